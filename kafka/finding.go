@@ -1,0 +1,59 @@
+package kafka
+
+import (
+	"fmt"
+	"slices"
+)
+
+// Severity says how much a finding matters.
+type Severity string
+
+// An error stops the work; a warning or a note doesn't.
+const (
+	Error   Severity = "error"
+	Warning Severity = "warning"
+	Note    Severity = "note"
+)
+
+// Position is a place in a text, counted in characters from 1. The zero value is no place.
+type Position struct {
+	Line   int `json:"line,omitempty"`
+	Column int `json:"column,omitempty"`
+}
+
+// Finding is something that a person should know about a spec or a plan.
+type Finding struct {
+	Severity Severity `json:"severity"`
+	Message  string   `json:"message"`
+	Position
+}
+
+func (f Finding) String() string {
+	if f.Line == 0 {
+		return f.Message
+	}
+	return fmt.Sprintf("line %d, column %d: %s", f.Line, f.Column, f.Message)
+}
+
+// Findings is a list of findings.
+type Findings []Finding
+
+// Add appends a finding.
+func (fs *Findings) Add(severity Severity, at Position, format string, args ...any) {
+	*fs = append(*fs, Finding{Severity: severity, Message: fmt.Sprintf(format, args...), Position: at})
+}
+
+// Of keeps the findings of one severity.
+func (fs Findings) Of(severity Severity) Findings {
+	return slices.DeleteFunc(slices.Clone(fs), func(f Finding) bool { return f.Severity != severity })
+}
+
+// HasError reports whether any finding is an error.
+func (fs Findings) HasError() bool {
+	return slices.ContainsFunc(fs, func(f Finding) bool { return f.Severity == Error })
+}
+
+// WorstFirst orders the findings by severity, and otherwise keeps their order.
+func (fs Findings) WorstFirst() Findings {
+	return slices.Concat(fs.Of(Error), fs.Of(Warning), fs.Of(Note))
+}

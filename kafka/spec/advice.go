@@ -1,0 +1,39 @@
+package spec
+
+import (
+	"strings"
+
+	"kastellan/kafka"
+	"kastellan/kafka/usertext"
+)
+
+// adviceForKey says what to do about an unknown key.
+func adviceForKey(key string, known keys) string {
+	if cause := invisibleCause(key); cause != "" {
+		return strings.TrimPrefix(cause, "; ")
+	}
+	if known.has("others") && (kafka.TypeOfConfig(key) != kafka.ConfigUnknown || isConfigsWord(key)) {
+		return `topic configs go under "others"`
+	}
+	return usertext.Suggest(key, known.names)
+}
+
+// isConfigsWord knows what other tools call others.
+func isConfigsWord(key string) bool {
+	return key == "config" || key == "configs"
+}
+
+// invisibleCause names what word processors and web pages put into a text, as the end of a message.
+func invisibleCause(text string) string {
+	switch {
+	case strings.Contains(text, "\u00a0"):
+		return "; it contains a no-break space, as copying from a web page leaves; use plain spaces"
+	case hasCurlyQuotes(text):
+		return "; it has curly quotes, which YAML takes for letters; use straight ones"
+	}
+	return ""
+}
+
+func hasCurlyQuotes(text string) bool {
+	return text != strings.TrimLeft(text, "“”‘’„«")
+}

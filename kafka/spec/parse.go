@@ -1,0 +1,148 @@
+package spec
+
+import (
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"kastellan/kafka"
+	"kastellan/kafka/usertext"
+)
+
+// replacement stands where a file had bytes that aren't UTF-8.
+const replacement = "\ufffd"
+
+// Text is a file as the console stores and shows it: UTF-8, with "\n" line ends.
+func Text(file []byte) string {
+	return strings.ToValidUTF8(usertext.Decode(file), replacement)
+}
+
+// Parse reads a spec, and reports every mistake in it. If there is an error among the
+// findings, the spec holds only the valid entries.
+func Parse(file []byte) (*Spec, kafka.Findings) {
+	p := newParser()
+	text := Text(file)
+	if len(text) > MaxBytes {
+		p.findings.Add(kafka.Error, usertext.PositionOf(text, MaxBytes),
+			"the spec passes the limit of %d MiB here; split it into several specs", MaxBytes>>20)
+		return p.spec, p.findings
+	}
+	if offset := strings.Index(text, replacement); offset >= 0 {
+		p.findings.Add(kafka.Warning, usertext.PositionOf(text, offset),
+			"the file isn't UTF-8, so some characters can't be read; save it as UTF-8 to keep them")
+	}
+	roots, syntaxError := usertext.YAMLDocuments(text)
+	for _, root := range roots {
+		p.document(root)
+	}
+	if syntaxError != nil {
+		p.findings = append(p.findings, *syntaxError)
+	} else if len(p.spec.Documents) == 0 && !p.findings.HasError() {
+		// An empty upload would otherwise plan to remove every ACL that the spec owns.
+		p.findings.Add(kafka.Error, kafka.Position{Line: 1, Column: 1},
+			`the spec is empty; write "topics: []" if it should declare nothing`)
+	}
+	sortByPosition(p.findings)
+	return p.spec, p.findings
+}
+
+// document is what holds for the entries of one YAML document.
+type document struct {
+	clusters          Clusters
+	replicationFactor int
+	configs           map[string]string
+	expected          map[string]bool
+}
+
+var (
+	documentKeys    = newKeys("topics", "acls", "defaults", "expectations", "clusters", "streams", "quotas", "schemas")
+	expectationKeys = newKeys("principals")
+)
+
+func (p *parser) document(root *yaml.Node) {
+	if isNull(resolve(root)) {
+		return
+	}
+	fields, ok := p.fields(root, "a spec", documentKeys, lastWins)
+	if !ok {
+		return
+	}
+	for _, name := range []string{"streams", "quotas", "schemas"} {
+		if field, present := fields[name]; present {
+			p.errorf(field.key, "%s are not supported in this release", name)
+		}
+	}
+	doc := document{clusters: p.clusters(fields["clusters"], nil)}
+	p.spec.Documents = append(p.spec.Documents, doc.clusters)
+	p.defaults(fields["defaults"], &doc)
+	doc.expected = p.expectations(fields["expectations"])
+
+	for _, entry := range p.entries(fields["topics"]) {
+		if topic, valid := p.topic(entry, doc); valid && p.count(entry, 1) {
+			p.spec.Topics = append(p.spec.Topics, topic)
+		}
+	}
+	for _, entry := range p.entries(fields["acls"]) {
+		if acl, valid := p.acl(entry, doc); valid && p.count(entry, acl.size()) {
+			p.spec.ACLs = append(p.spec.ACLs, acl)
+		}
+	}
+}
+
+func (p *parser) entries(f field) []*yaml.Node {
+	if f.blank() {
+		return nil
+	}
+	if f.value.Kind != yaml.SequenceNode {
+		p.errorf(f.value, `%s must be a list; start each entry with "- "`, f.name)
+		return nil
+	}
+	if !p.spend(f.key, len(f.value.Content)) {
+		return nil
+	}
+	return f.value.Content
+}
+
+func (p *parser) expectations(f field) map[string]bool {
+	if f.blank() {
+		return nil
+	}
+	fields, _ := p.fields(f.value, f.name, expectationKeys, onlyOnce)
+	expected := map[string]bool{}
+	for _, principal := range p.principals(fields["principals"]) {
+		expected[principal] = true
+	}
+	return expected
+}
+
+// maxClusters bounds the work of checking a spec for each cluster that it names.
+const maxClusters = 256
+
+// clusters reads a clusters list, which can only narrow the one around it.
+func (p *parser) clusters(f field, outer Clusters) Clusters {
+	if f.missing() {
+		return outer
+	}
+	items, ok := p.list(f)
+	if ok && len(items) == 0 {
+		p.errorf(f.key, "clusters is empty; name the clusters, or remove the key to mean all of them")
+	}
+	narrowed := Clusters{}
+	for _, item := range items {
+		name := item.Value
+		if _, mentioned := p.spec.Mentions[name]; !mentioned {
+			if len(p.spec.Mentions) == maxClusters {
+				p.stop(item, "the spec names more than %d clusters, which is the limit", maxClusters)
+				break
+			}
+			p.spec.Mentions[name] = usertext.At(item)
+		}
+		if !outer.Has(name) {
+			p.warnf(item, "the document's clusters don't include %s, so this entry is never applied there", usertext.Quote(name))
+		} else if !slices.Contains(narrowed, name) {
+			narrowed = append(narrowed, name)
+		}
+	}
+	return narrowed
+}

@@ -1,0 +1,99 @@
+// Package spec reads the YAML in which teams declare topics and ACLs.
+package spec
+
+import (
+	"maps"
+	"slices"
+
+	"kastellan/kafka"
+)
+
+// The limits of one spec.
+const (
+	MaxBytes = 64 << 20
+	// MaxObjects counts topics and ACL bindings, after aliases and expansion.
+	MaxObjects = 2_000_000
+)
+
+// Spec is what a text declares, for all clusters.
+type Spec struct {
+	Topics []Topic
+	ACLs   []ACLEntry
+	// Documents says where each document may be applied.
+	Documents []Clusters
+	// Mentions has the first place of each name in a clusters list.
+	Mentions map[string]kafka.Position
+}
+
+// Clusters limits something to the named clusters. Nil is every cluster.
+type Clusters []string
+
+// Has reports whether the limit lets a cluster in.
+func (c Clusters) Has(cluster string) bool {
+	return c == nil || slices.Contains(c, cluster)
+}
+
+// Topic is a declared topic, with its document's defaults filled in.
+type Topic struct {
+	Name string `json:"name"`
+	// Partitions and ReplicationFactor are 0 where the spec doesn't name them.
+	Partitions        int               `json:"partitions,omitempty"`
+	ReplicationFactor int               `json:"replication_factor,omitempty"`
+	Configs           map[string]string `json:"configs,omitempty"`
+	// Disabled means that the topic must not exist.
+	Disabled bool     `json:"disabled,omitempty"`
+	Recreate bool     `json:"recreate,omitempty"`
+	Clusters Clusters `json:"clusters,omitzero"`
+	kafka.Position
+}
+
+// ACLEntry is one entry of acls. It stands for a binding for each principal, host and operation.
+type ACLEntry struct {
+	Resource   kafka.Resource
+	Principals []string
+	Hosts      []string
+	Operations []kafka.Operation
+	Permission kafka.Permission
+	// Disabled means that the bindings must not exist.
+	Disabled bool
+	Clusters Clusters
+	// Unexpected are the principals that the document's expectations don't list.
+	Unexpected []string
+	kafka.Position
+}
+
+// Binding is a declared ACL binding.
+type Binding struct {
+	kafka.ACL
+	Disabled bool     `json:"disabled,omitempty"`
+	Clusters Clusters `json:"clusters,omitzero"`
+	kafka.Position
+}
+
+// Bindings expands the entry.
+func (e ACLEntry) Bindings() []Binding {
+	bindings := make([]Binding, 0, e.size())
+	for _, principal := range e.Principals {
+		for _, host := range e.Hosts {
+			for _, operation := range e.Operations {
+				acl := kafka.ACL{Resource: e.Resource, Principal: principal, Host: host, Operation: operation, Permission: e.Permission}
+				bindings = append(bindings, Binding{ACL: acl, Disabled: e.Disabled, Clusters: e.Clusters, Position: e.Position})
+			}
+		}
+	}
+	return bindings
+}
+
+func (e ACLEntry) size() int {
+	return len(e.Principals) * len(e.Hosts) * len(e.Operations)
+}
+
+// AppliesTo reports whether any document may be applied to a cluster.
+func (s *Spec) AppliesTo(cluster string) bool {
+	return slices.ContainsFunc(s.Documents, func(c Clusters) bool { return c.Has(cluster) })
+}
+
+// ClusterNames lists the clusters that the spec mentions, sorted.
+func (s *Spec) ClusterNames() []string {
+	return slices.Sorted(maps.Keys(s.Mentions))
+}
