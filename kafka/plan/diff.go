@@ -1,0 +1,236 @@
+package plan
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"kastellan/kafka"
+)
+
+// Verdict is what happens to an object as a whole.
+type Verdict string
+
+// The verdicts.
+const (
+	Removed   Verdict = "removed"
+	Recreated Verdict = "recreated"
+	Changed   Verdict = "changed"
+	Added     Verdict = "added"
+	Adopted   Verdict = "adopted"
+	Released  Verdict = "released"
+	Unchanged Verdict = "unchanged"
+)
+
+// Verdicts lists the verdicts, the most harmful first.
+func Verdicts() []Verdict {
+	return []Verdict{Removed, Recreated, Changed, Added, Adopted, Released, Unchanged}
+}
+
+// Counts has the number of topics and bindings with each verdict.
+type Counts map[Verdict]int
+
+// Diff is a plan arranged for reading: a block for each topic and for each principal.
+type Diff struct {
+	Topics     []TopicDiff
+	Principals []PrincipalDiff
+}
+
+// TopicDiff is one topic, before and after.
+type TopicDiff struct {
+	Name    string
+	Verdict Verdict
+	Rows    []FieldRow
+}
+
+// FieldRow is one field of a topic.
+type FieldRow struct {
+	Field
+	Verdict Verdict
+}
+
+// PrincipalDiff is the access of one principal.
+type PrincipalDiff struct {
+	Principal string
+	Rows      []AccessRow
+}
+
+// AccessRow is the bindings of a principal that differ only in their operation.
+type AccessRow struct {
+	Resource   kafka.Resource
+	Permission kafka.Permission
+	Host       string
+	Operations []OperationDiff
+}
+
+// OperationDiff is one binding.
+type OperationDiff struct {
+	Operation kafka.Operation
+	Verdict   Verdict
+}
+
+// Same reports whether no binding of the row has a step.
+func (r AccessRow) Same() bool {
+	return !slices.ContainsFunc(r.Operations, func(o OperationDiff) bool { return o.Verdict != Unchanged })
+}
+
+// Same reports whether no binding of the principal has a step.
+func (d PrincipalDiff) Same() bool {
+	return !slices.ContainsFunc(d.Rows, func(r AccessRow) bool { return !r.Same() })
+}
+
+// Diff arranges the plan for reading.
+func (p *Plan) Diff() Diff {
+	return Diff{Topics: p.topicDiffs(), Principals: p.principalDiffs()}
+}
+
+// Counts counts topics and bindings.
+func (d Diff) Counts() Counts {
+	counts := Counts{}
+	for _, topic := range d.Topics {
+		counts[topic.Verdict]++
+	}
+	for _, principal := range d.Principals {
+		for _, row := range principal.Rows {
+			for _, operation := range row.Operations {
+				counts[operation.Verdict]++
+			}
+		}
+	}
+	return counts
+}
+
+func (s Step) verdict() Verdict {
+	switch {
+	case s.Recreate:
+		return Recreated
+	case s.Action == Create:
+		return Added
+	case s.Action == Delete:
+		return Removed
+	case s.Action == Adopt:
+		return Adopted
+	case s.Action == Release:
+		return Released
+	}
+	return Changed
+}
+
+func (p *Plan) topicDiffs() []TopicDiff {
+	steps := map[string][]Step{}
+	for name := range p.Same.Topics {
+		steps[name] = nil
+	}
+	for _, step := range p.Steps {
+		if step.Kind == KindTopic {
+			steps[step.Name] = append(steps[step.Name], step)
+		}
+	}
+	diffs := make([]TopicDiff, 0, len(steps))
+	for name, own := range steps {
+		diff := TopicDiff{Name: name, Verdict: Unchanged, Rows: fieldRows(own, p.Same.Topics[name])}
+		if len(own) > 0 {
+			diff.Verdict = own[0].verdict()
+		}
+		diffs = append(diffs, diff)
+	}
+	order := Verdicts()
+	slices.SortFunc(diffs, func(a, b TopicDiff) int {
+		return cmp.Or(cmp.Compare(slices.Index(order, a.Verdict), slices.Index(order, b.Verdict)), cmp.Compare(a.Name, b.Name))
+	})
+	return diffs
+}
+
+// fieldRows joins the steps of a topic, so that a replacement reads as one before and after.
+func fieldRows(steps []Step, same []Field) []FieldRow {
+	rows := make(map[string]FieldRow, len(same))
+	for _, step := range steps {
+		for _, field := range step.Fields {
+			field.Before = cmp.Or(field.Before, rows[field.Name].Before)
+			rows[field.Name] = FieldRow{field, fieldVerdict(field)}
+		}
+	}
+	for _, field := range same {
+		row := FieldRow{field, Unchanged}
+		for _, step := range steps {
+			if _, owns := step.Owns[field.Name]; owns {
+				row.Verdict = Adopted
+			} else if slices.Contains(step.Releases, field.Name) {
+				row.Verdict = Released
+			}
+		}
+		rows[field.Name] = row
+	}
+	return slices.SortedFunc(maps.Values(rows), func(a, b FieldRow) int { return fieldOrder(a.Name, b.Name) })
+}
+
+func fieldVerdict(field Field) Verdict {
+	switch {
+	case field.Before == nil:
+		return Added
+	case field.After == nil:
+		return Removed
+	case !field.Before.Inherited && SameValue(field.Name, field.Before.Text, field.After.Text):
+		return Unchanged
+	}
+	return Changed
+}
+
+func (p *Plan) principalDiffs() []PrincipalDiff {
+	type binding struct {
+		*kafka.ACL
+		verdict Verdict
+	}
+	bindings := make([]binding, 0, len(p.Same.ACLs)+len(p.Steps))
+	for i := range p.Same.ACLs {
+		bindings = append(bindings, binding{&p.Same.ACLs[i], Unchanged})
+	}
+	for _, step := range p.Steps {
+		if step.ACL != nil {
+			bindings = append(bindings, binding{step.ACL, step.verdict()})
+		}
+	}
+	slices.SortFunc(bindings, func(a, b binding) int { return kafka.CompareACLs(*a.ACL, *b.ACL) })
+
+	var diffs []PrincipalDiff
+	for _, b := range bindings {
+		if len(diffs) == 0 || diffs[len(diffs)-1].Principal != b.Principal {
+			diffs = append(diffs, PrincipalDiff{Principal: b.Principal})
+		}
+		diff := &diffs[len(diffs)-1]
+		if n := len(diff.Rows) - 1; n < 0 || diff.Rows[n].Resource != b.Resource || diff.Rows[n].Permission != b.Permission || diff.Rows[n].Host != b.Host {
+			diff.Rows = append(diff.Rows, AccessRow{Resource: b.Resource, Permission: b.Permission, Host: b.Host})
+		}
+		row := &diff.Rows[len(diff.Rows)-1]
+		row.Operations = append(row.Operations, OperationDiff{b.Operation, b.verdict})
+	}
+	return diffs
+}
+
+// Filter keeps the topics and access rows that contain text, in any letter case, and that
+// have the verdict. An empty argument keeps everything.
+func (d Diff) Filter(text string, verdict Verdict) Diff {
+	text = strings.ToLower(strings.TrimSpace(text))
+	has := func(name string) bool { return strings.Contains(strings.ToLower(name), text) }
+	var kept Diff
+	for _, topic := range d.Topics {
+		matches := has(topic.Name) || slices.ContainsFunc(topic.Rows, func(r FieldRow) bool { return r.Verdict != Unchanged && has(r.Name) })
+		if matches && (verdict == "" || topic.Verdict == verdict) {
+			kept.Topics = append(kept.Topics, topic)
+		}
+	}
+	for _, principal := range d.Principals {
+		var rows []AccessRow
+		for _, row := range principal.Rows {
+			judged := verdict == "" || slices.ContainsFunc(row.Operations, func(o OperationDiff) bool { return o.Verdict == verdict })
+			if judged && (has(principal.Principal) || has(row.Resource.Name)) {
+				rows = append(rows, row)
+			}
+		}
+		if len(rows) > 0 {
+			kept.Principals = append(kept.Principals, PrincipalDiff{principal.Principal, rows})
+		}
+	}
+	return kept
+}

@@ -1,0 +1,169 @@
+package plan
+
+import (
+	"strconv"
+
+	"kastellan/kafka"
+	"kastellan/kafka/spec"
+)
+
+// Action is what a step does.
+type Action string
+
+// Adopt and Release change only who owns an object; the others write to the cluster.
+const (
+	Create        Action = "create"
+	Alter         Action = "alter"
+	AddPartitions Action = "add-partitions"
+	Delete        Action = "delete"
+	Adopt         Action = "adopt"
+	Release       Action = "release"
+)
+
+// Kind is the sort of object that a step is about.
+type Kind string
+
+// The kinds.
+const (
+	KindTopic Kind = "topic"
+	KindACL   Kind = "acl"
+)
+
+// Step is one thing to do to one object. It succeeds or fails whole. Its JSON is stored and
+// hashed, so a new field must be left out when it is empty.
+type Step struct {
+	Action Action `json:"action"`
+	Kind   Kind   `json:"kind"`
+	// Name is the topic's name, or the binding in words.
+	Name string     `json:"name"`
+	ACL  *kafka.ACL `json:"acl,omitempty"`
+	// TopicID is the topic that was there when the plan was made.
+	TopicID string `json:"topic_id,omitempty"`
+	// Recreate marks both halves of a replacement: the delete and the create.
+	Recreate bool `json:"recreate,omitempty"`
+	// Fields are the values that the step changes.
+	Fields []Field `json:"fields,omitempty"`
+	// Owns are the topic's fields that become the spec's, with their values. Releases are
+	// those that stop being the spec's.
+	Owns     map[string]string `json:"owns,omitempty"`
+	Releases []string          `json:"releases,omitempty"`
+}
+
+// Field is a topic's partitions, its replication factor or one config. A nil value is not set.
+type Field struct {
+	Name   string `json:"name"`
+	Before *Value `json:"before,omitempty"`
+	After  *Value `json:"after,omitempty"`
+}
+
+// Value is a field's value.
+type Value struct {
+	Text string `json:"text"`
+	// Inherited marks a value that comes from the broker, and is not set on the topic.
+	Inherited bool `json:"inherited,omitempty"`
+}
+
+// IsConfig tells a config from the topic's shape.
+func (f Field) IsConfig() bool {
+	return f.Name != spec.Partitions && f.Name != spec.ReplicationFactor
+}
+
+// Phase orders steps. A failure in one phase skips all later ones.
+type Phase int
+
+// DENY comes first and goes last, so that access is never wider on the way than at either end.
+const (
+	PhaseDeleteTopics Phase = iota
+	PhaseWriteTopics
+	PhaseCreateDeny
+	PhaseCreateAllow
+	PhaseDeleteAllow
+	PhaseDeleteDeny
+	PhaseOwnership
+)
+
+// Phase is when the step runs.
+func (s Step) Phase() Phase {
+	switch {
+	case !s.Writes():
+		return PhaseOwnership
+	case s.Destructive():
+		return PhaseDeleteTopics
+	case s.Kind == KindTopic:
+		return PhaseWriteTopics
+	case s.Action == Create && s.ACL.Permission == kafka.Deny:
+		return PhaseCreateDeny
+	case s.Action == Create:
+		return PhaseCreateAllow
+	case s.ACL.Permission == kafka.Allow:
+		return PhaseDeleteAllow
+	}
+	return PhaseDeleteDeny
+}
+
+// Writes reports whether the step changes the cluster.
+func (s Step) Writes() bool {
+	return s.Action != Adopt && s.Action != Release
+}
+
+// Destructive reports whether the step deletes data.
+func (s Step) Destructive() bool {
+	return s.Kind == KindTopic && s.Action == Delete
+}
+
+// Subject is the name of the topic, or of the resource that the binding is about.
+func (s Step) Subject() string {
+	if s.ACL != nil {
+		return s.ACL.Name
+	}
+	return s.Name
+}
+
+func (s Step) String() string {
+	switch {
+	case s.Kind == KindACL:
+		return string(s.Action) + " ACL " + s.Name
+	case s.Action == AddPartitions:
+		return "add partitions to topic " + s.Name
+	}
+	return string(s.Action) + " topic " + s.Name
+}
+
+// Count is the number that the step gives to partitions or the replication factor, or 0.
+func (s Step) Count(name string) int {
+	for _, field := range s.Fields {
+		if field.Name == name && field.After != nil {
+			count, _ := strconv.Atoi(field.After.Text)
+			return count
+		}
+	}
+	return 0
+}
+
+// Configs are the overrides that the step sets, and those that it removes.
+func (s Step) Configs() (set map[string]string, remove []string) {
+	set = map[string]string{}
+	for _, field := range s.Fields {
+		switch {
+		case !field.IsConfig():
+		case field.After == nil:
+			remove = append(remove, field.Name)
+		default:
+			set[field.Name] = field.After.Text
+		}
+	}
+	return set, remove
+}
+
+// ScopeOf is what must be read to see whether steps have taken effect.
+func ScopeOf(steps []Step) kafka.Scope {
+	var scope kafka.Scope
+	for _, step := range steps {
+		if step.Kind == KindACL {
+			scope.ACLs = true
+		} else {
+			scope.Topics = append(scope.Topics, step.Name)
+		}
+	}
+	return scope
+}
