@@ -1,0 +1,166 @@
+// Package apply carries out a plan. Run is the only code that writes to a cluster.
+package apply
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"kastellan/kafka/cluster"
+	"kastellan/kafka/plan"
+	"kastellan/kafka/usertext"
+)
+
+// Outcome is what became of a step.
+type Outcome string
+
+// A step is InDoubt when its call had no clear answer and the cluster can't be read.
+const (
+	Done    Outcome = "done"
+	Failed  Outcome = "failed"
+	InDoubt Outcome = "in-doubt"
+)
+
+// Result is the outcome of the step at an index of the plan.
+type Result struct {
+	Index   int
+	Outcome Outcome
+	Detail  string
+}
+
+// Journal records steps durably. An error stops the apply.
+type Journal interface {
+	// Starting comes before a call, so that a crash leaves a trace of what may have been sent.
+	Starting(ctx context.Context, indexes []int) error
+	Finished(ctx context.Context, results []Result) error
+}
+
+// Patience says how long to wait for a cluster to show a write.
+type Patience struct {
+	// Accepted is for a write that the controller has acknowledged, and Doubted for one that had no answer.
+	Accepted, Doubted time.Duration
+}
+
+// DefaultPatience suits a production cluster.
+var DefaultPatience = Patience{Accepted: time.Minute, Doubted: 10 * time.Second}
+
+type run struct {
+	cluster  *cluster.Client
+	plan     *plan.Plan
+	journal  Journal
+	patience Patience
+}
+
+// Run carries out the steps phase by phase, and reads back until the cluster agrees. A
+// failure skips all later phases: the journal never hears of their steps. The caller has
+// made sure that the plan is current, and that nothing else is applied meanwhile.
+func Run(ctx context.Context, c *cluster.Client, p *plan.Plan, journal Journal, patience Patience) error {
+	if p.Blocked() {
+		return errors.New("the plan has an error finding")
+	}
+	r := run{cluster: c, plan: p, journal: journal, patience: patience}
+	for _, calls := range phases(p.Steps) {
+		if err := r.phase(ctx, calls); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *run) phase(ctx context.Context, calls []batch) error {
+	var done []int
+	var failures []Result
+	for _, indexes := range calls {
+		results, answered, err := r.journaled(ctx, indexes)
+		if err != nil {
+			return err
+		}
+		for _, result := range results {
+			if result.Outcome == Done {
+				done = append(done, result.Index)
+			} else {
+				failures = append(failures, result)
+			}
+		}
+		if !answered && len(failures) > 0 {
+			break
+		}
+	}
+	if len(failures) > 0 {
+		return r.summarize(failures)
+	}
+	return r.readBack(ctx, done)
+}
+
+// journaled makes one call between its two journal entries. It reports whether the cluster answered for every step.
+func (r *run) journaled(ctx context.Context, indexes batch) (results []Result, answered bool, err error) {
+	if err := ctx.Err(); err != nil {
+		return nil, false, fmt.Errorf("the console was stopped: %w", err)
+	}
+	if err := r.journal.Starting(ctx, indexes); err != nil {
+		return nil, false, fmt.Errorf("writing the journal: %w", err)
+	}
+	var doubts []Result
+	for i, err := range r.send(ctx, pick(r.plan.Steps, indexes)) {
+		var refusal *cluster.Refusal
+		switch {
+		case err == nil:
+			results = append(results, Result{Index: indexes[i], Outcome: Done})
+		case errors.As(err, &refusal):
+			results = append(results, Result{indexes[i], Failed, refusal.Error()})
+		default:
+			doubts = append(doubts, Result{indexes[i], InDoubt, err.Error()})
+		}
+	}
+	results = append(results, Settle(ctx, r.cluster, r.plan, doubts, r.patience)...)
+	// What has happened is recorded even while the console shuts down.
+	if err := r.journal.Finished(context.WithoutCancel(ctx), results); err != nil {
+		return nil, false, fmt.Errorf("writing the journal: %w", err)
+	}
+	return results, len(doubts) == 0, nil
+}
+
+// send makes the call. A cluster on ZooKeeper holds a deleted name for a while, so a
+// replacement is sent again for as long as its name is taken by a topic that isn't there.
+func (r *run) send(ctx context.Context, steps []plan.Step) []error {
+	errs := call(ctx, r.cluster, steps)
+	poll(ctx, r.patience.Accepted, func() bool {
+		var held []int
+		for i, err := range errs {
+			if steps[i].Recreate && cluster.AlreadyExists(err) {
+				held = append(held, i)
+			}
+		}
+		if len(held) == 0 {
+			return true
+		}
+		state, err := r.cluster.Read(ctx, plan.ScopeOf(pick(steps, held)))
+		if err != nil {
+			return true
+		}
+		held = slices.DeleteFunc(held, func(i int) bool { return !state.Absent[steps[i].Name] })
+		if len(held) == 0 {
+			return true
+		}
+		for i, err := range call(ctx, r.cluster, pick(steps, held)) {
+			errs[held[i]] = err
+		}
+		return false
+	})
+	return errs
+}
+
+func (r *run) summarize(failures []Result) error {
+	first := failures[0]
+	verb := "could not"
+	if first.Outcome == InDoubt {
+		verb = "can't tell whether the cluster did"
+	}
+	message := fmt.Sprintf("%s %s: %s", verb, r.plan.Steps[first.Index], first.Detail)
+	if len(failures) > 1 {
+		message += "; " + usertext.Count(len(failures)-1, "more step") + " did not succeed either"
+	}
+	return errors.New(message)
+}

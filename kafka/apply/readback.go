@@ -1,0 +1,98 @@
+package apply
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"kastellan/kafka/cluster"
+	"kastellan/kafka/plan"
+)
+
+// poll calls try until it reports true or the time is up. It calls it at least once.
+func poll(ctx context.Context, patience time.Duration, try func() bool) {
+	deadline := time.Now().Add(patience)
+	for pause := 20 * time.Millisecond; !try() && time.Now().Before(deadline); pause = min(2*pause, time.Second) {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(pause):
+		}
+	}
+}
+
+// watch reads until no step is missing from the cluster. It returns the effects, and the
+// error, of the last read. Only the cluster with that id is believed.
+func watch(ctx context.Context, c *cluster.Client, steps []plan.Step, clusterID string, patience time.Duration) ([]plan.Effect, error) {
+	effects := make([]plan.Effect, len(steps))
+	var lastErr error
+	poll(ctx, patience, func() bool {
+		state, err := c.Read(ctx, plan.ScopeOf(steps))
+		if err == nil && state.ClusterID != clusterID {
+			err = fmt.Errorf("the address answers as cluster %s, not %s", state.ClusterID, clusterID)
+		}
+		if lastErr = err; err != nil {
+			return false
+		}
+		for i, step := range steps {
+			// Another broker may answer the next read, from an older copy.
+			if effects[i] != plan.Present {
+				effects[i] = step.EffectIn(state)
+			}
+		}
+		return !slices.Contains(effects, plan.Missing)
+	})
+	return effects, lastErr
+}
+
+// readBack waits for the brokers to show what the controller has acknowledged.
+func (r *run) readBack(ctx context.Context, indexes []int) error {
+	steps := pick(r.plan.Steps, indexes)
+	if !steps[0].Writes() {
+		return nil
+	}
+	effects, err := watch(ctx, r.cluster, steps, r.plan.ClusterID, r.patience.Accepted)
+	if err != nil {
+		return fmt.Errorf("the cluster accepted the steps so far, but could not be read back: %w", err)
+	}
+	if i := slices.Index(effects, plan.Hidden); i >= 0 {
+		return fmt.Errorf("the cluster accepted the step to %s, but the console's login is no longer authorized to read it back", steps[i])
+	}
+	if i := slices.Index(effects, plan.Missing); i >= 0 {
+		return fmt.Errorf("the cluster accepted the step to %s, but didn't show it within %s", steps[i], r.patience.Accepted)
+	}
+	return nil
+}
+
+// Settle finds out, by reading only, what became of steps in doubt. It never sends a step
+// again. Those that it can't tell stay in doubt.
+func Settle(ctx context.Context, c *cluster.Client, p *plan.Plan, doubts []Result, patience Patience) []Result {
+	var settled, writes []Result
+	for _, doubt := range doubts {
+		if p.Steps[doubt.Index].Writes() {
+			writes = append(writes, doubt)
+		} else {
+			// Such a step is nothing but its journal entry.
+			settled = append(settled, Result{doubt.Index, Failed, doubt.Detail})
+		}
+	}
+	if len(writes) == 0 {
+		return settled
+	}
+	steps := make([]plan.Step, len(writes))
+	for i, doubt := range writes {
+		steps[i] = p.Steps[doubt.Index]
+	}
+	effects, err := watch(ctx, c, steps, p.ClusterID, patience.Doubted)
+	for i, doubt := range writes {
+		switch {
+		case effects[i] == plan.Present:
+			doubt.Outcome, doubt.Detail = Done, doubt.Detail+"; the cluster shows that it was done"
+		case effects[i] == plan.Missing && err == nil:
+			doubt.Outcome, doubt.Detail = Failed, doubt.Detail+"; the cluster shows that it was not done"
+		}
+		settled = append(settled, doubt)
+	}
+	return settled
+}

@@ -1,0 +1,132 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"kastellan/kafka"
+)
+
+// wire maps one of the protocol's enums, whose ids count up from first.
+type wire[S ~string] struct {
+	first int8
+	words []S
+}
+
+var (
+	resourceTypes = wire[kafka.ResourceType]{2, kafka.ResourceTypes()}
+	operations    = wire[kafka.Operation]{2, kafka.Operations()}
+	patterns      = wire[kafka.Pattern]{3, []kafka.Pattern{kafka.Literal, kafka.Prefixed}}
+	permissions   = wire[kafka.Permission]{2, []kafka.Permission{kafka.Deny, kafka.Allow}}
+)
+
+// word keeps the ids of a later Kafka apart from each other and from the known ones.
+func (w wire[S]) word(id int8) S {
+	if i := int(id) - int(w.first); i >= 0 && i < len(w.words) {
+		return w.words[i]
+	}
+	return S(fmt.Sprintf("unknown-%d", id))
+}
+
+// id gives an unknown word UNKNOWN, which brokers refuse. It must never give ANY, which matches all.
+func (w wire[S]) id(word S) int8 {
+	i := slices.Index(w.words, word)
+	if i < 0 {
+		return 0
+	}
+	return w.first + int8(i) //nolint:gosec // The lists are short.
+}
+
+func (c *Client) listACLs(ctx context.Context, of kmsg.ACLResourceType) (map[kafka.ACL]bool, kafka.ACLAccess, error) {
+	request := kmsg.NewPtrDescribeACLsRequest()
+	request.ResourceType, request.ResourcePatternType = of, kmsg.ACLResourcePatternTypeAny
+	request.Operation, request.PermissionType = kmsg.ACLOperationAny, kmsg.ACLPermissionTypeAny
+	response, err := request.RequestWith(ctx, c.franz)
+	if err != nil {
+		return nil, kafka.ACLsNotRead, fmt.Errorf("listing ACLs: %w", c.settings.Diagnose(err))
+	}
+	switch response.ErrorCode {
+	case kerr.SecurityDisabled.Code:
+		return nil, kafka.ACLsNoAuthorizer, nil
+	case kerr.ClusterAuthorizationFailed.Code:
+		return nil, kafka.ACLsDenied, nil
+	}
+	if err := itemError(response.ErrorCode, response.ErrorMessage); err != nil {
+		return nil, kafka.ACLsNotRead, fmt.Errorf("listing ACLs: %w", err)
+	}
+	acls := make(map[kafka.ACL]bool, 2*len(response.Resources))
+	for _, r := range response.Resources {
+		resource := kafka.Resource{
+			Type: resourceTypes.word(int8(r.ResourceType)), Pattern: patterns.word(int8(r.ResourcePatternType)), Name: r.ResourceName,
+		}
+		for _, a := range r.ACLs {
+			acls[kafka.ACL{
+				Resource: resource, Principal: a.Principal, Host: a.Host,
+				Operation: operations.word(int8(a.Operation)), Permission: permissions.word(int8(a.PermissionType)),
+			}] = true
+		}
+	}
+	return acls, kafka.ACLsListed, nil
+}
+
+func creation(acl kafka.ACL) kmsg.CreateACLsRequestCreation {
+	return kmsg.CreateACLsRequestCreation{
+		ResourceType:        kmsg.ACLResourceType(resourceTypes.id(acl.Type)),
+		ResourcePatternType: kmsg.ACLResourcePatternType(patterns.id(acl.Pattern)),
+		ResourceName:        acl.Name,
+		Principal:           acl.Principal,
+		Host:                acl.Host,
+		Operation:           kmsg.ACLOperation(operations.id(acl.Operation)),
+		PermissionType:      kmsg.ACLPermissionType(permissions.id(acl.Permission)),
+	}
+}
+
+// CreateACLs creates bindings, and returns a result for each.
+func (c *Client) CreateACLs(ctx context.Context, acls []kafka.ACL) []error {
+	ctx, cancel := c.deadline(ctx)
+	defer cancel()
+	request := kmsg.NewPtrCreateACLsRequest()
+	for _, acl := range acls {
+		request.Creations = append(request.Creations, creation(acl))
+	}
+	response, err := request.RequestWith(ctx, c.franz)
+	if err != nil {
+		return inOrder(acls, kafka.ACL.Key, nil, c.settings.Diagnose(err))
+	}
+	results := map[string]error{}
+	for i, answer := range response.Results[:min(len(acls), len(response.Results))] {
+		results[acls[i].Key()] = itemError(answer.ErrorCode, answer.ErrorMessage)
+	}
+	return inOrder(acls, kafka.ACL.Key, results, nil)
+}
+
+// DeleteACLs deletes exactly these bindings: all seven fields of each filter are concrete.
+func (c *Client) DeleteACLs(ctx context.Context, acls []kafka.ACL) []error {
+	ctx, cancel := c.deadline(ctx)
+	defer cancel()
+	request := kmsg.NewPtrDeleteACLsRequest()
+	for _, acl := range acls {
+		exact := creation(acl)
+		request.Filters = append(request.Filters, kmsg.DeleteACLsRequestFilter{
+			ResourceType: exact.ResourceType, ResourcePatternType: exact.ResourcePatternType, ResourceName: &exact.ResourceName,
+			Principal: &exact.Principal, Host: &exact.Host, Operation: exact.Operation, PermissionType: exact.PermissionType,
+		})
+	}
+	response, err := request.RequestWith(ctx, c.franz)
+	if err != nil {
+		return inOrder(acls, kafka.ACL.Key, nil, c.settings.Diagnose(err))
+	}
+	results := map[string]error{}
+	for i, answer := range response.Results[:min(len(acls), len(response.Results))] {
+		err := itemError(answer.ErrorCode, answer.ErrorMessage)
+		if err == nil && len(answer.MatchingACLs) > 0 {
+			err = itemError(answer.MatchingACLs[0].ErrorCode, answer.MatchingACLs[0].ErrorMessage)
+		}
+		results[acls[i].Key()] = err
+	}
+	return inOrder(acls, kafka.ACL.Key, results, nil)
+}

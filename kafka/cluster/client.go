@@ -1,0 +1,109 @@
+// Package cluster reads and writes one Kafka cluster. No type of a Kafka client leaves it.
+//
+// confluent-kafka-go handles topics, partitions and configs. franz-go handles what that
+// client lacks or gets wrong: ACLs, topic ids in listings and deletes, and telling why a
+// connection fails. docs/clusters.md has the measured faults.
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	confluent "github.com/confluentinc/confluent-kafka-go/v2/kafka"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"kastellan/kafka/conn"
+)
+
+// adminIdle is how long an unused confluent client is kept. Nothing drains its error
+// events, and it redials a dead cluster for ever, so it doesn't stay for good.
+const adminIdle = 2 * time.Minute
+
+// Client is safe for concurrent use. Every call has the deadline of its settings.
+type Client struct {
+	settings conn.Settings
+	franz    *kgo.Client
+
+	mu         sync.Mutex
+	admin      *confluent.AdminClient
+	adminUsers int
+	idle       *time.Timer
+	closed     bool
+}
+
+// Open makes a client. It connects at its first call.
+func Open(settings conn.Settings) (*Client, error) {
+	franz, err := kgo.NewClient(settings.FranzOptions()...)
+	if err != nil {
+		return nil, fmt.Errorf("making a Kafka client: %w", err)
+	}
+	c := &Client{settings: settings, franz: franz}
+	c.idle = time.AfterFunc(adminIdle, c.dropAdmin)
+	return c, nil
+}
+
+// Close ends the connections. A call in progress fails.
+func (c *Client) Close() {
+	c.mu.Lock()
+	c.closed = true
+	c.idle.Stop()
+	c.mu.Unlock()
+	c.dropAdmin()
+	c.franz.Close()
+}
+
+func (c *Client) deadline(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(ctx, c.settings.Timeout)
+}
+
+// withAdmin lends the confluent client. Closing it during a call would crash the process.
+func (c *Client) withAdmin(call func(*confluent.AdminClient) error) error {
+	admin, err := c.borrowAdmin()
+	if err != nil {
+		return err
+	}
+	defer c.returnAdmin()
+	return call(admin)
+}
+
+func (c *Client) borrowAdmin() (*confluent.AdminClient, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.closed {
+		return nil, kgo.ErrClientClosed
+	}
+	if c.admin == nil {
+		admin, err := confluent.NewAdminClient(c.settings.ConfluentConfig())
+		if err != nil {
+			return nil, fmt.Errorf("making a Kafka client: %w", err)
+		}
+		c.admin = admin
+	}
+	c.adminUsers++
+	return c.admin, nil
+}
+
+func (c *Client) returnAdmin() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.adminUsers--
+	if c.closed {
+		c.idle.Reset(0)
+	} else {
+		c.idle.Reset(adminIdle)
+	}
+}
+
+func (c *Client) dropAdmin() {
+	c.mu.Lock()
+	admin := c.admin
+	if admin == nil || c.adminUsers > 0 {
+		c.mu.Unlock()
+		return
+	}
+	c.admin = nil
+	c.mu.Unlock()
+	admin.Close()
+}

@@ -1,0 +1,169 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"net"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"golang.org/x/sync/errgroup"
+
+	"kastellan/kafka"
+)
+
+// errMoving is a topic caught between two answers while it was created or deleted.
+var errMoving = errors.New("is being created or deleted")
+
+// Probe logs in and learns who the cluster is, and whether its ACLs can be listed. The
+// state has no topics and no ACLs.
+func (c *Client) Probe(ctx context.Context) (*kafka.State, error) {
+	ctx, cancel := c.deadline(ctx)
+	defer cancel()
+	response, err := c.metadata(ctx, []kmsg.MetadataRequestTopic{})
+	if err != nil {
+		return nil, err
+	}
+	state := c.newState(response)
+	_, state.ACLAccess, err = c.listACLs(ctx, kmsg.ACLResourceTypeCluster)
+	return state, err
+}
+
+// Read lists the topics, and reads what the scope names, in bulk. It gives the whole
+// answer or an error. An error in connecting is a *conn.Failure.
+func (c *Client) Read(ctx context.Context, scope kafka.Scope) (*kafka.State, error) {
+	ctx, cancel := c.deadline(ctx)
+	defer cancel()
+	for attempt := 1; ; attempt++ {
+		state, err := c.list(ctx)
+		if err == nil {
+			err = c.fill(ctx, state, scope, true)
+		}
+		if err == nil {
+			return state, nil
+		}
+		// Each broker answers from its own copy of the metadata, and they soon agree.
+		if !errors.Is(err, errMoving) || attempt == 10 {
+			return nil, err
+		}
+		select {
+		case <-ctx.Done():
+			return nil, err
+		case <-time.After(time.Duration(attempt) * 50 * time.Millisecond):
+		}
+	}
+}
+
+// Extend adds to an earlier read what a wider scope needs. The earlier state stays as it is.
+func (c *Client) Extend(ctx context.Context, earlier *kafka.State, scope kafka.Scope) (*kafka.State, error) {
+	missing := kafka.Scope{
+		Topics: slices.DeleteFunc(slices.Clone(scope.Topics), earlier.Knows),
+		ACLs:   scope.ACLs && earlier.ACLAccess == kafka.ACLsNotRead,
+	}
+	if len(missing.Topics) == 0 && !missing.ACLs {
+		return earlier, nil
+	}
+	ctx, cancel := c.deadline(ctx)
+	defer cancel()
+	state := *earlier
+	state.Topics, state.Absent, state.Denied = maps.Clone(state.Topics), maps.Clone(state.Absent), maps.Clone(state.Denied)
+	err := c.fill(ctx, &state, missing, false)
+	if errors.Is(err, errMoving) {
+		return c.Read(ctx, scope)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &state, nil
+}
+
+// fill runs the reads side by side. Each writes its own fields of the state.
+func (c *Client) fill(ctx context.Context, state *kafka.State, scope kafka.Scope, withDefaults bool) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return c.readTopics(ctx, state, scope.Topics) })
+	if scope.ACLs {
+		group.Go(func() (err error) {
+			state.ACLs, state.ACLAccess, err = c.listACLs(ctx, kmsg.ACLResourceTypeAny)
+			return err
+		})
+	}
+	if withDefaults {
+		group.Go(func() error {
+			c.readBrokerDefaults(ctx, state)
+			return nil
+		})
+	}
+	return group.Wait()
+}
+
+// metadata asks for the given topics, or for all if that is nil. It never creates one.
+func (c *Client) metadata(ctx context.Context, topics []kmsg.MetadataRequestTopic) (*kmsg.MetadataResponse, error) {
+	request := kmsg.NewPtrMetadataRequest()
+	request.Topics, request.AllowAutoTopicCreation = topics, false
+	response, err := request.RequestWith(ctx, c.franz)
+	if err != nil {
+		return nil, c.settings.Diagnose(err)
+	}
+	if response.ClusterID == nil || *response.ClusterID == "" || len(response.Brokers) == 0 {
+		return nil, errors.New("the broker gave no cluster id or no brokers; it may still be starting")
+	}
+	return response, nil
+}
+
+func (c *Client) newState(response *kmsg.MetadataResponse) *kafka.State {
+	state := &kafka.State{
+		ClusterID: *response.ClusterID,
+		ReadAt:    time.Now(),
+		Principal: c.settings.Principal(),
+		Topics:    make(map[string]kafka.Topic, len(response.Topics)),
+		Absent:    map[string]bool{},
+		Denied:    map[string]bool{},
+	}
+	for _, b := range response.Brokers {
+		broker := kafka.Broker{ID: int(b.NodeID), Address: net.JoinHostPort(b.Host, strconv.Itoa(int(b.Port)))}
+		if b.Rack != nil {
+			broker.Rack = *b.Rack
+		}
+		state.Brokers = append(state.Brokers, broker)
+	}
+	slices.SortFunc(state.Brokers, func(a, b kafka.Broker) int { return cmp.Compare(a.ID, b.ID) })
+	return state
+}
+
+func (c *Client) list(ctx context.Context) (*kafka.State, error) {
+	response, err := c.metadata(ctx, nil)
+	if err != nil {
+		return nil, err
+	}
+	state := c.newState(response)
+	return state, c.addTopics(ctx, state, response.Topics)
+}
+
+// readBrokerDefaults serves warnings only, and a login for topics may well not read
+// brokers, so a failure leaves the values unknown.
+func (c *Client) readBrokerDefaults(ctx context.Context, state *kafka.State) {
+	const replicationFactor, allowEveryone = "default.replication.factor", "allow.everyone.if.no.acl.found"
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	request := kmsg.NewPtrDescribeConfigsRequest()
+	request.Resources = []kmsg.DescribeConfigsRequestResource{{
+		ResourceType: kmsg.ConfigResourceTypeBroker,
+		ResourceName: strconv.Itoa(state.Brokers[0].ID),
+		ConfigNames:  []string{replicationFactor, allowEveryone},
+	}}
+	response, err := request.RequestWith(ctx, c.franz)
+	if err != nil || len(response.Resources) == 0 {
+		return
+	}
+	for _, config := range response.Resources[0].Configs {
+		if config.Name == allowEveryone {
+			state.MayBeOpen = config.Value == nil || *config.Value != "false"
+		} else if config.Name == replicationFactor && config.Value != nil {
+			state.DefaultReplicationFactor, _ = strconv.Atoi(*config.Value)
+		}
+	}
+}

@@ -1,0 +1,191 @@
+package cluster
+
+import (
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	confluent "github.com/confluentinc/confluent-kafka-go/v2/kafka"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"golang.org/x/sync/errgroup"
+
+	"kastellan/kafka"
+)
+
+// configsPerCall keeps an answer near 1 MB. librdkafka matches answers to requests in quadratic time.
+const configsPerCall = 250
+
+// topicIDs are written as Kafka's tools print them.
+var topicIDs = base64.RawURLEncoding
+
+// addTopics records a Metadata answer.
+func (c *Client) addTopics(ctx context.Context, state *kafka.State, answers []kmsg.MetadataResponseTopic) error {
+	leaving, err := c.leavingReplicas(ctx, answers)
+	if err != nil {
+		return err
+	}
+	for _, answer := range answers {
+		if answer.Topic == nil {
+			continue
+		}
+		name := *answer.Topic
+		switch err := kerr.ErrorForCode(answer.ErrorCode); {
+		case err == nil && len(answer.Partitions) > 0:
+			state.Topics[name] = topicFrom(answer, leaving[name])
+		case err == nil, errors.Is(err, kerr.LeaderNotAvailable):
+			return fmt.Errorf("topic %s %w", name, errMoving)
+		case errors.Is(err, kerr.UnknownTopicOrPartition):
+			state.Absent[name] = true
+		case errors.Is(err, kerr.TopicAuthorizationFailed):
+			state.Denied[name] = true
+		default:
+			return fmt.Errorf("describing topic %s: %w", name, err)
+		}
+	}
+	return nil
+}
+
+func topicFrom(answer kmsg.MetadataResponseTopic, leaving map[int32]int) kafka.Topic {
+	topic := kafka.Topic{Name: *answer.Topic, Internal: answer.IsInternal, Partitions: len(answer.Partitions)}
+	if answer.TopicID != [16]byte{} {
+		topic.ID = topicIDs.EncodeToString(answer.TopicID[:])
+	}
+	for i, partition := range answer.Partitions {
+		replicas := len(partition.Replicas) - leaving[partition.Partition]
+		if i == 0 || replicas < topic.ReplicationFactor {
+			topic.ReplicationFactor = replicas
+		}
+		topic.MostReplicas = max(topic.MostReplicas, replicas)
+	}
+	return topic
+}
+
+// leavingReplicas counts the replicas that reassignments are about to drop. Meanwhile a
+// partition lists both old and new ones, which must not look like another replication factor.
+func (c *Client) leavingReplicas(ctx context.Context, answers []kmsg.MetadataResponseTopic) (map[string]map[int32]int, error) {
+	leaving := map[string]map[int32]int{}
+	catchingUp := slices.ContainsFunc(answers, func(t kmsg.MetadataResponseTopic) bool {
+		return slices.ContainsFunc(t.Partitions, func(p kmsg.MetadataResponseTopicPartition) bool { return len(p.ISR) < len(p.Replicas) })
+	})
+	if !catchingUp {
+		return leaving, nil
+	}
+	response, err := kmsg.NewPtrListPartitionReassignmentsRequest().RequestWith(ctx, c.franz)
+	if err == nil {
+		err = kerr.ErrorForCode(response.ErrorCode)
+	}
+	if errors.Is(err, kerr.ClusterAuthorizationFailed) {
+		// A login for topics only still works; docs/clusters.md states the limit.
+		return leaving, nil
+	}
+	if err != nil {
+		return nil, fmt.Errorf("listing reassignments: %w", err)
+	}
+	for _, topic := range response.Topics {
+		leaving[topic.Topic] = map[int32]int{}
+		for _, partition := range topic.Partitions {
+			leaving[topic.Topic][partition.Partition] = len(partition.RemovingReplicas)
+		}
+	}
+	return leaving, nil
+}
+
+// readTopics settles each name: it is absent, denied, or there with its configs.
+func (c *Client) readTopics(ctx context.Context, state *kafka.State, names []string) error {
+	names = slices.Compact(slices.Sorted(slices.Values(names)))
+	// A listing silently leaves out what the login may not describe.
+	var unlisted []kmsg.MetadataRequestTopic
+	for _, name := range names {
+		if _, listed := state.Topics[name]; !listed {
+			unlisted = append(unlisted, kmsg.MetadataRequestTopic{Topic: &name})
+		}
+	}
+	if len(unlisted) > 0 {
+		response, err := c.metadata(ctx, unlisted)
+		if err != nil {
+			return err
+		}
+		if err := c.addTopics(ctx, state, response.Topics); err != nil {
+			return err
+		}
+	}
+	existing := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return state.Topics[name].Name == "" })
+	if err := c.readConfigs(ctx, state, existing); err != nil {
+		return err
+	}
+	for _, name := range names {
+		if !state.Knows(name) {
+			return fmt.Errorf("reading topic %s: %w", name, errNoAnswer)
+		}
+	}
+	return nil
+}
+
+func (c *Client) readConfigs(ctx context.Context, state *kafka.State, names []string) error {
+	recorder := configRecorder{state: state}
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(4)
+	for chunk := range slices.Chunk(names, configsPerCall) {
+		resources := make([]confluent.ConfigResource, len(chunk))
+		for i, name := range chunk {
+			resources[i] = confluent.ConfigResource{Type: confluent.ResourceTopic, Name: name}
+		}
+		group.Go(func() error {
+			return c.withAdmin(func(admin *confluent.AdminClient) error {
+				results, err := admin.DescribeConfigs(ctx, resources, c.requestTimeout())
+				if err != nil {
+					return fmt.Errorf("reading topic configs: %w", c.settings.Diagnose(err))
+				}
+				return recorder.record(results)
+			})
+		})
+	}
+	return group.Wait()
+}
+
+// configRecorder puts DescribeConfigs answers into a state.
+type configRecorder struct {
+	mu    sync.Mutex
+	state *kafka.State
+	// inherited is the last topic's, which the next one shares if it is equal, as it mostly is.
+	inherited map[string]string
+}
+
+func (r *configRecorder) record(results []confluent.ConfigResourceResult) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	inherited := map[string]string{}
+	for _, result := range results {
+		switch result.Error.Code() {
+		case confluent.ErrNoError:
+		case confluent.ErrTopicAuthorizationFailed:
+			r.state.Denied[result.Name] = true
+			continue
+		case confluent.ErrUnknownTopicOrPart:
+			return fmt.Errorf("topic %s %w", result.Name, errMoving)
+		default:
+			return fmt.Errorf("reading the configs of topic %s: %w", result.Name, result.Error)
+		}
+		topic := r.state.Topics[result.Name]
+		topic.Overrides = map[string]string{}
+		clear(inherited)
+		for name, entry := range result.Config {
+			if entry.Source == confluent.ConfigSourceDynamicTopic {
+				topic.Overrides[name] = entry.Value
+			} else {
+				inherited[name] = entry.Value
+			}
+		}
+		if !maps.Equal(inherited, r.inherited) {
+			r.inherited = maps.Clone(inherited)
+		}
+		topic.Inherited = r.inherited
+		r.state.Topics[result.Name] = topic
+	}
+	return nil
+}

@@ -1,0 +1,52 @@
+// Package embedded runs an in-memory imitation of a Kafka cluster on loopback, for the demo
+// and for quick tests. It checks no topic config, so it proves nothing about Kafka.
+package embedded
+
+import (
+	"crypto/rand"
+	"encoding/base64"
+	"fmt"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kfake"
+
+	"kastellan/kafka/conn"
+)
+
+const user = "kastellan"
+
+// Cluster is a running imitation. Tests inject faults through the kfake cluster in it.
+type Cluster struct {
+	*kfake.Cluster
+	password string
+}
+
+// Start runs a cluster with ACLs, and one super user whose password is random.
+func Start(brokers int) (*Cluster, error) {
+	var id [16]byte
+	_, _ = rand.Read(id[:]) // It never fails.
+	password := rand.Text()
+	fake, err := kfake.NewCluster(
+		kfake.NumBrokers(brokers),
+		kfake.ClusterID(base64.RawURLEncoding.EncodeToString(id[:])),
+		kfake.DefaultNumPartitions(1),
+		kfake.EnableSASL(),
+		kfake.EnableACLs(),
+		kfake.Superuser(conn.Plain, user, password),
+	)
+	if err != nil {
+		return nil, fmt.Errorf("starting an embedded cluster: %w", err)
+	}
+	return &Cluster{Cluster: fake, password: password}, nil
+}
+
+// Properties are the client properties of the super user.
+func (c *Cluster) Properties() map[string]string {
+	return map[string]string{
+		"bootstrap.servers": strings.Join(c.ListenAddrs(), ","),
+		"security.protocol": "SASL_PLAINTEXT",
+		"sasl.mechanism":    conn.Plain,
+		"sasl.username":     user,
+		"sasl.password":     c.password,
+	}
+}

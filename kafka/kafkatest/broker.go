@@ -1,0 +1,180 @@
+package kafkatest
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"time"
+
+	"kastellan/kafka/cluster"
+	"kastellan/kafka/conn"
+)
+
+// The logins of the profiles that have SASL.
+const (
+	// Admin is the super user. It logs in with PLAIN.
+	Admin = "admin"
+	// Limited logs in with PLAIN, and has only the ACLs that a test gives it.
+	Limited = "limited"
+	// Scram is a super user that logs in with either SCRAM mechanism.
+	Scram = "scram"
+)
+
+// Password is a login's password.
+func Password(user string) string {
+	return user + "-secret"
+}
+
+// Broker is a running broker.
+type Broker struct {
+	Address   string
+	ClusterID string
+
+	profile   Profile
+	classpath string
+	dir       string
+	kill      context.CancelFunc
+	exited    chan struct{}
+}
+
+// Properties are the client properties of a login. The NoAuthorizer profile has no logins.
+func (b *Broker) Properties(user string) map[string]string {
+	properties := map[string]string{"bootstrap.servers": b.Address}
+	if b.profile == NoAuthorizer {
+		return properties
+	}
+	mechanism, module := conn.Plain, "plain.PlainLoginModule"
+	if user == Scram {
+		mechanism, module = conn.ScramSHA512, "scram.ScramLoginModule"
+	}
+	properties["security.protocol"] = "SASL_PLAINTEXT"
+	properties["sasl.mechanism"] = mechanism
+	properties["sasl.jaas.config"] = fmt.Sprintf("org.apache.kafka.common.security.%s required username=%q password=%q;", module, user, Password(user))
+	return properties
+}
+
+// FreeAddress is a loopback address that nothing listened on a moment ago.
+func FreeAddress() (string, error) {
+	listener, err := new(net.ListenConfig).Listen(context.Background(), "tcp", "127.0.0.1:0")
+	if err != nil {
+		return "", err
+	}
+	return listener.Addr().String(), listener.Close()
+}
+
+// start tries again if the broker exits, since another test may have taken its port.
+func start(classpath string, profile Profile) (broker *Broker, err error) {
+	for range 3 {
+		broker = &Broker{profile: profile, classpath: classpath}
+		if err = broker.start(); err == nil {
+			return broker, nil
+		}
+		broker.stop()
+	}
+	return nil, err
+}
+
+func (b *Broker) start() (err error) {
+	if b.dir, err = os.MkdirTemp("", "kafkatest-"); err != nil {
+		return err
+	}
+	if err := b.writeConfiguration(); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Minute)
+	defer cancel()
+	// An id that starts with a dash would be taken for a flag.
+	id := [16]byte{1}
+	_, _ = rand.Read(id[1:])
+	b.ClusterID = base64.RawURLEncoding.EncodeToString(id[:])
+	format := b.java(ctx, "kafka.tools.StorageTool", "format", "--cluster-id", b.ClusterID, "--config", "server.properties")
+	for _, mechanism := range []string{conn.ScramSHA256, conn.ScramSHA512} {
+		format.Args = append(format.Args, "--add-scram", fmt.Sprintf("%s=[name=%s,password=%s]", mechanism, Scram, Password(Scram)))
+	}
+	if output, err := format.CombinedOutput(); err != nil {
+		return fmt.Errorf("formatting storage: %w\n%s", err, output)
+	}
+	if err := b.launch(); err != nil {
+		return err
+	}
+	if err := b.awaitReady(ctx); err != nil {
+		log, _ := os.ReadFile(filepath.Join(b.dir, "broker.log"))
+		return fmt.Errorf("%w\n%s", err, log[max(0, len(log)-4000):])
+	}
+	return nil
+}
+
+func (b *Broker) java(ctx context.Context, class string, args ...string) *exec.Cmd {
+	// The JVM is tuned to start fast and stay small, not to run fast.
+	options := []string{
+		"-Xmx768m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData",
+		"-Dlog4j2.configurationFile=log4j2.properties", "-Dfile.encoding=UTF-8", "-cp", b.classpath, class,
+	}
+	command := exec.CommandContext(ctx, "java", append(options, args...)...)
+	command.Dir = b.dir
+	return command
+}
+
+func (b *Broker) launch() error {
+	log, err := os.Create(filepath.Join(b.dir, "broker.log"))
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	var ctx context.Context
+	ctx, b.kill = context.WithCancel(context.Background())
+	command := b.java(ctx, "kafka.Kafka", "server.properties")
+	command.Stdout, command.Stderr = log, log
+	dieWithParent(command)
+	b.exited = make(chan struct{})
+	started := make(chan error)
+	go func() {
+		defer close(b.exited)
+		// The parent whose death kills the broker is this thread, so it must live as long.
+		runtime.LockOSThread()
+		err := command.Start()
+		if started <- err; err == nil {
+			_ = command.Wait()
+		}
+	}()
+	return <-started
+}
+
+func (b *Broker) awaitReady(ctx context.Context) error {
+	settings, err := conn.FromProperties(b.Properties(Admin))
+	if err != nil {
+		return err
+	}
+	client, err := cluster.Open(settings)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	for {
+		if _, err = client.Probe(ctx); err == nil {
+			return nil
+		}
+		select {
+		case <-b.exited:
+			return errors.New("the broker exited")
+		case <-ctx.Done():
+			return err
+		case <-time.After(200 * time.Millisecond):
+		}
+	}
+}
+
+func (b *Broker) stop() {
+	if b.kill != nil {
+		b.kill()
+		<-b.exited
+	}
+	_ = os.RemoveAll(b.dir)
+}

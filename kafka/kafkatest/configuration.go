@@ -1,0 +1,86 @@
+package kafkatest
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+const commonProperties = `
+process.roles=broker,controller
+node.id=1
+log.dirs=data
+controller.quorum.voters=1@%[2]s
+controller.listener.names=CONTROLLER
+listeners=CLIENT://%[1]s,CONTROLLER://%[2]s
+advertised.listeners=CLIENT://%[1]s
+listener.security.protocol.map=CLIENT:%[3]s,CONTROLLER:%[3]s
+inter.broker.listener.name=CLIENT
+auto.create.topics.enable=true
+offsets.topic.replication.factor=1
+offsets.topic.num.partitions=1
+transaction.state.log.replication.factor=1
+transaction.state.log.min.isr=1
+transaction.state.log.num.partitions=1
+share.coordinator.state.topic.replication.factor=1
+share.coordinator.state.topic.min.isr=1
+group.initial.rebalance.delay.ms=0
+broker.heartbeat.interval.ms=200
+broker.session.timeout.ms=60000
+log.cleaner.dedupe.buffer.size=2097152
+log.index.size.max.bytes=4096
+connection.failed.authentication.delay.ms=0
+`
+
+const saslProperties = `
+sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-256,SCRAM-SHA-512
+sasl.mechanism.inter.broker.protocol=PLAIN
+sasl.mechanism.controller.protocol=PLAIN
+listener.name.controller.sasl.enabled.mechanisms=PLAIN
+listener.name.controller.plain.sasl.jaas.config=%[1]s
+listener.name.client.plain.sasl.jaas.config=%[1]s
+listener.name.client.scram-sha-256.sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required;
+listener.name.client.scram-sha-512.sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required;
+authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer
+super.users=User:%[2]s;User:%[3]s
+`
+
+// logging goes to standard error, which leaves the tools' output clean.
+const logging = `
+rootLogger=WARN,console
+appender.console.type=Console
+appender.console.name=console
+appender.console.target=SYSTEM_ERR
+`
+
+func (b *Broker) writeConfiguration() (err error) {
+	if b.Address, err = FreeAddress(); err != nil {
+		return err
+	}
+	controller, err := FreeAddress()
+	if err != nil {
+		return err
+	}
+	server := fmt.Sprintf(commonProperties, b.Address, controller, "PLAINTEXT")
+	if b.profile != NoAuthorizer {
+		logins := fmt.Sprintf("org.apache.kafka.common.security.plain.PlainLoginModule required username=%[1]q password=%[2]q user_%[1]s=%[2]q user_%[3]s=%[4]q;",
+			Admin, Password(Admin), Limited, Password(Limited))
+		server = fmt.Sprintf(commonProperties, b.Address, controller, "SASL_PLAINTEXT") + fmt.Sprintf(saslProperties, logins, Admin, Scram)
+	}
+	if b.profile == OpenByDefault {
+		server += "allow.everyone.if.no.acl.found=true\n"
+	}
+	var client strings.Builder
+	for key, value := range b.Properties(Admin) {
+		fmt.Fprintf(&client, "%s=%s\n", key, value)
+	}
+	write := func(name, text string) error { return os.WriteFile(filepath.Join(b.dir, name), []byte(text), 0o600) }
+	return errors.Join(write("server.properties", server), write("log4j2.properties", logging), write("client.properties", client.String()))
+}
+
+// PropertiesFile is the Admin login as Kafka's tools take it.
+func (b *Broker) PropertiesFile() string {
+	return filepath.Join(b.dir, "client.properties")
+}

@@ -1,0 +1,90 @@
+// Package kafkatest runs real Apache Kafka for tests: one KRaft node on loopback, from the
+// jars in pom.xml. The tests of a package share their brokers, and keep apart by Prefix.
+package kafkatest
+
+import (
+	"crypto/rand"
+	"os"
+	"strings"
+	"sync"
+	"testing"
+
+	"kastellan/kafka/cluster"
+	"kastellan/kafka/conn"
+)
+
+// Profile is a way to configure a broker.
+type Profile string
+
+// Every profile auto-creates topics, so that any test would catch a read that creates one.
+const (
+	// Secured has SASL and the StandardAuthorizer.
+	Secured Profile = "secured"
+	// OpenByDefault is Secured with allow.everyone.if.no.acl.found.
+	OpenByDefault Profile = "open-by-default"
+	// NoAuthorizer is PLAINTEXT with no authorizer.
+	NoAuthorizer Profile = "no-authorizer"
+)
+
+var shared struct {
+	sync.Mutex
+	inMain  bool
+	brokers map[Profile]*Broker
+}
+
+// Main runs a package's tests, and then stops the brokers that they started. Call it from TestMain.
+func Main(m interface{ Run() int }) {
+	shared.inMain, shared.brokers = true, map[Profile]*Broker{}
+	code := m.Run()
+	for _, broker := range shared.brokers {
+		broker.stop()
+	}
+	os.Exit(code)
+}
+
+// Shared is the package's broker of a profile, started at its first use.
+func Shared(tb testing.TB, profile Profile) *Broker {
+	tb.Helper()
+	if testing.Short() {
+		tb.Skip("-short leaves out real brokers")
+	}
+	shared.Lock()
+	defer shared.Unlock()
+	if !shared.inMain {
+		tb.Fatal("call kafkatest.Main from TestMain, or nothing stops the broker")
+	}
+	if shared.brokers[profile] == nil {
+		broker, err := start(classpath(tb), profile)
+		if err != nil {
+			tb.Fatalf("starting Kafka: %v", err)
+		}
+		shared.brokers[profile] = broker
+	}
+	return shared.brokers[profile]
+}
+
+// Prefix is a start for names that no other test uses.
+func Prefix() string {
+	return "t" + strings.ToLower(rand.Text()[:8]) + "-"
+}
+
+// Settings checks client properties, for a test that expects them to be valid.
+func Settings(tb testing.TB, properties map[string]string) conn.Settings {
+	tb.Helper()
+	settings, err := conn.FromProperties(properties)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return settings
+}
+
+// Open makes a client that lasts as long as the test.
+func Open(tb testing.TB, properties map[string]string) *cluster.Client {
+	tb.Helper()
+	client, err := cluster.Open(Settings(tb, properties))
+	if err != nil {
+		tb.Fatal(err)
+	}
+	tb.Cleanup(client.Close)
+	return client
+}
