@@ -65,20 +65,20 @@ func TestFailuresAreToldApart(t *testing.T) {
 	defer silent.Close()
 	for name, c := range map[string]struct {
 		properties map[string]string
-		cause      conn.Cause
+		status     kafka.Status
 		message    string
 	}{
-		"nothing listens":      {map[string]string{"bootstrap.servers": closed}, conn.Unreachable, "refused the connection"},
-		"nothing answers":      {map[string]string{"bootstrap.servers": silent.Addr().String(), "request.timeout.ms": "1000"}, conn.Unreachable, "didn't answer"},
-		"wrong PLAIN password": {login(secured.Address, conn.Plain, kafkatest.Admin, "hunter2"), conn.WrongPassword, "password of admin"},
-		"wrong SCRAM password": {login(secured.Address, conn.ScramSHA256, kafkatest.Scram, "hunter2"), conn.WrongPassword, "password of scram"},
-		"no login":             {map[string]string{"bootstrap.servers": secured.Address}, conn.WrongProtocol, "wants a SASL login"},
-		"needless login":       {login(plain.Address, conn.Plain, "a", "hunter2"), conn.WrongProtocol, "takes no login"},
+		"nothing listens":      {map[string]string{"bootstrap.servers": closed}, kafka.Unreachable, "refused the connection"},
+		"nothing answers":      {map[string]string{"bootstrap.servers": silent.Addr().String(), "request.timeout.ms": "1000"}, kafka.Unreachable, "didn't answer"},
+		"wrong PLAIN password": {login(secured.Address, conn.Plain, kafkatest.Admin, "hunter2"), kafka.WrongPassword, "password of admin"},
+		"wrong SCRAM password": {login(secured.Address, conn.ScramSHA256, kafkatest.Scram, "hunter2"), kafka.WrongPassword, "password of scram"},
+		"no login":             {map[string]string{"bootstrap.servers": secured.Address}, kafka.WrongProtocol, "wants a SASL login"},
+		"needless login":       {login(plain.Address, conn.Plain, "a", "hunter2"), kafka.WrongProtocol, "takes no login"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, err := kafkatest.Open(t, c.properties).Read(t.Context(), kafka.Scope{Topics: []string{"a"}})
 			var failure *conn.Failure
-			if !errors.As(err, &failure) || failure.Cause != c.cause || !strings.Contains(err.Error(), c.message) || strings.Contains(err.Error(), "hunter2") {
+			if !errors.As(err, &failure) || failure.Status != c.status || !strings.Contains(err.Error(), c.message) || strings.Contains(err.Error(), "hunter2") {
 				t.Errorf("got %#v: %v", failure, err)
 			}
 		})

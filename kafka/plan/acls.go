@@ -8,7 +8,7 @@ import (
 )
 
 func (p *planner) planACLs() {
-	if len(p.Desired.ACLs) == 0 && !OwnsACLs(p.Claims, p.Spec) {
+	if len(p.Desired.ACLs) == 0 && !slices.ContainsFunc(p.Claims, func(c Claim) bool { return c.Kind == KindACL && c.Spec == p.Spec }) {
 		return
 	}
 	if p.State.ACLAccess != kafka.ACLsListed {
@@ -49,7 +49,7 @@ func (p *planner) refuseACLs() {
 }
 
 func (p *planner) addACL(action Action, acl kafka.ACL) {
-	p.add(Step{Action: action, Kind: KindACL, Name: acl.String(), ACL: &acl})
+	p.add(Step{Action: action, Kind: KindACL, Name: acl.String(), ACL: &acl, Gone: action == Release && !p.State.ACLs[acl]})
 }
 
 func (p *planner) planBinding(binding spec.Binding, object Object) {

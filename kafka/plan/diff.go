@@ -68,6 +68,8 @@ type AccessRow struct {
 type OperationDiff struct {
 	Operation kafka.Operation
 	Verdict   Verdict
+	// Before and After say whether the cluster has it now, and will have it.
+	Before, After bool
 }
 
 // Same reports whether no binding of the row has a step.
@@ -181,14 +183,15 @@ func (p *Plan) principalDiffs() []PrincipalDiff {
 	type binding struct {
 		*kafka.ACL
 		verdict Verdict
+		gone    bool
 	}
 	bindings := make([]binding, 0, len(p.Same.ACLs)+len(p.Steps))
 	for i := range p.Same.ACLs {
-		bindings = append(bindings, binding{&p.Same.ACLs[i], Unchanged})
+		bindings = append(bindings, binding{&p.Same.ACLs[i], Unchanged, false})
 	}
 	for _, step := range p.Steps {
 		if step.ACL != nil {
-			bindings = append(bindings, binding{step.ACL, step.verdict()})
+			bindings = append(bindings, binding{step.ACL, step.verdict(), step.Gone})
 		}
 	}
 	slices.SortFunc(bindings, func(a, b binding) int { return kafka.CompareACLs(*a.ACL, *b.ACL) })
@@ -203,7 +206,9 @@ func (p *Plan) principalDiffs() []PrincipalDiff {
 			diff.Rows = append(diff.Rows, AccessRow{Resource: b.Resource, Permission: b.Permission, Host: b.Host})
 		}
 		row := &diff.Rows[len(diff.Rows)-1]
-		row.Operations = append(row.Operations, OperationDiff{b.Operation, b.verdict})
+		row.Operations = append(row.Operations, OperationDiff{
+			Operation: b.Operation, Verdict: b.verdict, Before: b.verdict != Added && !b.gone, After: b.verdict != Removed && !b.gone,
+		})
 	}
 	return diffs
 }

@@ -1,7 +1,5 @@
 package plan
 
-import "slices"
-
 // Object is a topic or a binding, as the ownership table names it.
 type Object struct {
 	Kind Kind
@@ -45,11 +43,6 @@ func (s Step) Transfer() Transfer {
 		transfer.Take[field] = value
 	}
 	return transfer
-}
-
-// OwnsACLs reports whether a plan for the spec needs the cluster's ACLs even if it declares none.
-func OwnsACLs(claims []Claim, spec string) bool {
-	return slices.ContainsFunc(claims, func(c Claim) bool { return c.Kind == KindACL && c.Spec == spec })
 }
 
 // owners indexes claims from one spec's point of view.

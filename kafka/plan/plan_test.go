@@ -288,7 +288,9 @@ func TestDiffGroupsBindingsAndJoinsAReplacement(t *testing.T) {
 		Principals: []plan.PrincipalDiff{{Principal: "User:a", Rows: []plan.AccessRow{{
 			Resource: kafka.Resource{Type: kafka.ResourceTopic, Pattern: kafka.Literal, Name: "orders"}, Permission: kafka.Allow, Host: "*",
 			Operations: []plan.OperationDiff{
-				{Operation: kafka.OpDescribe, Verdict: plan.Added}, {Operation: kafka.OpRead, Verdict: plan.Unchanged}, {Operation: kafka.OpWrite, Verdict: plan.Removed},
+				{Operation: kafka.OpDescribe, Verdict: plan.Added, After: true},
+				{Operation: kafka.OpRead, Verdict: plan.Unchanged, Before: true, After: true},
+				{Operation: kafka.OpWrite, Verdict: plan.Removed, Before: true},
 			},
 		}}}},
 	}

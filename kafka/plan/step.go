@@ -41,6 +41,8 @@ type Step struct {
 	TopicID string `json:"topic_id,omitempty"`
 	// Recreate marks both halves of a replacement: the delete and the create.
 	Recreate bool `json:"recreate,omitempty"`
+	// Gone marks the release of a binding that the cluster no longer has.
+	Gone bool `json:"gone,omitempty"`
 	// Fields are the values that the step changes.
 	Fields []Field `json:"fields,omitempty"`
 	// Owns are the topic's fields that become the spec's, with their values. Releases are

@@ -15,7 +15,7 @@ type field struct {
 }
 
 func (f field) missing() bool { return f.key == nil }
-func (f field) blank() bool   { return f.missing() || isNull(f.value) }
+func (f field) blank() bool   { return f.missing() || usertext.IsNull(f.value) }
 
 // keys are the keys that a mapping takes, in any spelling.
 type keys struct {
@@ -53,17 +53,6 @@ const (
 	lastWins
 )
 
-func resolve(node *yaml.Node) *yaml.Node {
-	if node.Kind == yaml.AliasNode {
-		return node.Alias
-	}
-	return node
-}
-
-func isNull(node *yaml.Node) bool {
-	return node.Kind == yaml.ScalarNode && node.Tag == "!!null"
-}
-
 // fields reads a mapping that has a fixed set of keys.
 func (p *parser) fields(node *yaml.Node, what string, known keys, policy repeats) (map[string]field, bool) {
 	pairs, ok := p.pairs(node, what, known, policy)
@@ -83,12 +72,12 @@ func (p *parser) pairs(node *yaml.Node, what string, known keys, policy repeats)
 	if p.stopped {
 		return nil, false
 	}
-	if resolve(node).Kind != yaml.MappingNode {
-		p.errorf(node, `%s must be made of "key: value" lines%s`, what, invisibleCause(resolve(node).Value))
+	if usertext.Resolve(node).Kind != yaml.MappingNode {
+		p.errorf(node, `%s must be made of "key: value" lines%s`, what, invisibleCause(usertext.Resolve(node).Value))
 		return nil, false
 	}
 	m := merger{parser: p, known: known, policy: policy, seen: map[string]origin{}}
-	m.add(resolve(node), 0)
+	m.add(usertext.Resolve(node), 0)
 	return m.pairs, !p.stopped
 }
 
@@ -116,7 +105,7 @@ func (m *merger) add(mapping *yaml.Node, depth int) {
 	}
 	var merges []*yaml.Node
 	for i := 0; i+1 < len(mapping.Content); i += 2 {
-		key, value := mapping.Content[i], resolve(mapping.Content[i+1])
+		key, value := mapping.Content[i], usertext.Resolve(mapping.Content[i+1])
 		switch {
 		case key.Tag != "!!merge":
 			m.addPair(mapping, key, value)
@@ -127,16 +116,16 @@ func (m *merger) add(mapping *yaml.Node, depth int) {
 		}
 	}
 	for _, merge := range merges {
-		if resolve(merge).Kind != yaml.MappingNode {
+		if usertext.Resolve(merge).Kind != yaml.MappingNode {
 			m.errorf(merge, `"<<" merges only mappings`)
 			continue
 		}
-		m.add(resolve(merge), depth+1)
+		m.add(usertext.Resolve(merge), depth+1)
 	}
 }
 
 func (m *merger) addPair(mapping, key, value *yaml.Node) {
-	written, ok := m.scalar(resolve(key), "a key")
+	written, ok := m.scalar(usertext.Resolve(key), "a key")
 	if !ok {
 		return
 	}
@@ -169,7 +158,7 @@ func (p *parser) scalar(node *yaml.Node, what string) (string, bool) {
 		p.errorf(node, `%s must be a single value; put quotes around text that contains ": " or starts with a bracket`, what)
 	case len(node.Value) > maxScalar:
 		p.errorf(node, "%s is longer than the %d bytes that Kafka takes", what, maxScalar)
-	case strings.Contains(node.Value, replacement):
+	case strings.Contains(node.Value, usertext.Unreadable):
 		p.errorf(node, "%s has characters that can't be read; save the file as UTF-8", what)
 	case strings.ContainsRune(node.Value, 0):
 		p.errorf(node, "%s contains a NUL character", what)
@@ -187,7 +176,7 @@ func isPlainTag(tag string) bool {
 
 // text reads a field that must have a value. A plain null or ~ is refused rather than guessed at.
 func (p *parser) text(f field) (string, bool) {
-	if isNull(f.value) {
+	if usertext.IsNull(f.value) {
 		if f.value.Value == "" {
 			p.errorf(f.key, "%s has no value", f.name)
 		} else {
@@ -212,8 +201,8 @@ func (p *parser) list(f field) (items []*yaml.Node, ok bool) {
 	}
 	what := "an item of " + f.name
 	for _, node := range nodes {
-		node = resolve(node)
-		if isNull(node) || node.Kind == yaml.ScalarNode && node.Value == "" {
+		node = usertext.Resolve(node)
+		if usertext.IsNull(node) || node.Kind == yaml.ScalarNode && node.Value == "" {
 			p.errorf(node, "%s is empty", what)
 		} else if _, valid := p.scalar(node, what); valid {
 			items = append(items, node)

@@ -10,25 +10,17 @@ import (
 	"kastellan/kafka/usertext"
 )
 
-// replacement stands where a file had bytes that aren't UTF-8.
-const replacement = "\ufffd"
-
-// Text is a file as the console stores and shows it: UTF-8, with "\n" line ends.
-func Text(file []byte) string {
-	return strings.ToValidUTF8(usertext.Decode(file), replacement)
-}
-
 // Parse reads a spec, and reports every mistake in it. If there is an error among the
 // findings, the spec holds only the valid entries.
 func Parse(file []byte) (*Spec, kafka.Findings) {
 	p := newParser()
-	text := Text(file)
+	text := usertext.DecodeValid(file)
 	if len(text) > MaxBytes {
 		p.findings.Add(kafka.Error, usertext.PositionOf(text, MaxBytes),
 			"the spec passes the limit of %d MiB here; split it into several specs", MaxBytes>>20)
 		return p.spec, p.findings
 	}
-	if offset := strings.Index(text, replacement); offset >= 0 {
+	if offset := strings.Index(text, usertext.Unreadable); offset >= 0 {
 		p.findings.Add(kafka.Warning, usertext.PositionOf(text, offset),
 			"the file isn't UTF-8, so some characters can't be read; save it as UTF-8 to keep them")
 	}
@@ -61,7 +53,7 @@ var (
 )
 
 func (p *parser) document(root *yaml.Node) {
-	if isNull(resolve(root)) {
+	if usertext.IsNull(usertext.Resolve(root)) {
 		return
 	}
 	fields, ok := p.fields(root, "a spec", documentKeys, lastWins)

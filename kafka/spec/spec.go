@@ -2,6 +2,7 @@
 package spec
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 
@@ -96,4 +97,26 @@ func (s *Spec) AppliesTo(cluster string) bool {
 // ClusterNames lists the clusters that the spec mentions, sorted.
 func (s *Spec) ClusterNames() []string {
 	return slices.Sorted(maps.Keys(s.Mentions))
+}
+
+// Bindings expands every ACL entry. A binding that several entries declare for the same
+// clusters is listed once.
+func (s *Spec) Bindings() []Binding {
+	type declaration struct {
+		kafka.ACL
+		disabled bool
+		clusters string
+	}
+	seen := map[declaration]bool{}
+	bindings := []Binding{}
+	for _, entry := range s.ACLs {
+		clusters := fmt.Sprintf("%#v", entry.Clusters)
+		for _, binding := range entry.Bindings() {
+			if key := (declaration{binding.ACL, binding.Disabled, clusters}); !seen[key] {
+				seen[key] = true
+				bindings = append(bindings, binding)
+			}
+		}
+	}
+	return bindings
 }

@@ -69,7 +69,7 @@ func (p *parser) optional(f field) (string, bool) {
 	if f.missing() {
 		return "", false
 	}
-	if isNull(f.value) {
+	if usertext.IsNull(f.value) {
 		p.warnf(f.key, "%s has no value, so it counts as not set", f.name)
 		return "", false
 	}

@@ -33,6 +33,14 @@ func Decode(file []byte) string {
 	return text
 }
 
+// Unreadable stands where a file had bytes that aren't UTF-8.
+const Unreadable = "\ufffd"
+
+// DecodeValid is Decode with those bytes replaced by Unreadable, so that the text can be stored and shown.
+func DecodeValid(file []byte) string {
+	return strings.ToValidUTF8(Decode(file), Unreadable)
+}
+
 // wideEncoding goes by the byte order mark or, without one, by the zero bytes of a first
 // character in ASCII, as YAML does.
 func wideEncoding(file []byte) encoding.Encoding {

@@ -24,6 +24,9 @@ func YAMLDocuments(text string) ([]*yaml.Node, *kafka.Finding) {
 		r, _ := utf8.DecodeRuneInString(text[offset:])
 		return nil, errorAt(PositionOf(text, offset), fmt.Sprintf("the control character %U can't be in a YAML file; is this a text file?", r))
 	}
+	if offset := strings.Index("\n"+text, "\n<<<<<<< "); offset >= 0 {
+		return nil, errorAt(PositionOf(text, offset), "a merge conflict starts here; keep the lines that you want, and remove the three marker lines")
+	}
 	var roots []*yaml.Node
 	decoder := yaml.NewDecoder(strings.NewReader(text))
 	for {
@@ -45,6 +48,19 @@ func YAMLDocuments(text string) ([]*yaml.Node, *kafka.Finding) {
 // At is where a node starts.
 func At(node *yaml.Node) kafka.Position {
 	return kafka.Position{Line: node.Line, Column: node.Column}
+}
+
+// Resolve follows an alias.
+func Resolve(node *yaml.Node) *yaml.Node {
+	if node.Kind == yaml.AliasNode {
+		return node.Alias
+	}
+	return node
+}
+
+// IsNull reports whether a node has no value.
+func IsNull(node *yaml.Node) bool {
+	return node.Kind == yaml.ScalarNode && node.Tag == "!!null"
 }
 
 // PositionOf is the place of a byte offset.

@@ -1,0 +1,148 @@
+package store
+
+import (
+	"context"
+	"strings"
+	"time"
+	"unicode/utf8"
+)
+
+// Origin is who did something, and from where.
+type Origin struct {
+	Actor string
+	// Via is the way in: browser, token, command or console.
+	Via     string
+	Address string
+}
+
+// The outcomes of an audit entry. A step's entry can also be in doubt.
+const (
+	OutcomeOK      = "ok"
+	OutcomeRefused = "refused"
+	OutcomeFailed  = "failed"
+)
+
+// Entry is one row of the audit log.
+type Entry struct {
+	ID int64
+	At time.Time
+	Origin
+	// Action is a subject and a verb, such as topic.create.
+	Action  string
+	Outcome string
+	Cluster string
+	// Object names the topic, spec or person. For an ACL it names the resource.
+	Object   string
+	ChangeID int64
+	// Reason is why, in the person's words; Detail is what, in the console's.
+	Reason string
+	Detail string
+	// Before and After are JSON objects of texts, or empty.
+	Before, After string
+	Hash          string
+}
+
+const (
+	entryFields = "id, at, actor, via, address, action, outcome, cluster, object, change_id, reason, detail, before, after, hash"
+	// searchText is what a search looks through.
+	searchText = "actor || ' ' || address || ' ' || action || ' ' || outcome || ' ' || cluster || ' ' || object || ' ' || " +
+		"reason || ' ' || detail || ' ' || before || ' ' || after"
+)
+
+func entryColumns(e *Entry) []any {
+	return []any{
+		&e.ID, micros{&e.At}, &e.Actor, &e.Via, &e.Address, &e.Action, &e.Outcome, &e.Cluster, &e.Object, &e.ChangeID,
+		&e.Reason, &e.Detail, &e.Before, &e.After, &e.Hash,
+	}
+}
+
+// Audit appends an entry. It sets the id, the time and the hash, and an empty outcome is OK.
+func (t *Tx) Audit(ctx context.Context, e Entry) error {
+	if t.auditHead == nil {
+		head, err := t.chainHead(ctx)
+		if err != nil {
+			return err
+		}
+		t.auditStart, t.auditHead = head.id, &head
+	}
+	if e.Outcome == "" {
+		e.Outcome = OutcomeOK
+	}
+	// An export must hash as the row does, and JSON can't carry broken UTF-8.
+	for _, text := range []*string{&e.Actor, &e.Address, &e.Cluster, &e.Object, &e.Reason, &e.Detail} {
+		*text = strings.ReplaceAll(strings.ToValidUTF8(*text, "\ufffd"), "\x00", "\ufffd")
+	}
+	e.ID, e.At = t.auditHead.id+1, t.Now
+	e.Hash = e.hashAfter(t.auditHead.hash)
+	err := t.run(ctx, "INSERT INTO audit ("+entryFields+") VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+		e.ID, e.At.UnixMicro(), e.Actor, e.Via, e.Address, e.Action, e.Outcome, e.Cluster, e.Object, e.ChangeID,
+		e.Reason, e.Detail, e.Before, e.After, e.Hash)
+	if err == nil {
+		*t.auditHead = chainLink{e.ID, e.Hash}
+	}
+	return err
+}
+
+// indexAudit makes the transaction's entries searchable. One statement for all is much
+// faster than one each, since the index writes a segment whenever a statement ends.
+func (t *Tx) indexAudit(ctx context.Context) error {
+	if t.auditHead == nil {
+		return nil
+	}
+	return t.run(ctx, "INSERT INTO audit_text (rowid, text) SELECT id, "+searchText+" FROM audit WHERE id > ?", t.auditStart)
+}
+
+// AuditFilter picks entries. A zero field picks all.
+type AuditFilter struct {
+	// Text is words that must all occur, each anywhere in the entry and in any letter case.
+	Text  string
+	Actor string
+	// Action is a whole action, or a subject such as topic.
+	Action   string
+	Cluster  string
+	Object   string
+	ChangeID int64
+	// From is included and Until is not.
+	From, Until time.Time
+	Below       int64
+	Limit       int
+}
+
+// Entries lists audit entries, newest first.
+func (r Reader) Entries(ctx context.Context, f AuditFilter) ([]Entry, error) {
+	var c conditions
+	var phrases []string
+	for word := range strings.FieldsSeq(strings.ReplaceAll(f.Text, "\x00", " ")) {
+		if utf8.RuneCountInString(word) < 3 {
+			// Too short for a trigram.
+			c.add("instr(lower("+searchText+"), lower(?))", word)
+		} else {
+			phrases = append(phrases, `"`+strings.ReplaceAll(word, `"`, `""`)+`"`)
+		}
+	}
+	from, id := "audit", "id"
+	if len(phrases) > 0 {
+		// The index hands out its matches newest first, so a page needn't find them all.
+		from, id = "audit_text CROSS JOIN audit ON audit.id = audit_text.rowid", "audit_text.rowid"
+		c.add("audit_text MATCH ?", strings.Join(phrases, " "))
+	}
+	c.addIf(f.Actor != "", "actor = ? COLLATE NOCASE", f.Actor)
+	c.addIf(strings.Contains(f.Action, "."), "action = ?", f.Action)
+	c.addIf(f.Action != "" && !strings.Contains(f.Action, "."), "instr(action, ?) = 1", f.Action+".")
+	c.addIf(f.Cluster != "", "cluster = ?", f.Cluster)
+	c.addIf(f.Object != "", "object = ?", f.Object)
+	c.addIf(f.ChangeID != 0, "change_id = ?", f.ChangeID)
+	c.addIf(!f.From.IsZero(), "at >= ?", f.From.UnixMicro())
+	c.addIf(!f.Until.IsZero(), "at < ?", f.Until.UnixMicro())
+	c.addIf(f.Below > 0, id+" < ?", f.Below)
+	return all(ctx, r, entryColumns, "SELECT "+entryFields+" FROM "+from+c.where()+" ORDER BY "+id+" DESC LIMIT ?", append(c.args, f.Limit)...)
+}
+
+// AuditActions lists the actions that the log has, sorted.
+func (r Reader) AuditActions(ctx context.Context) ([]string, error) {
+	// Hopping through the index reads one row for each action, where DISTINCT would read them all.
+	return all(ctx, r, single[string], `WITH RECURSIVE hop (action) AS (
+			SELECT min(action) FROM audit
+			UNION ALL SELECT (SELECT min(action) FROM audit WHERE action > hop.action) FROM hop WHERE hop.action IS NOT NULL)
+		SELECT action FROM hop WHERE action IS NOT NULL`)
+}

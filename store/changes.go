@@ -1,0 +1,170 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"kastellan/kafka/plan"
+)
+
+// State is where a change is in its life.
+type State string
+
+// The states. StateApproved is never stored: it is an open change that has the approvals that
+// its cluster needs now, so a change to the configuration can't leave it wrong.
+const (
+	StateOpen      State = "open"
+	StateApproved  State = "approved"
+	StateApplying  State = "applying"
+	StateApplied   State = "applied"
+	StateFailed    State = "failed"
+	StateStale     State = "stale"
+	StateRejected  State = "rejected"
+	StateWithdrawn State = "withdrawn"
+)
+
+// Pending reports whether the change can still be reviewed and applied.
+func (s State) Pending() bool {
+	return s == StateOpen || s == StateApproved
+}
+
+// Change is a proposed plan, without the plan itself.
+type Change struct {
+	ID       int64
+	SpecID   int64
+	Spec     string
+	Revision int
+	// Base is the revision that was last applied to the cluster when this was proposed, or 0.
+	Base      int
+	Cluster   string
+	ClusterID string
+	AuthorID  int64
+	Author    string
+	Reason    string
+	CreatedAt time.Time
+	UpdatedAt time.Time
+	State     State
+	Digest    string
+	Steps     int
+	Blocked   bool
+	Counts    plan.Counts
+	Options   plan.Options
+	// Applier is who pressed Apply.
+	Applier Origin
+
+	// Approvers and Needed are the approvals that count, and how many the cluster asks for.
+	// They depend on the configuration, so the changes service fills them in.
+	Approvers []string
+	Needed    int
+}
+
+const selectChanges = `SELECT c.id, c.spec_id, specs.name, c.revision, c.base, c.cluster, c.cluster_id, c.author_id, author.name, c.reason,
+		c.created_at, c.updated_at, c.state, c.digest, c.steps, c.blocked, c.counts, c.options, ifnull(applier.name, ''), c.applied_via, c.applied_from
+	FROM changes c JOIN specs ON specs.id = c.spec_id JOIN people author ON author.id = c.author_id
+		LEFT JOIN people applier ON applier.id = c.applier_id`
+
+func changeColumns(c *Change) []any {
+	return []any{
+		&c.ID, &c.SpecID, &c.Spec, &c.Revision, &c.Base, &c.Cluster, &c.ClusterID, &c.AuthorID, &c.Author, &c.Reason,
+		micros{&c.CreatedAt}, micros{&c.UpdatedAt}, &c.State, &c.Digest, &c.Steps, &c.Blocked, fromJSON(&c.Counts), fromJSON(&c.Options),
+		&c.Applier.Actor, &c.Applier.Via, &c.Applier.Address,
+	}
+}
+
+// Change finds a change.
+func (r Reader) Change(ctx context.Context, id int64) (Change, error) {
+	return one(ctx, r, changeColumns, selectChanges+" WHERE c.id = ?", id)
+}
+
+// ChangeFilter picks changes. A zero field picks all.
+type ChangeFilter struct {
+	States    []State
+	Spec      string
+	Cluster   string
+	ClusterID string
+	// Text is part of the reason, or of the name of the spec or the author.
+	Text     string
+	AuthorID int64
+	// Since is the earliest time of the last change of state.
+	Since time.Time
+	// Actionable leaves out changes that found nothing to do.
+	Actionable bool
+	// Stuck picks changes that can't go on, unless their spec has been proposed to their cluster again.
+	Stuck bool
+	// InDoubt picks changes that have a step whose result isn't known.
+	InDoubt bool
+	Below   int64
+	Limit   int
+}
+
+// Changes lists changes, newest first.
+func (r Reader) Changes(ctx context.Context, f ChangeFilter) ([]Change, error) {
+	var c conditions
+	c.addIf(len(f.States) > 0, "c.state IN (SELECT value FROM json_each(?))", toJSON(f.States))
+	c.addIf(f.Spec != "", "specs.name = ?", f.Spec)
+	c.addIf(f.Cluster != "", "c.cluster = ?", f.Cluster)
+	c.addIf(f.ClusterID != "", "c.cluster_id = ?", f.ClusterID)
+	c.addIf(f.Text != "", "instr(lower(c.reason || ' ' || specs.name || ' ' || author.name), lower(?))", f.Text)
+	c.addIf(f.AuthorID != 0, "c.author_id = ?", f.AuthorID)
+	c.addIf(!f.Since.IsZero(), "c.updated_at >= ?", f.Since.UnixMicro())
+	c.addIf(f.Actionable, "(c.steps > 0 OR c.blocked)")
+	c.addIf(f.Stuck, `c.state IN ('open', 'failed', 'stale', 'rejected') AND (c.state <> 'open' OR c.blocked) AND NOT EXISTS
+		(SELECT 1 FROM changes later WHERE later.spec_id = c.spec_id AND later.cluster_id = c.cluster_id AND later.id > c.id)`)
+	c.addIf(f.InDoubt, "c.id IN (SELECT change_id FROM journal WHERE "+inDoubt+")")
+	c.addIf(f.Below > 0, "c.id < ?", f.Below)
+	if f.Limit == 0 {
+		f.Limit = -1
+	}
+	return all(ctx, r, changeColumns, selectChanges+c.where()+" ORDER BY c.id DESC LIMIT ?", append(c.args, f.Limit)...)
+}
+
+// Plan is the plan of a change, as it was proposed.
+func (r Reader) Plan(ctx context.Context, changeID int64) (*plan.Plan, error) {
+	p, err := one(ctx, r, func(p *plan.Plan) []any { return []any{fromJSON(p)} }, "SELECT plan FROM plans WHERE change_id = ?", changeID)
+	return &p, err
+}
+
+// AddChange stores an open change with its plan.
+func (t *Tx) AddChange(ctx context.Context, c Change, p *plan.Plan) (int64, error) {
+	id, err := t.insert(ctx, `INSERT INTO changes
+		(spec_id, revision, base, cluster, cluster_id, author_id, reason, created_at, updated_at, state, digest, steps, blocked, counts, options)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		c.SpecID, c.Revision, c.Base, c.Cluster, p.ClusterID, c.AuthorID, c.Reason, t.Now.UnixMicro(), t.Now.UnixMicro(), StateOpen,
+		p.Digest, len(p.Steps), p.Blocked(), toJSON(c.Counts), toJSON(c.Options))
+	if err != nil {
+		return 0, err
+	}
+	return id, t.run(ctx, "INSERT INTO plans (change_id, plan) VALUES (?, ?)", id, toJSON(p))
+}
+
+// SetState moves a change on.
+func (t *Tx) SetState(ctx context.Context, id int64, state State) error {
+	return t.run(ctx, "UPDATE changes SET state = ?, updated_at = ? WHERE id = ?", state, t.Now.UnixMicro(), id)
+}
+
+// SetApplier records who pressed Apply.
+func (t *Tx) SetApplier(ctx context.Context, id, personID int64, origin Origin) error {
+	return t.run(ctx, "UPDATE changes SET applier_id = ?, applied_via = ?, applied_from = ? WHERE id = ?", personID, origin.Via, origin.Address, id)
+}
+
+// Deployments lists the last applied change of each spec on each cluster, by spec.
+func (r Reader) Deployments(ctx context.Context) ([]Change, error) {
+	return all(ctx, r, changeColumns, selectChanges+" JOIN deployments d ON d.change_id = c.id ORDER BY specs.name, c.cluster")
+}
+
+// AppliedRevision is the revision of a spec that was last applied to a cluster, or 0.
+func (r Reader) AppliedRevision(ctx context.Context, specID int64, clusterID string) (int, error) {
+	return one(ctx, r, single[int], `SELECT ifnull(max(revision), 0) FROM deployments d JOIN changes c ON c.id = d.change_id
+		WHERE d.spec_id = ? AND d.cluster_id = ?`, specID, clusterID)
+}
+
+// SetDeployment records a change as the last one applied for its spec and cluster.
+func (t *Tx) SetDeployment(ctx context.Context, c Change) error {
+	return t.run(ctx, "INSERT OR REPLACE INTO deployments (spec_id, cluster_id, change_id) VALUES (?, ?, ?)", c.SpecID, c.ClusterID, c.ID)
+}
+
+// LastReviewed is the highest revision, up to this change's, that has ever been applied to its cluster, or 0.
+func (r Reader) LastReviewed(ctx context.Context, c Change) (int, error) {
+	return one(ctx, r, single[int], "SELECT ifnull(max(revision), 0) FROM changes WHERE spec_id = ? AND cluster_id = ? AND state = ? AND revision <= ?",
+		c.SpecID, c.ClusterID, StateApplied, c.Revision)
+}

@@ -1,0 +1,180 @@
+// Package config reads the server's configuration file.
+package config
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+
+	"go.yaml.in/yaml/v3"
+
+	"kastellan/kafka/conn"
+	"kastellan/kafka/usertext"
+)
+
+// DefaultListen is loopback, so that a console is never exposed by accident.
+const DefaultListen = "127.0.0.1:8080"
+
+// Config is the configuration, checked, with its paths resolved.
+type Config struct {
+	Listen   string
+	DataDir  string
+	Clusters []Cluster
+}
+
+// Cluster is a name for a Kafka cluster, with a way to reach it.
+type Cluster struct {
+	Name string
+	// Approvals is how many a change needs.
+	Approvals int
+	Settings  conn.Settings
+}
+
+var clusterName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$`)
+
+// Load reads a configuration file. It reports every mistake, each with its place.
+func Load(path string) (Config, error) {
+	return load(path, true)
+}
+
+// DataDir reads only where the data is, for commands that need no cluster and none of their secrets.
+func DataDir(path string) (string, error) {
+	config, err := load(path, false)
+	return config.DataDir, err
+}
+
+func load(path string, withClusters bool) (Config, error) {
+	file, err := os.ReadFile(path) //nolint:gosec // The operator names the file.
+	if err != nil {
+		return Config{}, fmt.Errorf("reading the configuration: %w", err)
+	}
+	r := reader{path: path}
+	config := Config{Listen: DefaultListen, DataDir: r.resolve("data")}
+	for _, pair := range r.mapping(r.root(file), "the configuration", "listen", "data_dir", "clusters", "brooklin") {
+		switch pair.name {
+		case "data_dir":
+			config.DataDir = r.resolve(r.text(pair))
+		case "brooklin":
+			r.fail(pair.key, "the Brooklin API is not supported in this release")
+		case "listen":
+			if withClusters {
+				config.Listen = r.address(pair)
+			}
+		case "clusters":
+			if withClusters {
+				config.Clusters = r.clusters(pair)
+			}
+		}
+	}
+	return config, errors.Join(r.mistakes...)
+}
+
+// resolve takes a path as relative to the configuration file.
+func (r *reader) resolve(path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(filepath.Dir(r.path), path)
+}
+
+func (r *reader) address(p pair) string {
+	address := r.text(p)
+	_, port, err := net.SplitHostPort(address)
+	if _, portErr := strconv.ParseUint(port, 10, 16); address != "" && (err != nil || portErr != nil) {
+		r.fail(p.value, "%s is %s, but must be host:port, such as %s", p.name, usertext.Quote(address), DefaultListen)
+	}
+	return address
+}
+
+func (r *reader) clusters(p pair) []Cluster {
+	if p.value.Kind != yaml.SequenceNode && !usertext.IsNull(p.value) {
+		r.fail(p.value, `clusters must be a list; start each entry with "- "`)
+		return nil
+	}
+	var clusters []Cluster
+	for _, entry := range p.value.Content {
+		cluster := r.cluster(entry)
+		if cluster.Name != "" && slices.ContainsFunc(clusters, func(c Cluster) bool { return c.Name == cluster.Name }) {
+			r.fail(entry, "there are two clusters named %s", cluster.Name)
+		}
+		clusters = append(clusters, cluster)
+	}
+	return clusters
+}
+
+func (r *reader) cluster(entry *yaml.Node) Cluster {
+	cluster := Cluster{Approvals: 1}
+	before := len(r.mistakes)
+	// Inline properties win over the file's, so that a password can come from the environment.
+	var fromFile, inline map[string]string
+	places := map[string]*yaml.Node{}
+	for _, p := range r.mapping(entry, "a cluster", "name", "properties", "properties_file", "approvals") {
+		switch p.name {
+		case "name":
+			if cluster.Name = r.text(p); cluster.Name != "" && !clusterName.MatchString(cluster.Name) {
+				r.fail(p.value, `a cluster's name has up to 63 letters, digits, ".", "_" and "-", and starts with a letter or digit`)
+			}
+		case "approvals":
+			cluster.Approvals = r.count(p)
+		case "properties_file":
+			fromFile = r.propertiesFile(p)
+			for key := range fromFile {
+				places[key] = p.value
+			}
+		case "properties":
+			inline = map[string]string{}
+			for _, property := range r.mapping(p.value, "properties") {
+				inline[property.name], places[property.name] = r.property(property), property.key
+			}
+		}
+	}
+	switch {
+	case len(r.mistakes) > before:
+	case cluster.Name == "":
+		r.fail(entry, "this cluster has no name")
+	case fromFile == nil && inline == nil:
+		r.fail(entry, "cluster %s needs properties or properties_file", cluster.Name)
+	default:
+		cluster.Settings = r.settings(entry, cluster.Name, places, fromFile, inline)
+	}
+	return cluster
+}
+
+func (r *reader) settings(entry *yaml.Node, name string, places map[string]*yaml.Node, layers ...map[string]string) conn.Settings {
+	properties := map[string]string{}
+	for _, layer := range layers {
+		maps.Copy(properties, layer)
+	}
+	settings, err := conn.FromProperties(properties)
+	var bad *conn.PropertyError
+	if errors.As(err, &bad) && places[bad.Key] != nil {
+		entry = places[bad.Key]
+	}
+	if err != nil {
+		r.fail(entry, "cluster %s: %v", name, err)
+	}
+	return settings
+}
+
+func (r *reader) propertiesFile(p pair) map[string]string {
+	name := r.text(p)
+	if name == "" {
+		return nil
+	}
+	file, err := os.ReadFile(r.resolve(name))
+	if err != nil {
+		r.fail(p.value, "%v", err)
+		return nil
+	}
+	properties, err := conn.ParseProperties(file)
+	if err != nil {
+		r.fail(p.value, "%s: %v", name, err)
+	}
+	return properties
+}

@@ -1,0 +1,58 @@
+package store
+
+import (
+	"context"
+
+	"kastellan/kafka/plan"
+)
+
+// Specs come first in the join, as they do in the table's key.
+const selectClaims = "SELECT specs.name, kind, object, field, value FROM specs CROSS JOIN ownership ON spec_id = specs.id WHERE cluster_id = ?"
+
+func claimColumns(c *plan.Claim) []any {
+	return []any{&c.Spec, (*string)(&c.Kind), &c.Key, &c.Field, &c.Value}
+}
+
+// Claims lists what every spec owns on a cluster.
+func (r Reader) Claims(ctx context.Context, clusterID string) ([]plan.Claim, error) {
+	return all(ctx, r, claimColumns, selectClaims+" ORDER BY specs.id", clusterID)
+}
+
+// TopicOwners maps each owned topic of a cluster to its specs.
+func (r Reader) TopicOwners(ctx context.Context, clusterID string) (map[string][]string, error) {
+	owners := map[string][]string{}
+	err := each(ctx, r, claimColumns, func(c plan.Claim) error {
+		owners[c.Key] = append(owners[c.Key], c.Spec)
+		return nil
+	}, selectClaims+" AND kind = ? AND field = '' ORDER BY specs.id", clusterID, plan.KindTopic)
+	return owners, err
+}
+
+// Transfer records what a step that has succeeded does to its spec's claims.
+func (t *Tx) Transfer(ctx context.Context, clusterID string, specID int64, transfer plan.Transfer) error {
+	const deleteClaims = "DELETE FROM ownership WHERE cluster_id = ? AND spec_id = ? AND kind = ? AND object = ?"
+	if transfer.DropAll {
+		if err := t.run(ctx, deleteClaims, clusterID, specID, transfer.Kind, transfer.Key); err != nil {
+			return err
+		}
+	}
+	for _, field := range transfer.Drop {
+		if err := t.run(ctx, deleteClaims+" AND field = ?", clusterID, specID, transfer.Kind, transfer.Key, field); err != nil {
+			return err
+		}
+	}
+	for field, value := range transfer.Take {
+		err := t.run(ctx, "INSERT OR REPLACE INTO ownership (cluster_id, spec_id, kind, object, field, value) VALUES (?, ?, ?, ?, ?, ?)",
+			clusterID, specID, transfer.Kind, transfer.Key, field, value)
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// OwnsACLs reports whether a spec owns a binding on any cluster.
+func (r Reader) OwnsACLs(ctx context.Context, spec string) (bool, error) {
+	return one(ctx, r, single[bool], "SELECT EXISTS (SELECT 1 FROM specs JOIN ownership ON spec_id = specs.id WHERE specs.name = ? AND kind = ?)",
+		spec, plan.KindACL)
+}

@@ -1,0 +1,164 @@
+// Package store keeps what the console knows in one SQLite database, in plain SQL.
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/pressly/goose/v3"
+	_ "modernc.org/sqlite" // The driver.
+
+	"kastellan/migrations"
+)
+
+// FileName is the database's name in the data folder.
+const FileName = "kastellan.db"
+
+// ErrNotFound is a row that isn't there.
+var ErrNotFound = errors.New("not found")
+
+// Store is the database. Its own methods read; Write gives the ones that write.
+type Store struct {
+	Reader
+	readers, writer *sql.DB
+	// Now is the clock of everything that is written. The demo turns it back to make its history.
+	Now func() time.Time
+}
+
+// Open opens the database in a data folder, and creates or migrates it as needed. Several
+// processes may have it open; LockForServing keeps servers apart.
+func Open(ctx context.Context, dir string) (*Store, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, fmt.Errorf("making the data folder: %w", err)
+	}
+	path, err := filepath.Abs(filepath.Join(dir, FileName))
+	if err != nil {
+		return nil, err
+	}
+	// SQLite would make the file readable by all.
+	if file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600); err == nil { //nolint:gosec // The operator chooses the folder.
+		_ = file.Close()
+	}
+	source := (&url.URL{Scheme: "file", Path: path}).String() + "?_pragma=busy_timeout(30000)&_pragma=foreign_keys(1)"
+	s := &Store{Now: time.Now}
+	// The journal must be on disk before a step is sent, hence FULL.
+	if s.writer, err = sql.Open("sqlite", source+"&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_txlock=immediate"); err != nil {
+		return nil, err
+	}
+	s.writer.SetMaxOpenConns(1)
+	if s.readers, err = sql.Open("sqlite", source+"&_pragma=query_only(1)"); err != nil {
+		return nil, errors.Join(err, s.writer.Close())
+	}
+	s.readers.SetMaxOpenConns(16)
+	s.readers.SetMaxIdleConns(16)
+	s.db = s.readers
+	if err := s.migrate(ctx, dir); err != nil {
+		return nil, errors.Join(fmt.Errorf("opening %s: %w", path, err), s.Close())
+	}
+	return s, nil
+}
+
+func (s *Store) migrate(ctx context.Context, dir string) error {
+	lock := flock.New(filepath.Join(dir, "migrate.lock"))
+	if err := lock.Lock(); err != nil {
+		return err
+	}
+	defer lock.Close()
+	provider, err := goose.NewProvider(goose.DialectSQLite3, s.writer, migrations.Files)
+	if err != nil {
+		return err
+	}
+	stored, known, err := provider.GetVersions(ctx)
+	if err != nil {
+		return err
+	}
+	if stored > known {
+		return fmt.Errorf("a newer release wrote it (format %d; this release knows %d)", stored, known)
+	}
+	_, err = provider.Up(ctx)
+	return err
+}
+
+// Close closes the database.
+func (s *Store) Close() error {
+	return errors.Join(s.readers.Close(), s.writer.Close())
+}
+
+// LockForServing keeps a second server out of a data folder, until unlock is called or the process ends.
+func LockForServing(dir string) (unlock func() error, err error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, fmt.Errorf("making the data folder: %w", err)
+	}
+	lock := flock.New(filepath.Join(dir, "serve.lock"))
+	locked, err := lock.TryLock()
+	if err != nil {
+		return nil, fmt.Errorf("locking the data folder: %w", err)
+	}
+	if !locked {
+		return nil, fmt.Errorf("the data folder %s is in use by another kastellan server; stop that one, or set another data_dir", dir)
+	}
+	return lock.Close, nil
+}
+
+// Tx is a write transaction. Its reads see its writes.
+type Tx struct {
+	Reader
+	tx *sql.Tx
+	// Now is the one time that all its rows carry.
+	Now        time.Time
+	statements map[string]*sql.Stmt
+	// auditStart is the last audit id before the transaction, and auditHead the last entry so far.
+	auditStart int64
+	auditHead  *chainLink
+}
+
+// Write runs work in one BEGIN IMMEDIATE transaction, and commits unless it fails.
+func (s *Store) Write(ctx context.Context, work func(*Tx) error) error {
+	tx, err := s.writer.BeginTx(ctx, nil)
+	if err != nil {
+		return err
+	}
+	defer tx.Rollback() //nolint:errcheck // After a commit there is nothing to undo.
+	now := s.Now().UTC().Truncate(time.Microsecond)
+	t := &Tx{Reader: Reader{tx}, tx: tx, Now: now, statements: map[string]*sql.Stmt{}}
+	if err := work(t); err != nil {
+		return err
+	}
+	if err := t.indexAudit(ctx); err != nil {
+		return err
+	}
+	return tx.Commit()
+}
+
+// exec prepares each statement once, since an apply runs a few of them thousands of times.
+func (t *Tx) exec(ctx context.Context, query string, args ...any) (sql.Result, error) {
+	statement := t.statements[query]
+	if statement == nil {
+		var err error
+		if statement, err = t.tx.PrepareContext(ctx, query); err != nil { //nolint:sqlclosecheck // It ends with the transaction.
+			return nil, err
+		}
+		t.statements[query] = statement
+	}
+	return statement.ExecContext(ctx, args...)
+}
+
+func (t *Tx) run(ctx context.Context, query string, args ...any) error {
+	_, err := t.exec(ctx, query, args...)
+	return err
+}
+
+func (t *Tx) insert(ctx context.Context, query string, args ...any) (int64, error) {
+	result, err := t.exec(ctx, query, args...)
+	if err != nil {
+		return 0, err
+	}
+	return result.LastInsertId()
+}
