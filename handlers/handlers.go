@@ -1,0 +1,73 @@
+// Package handlers has what the ways in share. Each package below it decodes a request,
+// calls a service and renders the answer.
+package handlers
+
+import (
+	"context"
+	"log/slog"
+	"net"
+	"net/http"
+
+	"kastellan/handlers/service"
+	"kastellan/handlers/service/accounts"
+	"kastellan/handlers/service/audit"
+	"kastellan/handlers/service/changes"
+	"kastellan/handlers/service/clusters"
+	"kastellan/handlers/service/specs"
+)
+
+// MaxBody is the limit of a request body that carries no spec.
+const MaxBody = 1 << 20
+
+// Services are the services that handlers call.
+type Services struct {
+	Accounts *accounts.Service
+	Audit    *audit.Service
+	Changes  *changes.Service
+	Clusters *clusters.Service
+	Specs    *specs.Service
+	Log      *slog.Logger
+}
+
+var statuses = map[service.Kind]int{
+	service.Internal:        http.StatusInternalServerError,
+	service.Invalid:         http.StatusUnprocessableEntity,
+	service.Unauthenticated: http.StatusUnauthorized,
+	service.Forbidden:       http.StatusForbidden,
+	service.NotFound:        http.StatusNotFound,
+	service.Conflict:        http.StatusConflict,
+	service.Outdated:        http.StatusPreconditionFailed,
+	service.TooMany:         http.StatusTooManyRequests,
+	service.Unavailable:     http.StatusBadGateway,
+}
+
+// Explain gives the HTTP status of an error, and what may be said of it. The text of an internal one goes to the log.
+func (s Services) Explain(ctx context.Context, err error) (int, *service.Error) {
+	known := service.AsError(err)
+	if known.Kind == service.Internal && ctx.Err() == nil {
+		s.Log.Error("request failed", "error", err)
+	}
+	return statuses[known.Kind], known
+}
+
+// Address is where a request comes from. Headers such as X-Forwarded-For aren't believed, since anyone can send them.
+func Address(r *http.Request) string {
+	host, _, err := net.SplitHostPort(r.RemoteAddr)
+	if err != nil {
+		return r.RemoteAddr
+	}
+	return host
+}
+
+type actorKey struct{}
+
+// WithActor attaches the actor to a request.
+func WithActor(r *http.Request, actor service.Actor) *http.Request {
+	return r.WithContext(context.WithValue(r.Context(), actorKey{}, actor))
+}
+
+// Actor is who made the request. Without a login it has no role, and every service refuses it.
+func Actor(ctx context.Context) service.Actor {
+	actor, _ := ctx.Value(actorKey{}).(service.Actor)
+	return actor
+}

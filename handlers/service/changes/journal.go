@@ -1,0 +1,94 @@
+package changes
+
+import (
+	"context"
+	"errors"
+	"maps"
+
+	"kastellan/handlers/service"
+	"kastellan/kafka/apply"
+	"kastellan/kafka/plan"
+	"kastellan/store"
+)
+
+// journal records the steps of one change. A step's result, its audit entry and what it
+// does to ownership are one transaction.
+type journal struct {
+	db     *store.Store
+	change store.Change
+	plan   *plan.Plan
+}
+
+func (j journal) Starting(ctx context.Context, indexes []int) error {
+	return j.db.Write(ctx, func(tx *store.Tx) error {
+		for _, index := range indexes {
+			if err := tx.StartStep(ctx, j.change.ID, index); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (j journal) Finished(ctx context.Context, results []apply.Result) error {
+	return j.db.Write(ctx, func(tx *store.Tx) error {
+		for _, result := range results {
+			step := j.plan.Steps[result.Index]
+			err := errors.Join(tx.FinishStep(ctx, j.change.ID, result), tx.Audit(ctx, j.entry(step, result)))
+			if err == nil && result.Outcome == apply.Done {
+				err = tx.Transfer(ctx, j.change.ClusterID, j.change.SpecID, step.Transfer())
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (j journal) entry(step plan.Step, result apply.Result) store.Entry {
+	entry := changeEntry(j.change.Applier, string(step.Kind)+"."+string(step.Action), j.change)
+	entry.Object, entry.Detail = step.Subject(), step.String()
+	if result.Detail != "" {
+		entry.Detail += ": " + result.Detail
+	}
+	if result.Outcome != apply.Done {
+		entry.Outcome = string(result.Outcome)
+	}
+	before, after := j.values(step)
+	entry.Before, entry.After = before.JSON(), after.JSON()
+	return entry
+}
+
+func (j journal) values(step plan.Step) (before, after service.Values) {
+	before, after = service.Values{}, service.Values{}
+	// The object itself is on the side of the step where the spec has it.
+	present := after
+	if step.Action == plan.Delete || step.Action == plan.Release {
+		present = before
+	}
+	if acl := step.ACL; acl != nil {
+		maps.Copy(present, service.Values{
+			"resource-type": string(acl.Type), "resource-pattern": string(acl.Pattern), "mask": acl.Name, "principal": acl.Principal,
+			"host": acl.Host, "operation": string(acl.Operation), "permission": string(acl.Permission),
+		})
+	}
+	if step.Action != plan.Alter && step.Action != plan.AddPartitions {
+		present["spec"] = j.change.Spec
+	}
+	if step.Destructive() && step.TopicID != "" {
+		before["topic id"] = step.TopicID
+	}
+	if step.Action == plan.Adopt {
+		maps.Copy(after, step.Owns)
+	}
+	for _, field := range step.Fields {
+		if field.Before != nil {
+			before[field.Name] = field.Before.String()
+		}
+		if field.After != nil {
+			after[field.Name] = field.After.String()
+		}
+	}
+	return before, after
+}

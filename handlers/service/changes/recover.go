@@ -1,0 +1,143 @@
+package changes
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"kastellan/kafka/apply"
+	"kastellan/kafka/usertext"
+	"kastellan/store"
+)
+
+const settleEvery = 30 * time.Second
+
+// Recover ends, in the background, the applies that the last run left unfinished. It only
+// reads the clusters: no step is sent again, and none that was never sent is sent now.
+func (s *Service) Recover(ctx context.Context) error {
+	interrupted, err := s.db.Changes(ctx, store.ChangeFilter{States: []store.State{store.StateApplying}})
+	if err != nil {
+		return err
+	}
+	byCluster := map[string][]store.Change{}
+	for _, change := range slices.Backward(interrupted) {
+		byCluster[change.ClusterID] = append(byCluster[change.ClusterID], change)
+	}
+	for clusterID, changes := range byCluster {
+		// The turn is taken before any request is served, so that no new apply gets in first.
+		release, err := s.takeTurn(ctx, clusterID)
+		if err != nil {
+			return err
+		}
+		s.running.Go(func() {
+			defer release()
+			for _, change := range changes {
+				s.recoverChange(s.background, change)
+			}
+		})
+	}
+	return nil
+}
+
+func (s *Service) recoverChange(ctx context.Context, change store.Change) {
+	err := s.settle(ctx, change)
+	var results []apply.Result
+	if err == nil {
+		results, err = s.db.Journal(ctx, change.ID)
+	}
+	if err != nil {
+		s.log.Error("settling an interrupted apply", "change", change.ID, "error", err)
+		return
+	}
+	counts := map[apply.Outcome]int{}
+	for _, result := range results {
+		counts[result.Outcome]++
+	}
+	// A change with no steps has no journal to show that it passed its checks.
+	if counts[apply.Done] == change.Steps && change.Steps > 0 {
+		s.finish(ctx, change, store.StateApplied, "The console stopped during the apply, but every step was done.")
+		return
+	}
+	words := fmt.Sprintf("The console stopped during the apply, with %s of %s done.", usertext.Number(counts[apply.Done]), usertext.Count(change.Steps, "step"))
+	if counts[apply.InDoubt] > 0 {
+		words += fmt.Sprintf(" The cluster could not be read, which left %s in doubt.", usertext.Count(counts[apply.InDoubt], "step"))
+	}
+	s.finish(ctx, change, store.StateFailed, words)
+}
+
+// settle looks at the cluster for the steps of a change that have no known result. The caller has the cluster's turn.
+func (s *Service) settle(ctx context.Context, change store.Change) error {
+	results, err := s.db.Journal(ctx, change.ID)
+	if err != nil {
+		return err
+	}
+	var doubts []apply.Result
+	recorded := map[int]apply.Outcome{}
+	for _, result := range results {
+		recorded[result.Index] = result.Outcome
+		if result.Outcome == store.Sent {
+			result.Outcome, result.Detail = apply.InDoubt, "the console stopped before it had recorded an answer"
+		}
+		if result.Outcome == apply.InDoubt {
+			doubts = append(doubts, result)
+		}
+	}
+	if len(doubts) == 0 {
+		return nil
+	}
+	p, err := s.db.Plan(ctx, change.ID)
+	if err != nil {
+		return err
+	}
+	// If the cluster has left the configuration, the steps stay in doubt.
+	if client, err := s.clusters.Client(change.Cluster); err == nil {
+		doubts = apply.Settle(ctx, client, p, doubts, s.patience)
+	}
+	news := slices.DeleteFunc(doubts, func(r apply.Result) bool { return r.Outcome == recorded[r.Index] })
+	return journal{s.db, change, p}.Finished(ctx, news)
+}
+
+func (s *Service) settleCluster(ctx context.Context, clusterID string) error {
+	changes, err := s.db.Changes(ctx, store.ChangeFilter{ClusterID: clusterID, InDoubt: true})
+	for i := len(changes) - 1; i >= 0 && err == nil; i-- {
+		err = s.settle(ctx, changes[i])
+	}
+	return err
+}
+
+// SettleDoubts looks again, once, at the steps that failed changes have left in doubt.
+func (s *Service) SettleDoubts(ctx context.Context) error {
+	changes, err := s.db.Changes(ctx, store.ChangeFilter{States: []store.State{store.StateFailed}, InDoubt: true})
+	if err != nil {
+		return err
+	}
+	var group errgroup.Group
+	for _, change := range changes {
+		group.Go(func() error {
+			release, err := s.takeTurn(ctx, change.ClusterID)
+			if err != nil {
+				return err
+			}
+			defer release()
+			return s.settle(ctx, change)
+		})
+	}
+	return group.Wait()
+}
+
+// Watch calls SettleDoubts now and then, until ctx ends.
+func (s *Service) Watch(ctx context.Context) {
+	for {
+		if err := s.SettleDoubts(ctx); err != nil && ctx.Err() == nil {
+			s.log.Error("settling steps in doubt", "error", err)
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(settleEvery):
+		}
+	}
+}
