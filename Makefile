@@ -1,0 +1,59 @@
+.PHONY: demo build bundle generate test lint bench soak screenshots dist
+
+BUNDLE := web/static/bundle/main.js
+NODE_MODULES := web/browser/node_modules/.package-lock.json
+
+# The console on embedded clusters.
+demo: build
+	./kastellan demo
+
+build: bundle
+	go build -o kastellan .
+
+# Without npm the pages still work, with a plain textarea for an editor.
+bundle:
+	@if command -v npm >/dev/null; then $(MAKE) --no-print-directory $(BUNDLE); \
+	else echo "npm is not installed, so this build has no code editor and no live preview."; fi
+
+$(BUNDLE): $(NODE_MODULES) $(wildcard web/browser/*.ts)
+	rm -rf $(dir $(BUNDLE))
+	cd web/browser && npm run --silent build
+
+$(NODE_MODULES): web/browser/package-lock.json
+	cd web/browser && npm ci --silent --no-audit --no-fund
+
+generate:
+	go tool templ fmt views
+	go tool templ generate
+
+test: bundle
+	go test -timeout 25m $(TESTFLAGS) ./...
+	@command -v java >/dev/null && command -v mvn >/dev/null || \
+		echo "The tests on real Kafka were skipped: install Java 17 or later, and Maven."
+	@{ command -v chromium || command -v chromium-browser || command -v google-chrome; } >/dev/null && command -v npm >/dev/null || \
+		echo "The browser tests were skipped: install Chromium, and Node.js with npm."
+
+lint: $(NODE_MODULES)
+	go tool templ fmt -fail views
+	go tool templ generate -check
+	go mod tidy -diff
+	go vet ./...
+	golangci-lint run
+	cd web/browser && npm run --silent check
+
+# The figures in docs/performance.md.
+bench:
+	go test -p 1 -run '^$$' -bench . -benchtime 40x -timeout 30m ./...
+
+# Every fuzz target in turn.
+FUZZTIME ?= 1m
+soak:
+	@grep -r --include='*_test.go' -o '^func Fuzz[A-Za-z]*' . | while IFS=': ' read -r file _ target; do \
+		go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) "$$(dirname "$$file")" || exit 1; done
+
+# The README's picture. With SHOTS=DIR, also every page, light and dark.
+screenshots: bundle
+	CI=true go test ./web -count 1 -run TestEveryPage -args -readme-picture $(CURDIR)/docs/review.png $(if $(SHOTS),-pictures $(abspath $(SHOTS)))
+
+dist: build
+	tar -czf kastellan-$$(go env GOOS)-$$(go env GOARCH).tar.gz kastellan README.md docs examples

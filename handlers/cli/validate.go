@@ -1,0 +1,163 @@
+package cli
+
+import (
+	"bufio"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"kastellan/kafka"
+	"kastellan/kafka/spec"
+	"kastellan/kafka/usertext"
+)
+
+// report is what validate found in one file. An invalid file lists no objects.
+type report struct {
+	File     string         `json:"file"`
+	Valid    bool           `json:"valid"`
+	Topics   []spec.Topic   `json:"topics"`
+	ACLs     []spec.Binding `json:"acls"`
+	Findings kafka.Findings `json:"findings"`
+}
+
+// Validate is `kastellan validate`.
+func Validate() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "validate FILE...",
+		Short: "Check specs without a cluster, and print what they declare",
+		Long: "Checks each file as a spec of its own, and prints its topics and ACL bindings.\n" +
+			"The file - is standard input. The exit status is 0 if all are valid, and 1 otherwise.",
+		Args: cobra.MinimumNArgs(1),
+	}
+	format := command.Flags().String("format", "text", "the output's `FORMAT`: text or json")
+	command.RunE = func(command *cobra.Command, files []string) error {
+		if *format != "text" && *format != "json" {
+			return fmt.Errorf("--format is %s, but must be text or json", usertext.Quote(*format))
+		}
+		reports, valid := make([]report, len(files)), true
+		for i, file := range files {
+			reports[i] = validateFile(file, command.InOrStdin())
+			valid = valid && reports[i].Valid
+		}
+		var err error
+		if *format == "json" {
+			err = printJSON(command.OutOrStdout(), valid, reports)
+		} else {
+			err = printText(command.OutOrStdout(), reports)
+		}
+		if err == nil && !valid {
+			err = ErrReported
+		}
+		return err
+	}
+	return command
+}
+
+func validateFile(name string, stdin io.Reader) report {
+	r := report{File: name, Topics: []spec.Topic{}, ACLs: []spec.Binding{}, Findings: kafka.Findings{}}
+	content, err := readSpec(name, stdin)
+	if err != nil {
+		r.Findings.Add(kafka.Error, kafka.Position{}, "%v", err)
+		return r
+	}
+	parsed, findings := spec.Check(content)
+	r.Findings, r.Valid = append(r.Findings, findings...), !findings.HasError()
+	if r.Valid {
+		r.Topics, r.ACLs = append(r.Topics, parsed.Topics...), parsed.Bindings()
+	}
+	return r
+}
+
+func readSpec(name string, stdin io.Reader) ([]byte, error) {
+	if strings.HasSuffix(strings.ToLower(name), ".csv") {
+		return nil, errors.New("CSV is not supported in this release")
+	}
+	in := stdin
+	if name != "-" {
+		file, err := os.Open(name) //nolint:gosec // The user names the file.
+		if err != nil {
+			return nil, err
+		}
+		defer file.Close()
+		in = file
+	}
+	// The limit is on the text as UTF-8, which a wide encoding makes up to four times as long.
+	const most = 4 * spec.MaxBytes
+	content, err := io.ReadAll(io.LimitReader(in, most+1))
+	if len(content) > most {
+		return nil, fmt.Errorf("the file is larger than the limit of %d MiB", spec.MaxBytes>>20)
+	}
+	return content, err
+}
+
+func printJSON(out io.Writer, valid bool, reports []report) error {
+	encoder := json.NewEncoder(out)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(struct {
+		Valid bool     `json:"valid"`
+		Files []report `json:"files"`
+	}{valid, reports})
+}
+
+func printText(to io.Writer, reports []report) error {
+	// A bufio.Writer keeps its first error for Flush.
+	out := bufio.NewWriter(to)
+	for _, r := range reports {
+		for _, topic := range r.Topics {
+			fmt.Fprintf(out, "topic %s%s%s\n", topic.Name, topicValues(topic), qualifiers(topic.Disabled, topic.Clusters))
+		}
+		for _, binding := range r.ACLs {
+			fmt.Fprintf(out, "acl %s%s\n", binding.ACL, qualifiers(binding.Disabled, binding.Clusters))
+		}
+		for _, finding := range r.Findings {
+			place := r.File
+			if finding.Line > 0 {
+				place = fmt.Sprintf("%s:%d:%d", r.File, finding.Line, finding.Column)
+			}
+			fmt.Fprintf(out, "%s: %s: %s\n", place, finding.Severity, finding.Message)
+		}
+		if r.Valid {
+			fmt.Fprintf(out, "%s: valid: %s, %s\n", r.File, usertext.Count(len(r.Topics), "topic"), usertext.Count(len(r.ACLs), "ACL binding"))
+		} else {
+			fmt.Fprintf(out, "%s: invalid: %s\n", r.File, usertext.Count(len(r.Findings.Of(kafka.Error)), "error"))
+		}
+	}
+	return out.Flush()
+}
+
+func topicValues(topic spec.Topic) string {
+	var text strings.Builder
+	if topic.Partitions > 0 {
+		fmt.Fprintf(&text, " %s=%d", spec.Partitions, topic.Partitions)
+	}
+	if topic.ReplicationFactor > 0 {
+		fmt.Fprintf(&text, " %s=%d", spec.ReplicationFactor, topic.ReplicationFactor)
+	}
+	for _, name := range slices.Sorted(maps.Keys(topic.Configs)) {
+		fmt.Fprintf(&text, " %s=%s", name, kafka.Visible(topic.Configs[name]))
+	}
+	if topic.Recreate {
+		text.WriteString(" (recreate)")
+	}
+	return text.String()
+}
+
+func qualifiers(disabled bool, clusters spec.Clusters) string {
+	var text string
+	if disabled {
+		text = " (must not exist)"
+	}
+	if clusters != nil {
+		text += " (on " + cmp.Or(usertext.Join(clusters), "no cluster") + ")"
+	}
+	return text
+}

@@ -1,0 +1,135 @@
+package ui
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/a-h/templ"
+
+	"kastellan/handlers/service"
+	"kastellan/kafka/usertext"
+	"kastellan/store"
+	"kastellan/views"
+)
+
+func (u *UI) inbox(ctx context.Context, r request) error {
+	inbox, err := u.Changes.Inbox(ctx, r.actor)
+	if err != nil {
+		return err
+	}
+	recent, err := u.Changes.List(ctx, r.actor, store.ChangeFilter{States: []store.State{store.StateApplied}, Actionable: true, Limit: 8})
+	if err != nil {
+		return err
+	}
+	view := views.Inbox{Review: inbox.Review, Apply: inbox.Apply, Rework: inbox.Rework, Waiting: inbox.Waiting, Recent: recent}
+	return u.page(ctx, r, http.StatusOK, func(f views.Frame) templ.Component { return views.InboxPage(f, view) })
+}
+
+func (u *UI) pageOfChanges(ctx context.Context, r request, filter store.ChangeFilter) (changes []store.Change, next string, err error) {
+	below, err := r.number("cursor")
+	if err != nil {
+		return nil, "", err
+	}
+	filter.Below, filter.Limit = int64(below), listSize+1
+	changes, err = u.Changes.List(ctx, r.actor, filter)
+	changes, next = cut(changes, func(c store.Change) int64 { return c.ID })
+	return changes, next, err
+}
+
+func (u *UI) changeList(ctx context.Context, r request) error {
+	filter := store.ChangeFilter{Text: strings.TrimSpace(r.QueryParam("q")), Cluster: r.QueryParam("cluster")}
+	if state := r.QueryParam("state"); state != "" {
+		filter.States = []store.State{store.State(state)}
+	}
+	changes, next, err := u.pageOfChanges(ctx, r, filter)
+	if err != nil {
+		return err
+	}
+	return u.page(ctx, r, http.StatusOK, func(f views.Frame) templ.Component { return views.ChangesPage(f, changes, next) })
+}
+
+func changeID(r request) (int64, error) {
+	id, err := strconv.ParseInt(r.Param("id"), 10, 64)
+	if err != nil {
+		return 0, service.Errorf(service.NotFound, "there is no change %s", usertext.Quote(r.Param("id")))
+	}
+	return id, nil
+}
+
+// showChange renders a change. Its links lead to the change's page, whichever route renders it.
+func (u *UI) showChange(ctx context.Context, r request, status int, component func(views.Frame, views.Change) templ.Component) error {
+	id, err := changeID(r)
+	if err != nil {
+		return err
+	}
+	detail, err := u.Changes.Get(ctx, r.actor, id)
+	if err != nil {
+		return err
+	}
+	view := views.Change{
+		Change: detail.Change, Plan: detail.Plan, Events: detail.Events, Results: detail.Results,
+		CanReject: detail.NoRejection == nil, CanWithdraw: detail.NoWithdrawal == nil, CanApply: detail.NoApply == nil,
+	}
+	if detail.NoApproval != nil {
+		_, known := u.Explain(ctx, detail.NoApproval)
+		view.NoApproval = known.Message
+	}
+	return u.page(ctx, r, status, func(f views.Frame) templ.Component {
+		f.URL = &url.URL{Path: views.ChangeURL(id), RawQuery: f.URL.RawQuery}
+		return component(f, view)
+	})
+}
+
+func (u *UI) changePage(ctx context.Context, r request) error {
+	return u.showChange(ctx, r, http.StatusOK, views.ChangePage)
+}
+
+func (u *UI) progress(ctx context.Context, r request) error {
+	return u.showChange(ctx, r, http.StatusOK, views.Progress)
+}
+
+// act does something to the change in the address. If that is refused, its page says why, and keeps the comment.
+func (u *UI) act(ctx context.Context, r request, action func(ctx context.Context, actor service.Actor, id int64, comment string) error) error {
+	id, err := changeID(r)
+	if err != nil {
+		return err
+	}
+	comment := r.FormValue("comment")
+	if err = action(ctx, r.actor, id, comment); err == nil {
+		return r.seeOther(views.ChangeURL(id))
+	}
+	status, known := u.Explain(ctx, err)
+	return u.showChange(ctx, r, status, func(f views.Frame, view views.Change) templ.Component {
+		view.Problem, view.Comment = known.Message, comment
+		return views.ChangePage(f, view)
+	})
+}
+
+func (u *UI) comment(ctx context.Context, r request) error {
+	return u.act(ctx, r, u.Changes.Comment)
+}
+
+func (u *UI) reject(ctx context.Context, r request) error {
+	return u.act(ctx, r, u.Changes.Reject)
+}
+
+func (u *UI) withdraw(ctx context.Context, r request) error {
+	return u.act(ctx, r, u.Changes.Withdraw)
+}
+
+func (u *UI) approve(ctx context.Context, r request) error {
+	return u.act(ctx, r, func(ctx context.Context, actor service.Actor, id int64, comment string) error {
+		return u.Changes.Approve(ctx, actor, id, r.FormValue("digest"), comment)
+	})
+}
+
+func (u *UI) apply(ctx context.Context, r request) error {
+	typed := strings.FieldsFunc(strings.Join(r.Request().PostForm["confirm"], " "), func(c rune) bool { return c == ',' || unicode.IsSpace(c) })
+	return u.act(ctx, r, func(ctx context.Context, actor service.Actor, id int64, _ string) error {
+		return u.Changes.Apply(ctx, actor, id, typed)
+	})
+}

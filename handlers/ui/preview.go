@@ -1,0 +1,109 @@
+package ui
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+	"strconv"
+
+	"github.com/a-h/templ"
+
+	"kastellan/handlers/service"
+	"kastellan/handlers/service/changes"
+	"kastellan/kafka/plan"
+	"kastellan/store"
+	"kastellan/views"
+)
+
+func (u *UI) previewView(ctx context.Context, cluster string, preview changes.Preview, err error) views.Preview {
+	if err == nil {
+		return views.Preview{Cluster: cluster, Plan: preview.Plan, ReadAt: preview.ReadAt}
+	}
+	_, known := u.Explain(ctx, err)
+	view := views.Preview{Problem: known.Message, Mistakes: known.Findings}
+	if known.Kind == service.Unavailable {
+		view.Cluster = cluster
+	}
+	return view
+}
+
+func proposalForm(r request, spec string) (changes.Proposal, error) {
+	number, err := r.number("revision")
+	return changes.Proposal{
+		Spec: spec, Revision: number, Cluster: r.FormValue("cluster"), Reason: r.FormValue("reason"),
+		Options: plan.Options{Release: r.FormValue("release") != "", Recreate: r.Request().Form["recreate"]},
+	}, err
+}
+
+func (u *UI) previewPage(ctx context.Context, r request) error {
+	proposal, err := proposalForm(r, r.Param("name"))
+	if err != nil {
+		return err
+	}
+	again, err := r.number("again")
+	if err != nil {
+		return err
+	}
+	if again != 0 {
+		earlier, err := u.Changes.Get(ctx, r.actor, int64(again))
+		if err != nil {
+			return err
+		}
+		// A tick that destroys data is never carried over: the first try may have done it.
+		proposal.Reason, proposal.Options.Release = earlier.Reason, earlier.Options.Release
+	}
+	return u.showPreview(ctx, r, http.StatusOK, proposal, "")
+}
+
+func (u *UI) showPreview(ctx context.Context, r request, status int, proposal changes.Proposal, problem string) error {
+	head, err := u.specHead(ctx, r, proposal.Spec)
+	if err != nil {
+		return err
+	}
+	revision, text, err := u.Specs.Get(ctx, r.actor, proposal.Spec, proposal.Revision)
+	if err != nil {
+		return err
+	}
+	if proposal.Revision = revision.Number; proposal.Cluster == "" {
+		proposal.Cluster = u.firstCluster(ctx, r, text)
+	}
+	var preview changes.Preview
+	if r.actor.Role.Includes(store.Editor) {
+		preview, err = u.Changes.Rehearse(ctx, r.actor, proposal)
+	} else {
+		preview, err = u.Changes.Preview(ctx, r.actor, proposal.Spec, text, proposal.Cluster)
+	}
+	view := u.previewView(ctx, proposal.Cluster, preview, err)
+	form := views.Proposal{Revision: revision, Reason: proposal.Reason, Options: proposal.Options, Problem: problem}
+	return u.page(ctx, r, status, func(f views.Frame) templ.Component {
+		if r.Request().Method == http.MethodPost {
+			f.URL = previewURL(proposal)
+		}
+		return views.PreviewPage(f, head, view, form)
+	})
+}
+
+// previewURL is the address that shows a posted form's plan, for the page's links.
+func previewURL(proposal changes.Proposal) *url.URL {
+	query := url.Values{"cluster": {proposal.Cluster}, "revision": {strconv.Itoa(proposal.Revision)}, "recreate": proposal.Options.Recreate}
+	if proposal.Options.Release {
+		query.Set("release", "on")
+	}
+	return &url.URL{Path: views.SpecURL(proposal.Spec, "/preview"), RawQuery: query.Encode()}
+}
+
+func (u *UI) propose(ctx context.Context, r request) error {
+	proposal, err := proposalForm(r, r.FormValue("spec"))
+	if err != nil {
+		return err
+	}
+	id, err := u.Changes.Propose(ctx, r.actor, proposal)
+	if service.Is(err, service.Invalid) || service.Is(err, service.Unavailable) {
+		status, known := u.Explain(ctx, err)
+		return u.showPreview(ctx, r, status, proposal, known.Message)
+	}
+	if err != nil {
+		return err
+	}
+	return r.seeOther(views.ChangeURL(id))
+}

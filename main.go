@@ -1,0 +1,31 @@
+// Command kastellan is a web console that keeps Kafka topics and ACLs as reviewed YAML.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"kastellan/handlers/cli"
+	"kastellan/web"
+)
+
+func main() {
+	root := &cobra.Command{
+		Use:               "kastellan",
+		Short:             "Keep Kafka topics and ACLs as YAML: review each change, apply it, audit it",
+		SilenceErrors:     true,
+		SilenceUsage:      true,
+		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
+	}
+	root.AddCommand(web.DemoCommand(), web.ServeCommand(), cli.Validate(), cli.User(), cli.Token())
+	if err := root.ExecuteContext(context.Background()); err != nil {
+		if !errors.Is(err, cli.ErrReported) {
+			fmt.Fprintln(os.Stderr, "kastellan:", err)
+		}
+		os.Exit(1)
+	}
+}

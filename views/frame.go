@@ -1,0 +1,102 @@
+// Package views renders pages from plain values. It does no I/O.
+package views
+
+import (
+	"fmt"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"kastellan/kafka"
+	"kastellan/store"
+)
+
+// Assets says which static files a page links to.
+type Assets struct {
+	// Version changes with their content, so that browsers can keep them for good.
+	Version string
+	// Script is false in a build without the JavaScript bundle. Every page works without it.
+	Script bool
+}
+
+// Frame is what every page of a signed-in person has around it.
+type Frame struct {
+	Assets
+	Person store.Person
+	CSRF   string
+	// URL is the page's address, which holds its search, filter and page number.
+	URL      *url.URL
+	Clusters []kafka.Cluster
+	Inbox    int
+}
+
+func (f Frame) can(role store.Role) bool {
+	return f.Person.Role.Includes(role)
+}
+
+// under reports whether the page belongs to a section of the sidebar.
+func (f Frame) under(path string) bool {
+	return f.URL.Path == path || path != "/" && strings.HasPrefix(f.URL.Path, path+"/")
+}
+
+func (f Frame) param(name string) string {
+	return f.URL.Query().Get(name)
+}
+
+// with is this page's address with some parameters replaced. They come in pairs, and an empty value removes one.
+func (f Frame) with(pairs ...string) string {
+	return address(f.URL.Path, f.URL.Query(), pairs...)
+}
+
+func address(path string, query url.Values, pairs ...string) string {
+	for i := 0; i+1 < len(pairs); i += 2 {
+		if query.Del(pairs[i]); pairs[i+1] != "" {
+			query.Set(pairs[i], pairs[i+1])
+		}
+	}
+	return (&url.URL{Path: path, RawQuery: query.Encode()}).String()
+}
+
+// SpecURL is a page of a spec, such as "/history", with pairs of parameters.
+func SpecURL(name, page string, pairs ...string) string {
+	return address("/specs/"+name+page, url.Values{}, pairs...)
+}
+
+func revisionURL(name string, number int) string {
+	return SpecURL(name, "", "revision", strconv.Itoa(number))
+}
+
+func lineURL(name string, number, line int) string {
+	return SpecURL(name, "", "revision", strconv.Itoa(number), "page", strconv.Itoa((line-1)/linesPerPage+1)) + "#L" + strconv.Itoa(line)
+}
+
+// ChangeURL is the page of a change.
+func ChangeURL(id int64) string {
+	return fmt.Sprintf("/changes/%d", id)
+}
+
+func clusterURL(name string) string {
+	return address("/clusters/"+name, nil)
+}
+
+func auditURL(pairs ...string) string {
+	return address("/audit", url.Values{}, pairs...)
+}
+
+// paging is one page of a list that is in memory.
+type paging struct {
+	// param holds the page's number in the address.
+	param         string
+	number, count int
+}
+
+func (f Frame) paging(param string, pages int) paging {
+	number, _ := strconv.Atoi(f.param(param))
+	return paging{param: param, number: max(1, min(number, pages)), count: pages}
+}
+
+// pageOf cuts out the page that the address asks for.
+func pageOf[T any](f Frame, param string, items []T, size int) ([]T, paging) {
+	p := f.paging(param, (len(items)+size-1)/size)
+	return items[(p.number-1)*size : min(p.number*size, len(items))], p
+}

@@ -1,0 +1,148 @@
+package views
+
+import (
+	"slices"
+
+	"kastellan/kafka/plan"
+)
+
+const (
+	// rowsPerPage keeps a page of a 10,000-step plan as quick as any other.
+	rowsPerPage = 400
+	// rowsPerBlock splits a principal with very many bindings, so that it can span pages.
+	rowsPerBlock = 100
+)
+
+// DiffQuery is how a reader narrows a diff.
+type DiffQuery struct {
+	Text string
+	Show plan.Verdict
+}
+
+// block is one topic, or bindings of one principal. Rows with no step are folded.
+type block struct {
+	topic     *plan.TopicDiff
+	principal string
+	fields    folded[plan.FieldRow]
+	access    folded[plan.AccessRow]
+}
+
+type folded[T any] struct {
+	shown, hidden []T
+}
+
+func fold[T any](rows []T, same func(T) bool) folded[T] {
+	var f folded[T]
+	for _, row := range rows {
+		if same(row) {
+			f.hidden = append(f.hidden, row)
+		} else {
+			f.shown = append(f.shown, row)
+		}
+	}
+	if len(f.shown) == 0 {
+		return folded[T]{shown: f.hidden}
+	}
+	return f
+}
+
+func (b block) rows() int {
+	return 2 + len(b.fields.shown) + len(b.fields.hidden) + len(b.access.shown) + len(b.access.hidden)
+}
+
+// diffLayout is a diff cut into pages.
+type diffLayout struct {
+	counts plan.Counts
+	pages  [][]block
+	// same is the first page of the objects with no step, which a reader unfolds.
+	same []block
+	// sameTopics and samePrincipals count them all.
+	sameTopics, samePrincipals int
+	moreSame                   bool
+}
+
+func layOut(p *plan.Plan, query DiffQuery) diffLayout {
+	diff := p.Diff()
+	layout := diffLayout{counts: diff.Counts()}
+	diff = diff.Filter(query.Text, query.Show)
+	// Whoever searches wants to see what matches, changed or not.
+	unfold := query.Text != "" || query.Show != ""
+	var changed, same []block
+	for i, topic := range diff.Topics {
+		b := block{topic: &diff.Topics[i], fields: fold(topic.Rows, func(r plan.FieldRow) bool { return r.Verdict == plan.Unchanged })}
+		if topic.Verdict == plan.Unchanged && !unfold {
+			same, layout.sameTopics = append(same, b), layout.sameTopics+1
+		} else {
+			changed = append(changed, b)
+		}
+	}
+	for _, principal := range diff.Principals {
+		if principal.Same() && !unfold {
+			same, layout.samePrincipals = append(same, accessBlocks(principal)...), layout.samePrincipals+1
+		} else {
+			changed = append(changed, accessBlocks(principal)...)
+		}
+	}
+	layout.pages = paginate(changed)
+	if pages := paginate(same); len(pages) > 0 {
+		layout.same, layout.moreSame = pages[0], len(pages) > 1
+	}
+	return layout
+}
+
+func accessBlocks(principal plan.PrincipalDiff) []block {
+	rows := fold(principal.Rows, plan.AccessRow.Same)
+	var blocks []block
+	for chunk := range slices.Chunk(rows.shown, rowsPerBlock) {
+		blocks = append(blocks, block{principal: principal.Principal, access: folded[plan.AccessRow]{shown: chunk}})
+	}
+	blocks[len(blocks)-1].access.hidden = rows.hidden
+	return blocks
+}
+
+func paginate(blocks []block) [][]block {
+	var pages [][]block
+	rows := rowsPerPage
+	for _, b := range blocks {
+		if rows >= rowsPerPage {
+			pages, rows = append(pages, nil), 0
+		}
+		pages[len(pages)-1], rows = append(pages[len(pages)-1], b), rows+b.rows()
+	}
+	return pages
+}
+
+// operationsOn lists the bindings of a row that one column shows.
+func operationsOn(row plan.AccessRow, after bool) []plan.OperationDiff {
+	return slices.DeleteFunc(slices.Clone(row.Operations), func(o plan.OperationDiff) bool {
+		if after {
+			// A binding that is released and gone is on neither side, but its step must show.
+			return !o.After && o.Before
+		}
+		return !o.Before
+	})
+}
+
+func hasVerdict(row plan.AccessRow, verdict plan.Verdict) bool {
+	return slices.ContainsFunc(row.Operations, func(o plan.OperationDiff) bool { return o.Verdict == verdict })
+}
+
+func topicNote(topic *plan.TopicDiff) string {
+	switch topic.Verdict {
+	case plan.Added:
+		return "created"
+	case plan.Removed:
+		return "deleted, with all its data"
+	case plan.Recreated:
+		return "deleted with all its data, then created again"
+	case plan.Adopted:
+		return "adopted: nothing is written"
+	case plan.Released:
+		if len(topic.Rows) == 0 {
+			return "released: the spec stops managing it"
+		}
+		return "fields released: nothing is written"
+	default:
+		return string(topic.Verdict)
+	}
+}

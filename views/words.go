@@ -1,0 +1,210 @@
+package views
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/dustin/go-humanize"
+
+	"kastellan/kafka"
+	"kastellan/kafka/plan"
+	"kastellan/kafka/usertext"
+	"kastellan/store"
+)
+
+// tone picks a status colour. The words beside it always say the same.
+type tone string
+
+const (
+	neutral tone = "neutral"
+	accent  tone = "accent"
+	good    tone = "good"
+	caution tone = "caution"
+	bad     tone = "bad"
+)
+
+func (t tone) class() string {
+	return "tone-" + string(t)
+}
+
+func stateLabel(change store.Change) (string, tone) {
+	switch {
+	case change.State.Pending() && change.Blocked:
+		return "Blocked", bad
+	case change.State.Pending() && change.Steps == 0:
+		return "Nothing to do", neutral
+	}
+	switch change.State {
+	case store.StateOpen:
+		return "Needs review", caution
+	case store.StateApproved:
+		return "Ready to apply", accent
+	case store.StateApplying:
+		return "Applying", accent
+	case store.StateApplied:
+		return "Applied", good
+	case store.StateFailed:
+		return "Failed", bad
+	case store.StateStale:
+		return "Stale", caution
+	case store.StateRejected:
+		return "Changes requested", bad
+	default:
+		return "Withdrawn", neutral
+	}
+}
+
+func statusLabel(status kafka.Status) (string, tone) {
+	switch status {
+	case kafka.Connected:
+		return "Connected", good
+	case kafka.NotAuthorized:
+		return "Not authorized", caution
+	case kafka.WrongPassword:
+		return "Wrong password", bad
+	case kafka.WrongProtocol:
+		return "Wrong protocol", bad
+	case kafka.Unreachable:
+		return "Unreachable", bad
+	default:
+		return "Not checked yet", neutral
+	}
+}
+
+// outcomeTone takes the outcome of a step or of an audit entry.
+func outcomeTone[S ~string](outcome S) tone {
+	switch outcome {
+	case "done", store.OutcomeOK:
+		return good
+	case store.OutcomeFailed, store.OutcomeRefused:
+		return bad
+	case "in-doubt":
+		return caution
+	case "sent":
+		return accent
+	}
+	return neutral
+}
+
+func severityTone(severity kafka.Severity) tone {
+	switch severity {
+	case kafka.Error:
+		return bad
+	case kafka.Warning:
+		return caution
+	default:
+		return neutral
+	}
+}
+
+func verdictSign(verdict plan.Verdict) string {
+	switch verdict {
+	case plan.Added:
+		return "+"
+	case plan.Removed:
+		return "−"
+	case plan.Changed:
+		return "~"
+	case plan.Recreated:
+		return "±"
+	case plan.Adopted:
+		return "→"
+	case plan.Released:
+		return "←"
+	default:
+		return "="
+	}
+}
+
+func eventWords(event store.Event) string {
+	switch store.State(event.Kind) {
+	case store.StateApproved:
+		return "approved"
+	case store.StateRejected:
+		return "requested changes"
+	case store.StateWithdrawn:
+		return "withdrew this"
+	case store.StateApplying:
+		return "started the apply"
+	case store.StateApplied:
+		return "Applied"
+	case store.StateFailed:
+		return "Failed"
+	case store.StateStale:
+		return "Turned stale"
+	default:
+		return string(event.Kind)
+	}
+}
+
+// sentence starts a message with a capital and ends it with a full stop. It leaves a name
+// such as retention.ms as it is.
+func sentence(message string) string {
+	first, size := utf8.DecodeRuneInString(message)
+	if word, _, _ := strings.Cut(message, " "); size > 0 && !strings.ContainsAny(word, ".-_") {
+		message = string(unicode.ToUpper(first)) + message[size:]
+	}
+	if strings.HasSuffix(message, ".") || strings.HasSuffix(message, "?") {
+		return message
+	}
+	return message + "."
+}
+
+// title is the first line of a reason or message.
+func title(text string) string {
+	first, _, _ := strings.Cut(text, "\n")
+	if utf8.RuneCountInString(first) > 140 {
+		return string([]rune(first)[:140]) + "…"
+	}
+	return first
+}
+
+func ago(at time.Time) string {
+	if time.Since(at) < 5*time.Second {
+		return "just now"
+	}
+	return humanize.Time(at)
+}
+
+func exactTime(at time.Time) string {
+	return at.UTC().Format(time.DateTime)
+}
+
+// readable gives a config's value in a unit for people, or nothing if it is plain enough.
+func readable(name, text string) string {
+	number, err := strconv.ParseInt(text, 10, 64)
+	switch {
+	case text == "":
+		return "blank"
+	case err != nil:
+		return ""
+	case number == math.MaxInt64, number == -1 && strings.HasPrefix(name, "retention."):
+		return "unlimited"
+	case strings.HasSuffix(name, ".bytes") && number >= 1024:
+		return humanize.IBytes(uint64(number))
+	case strings.HasSuffix(name, ".ms") && number >= 1000:
+		return duration(number)
+	}
+	return ""
+}
+
+// duration doesn't use time.Duration, which ends at 292 years.
+func duration(millis int64) string {
+	const day = 24 * 3_600_000
+	units := []struct {
+		name        string
+		size, least int64
+	}{{"year", 365 * day, 730 * day}, {"day", day, day}, {"hour", 3_600_000, 3_600_000}, {"minute", 60_000, 60_000}, {"second", 1000, 0}}
+	for len(units) > 1 && millis < units[0].least {
+		units = units[1:]
+	}
+	if unit := units[0]; millis%unit.size != 0 {
+		return fmt.Sprintf("%.1f %ss", float64(millis)/float64(unit.size), unit.name)
+	}
+	return usertext.Count(int(millis/units[0].size), units[0].name)
+}

@@ -1,0 +1,30 @@
+// Every page works without this script. It only saves clicks and reloads.
+import { forgetSavedDraft } from "./drafts";
+import { followProgress } from "./progress";
+
+document.documentElement.classList.add("has-script");
+
+// A control with data-submit sends its form when it changes, by the button that it names.
+document.addEventListener("change", ({ target }) => {
+  if (target instanceof HTMLInputElement || target instanceof HTMLSelectElement) {
+    const button = target.dataset.submit;
+    if (button !== undefined) {
+      target.form?.requestSubmit(button ? document.getElementById(button) : null);
+    }
+  }
+});
+
+if (document.querySelector("[data-saved]")) {
+  forgetSavedDraft();
+}
+
+const progress = document.querySelector<HTMLElement>("#progress[data-follow]");
+if (progress) {
+  void followProgress(progress);
+}
+
+const editor = document.querySelector<HTMLFormElement>("form#editor");
+if (editor) {
+  // CodeMirror is large, and only this page needs it.
+  void import("./editor").then(({ startEditor }) => startEditor(editor));
+}

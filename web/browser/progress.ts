@@ -1,0 +1,21 @@
+const pauseMs = 500;
+
+/** Keeps an apply's steps current, and reloads the page when it has ended. */
+export async function followProgress(panel: HTMLElement): Promise<void> {
+  while (panel.querySelector("progress")) {
+    await new Promise((resolve) => setTimeout(resolve, pauseMs));
+    try {
+      const response = await fetch(`${panel.dataset.follow}/progress${location.search}`);
+      if (response.redirected) {
+        break;
+      }
+      if (response.ok) {
+        panel.innerHTML = await response.text();
+      }
+    } catch {
+      // The console may be restarting; it will know how the apply ended.
+    }
+  }
+  // Not reload(), which would send the form again if this page is the answer to one.
+  location.replace(`${panel.dataset.follow}${location.search}`);
+}

@@ -1,0 +1,92 @@
+// Package web is the server: it wires the services together, and serves them.
+package web
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"kastellan/handlers"
+	"kastellan/handlers/service/accounts"
+	"kastellan/handlers/service/audit"
+	"kastellan/handlers/service/changes"
+	"kastellan/handlers/service/clusters"
+	"kastellan/handlers/service/specs"
+	"kastellan/kafka/apply"
+	"kastellan/store"
+	"kastellan/store/config"
+)
+
+// shutdownGrace is how long running applies may take to finish. It is under the 30 seconds that Kubernetes waits.
+const shutdownGrace = 20 * time.Second
+
+// Console is the services on one data folder.
+type Console struct {
+	handlers.Services
+	db     *store.Store
+	unlock func() error
+}
+
+// Open locks the data folder, and starts to settle what an earlier run left unfinished.
+func Open(ctx context.Context, configuration config.Config, log *slog.Logger) (*Console, error) {
+	unlock, err := store.LockForServing(configuration.DataDir)
+	if err != nil {
+		return nil, err
+	}
+	db, err := store.Open(ctx, configuration.DataDir)
+	if err != nil {
+		return nil, errors.Join(err, unlock())
+	}
+	c := &Console{db: db, unlock: unlock}
+	c.Services = handlers.Services{Accounts: accounts.New(db), Audit: audit.New(db), Specs: specs.New(db), Log: log}
+	if c.Clusters, err = clusters.Open(ctx, db, configuration.Clusters); err != nil {
+		return nil, errors.Join(err, db.Close(), unlock())
+	}
+	c.Changes = changes.New(db, c.Specs, c.Clusters, log, apply.DefaultPatience)
+	if err := c.Changes.Recover(ctx); err != nil {
+		return nil, errors.Join(err, c.Close(ctx))
+	}
+	return c, nil
+}
+
+// Close gives running applies a while to finish, even if ctx has ended, and releases the data folder.
+func (c *Console) Close(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace)
+	defer cancel()
+	c.Changes.Close(ctx)
+	c.Clusters.Close()
+	return errors.Join(c.db.Close(), c.unlock())
+}
+
+// Serve answers requests and runs the background jobs until ctx ends.
+func (c *Console) Serve(ctx context.Context, listener net.Listener) error {
+	ctx, cancel := context.WithCancel(ctx)
+	var jobs sync.WaitGroup
+	defer jobs.Wait()
+	defer cancel()
+	server := &http.Server{
+		Handler:           c.Routes(),
+		ReadHeaderTimeout: 10 * time.Second,
+		ReadTimeout:       5 * time.Minute,
+		IdleTimeout:       2 * time.Minute,
+		ErrorLog:          slog.NewLogLogger(c.Log.Handler(), slog.LevelWarn),
+	}
+	jobs.Go(func() { c.Clusters.Watch(ctx) })
+	jobs.Go(func() { c.Changes.Watch(ctx) })
+	jobs.Go(func() {
+		<-ctx.Done()
+		grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
+		defer cancel()
+		if server.Shutdown(grace) != nil {
+			_ = server.Close() // Only slow requests are left to cut off.
+		}
+	})
+	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+		return err
+	}
+	return nil
+}

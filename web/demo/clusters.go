@@ -1,0 +1,51 @@
+// Package demo has the clusters and the history of `kastellan demo`.
+package demo
+
+import (
+	"errors"
+
+	"kastellan/kafka/conn"
+	"kastellan/kafka/embedded"
+	"kastellan/store/config"
+)
+
+// Clusters are the running dev, stage and prod.
+type Clusters struct {
+	Configured []config.Cluster
+	running    []*embedded.Cluster
+}
+
+// StartClusters starts them with a few topics that were there before the console.
+func StartClusters() (*Clusters, error) {
+	c := &Clusters{}
+	for _, cluster := range []config.Cluster{{Name: "dev"}, {Name: "stage", Approvals: 1}, {Name: "prod", Approvals: 1}} {
+		if err := c.start(cluster); err != nil {
+			c.Close()
+			return nil, err
+		}
+	}
+	return c, nil
+}
+
+func (c *Clusters) start(cluster config.Cluster) error {
+	running, err := embedded.Start(3)
+	if err != nil {
+		return err
+	}
+	c.running = append(c.running, running)
+	cluster.Settings, err = conn.FromProperties(running.Properties())
+	c.Configured = append(c.Configured, cluster)
+	compacted := map[string]string{"cleanup.policy": "compact"}
+	return errors.Join(err,
+		running.CreateTopic("_schemas", 1, compacted),
+		running.CreateTopic("connect-offsets", 25, compacted),
+		running.CreateTopic("platform.logs", 12, map[string]string{"retention.ms": "259200000"}),
+	)
+}
+
+// Close stops them.
+func (c *Clusters) Close() {
+	for _, running := range c.running {
+		running.Close()
+	}
+}

@@ -1,0 +1,68 @@
+package web
+
+import (
+	"crypto/rand"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/a-h/templ"
+	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v4/middleware"
+
+	"kastellan/handlers/api"
+	"kastellan/handlers/ui"
+)
+
+// Routes is every route of the console.
+func (c *Console) Routes() *echo.Echo {
+	e := echo.New()
+	e.Use(middleware.RecoverWithConfig(middleware.RecoverConfig{
+		DisableStackAll: true,
+		LogErrorFunc: func(_ echo.Context, err error, stack []byte) error {
+			return fmt.Errorf("panic: %w\n%s", err, stack)
+		},
+	}), secureHeaders, refuseOtherOrigins)
+
+	e.GET("/healthz", func(c echo.Context) error { return c.String(http.StatusOK, "ok\n") })
+	pages := ui.New(c.Services, registerStatic(e))
+	pages.Register(e)
+	scripts := api.Register(e, c.Services)
+	e.HTTPErrorHandler = func(err error, c echo.Context) {
+		if strings.HasPrefix(c.Request().URL.Path, api.Prefix+"/") {
+			scripts.ShowError(err, c)
+		} else {
+			pages.ShowError(err, c)
+		}
+	}
+	return e
+}
+
+// contentPolicy allows only the console's own files. The nonce is for the styles that CodeMirror adds.
+const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self' 'nonce-%s'; img-src 'self' data:; " +
+	"connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+
+func secureHeaders(next echo.HandlerFunc) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		nonce := rand.Text()
+		header := c.Response().Header()
+		header.Set(echo.HeaderContentSecurityPolicy, fmt.Sprintf(contentPolicy, nonce))
+		header.Set(echo.HeaderXContentTypeOptions, "nosniff")
+		header.Set(echo.HeaderXFrameOptions, "DENY")
+		header.Set(echo.HeaderReferrerPolicy, "same-origin")
+		header.Set(echo.HeaderCacheControl, "no-store")
+		c.SetRequest(c.Request().WithContext(templ.WithNonce(c.Request().Context(), nonce)))
+		return next(c)
+	}
+}
+
+// refuseOtherOrigins also covers the login form, which has no session to tie a CSRF token to.
+func refuseOtherOrigins(next echo.HandlerFunc) echo.HandlerFunc {
+	protection := http.NewCrossOriginProtection()
+	return func(c echo.Context) error {
+		if protection.Check(c.Request()) != nil {
+			return echo.NewHTTPError(http.StatusForbidden, "this form was sent from another site; a proxy in front of the console must pass the Host header on")
+		}
+		return next(c)
+	}
+}
