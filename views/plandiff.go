@@ -130,11 +130,11 @@ func hasVerdict(row plan.AccessRow, verdict plan.Verdict) bool {
 func topicNote(topic *plan.TopicDiff) string {
 	switch topic.Verdict {
 	case plan.Added:
-		return "created"
+		return "new"
 	case plan.Removed:
-		return "deleted, with all its data"
+		return "delete, with all its data"
 	case plan.Recreated:
-		return "deleted with all its data, then created again"
+		return "delete with all its data, then create again"
 	case plan.Adopted:
 		return "adopted: nothing is written"
 	case plan.Released:

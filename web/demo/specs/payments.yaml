@@ -1,4 +1,4 @@
-# Payments: authorisations, captures and the ledger.
+# Card payments and their ledger.
 clusters: [stage, prod]
 
 defaults:

@@ -1,0 +1,163 @@
+package changes_test
+
+import (
+	"errors"
+	"sync"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"kastellan/handlers/service"
+	"kastellan/handlers/service/changes"
+	"kastellan/kafka/embedded"
+	"kastellan/store"
+)
+
+func isWrite(request kmsg.Request) bool {
+	create, creates := request.(*kmsg.CreateTopicsRequest)
+	return !creates || !create.ValidateOnly
+}
+
+func count(fake *embedded.Cluster, keys ...kmsg.Key) *kfake.FaultHandle {
+	return fake.Fault(kfake.Fault{Keys: keys, Observe: true, Count: -1, When: isWrite})
+}
+
+func TestTwoPeoplePressingApplyMakeOneApply(t *testing.T) {
+	w, fake := onFake(t, 0)
+	change := w.propose("topics: [{name: a}]")
+	creates := count(fake, kmsg.CreateTopics)
+	var presses sync.WaitGroup
+	errs := make([]error, 8)
+	for i := range errs {
+		presses.Go(func() { errs[i] = w.Apply(w.ctx, []service.Actor{w.editor, w.admin}[i%2], change.ID, nil) })
+	}
+	presses.Wait()
+	started := 0
+	for _, err := range errs {
+		if err == nil {
+			started++
+		} else {
+			w.refused(err, service.Conflict, "change 1 is appl")
+		}
+	}
+	if state := w.await(change.ID).State; started != 1 || state != store.StateApplied || creates.Hits() != 1 {
+		t.Errorf("%d started, the change is %s, and the cluster got %d creates", started, state, creates.Hits())
+	}
+}
+
+func TestOfTwoChangesToOneTopicTheLaterTurnsStale(t *testing.T) {
+	w, _ := onFake(t, 0)
+	w.saveAs(w.editor, "other", "topics: [{name: a, partitions: 3}]")
+	first, second := w.propose("topics: [{name: a, partitions: 2}]"), w.proposeAs(w.editor, proposal("other", "prod"))
+	w.check(errors.Join(w.Apply(w.ctx, w.editor, first.ID, nil), w.Apply(w.ctx, w.editor, second.ID, nil)))
+	states := map[store.State]bool{w.await(first.ID).State: true, w.await(second.ID).State: true}
+	if !states[store.StateApplied] || !states[store.StateStale] {
+		t.Errorf("they ended as %v", states)
+	}
+}
+
+func TestAFailureSkipsLaterPhasesAndCanBePlannedAgain(t *testing.T) {
+	w, fake := onFake(t, 0)
+	const text = "topics: [{name: a}, {name: b}]\nacls: [{resource-type: topic, mask: a, principals: [User:app], operations: [read]}]"
+	fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.CreateTopics}, Topic: "b", Err: kerr.PolicyViolation, When: isWrite})
+	failed := w.ends(w.propose(text), store.StateFailed, "could not create topic b")
+	if got := outcomes(failed); got != "done failed skipped" {
+		t.Errorf("got %s", got)
+	}
+	entries := must(w.db.Entries(w.ctx, store.AuditFilter{Action: "topic", Limit: 10}))
+	if len(entries) != 2 || entries[0].Outcome != store.OutcomeFailed || entries[1].Outcome != store.OutcomeOK || entries[1].Actor != "editor" {
+		t.Errorf("the audit log has %+v", entries)
+	}
+	if steps := w.converge(text).Plan.Steps; len(steps) != 2 || steps[0].String() != "create topic b" {
+		t.Errorf("planned again as %v", steps)
+	}
+}
+
+func TestAnUnclearAnswerIsSettledByReading(t *testing.T) {
+	for fault, want := range map[*kerr.Error]store.State{kerr.RequestTimedOut: store.StateApplied, kerr.UnknownServerError: store.StateFailed} {
+		w, fake := onFake(t, 0)
+		w.check(fake.CreateTopic("a", 1, nil))
+		change := w.propose("topics: [{name: a, disabled: true}]")
+		// With a timeout, kfake still does the work.
+		deletes := fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.DeleteTopics}, Err: fault, Count: -1})
+		w.ends(change, want, "")
+		if gone := fake.TopicInfo("a") == nil; gone != (want == store.StateApplied) || deletes.Hits() != 1 {
+			t.Errorf("%s: gone is %v after %d deletes", fault.Message, gone, deletes.Hits())
+		}
+	}
+}
+
+func TestAReplacementWaitsForItsName(t *testing.T) {
+	w, fake := onFake(t, 0)
+	w.check(fake.CreateTopic("a", 3, nil))
+	fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.CreateTopics}, Topic: "a", Err: kerr.TopicAlreadyExists, Count: 2, When: isWrite})
+	w.converge("topics: [{name: a, partitions: 1, recreate: true}]")
+}
+
+func TestOneNewTopicIsBulkReadsAndOneWrite(t *testing.T) {
+	w, fake := onFake(t, 0)
+	text := "acls:\n" + numbered("- {resource-type: topic, mask: t%d, principals: [User:app], operations: [read]}\n", 600) +
+		"topics:\n" + numbered("- {name: t%d}\n", 600)
+	w.converge(text)
+	change := w.propose(text + "- {name: new}\n")
+	writes := count(fake, kmsg.CreateTopics, kmsg.IncrementalAlterConfigs, kmsg.CreateACLs, kmsg.DeleteACLs, kmsg.DeleteTopics)
+	reads := count(fake, kmsg.DescribeConfigs, kmsg.DescribeACLs)
+	w.ends(change, store.StateApplied, "")
+	if writes.Hits() != 1 || reads.Hits() > 10 {
+		t.Errorf("%d writes and %d reads", writes.Hits(), reads.Hits())
+	}
+}
+
+func TestAClusterThatIsDownAtApplyGetsNothing(t *testing.T) {
+	w, fake := onFake(t, 0)
+	change := w.propose("topics: [{name: a}]")
+	fake.Close()
+	if got := outcomes(w.ends(change, store.StateFailed, "Nothing was written: cluster prod can't be read")); got != "skipped" {
+		t.Errorf("got %s", got)
+	}
+}
+
+// crash leaves a change as a kill would: applying, with its first steps sent and unanswered.
+func (w *world) crash(change changes.Detail, sent int) {
+	w.check(w.db.Write(w.ctx, func(tx *store.Tx) error {
+		err := errors.Join(tx.SetState(w.ctx, change.ID, store.StateApplying), tx.SetApplier(w.ctx, change.ID, w.editor.ID, w.editor.Origin()))
+		for i := range sent {
+			err = errors.Join(err, tx.StartStep(w.ctx, change.ID, i))
+		}
+		return err
+	}))
+}
+
+func TestAfterACrashStepsInDoubtAreReadAndNeverRepeated(t *testing.T) {
+	w, fake := onFake(t, 0)
+	w.check(errors.Join(fake.CreateTopic("a", 1, nil), fake.CreateTopic("b", 1, nil)))
+	change := w.propose("topics: [{name: a, disabled: true}, {name: b, disabled: true}, {name: c}]")
+	w.crash(change, 2)
+	w.check(fake.DeleteTopic("a"))
+	writes := count(fake, kmsg.DeleteTopics, kmsg.CreateTopics)
+
+	unreadable := fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Metadata}, Topic: "b", Count: -1})
+	w.check(w.Recover(w.ctx))
+	if got := w.await(change.ID); got.State != store.StateFailed || outcomes(got) != "in-doubt in-doubt skipped" {
+		t.Errorf("while the cluster can't be read, the change is %s: %s", got.State, outcomes(got))
+	}
+	unreadable.Remove()
+	w.check(w.SettleDoubts(w.ctx))
+	if got := outcomes(w.get(change.ID)); got != "done failed skipped" || writes.Hits() > 0 {
+		t.Errorf("got %s, after %d writes", got, writes.Hits())
+	}
+}
+
+func TestACrashAfterTheLastWriteStillEndsApplied(t *testing.T) {
+	w, fake := onFake(t, 0)
+	const text = "topics: [{name: a, partitions: 2}]"
+	change := w.propose(text)
+	w.crash(change, 1)
+	w.check(errors.Join(fake.CreateTopic("a", 2, nil), w.Recover(w.ctx)))
+	// With no step to adopt the topic, the spec is known to own it.
+	if state, again := w.await(change.ID).State, w.propose(text).Plan.Steps; state != store.StateApplied || len(again) > 0 {
+		t.Errorf("the change is %s, and the next plan is %v", state, again)
+	}
+}

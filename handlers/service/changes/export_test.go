@@ -1,0 +1,13 @@
+package changes
+
+import (
+	"context"
+
+	"kastellan/kafka/plan"
+	"kastellan/store"
+)
+
+// PlanRevision is the plan that a proposal makes, before the broker is asked to validate it.
+func (s *Service) PlanRevision(ctx context.Context, revision store.Revision, cluster string) (Preview, error) {
+	return s.planRevision(ctx, revision, cluster, plan.Options{})
+}

@@ -1,0 +1,165 @@
+package web
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/input"
+	"github.com/chromedp/chromedp"
+
+	"kastellan/kafka/kafkatest"
+)
+
+// browser is a Chromium of its own, with its own cookies.
+type browser struct {
+	t    *testing.T
+	ctx  context.Context //nolint:containedctx // chromedp keeps the browser in it.
+	base string
+}
+
+// newBrowser fails the test at any script error, or anything that the content security policy blocks.
+func newBrowser(t *testing.T, base string) *browser {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("-short leaves out the browser")
+	}
+	path := kafkatest.Need(t, "chromium", "chromium-browser", "google-chrome")
+	if !assets().Script {
+		kafkatest.Skip(t, "the JavaScript bundle is not built; run make bundle")
+	}
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.DisableGPU,
+		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("hide-scrollbars", true),
+		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))
+	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
+	ctx, stopBrowser := chromedp.NewExecAllocator(ctx, options...)
+	ctx, closeTab := chromedp.NewContext(ctx)
+	messages, watched := chromedp.Console(ctx), make(chan struct{})
+	go func() {
+		defer close(watched)
+		for message, err := range messages {
+			if err != nil {
+				return
+			}
+			if message.IsException() || message.Source == "security" {
+				t.Errorf("the browser reports: %s", message)
+			}
+		}
+	}()
+	t.Cleanup(func() {
+		closeTab()
+		stopBrowser()
+		cancel()
+		<-watched
+	})
+	b := &browser{t: t, ctx: ctx, base: base}
+	b.resize(1440, 900)
+	return b
+}
+
+func (b *browser) check(err error) {
+	b.t.Helper()
+	if err != nil {
+		b.t.Fatal(err)
+	}
+}
+
+func (b *browser) do(actions ...chromedp.Action[chromedp.Void]) {
+	b.t.Helper()
+	b.check(chromedp.Do(b.ctx, actions...))
+}
+
+func (b *browser) resize(width, height int64) {
+	b.do(chromedp.EmulateViewport(width, height))
+}
+
+func (b *browser) scheme(name string) {
+	_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
+		Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: name}},
+	})
+	b.check(err)
+}
+
+func (b *browser) withoutScripts() {
+	_, err := chromedp.Call(b.ctx, emulation.SetScriptExecutionDisabled, emulation.SetScriptExecutionDisabledParams{Value: true})
+	b.check(err)
+}
+
+func (b *browser) open(path string) {
+	b.t.Helper()
+	b.do(chromedp.Navigate(b.base + path))
+}
+
+func (b *browser) signIn(name, password string) {
+	b.t.Helper()
+	b.open("/")
+	b.fill("[name=name]", name)
+	b.fill("[name=password]", password)
+	b.follow("button.primary")
+	b.see("main", "What waits for you")
+}
+
+// evaluate gives an empty text while the page is changing.
+func (b *browser) evaluate(expression string) string {
+	ctx, cancel := context.WithTimeout(b.ctx, 5*time.Second)
+	defer cancel()
+	text, _ := chromedp.Run(ctx, chromedp.Evaluate[string]("String("+expression+")"))
+	return text
+}
+
+func (b *browser) text(selector string) string {
+	return strings.Join(strings.Fields(b.evaluate(fmt.Sprintf("[...document.querySelectorAll(%q)].map(e => e.innerText).join(' ')", selector))), " ")
+}
+
+func (b *browser) await(what string, holds func() bool) {
+	b.t.Helper()
+	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(50 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			b.t.Fatalf("no %s on the page: %s", what, b.text("main"))
+		}
+	}
+}
+
+// see waits until the elements show all the texts.
+func (b *browser) see(selector string, texts ...string) {
+	b.t.Helper()
+	for _, text := range texts {
+		b.await(fmt.Sprintf("%q in %s", text, selector), func() bool { return strings.Contains(b.text(selector), text) })
+	}
+}
+
+func (b *browser) has(selector string) bool {
+	return b.evaluate(fmt.Sprintf("document.querySelector(%q) !== null", selector)) == "true"
+}
+
+func (b *browser) click(selector string) {
+	b.t.Helper()
+	b.await(selector, func() bool { return b.has(selector) })
+	b.do(chromedp.Click(chromedp.CSS(selector)))
+}
+
+// follow clicks something that loads a page.
+func (b *browser) follow(selector string) {
+	b.t.Helper()
+	b.await(selector, func() bool { return b.has(selector) })
+	_, err := chromedp.RunResponse(b.ctx, chromedp.Click(chromedp.CSS(selector)))
+	b.check(err)
+}
+
+// fill replaces what a field, or the code editor, holds.
+func (b *browser) fill(selector, text string) {
+	b.t.Helper()
+	b.click(selector)
+	b.do(chromedp.KeyEvent("a", chromedp.KeyModifiers(chromedp.ModifierCtrl)), chromedp.KeyEvent("\b"))
+	_, err := chromedp.Call(b.ctx, input.InsertText, input.InsertTextParams{Text: text})
+	b.check(err)
+}
+
+func (b *browser) photograph(path string) {
+	b.t.Helper()
+	b.check(os.WriteFile(path, must(chromedp.Run(b.ctx, chromedp.FullScreenshot(100))), 0o600))
+}

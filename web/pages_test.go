@@ -1,0 +1,162 @@
+package web
+
+import (
+	"flag"
+	"path/filepath"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"kastellan/kafka/kafkatest"
+	"kastellan/store"
+)
+
+var (
+	pictures      = flag.String("pictures", "", "a folder for a picture of each page, light and dark")
+	readmePicture = flag.String("readme-picture", "", "a file for the picture of the review page")
+)
+
+// inspect makes sure that the page fits a laptop and a phone, and takes its pictures if asked to.
+func (b *browser) inspect(name string) {
+	b.t.Helper()
+	for _, width := range []int64{390, 1280} {
+		b.resize(width, 800)
+		if overflow := b.evaluate("document.documentElement.scrollWidth - innerWidth"); overflow != "0" {
+			b.t.Errorf("at %d px, %s is %s px too wide", width, name, overflow)
+		}
+		if *pictures != "" && width == 390 {
+			b.photograph(filepath.Join(*pictures, name+"-phone.png"))
+		}
+	}
+	if *pictures != "" {
+		for _, scheme := range []string{"dark", "light"} {
+			b.scheme(scheme)
+			b.photograph(filepath.Join(*pictures, name+"-"+scheme+".png"))
+		}
+	}
+}
+
+func TestEveryPageOfTheDemo(t *testing.T) {
+	demo := must(OpenDemo(t.Context(), errorsFail(t)))
+	b := newBrowser(t, serve(t, demo.Console, demo.Close))
+	b.open("/login")
+	b.inspect("login")
+	b.signIn(demo.Logins[0].Name, demo.Logins[0].Password)
+	waiting := b.evaluate(`document.querySelector("main tbody a").getAttribute("href")`)
+	for _, page := range [][3]string{
+		{"inbox", "/", "Waiting for your review 1"},
+		{"review", waiting, "Approve this plan"},
+		{"review-unified", waiting + "?view=unified&q=finance", "−write"},
+		{"applied", "/changes/3", "Approved by reviewer"},
+		{"rejected", "/changes/9", "platform-team requested changes"},
+		{"changes", "/changes", "Changes requested"},
+		{"specs", "/specs", "prod r1, behind"},
+		{"spec", "/specs/payments", "payments.refunds"},
+		{"preview", "/specs/payments/preview?cluster=prod", "prod needs 1 approval"},
+		{"history", "/specs/orders/history", "Keep orders for a day"},
+		{"compare", "/specs/payments/compare?from=1&to=2", "unchanged lines"},
+		{"spec-changes", "/specs/orders/changes", "Launch the order service"},
+		{"editor", "/specs/payments/edit?cluster=prod", "~1 changed"},
+		{"cluster", "/clusters/prod", "orders.created"},
+		{"verify", "/audit/verify", "The chain is whole"},
+		{"not-found", "/specs/nothing", "There is no spec named"},
+		{"audit", "/audit?q=orders.created&cluster=prod", "alter topic orders.created"},
+	} {
+		b.open(page[1])
+		b.see("main", page[2])
+		if page[0] == "audit" {
+			b.click(".entry summary")
+			b.see(".entry[open] .diff", "604800000", "345600000")
+		}
+		b.inspect(page[0])
+	}
+	if *readmePicture != "" {
+		b.resize(1360, 740)
+		b.open(waiting)
+		b.photograph(*readmePicture)
+	}
+}
+
+func TestEveryPageOfAChangeThatGoesWrong(t *testing.T) {
+	fake := fakeCluster(t)
+	s := newSite(t, named(t, "prod", 1, fake.Properties()))
+	b := newBrowser(t, s.url)
+	b.signIn("editor", password)
+	b.inspect("empty-inbox")
+
+	s.approved("shop", "topics: [{name: orders}]")
+	b.check(fake.CreateTopic("orders", 4, map[string]string{"cleanup.policy": ""}))
+	b.open("/changes/1")
+	b.follow("#apply")
+	b.see("main", "Stale", "no longer in the plan: create topic orders")
+	b.inspect("stale")
+
+	s.propose("shop", "topics: [{name: orders, partitions: 2}, {name: new, replication.factor: 1, others: {min.insync.replicas: 2}}]")
+	b.open("/changes/2")
+	b.see("main", "Blocked", "Kafka can't lower that to 2", "min.insync.replicas 2 but replication factor 1")
+	b.inspect("blocked")
+
+	s.approved("shop", "topics: [{name: orders, partitions: 2, recreate: true}, {name: refunds}]\n"+
+		"acls: [{resource-type: topic, mask: orders, principals: ['User:shop ', 'User:*'], operations: [read], permission: deny}]")
+	b.open("/changes/3")
+	b.see(".diff", `"User:shop "`, "everyone")
+	b.inspect("destructive")
+
+	// The write of refunds hangs until the page has shown it, and is then refused.
+	shown := make(chan struct{})
+	fake.ControlKey(int16(kmsg.CreateTopics), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		if !request.(*kmsg.CreateTopicsRequest).ValidateOnly {
+			fake.SleepControl(func() { <-shown })
+			fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.CreateTopics}, Topic: "refunds", Err: kerr.PolicyViolation})
+			fake.DropControl()
+		}
+		return nil, nil, false
+	})
+	b.fill("[name=confirm]", "orders")
+	b.follow("#apply")
+	b.see("#progress", "2 sent", "1 done", "2 waiting")
+	b.inspect("applying")
+	close(shown)
+	b.see("main", "The apply failed", "1 failed", "2 done", "2 skipped", "POLICY_VIOLATION")
+	b.inspect("failed")
+
+	b.follow("#plan-again")
+	b.see("aside", "Propose 3 steps")
+	b.click("[name=recreate]")
+	b.see("aside", "Propose 5 steps")
+	b.inspect("plan-again")
+	b.follow("aside button.primary")
+	again := must(s.Changes.Get(t.Context(), s.actors[store.Viewer], 4))
+	if again.Reason != "A test" || len(again.Plan.Destroys()) != 1 {
+		t.Errorf("planned again as %+v", again.Change)
+	}
+}
+
+func TestEveryPageOfAClusterThatCannotBeUsed(t *testing.T) {
+	secured, plain := kafkatest.Shared(t, kafkatest.Secured), kafkatest.Shared(t, kafkatest.NoAuthorizer)
+	wrong := secured.Properties(kafkatest.Admin)
+	wrong["sasl.jaas.config"] = `org.apache.kafka.common.security.plain.PlainLoginModule required username="admin" password="hunter2";`
+	s := newSite(t,
+		named(t, "down", 1, map[string]string{"bootstrap.servers": must(kafkatest.FreeAddress())}),
+		named(t, "mistyped", 1, wrong),
+		named(t, "limited", 1, secured.Properties(kafkatest.Limited)),
+		named(t, "open", 1, plain.Properties("")),
+	)
+	b := newBrowser(t, s.url)
+	b.signIn("viewer", password)
+	for name, texts := range map[string][]string{
+		"down":     {"Unreachable", "refused the connection"},
+		"mistyped": {"Wrong password", "password of admin"},
+		"limited":  {"ACL bindings Not authorized", "User:limited is not authorized"},
+		"open":     {"Connected", "ACL bindings No authorizer"},
+	} {
+		b.open("/clusters/" + name)
+		b.see("main", texts...)
+		if b.evaluate(`/hunter2|-secret/.test(document.documentElement.outerHTML)`) != "false" {
+			t.Errorf("the page of %s has a password", name)
+		}
+		b.inspect("cluster-" + name)
+	}
+}
