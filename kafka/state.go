@@ -47,8 +47,10 @@ type State struct {
 
 	// DefaultReplicationFactor is 0 when the broker doesn't tell.
 	DefaultReplicationFactor int
-	// MayBeOpen is set when the broker has allow.everyone.if.no.acl.found and doesn't say
-	// that it is false. Most brokers hide the value.
+	// AutoCreates is set unless auto.create.topics.enable is known to be false.
+	AutoCreates bool
+	// MayBeOpen is set unless allow.everyone.if.no.acl.found is known to be unset or false.
+	// Brokers say that it is set, but most hide its value.
 	MayBeOpen bool
 }
 

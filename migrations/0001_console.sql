@@ -112,9 +112,11 @@ CREATE TABLE journal (
     detail      TEXT    NOT NULL,
     started_at  INTEGER NOT NULL,
     finished_at INTEGER,
+    -- Set while the cluster is still to be asked what became of the step.
+    unsettled   INTEGER NOT NULL,
     PRIMARY KEY (change_id, step)
 ) STRICT, WITHOUT ROWID;
-CREATE INDEX journal_in_doubt ON journal (change_id) WHERE outcome IN ('sent', 'in-doubt');
+CREATE INDEX journal_unsettled ON journal (change_id) WHERE unsettled;
 
 -- The last applied change of each spec on each cluster.
 CREATE TABLE deployments (

@@ -87,11 +87,14 @@ type ChangeFilter struct {
 	AuthorID int64
 	// Since is the earliest time of the last change of state.
 	Since time.Time
+	ID    int64
+	// SinceApplied picks changes that ended after their spec was last applied to their cluster.
+	SinceApplied bool
 	// Actionable leaves out changes that found nothing to do.
 	Actionable bool
 	// Stuck picks changes that can't go on, unless their spec has been proposed to their cluster again.
 	Stuck bool
-	// InDoubt picks changes that have a step whose result isn't known.
+	// InDoubt picks changes that have a step whose result isn't known, or is provisional.
 	InDoubt bool
 	Below   int64
 	Limit   int
@@ -105,12 +108,15 @@ func (r Reader) Changes(ctx context.Context, f ChangeFilter) ([]Change, error) {
 	c.addIf(f.Cluster != "", "c.cluster = ?", f.Cluster)
 	c.addIf(f.ClusterID != "", "c.cluster_id = ?", f.ClusterID)
 	c.addIf(f.Text != "", "instr(lower(c.reason || ' ' || specs.name || ' ' || author.name), lower(?))", f.Text)
+	c.addIf(f.ID != 0, "c.id = ?", f.ID)
 	c.addIf(f.AuthorID != 0, "c.author_id = ?", f.AuthorID)
 	c.addIf(!f.Since.IsZero(), "c.updated_at >= ?", f.Since.UnixMicro())
+	c.addIf(f.SinceApplied, `NOT EXISTS (SELECT 1 FROM deployments d JOIN changes last ON last.id = d.change_id
+		WHERE d.spec_id = c.spec_id AND d.cluster_id = c.cluster_id AND last.updated_at > c.updated_at)`)
 	c.addIf(f.Actionable, "(c.steps > 0 OR c.blocked)")
 	c.addIf(f.Stuck, `c.state IN ('open', 'failed', 'stale', 'rejected') AND (c.state <> 'open' OR c.blocked) AND NOT EXISTS
 		(SELECT 1 FROM changes later WHERE later.spec_id = c.spec_id AND later.cluster_id = c.cluster_id AND later.id > c.id)`)
-	c.addIf(f.InDoubt, "c.id IN (SELECT change_id FROM journal WHERE "+inDoubt+")")
+	c.addIf(f.InDoubt, "c.id IN (SELECT change_id FROM journal WHERE unsettled)")
 	c.addIf(f.Below > 0, "c.id < ?", f.Below)
 	if f.Limit == 0 {
 		f.Limit = -1

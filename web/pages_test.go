@@ -94,8 +94,9 @@ func TestEveryPageOfAChangeThatGoesWrong(t *testing.T) {
 	b.inspect("stale")
 
 	s.propose("shop", "topics: [{name: orders, partitions: 2}, {name: new, replication.factor: 1, others: {min.insync.replicas: 2}}]")
+	s.save("shop", "topics: [{name: orders}]")
 	b.open("/changes/2")
-	b.see("main", "Blocked", "Kafka can't lower that to 2", "min.insync.replicas 2 but replication factor 1")
+	b.see("main", "Blocked", "the latest is revision 3", "Kafka can't lower that to 2", "min.insync.replicas 2 but replication factor 1")
 	b.inspect("blocked")
 
 	s.approved("shop", "topics: [{name: orders, partitions: 2, recreate: true}, {name: refunds}]\n"+

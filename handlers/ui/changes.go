@@ -71,7 +71,7 @@ func (u *UI) showChange(ctx context.Context, r request, status int, component fu
 		return err
 	}
 	view := views.Change{
-		Change: detail.Change, Plan: detail.Plan, Events: detail.Events, Results: detail.Results,
+		Change: detail.Change, Latest: detail.Latest, Plan: detail.Plan, Events: detail.Events, Results: detail.Results,
 		CanReject: detail.NoRejection == nil, CanWithdraw: detail.NoWithdrawal == nil, CanApply: detail.NoApply == nil,
 	}
 	if detail.NoApproval != nil {

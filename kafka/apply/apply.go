@@ -28,6 +28,9 @@ type Result struct {
 	Index   int
 	Outcome Outcome
 	Detail  string
+	// Provisional marks a step that had no answer and failed as far as the cluster shows. A
+	// controller that was stalled may still carry it out.
+	Provisional bool
 }
 
 // Journal records steps durably. An error stops the apply.
@@ -109,9 +112,9 @@ func (r *run) journaled(ctx context.Context, indexes batch) (results []Result, a
 		case err == nil:
 			results = append(results, Result{Index: indexes[i], Outcome: Done})
 		case errors.As(err, &refusal):
-			results = append(results, Result{indexes[i], Failed, refusal.Error()})
+			results = append(results, Result{Index: indexes[i], Outcome: Failed, Detail: refusal.Error()})
 		default:
-			doubts = append(doubts, Result{indexes[i], InDoubt, err.Error()})
+			doubts = append(doubts, Result{Index: indexes[i], Outcome: InDoubt, Detail: err.Error()})
 		}
 	}
 	results = append(results, Settle(ctx, r.cluster, r.plan, doubts, r.patience)...)
@@ -123,7 +126,7 @@ func (r *run) journaled(ctx context.Context, indexes batch) (results []Result, a
 }
 
 // send makes the call. A cluster on ZooKeeper holds a deleted name for a while, so a
-// replacement is sent again for as long as its name is taken by a topic that isn't there.
+// replacement is sent again for as long as its name is taken by no new topic.
 func (r *run) send(ctx context.Context, steps []plan.Step) []error {
 	errs := call(ctx, r.cluster, steps)
 	poll(ctx, r.patience.Accepted, func() bool {
@@ -140,7 +143,14 @@ func (r *run) send(ctx context.Context, steps []plan.Step) []error {
 		if err != nil {
 			return true
 		}
-		held = slices.DeleteFunc(held, func(i int) bool { return !state.Absent[steps[i].Name] })
+		held = slices.DeleteFunc(held, func(i int) bool {
+			topic, exists := state.Topics[steps[i].Name]
+			if exists && topic.ID != steps[i].TopicID {
+				errs[i] = &cluster.Refusal{Code: "TOPIC_ALREADY_EXISTS", Message: "something else created the topic first, as a running client does where brokers auto-create topics"}
+				return true
+			}
+			return false
+		})
 		if len(held) == 0 {
 			return true
 		}

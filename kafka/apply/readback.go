@@ -49,7 +49,8 @@ func watch(ctx context.Context, c *cluster.Client, steps []plan.Step, clusterID 
 // readBack waits for the brokers to show what the controller has acknowledged.
 func (r *run) readBack(ctx context.Context, indexes []int) error {
 	steps := pick(r.plan.Steps, indexes)
-	if !steps[0].Writes() {
+	// A replacement is created at once, before a client can, and reading that back covers its delete.
+	if !steps[0].Writes() || steps[0].Phase() == plan.PhaseDeleteReplaced {
 		return nil
 	}
 	effects, err := watch(ctx, r.cluster, steps, r.plan.ClusterID, r.patience.Accepted)
@@ -74,7 +75,7 @@ func Settle(ctx context.Context, c *cluster.Client, p *plan.Plan, doubts []Resul
 			writes = append(writes, doubt)
 		} else {
 			// Such a step is nothing but its journal entry.
-			settled = append(settled, Result{doubt.Index, Failed, doubt.Detail})
+			settled = append(settled, Result{Index: doubt.Index, Outcome: Failed, Detail: doubt.Detail})
 		}
 	}
 	if len(writes) == 0 {
@@ -87,10 +88,13 @@ func Settle(ctx context.Context, c *cluster.Client, p *plan.Plan, doubts []Resul
 	effects, err := watch(ctx, c, steps, p.ClusterID, patience.Doubted)
 	for i, doubt := range writes {
 		switch {
+		case effects[i] == plan.Present && doubt.Provisional:
+			doubt = Result{Index: doubt.Index, Outcome: Done, Detail: "the call had no answer, and the cluster carried it out late"}
+		case doubt.Provisional:
 		case effects[i] == plan.Present:
 			doubt.Outcome, doubt.Detail = Done, doubt.Detail+"; the cluster shows that it was done"
 		case effects[i] == plan.Missing && err == nil:
-			doubt.Outcome, doubt.Detail = Failed, doubt.Detail+"; the cluster shows that it was not done"
+			doubt.Outcome, doubt.Provisional, doubt.Detail = Failed, true, doubt.Detail+"; the cluster shows that it was not done"
 		}
 		settled = append(settled, doubt)
 	}

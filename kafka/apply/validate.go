@@ -9,12 +9,16 @@ import (
 
 	"kastellan/kafka"
 	"kastellan/kafka/cluster"
+	"kastellan/kafka/conn"
 	"kastellan/kafka/plan"
 	"kastellan/kafka/spec"
 )
 
-// mostPartitions is librdkafka's limit. Above it the client fails the whole call unsent.
-const mostPartitions = 100_000
+// These are librdkafka's limits. Above them it fails the whole call unsent.
+const (
+	mostPartitions = 100_000
+	mostReplicas   = 10_000
+)
 
 // Validate asks the broker, in its validate-only mode, whether it would take the topic
 // steps. Each refusal is an error finding. Nothing is written. Kafka has no such mode for
@@ -27,8 +31,8 @@ func Validate(ctx context.Context, c *cluster.Client, p *plan.Plan) (kafka.Findi
 		switch {
 		case step.Destructive():
 			freed[kafka.CollisionKey(step.Name)] = true
-		case step.Count(spec.Partitions) > mostPartitions:
-			findings.Add(kafka.Error, kafka.Position{}, "topic %s can't have more than %d partitions", step.Name, mostPartitions)
+		case step.Count(spec.Partitions) > mostPartitions || step.Count(spec.ReplicationFactor) > mostReplicas:
+			findings.Add(kafka.Error, kafka.Position{}, "topic %s can't have more than %d partitions or %d replicas", step.Name, mostPartitions, mostReplicas)
 		case step.Phase() == plan.PhaseWriteTopics:
 			indexes = append(indexes, i)
 		}
@@ -43,12 +47,13 @@ func Validate(ctx context.Context, c *cluster.Client, p *plan.Plan) (kafka.Findi
 			}
 		}
 		for i, err := range writeTopics(ctx, c, steps[0].Action, writes, cluster.ValidateOnly) {
-			var refusal *cluster.Refusal
-			if errors.As(err, &refusal) {
-				reason := strings.ReplaceAll(refusal.Error(), writes[i].Name, steps[i].Name)
-				findings.Add(kafka.Error, kafka.Position{}, "the broker refuses to %s: %s", steps[i], reason)
-			} else if err != nil {
+			var noAnswer *conn.Failure
+			if errors.As(err, &noAnswer) {
 				return nil, fmt.Errorf("asking whether the broker would %s: %w", steps[i], err)
+			}
+			if err != nil {
+				reason := strings.ReplaceAll(err.Error(), writes[i].Name, steps[i].Name)
+				findings.Add(kafka.Error, kafka.Position{}, "the broker refuses to %s: %s", steps[i], reason)
 			}
 		}
 	}

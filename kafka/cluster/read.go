@@ -143,27 +143,32 @@ func (c *Client) list(ctx context.Context) (*kafka.State, error) {
 	return state, c.addTopics(ctx, state, response.Topics)
 }
 
-// readBrokerDefaults serves warnings only, and a login for topics may well not read
-// brokers, so a failure leaves the values unknown.
+// readBrokerDefaults serves warnings only, and a login may well not read brokers. So a
+// failure is no error, and leaves the assumptions that give the warnings.
 func (c *Client) readBrokerDefaults(ctx context.Context, state *kafka.State) {
-	const replicationFactor, allowEveryone = "default.replication.factor", "allow.everyone.if.no.acl.found"
-	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	const replicationFactor, autoCreate, allowEveryone = "default.replication.factor", "auto.create.topics.enable", "allow.everyone.if.no.acl.found"
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
 	request := kmsg.NewPtrDescribeConfigsRequest()
 	request.Resources = []kmsg.DescribeConfigsRequestResource{{
 		ResourceType: kmsg.ConfigResourceTypeBroker,
 		ResourceName: strconv.Itoa(state.Brokers[0].ID),
-		ConfigNames:  []string{replicationFactor, allowEveryone},
+		ConfigNames:  []string{replicationFactor, autoCreate, allowEveryone},
 	}}
 	response, err := request.RequestWith(ctx, c.franz)
-	if err != nil || len(response.Resources) == 0 {
+	if err != nil || len(response.Resources) == 0 || response.Resources[0].ErrorCode != 0 {
+		state.AutoCreates, state.MayBeOpen = true, true
 		return
 	}
 	for _, config := range response.Resources[0].Configs {
-		if config.Name == allowEveryone {
-			state.MayBeOpen = config.Value == nil || *config.Value != "false"
-		} else if config.Name == replicationFactor && config.Value != nil {
-			state.DefaultReplicationFactor, _ = strconv.Atoi(*config.Value)
+		value := *cmp.Or(config.Value, new(""))
+		switch config.Name {
+		case allowEveryone:
+			state.MayBeOpen = value != "false"
+		case autoCreate:
+			state.AutoCreates = value != "false"
+		case replicationFactor:
+			state.DefaultReplicationFactor, _ = strconv.Atoi(value)
 		}
 	}
 }

@@ -115,9 +115,10 @@ func (p *planner) warnOfOpenDefault(created []kafka.ACL, deleted map[kafka.ACL]b
 			opened[acl.Resource.String()] = true
 		}
 	}
+	p.plan.Opens = slices.Sorted(maps.Keys(opened))
 	warn := func(resources map[string]bool, before, after string) {
 		if len(resources) > 0 {
-			p.find(kafka.Warning, kafka.Position{}, "this cluster sets allow.everyone.if.no.acl.found; if it is true, %s %s%s",
+			p.find(kafka.Warning, kafka.Position{}, "allow.everyone.if.no.acl.found may be true on this cluster; if so, %s %s%s",
 				before, usertext.JoinSome(slices.Sorted(maps.Keys(resources)), 5), after)
 		}
 	}

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"encoding/json"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -16,6 +17,11 @@ func Moved(reviewed, now *Plan) []string {
 	var moved []string
 	for _, finding := range now.Findings.Of(kafka.Error) {
 		moved = append(moved, finding.Message)
+	}
+	for _, resource := range now.Opens {
+		if _, warned := slices.BinarySearch(reviewed.Opens, resource); !warned {
+			moved = append(moved, "this would now remove the last ACL on "+resource+", which may open it to everyone")
+		}
 	}
 	current := make(map[string]Step, len(now.Steps))
 	for _, step := range now.Steps {

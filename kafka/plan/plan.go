@@ -25,6 +25,8 @@ type Input struct {
 	Claims  []Claim
 	State   *kafka.State
 	Options Options
+	// Unfinished has, by topic, the create steps of replacements that failed after their delete.
+	Unfinished map[string]Step
 }
 
 // Options are the choices on the change form.
@@ -47,6 +49,8 @@ type Plan struct {
 	Same Same `json:"same"`
 	// Offers says which options would change this plan.
 	Offers Options `json:"offers"`
+	// Opens are the resources that lose their last ACL, where that may open them to everyone.
+	Opens []string `json:"opens,omitempty"`
 }
 
 // Same is the context of a diff.

@@ -76,6 +76,8 @@ type Phase int
 // DENY comes first and goes last, so that access is never wider on the way than at either end.
 const (
 	PhaseDeleteTopics Phase = iota
+	// PhaseDeleteReplaced comes apart, so that another delete that fails leaves these topics whole.
+	PhaseDeleteReplaced
 	PhaseWriteTopics
 	PhaseCreateDeny
 	PhaseCreateAllow
@@ -89,6 +91,8 @@ func (s Step) Phase() Phase {
 	switch {
 	case !s.Writes():
 		return PhaseOwnership
+	case s.Destructive() && s.Recreate:
+		return PhaseDeleteReplaced
 	case s.Destructive():
 		return PhaseDeleteTopics
 	case s.Kind == KindTopic:

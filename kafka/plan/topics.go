@@ -89,7 +89,9 @@ func (t *topicPlanner) planTopic() {
 	case !exists && kafka.IsInternalTopic(name):
 		t.refuse("topic %s is internal: Kafka creates it itself", name)
 	case !exists:
-		t.create(t.named, false)
+		fields := t.lostFields(true)
+		maps.Copy(fields, t.named)
+		t.create(fields, false)
 	default:
 		t.planExisting()
 	}
@@ -100,7 +102,7 @@ func (t *topicPlanner) agreesWithOwners() bool {
 	for _, claim := range t.owners.others[t.object] {
 		if value, named := t.named[claim.Field]; named && !SameValue(claim.Field, value, claim.Value) {
 			agrees = false
-			t.refuse("%s of topic %s is %s here, but spec %s owns it with the value %s; change it there, or remove it there first",
+			t.refuse("%s of topic %s is %s here, but spec %s owns it with the value %s; remove it from one of the two specs, and apply that first",
 				claim.Field, t.want.Name, kafka.Visible(value), claim.Spec, kafka.Visible(claim.Value))
 		}
 	}
@@ -128,19 +130,6 @@ func (t *topicPlanner) planDisabled(exists bool) {
 	case t.owners.isMine(t.object):
 		t.add(t.step(Release))
 	}
-}
-
-func (t *topicPlanner) liveFields() map[string]string {
-	fields := map[string]string{}
-	for name, value := range t.live.Overrides {
-		// Throttles come and go, and name the replicas of the old topic.
-		if !kafka.IsThrottle(name) {
-			fields[name] = value
-		}
-	}
-	fields[spec.Partitions] = strconv.Itoa(t.live.Partitions)
-	fields[spec.ReplicationFactor] = strconv.Itoa(t.live.ReplicationFactor)
-	return fields
 }
 
 func (t *topicPlanner) delete(recreate bool) {
@@ -204,22 +193,6 @@ func (t *topicPlanner) canReshape() bool {
 	return !fewer
 }
 
-// recreate replaces the topic. What the spec doesn't name is carried over.
-func (t *topicPlanner) recreate() {
-	if !t.mayDestroy() {
-		return
-	}
-	fields := t.liveFields()
-	for _, name := range t.dropped() {
-		if t.removes(name) {
-			delete(fields, name)
-		}
-	}
-	maps.Copy(fields, t.named)
-	t.delete(true)
-	t.create(fields, true)
-}
-
 // dropped lists the fields that the spec owns and no longer names.
 func (t *topicPlanner) dropped() []string {
 	return slices.DeleteFunc(sortedFields(t.owners.mine[t.object]), func(name string) bool {
@@ -268,6 +241,10 @@ func (t *topicPlanner) update() {
 		} else {
 			same, ownership.Releases = append(same, Field{Name: name, Before: live, After: live}), append(ownership.Releases, name)
 		}
+	}
+	lost := t.lostFields(false)
+	for _, name := range sortedFields(lost) {
+		alter.Fields = append(alter.Fields, Field{Name: name, Before: liveValue(t.live, name), After: &Value{Text: lost[name]}})
 	}
 	t.plan.Same.Topics[t.want.Name] = same
 	t.addUpdates([]Step{alter, grow}, ownership)

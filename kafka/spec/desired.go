@@ -60,41 +60,78 @@ func (d *Desired) addTopics(topics []Topic, cluster string) {
 }
 
 func (d *Desired) addACLs(entries []ACLEntry, cluster string) {
-	index := map[kafka.ACL]int{}
+	entries = slices.DeleteFunc(slices.Clone(entries), func(e ACLEntry) bool { return !e.Clusters.Has(cluster) })
+	d.Conflicts = append(d.Conflicts, aclConflicts(entries)...)
+	size := 0
 	for _, entry := range entries {
-		if !entry.Clusters.Has(cluster) {
-			continue
-		}
-		if len(entry.Unexpected) > 0 {
-			d.Conflicts.Add(kafka.Error, entry.Position,
-				"expectations.principals of this document doesn't list %s", usertext.JoinSome(entry.Unexpected, 5))
-		}
-		contradicted := false
-		for _, binding := range entry.Bindings() {
-			first, seen := index[binding.ACL]
-			if !seen {
-				index[binding.ACL] = len(d.ACLs)
+		size += entry.size()
+	}
+	seen := make(map[kafka.ACL]bool, size)
+	d.ACLs = make([]Binding, 0, size)
+	for _, entry := range entries {
+		for binding := range entry.Bindings() {
+			if !seen[binding.ACL] {
+				seen[binding.ACL] = true
 				d.ACLs = append(d.ACLs, binding)
-			} else if d.ACLs[first].Disabled != binding.Disabled && !contradicted {
-				contradicted = true
-				d.Conflicts.Add(kafka.Error, entry.Position,
-					"%s is both declared and disabled; the other entry is on line %d", binding.ACL, d.ACLs[first].Line)
 			}
 		}
 	}
 }
 
+// aclConflicts expands each entry at most once, however many clusters there are.
+func aclConflicts(entries []ACLEntry) kafka.Findings {
+	var conflicts kafka.Findings
+	disabled := map[kafka.ACL][]*ACLEntry{}
+	for i, entry := range entries {
+		if len(entry.Unexpected) > 0 {
+			conflicts.Add(kafka.Error, entry.Position, "expectations.principals of this document doesn't list %s", usertext.JoinSome(entry.Unexpected, 5))
+		}
+		if entry.Disabled {
+			for binding := range entry.Bindings() {
+				// An entry for clusters that are covered already can find no other conflict.
+				if others := disabled[binding.ACL]; !slices.ContainsFunc(others, func(o *ACLEntry) bool { return o.Clusters.covers(entry.Clusters) }) {
+					disabled[binding.ACL] = append(others, &entries[i])
+				}
+			}
+		}
+	}
+	for _, entry := range entries {
+		if entry.Disabled || len(disabled) == 0 {
+			continue
+		}
+		for binding := range entry.Bindings() {
+			others := disabled[binding.ACL]
+			if i := slices.IndexFunc(others, func(o *ACLEntry) bool { return o.Clusters.meets(entry.Clusters) }); i >= 0 {
+				conflicts.Add(kafka.Error, others[i].Position, "%s is both declared and disabled; the other entry is on line %d", binding.ACL, entry.Line)
+				break
+			}
+		}
+	}
+	return conflicts
+}
+
 // Conflicts lists the conflicts on any cluster, each once, in the order of the text.
 func (s *Spec) Conflicts() kafka.Findings {
-	var all kafka.Findings
+	all := aclConflicts(s.ACLs)
 	seen := map[kafka.Finding]bool{}
+	// Only topics whose names meet can conflict, and they are few.
+	uses := map[string]int{}
+	for _, topic := range s.Topics {
+		uses[kafka.CollisionKey(topic.Name)]++
+	}
+	suspects := slices.DeleteFunc(slices.Clone(s.Topics), func(t Topic) bool { return uses[kafka.CollisionKey(t.Name)] == 1 })
 	// No cluster has the empty name, so it stands for those that the spec doesn't mention.
 	for _, cluster := range append(s.ClusterNames(), "") {
-		for _, conflict := range s.For(cluster).Conflicts {
+		var desired Desired
+		desired.addTopics(suspects, cluster)
+		for _, conflict := range desired.Conflicts {
 			if !seen[conflict] {
 				seen[conflict] = true
 				all = append(all, conflict)
 			}
+		}
+		if len(seen) > maxFindings {
+			break
 		}
 	}
 	sortByPosition(all)

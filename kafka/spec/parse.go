@@ -26,7 +26,7 @@ func Parse(file []byte) (*Spec, kafka.Findings) {
 	}
 	roots, syntaxError := usertext.YAMLDocuments(text)
 	for _, root := range roots {
-		p.document(root)
+		p.document(root, len(roots) == 1)
 	}
 	if syntaxError != nil {
 		p.findings = append(p.findings, *syntaxError)
@@ -52,7 +52,7 @@ var (
 	expectationKeys = newKeys("principals")
 )
 
-func (p *parser) document(root *yaml.Node) {
+func (p *parser) document(root *yaml.Node, alone bool) {
 	if usertext.IsNull(usertext.Resolve(root)) {
 		return
 	}
@@ -63,6 +63,13 @@ func (p *parser) document(root *yaml.Node) {
 	for _, name := range []string{"streams", "quotas", "schemas"} {
 		if field, present := fields[name]; present {
 			p.errorf(field.key, "%s are not supported in this release", name)
+		}
+	}
+	if fields["topics"].missing() && fields["acls"].missing() {
+		for _, name := range []string{"clusters", "defaults", "expectations"} {
+			if field, present := fields[name]; present && !alone {
+				p.warnf(field.key, `%s holds for its own document only, and this one has no topics or acls; remove the "---" if it is meant for the next`, name)
+			}
 		}
 	}
 	doc := document{clusters: p.clusters(fields["clusters"], nil)}

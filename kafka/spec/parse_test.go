@@ -163,7 +163,10 @@ func TestFindings(t *testing.T) {
 		"unexpected":          {"expectations: {principals: [User:b]}\n" + acl(onTopic+reader), "error 3:3 doesn't list User:a"},
 		"both ways":           {acl(onTopic+reader) + "\n- {disabled: true, " + onTopic + reader + "}", "error 3:3 both declared and disabled"},
 
-		"expectations end with their document": {"expectations: {principals: [User:b]}\n---\n" + acl(onTopic+reader)},
+		"expectations end with their document": {"expectations: {principals: [User:b]}\nacls: []\n---\n" + acl(onTopic+reader)},
+		"limits with no entries":               {"clusters: [dev]\n---\ntopics: [{name: a}]", "warning 1:1 its own document only"},
+		"disabled on another cluster":          {acl(onTopic+reader+", clusters: [x]") + "\n- {disabled: true, clusters: [y], " + onTopic + reader + "}"},
+		"conflict marker":                      {"topics:\n<<<<<<< yours\n", "error 2:1 merge conflict"},
 		"any pair can be disabled":             {acl("resource-type: group, mask: a, principals: [User:a], operations: [write], disabled: yes")},
 		"pairs that only Kafka has":            {acl("resource-type: User, mask: 'User:a', principals: [User:b], operations: [create_tokens, Describe-Tokens]")},
 		"other values on each cluster":         {"topics: [{name: a, clusters: [x]}, {name: a, clusters: [y]}]"},
@@ -312,7 +315,7 @@ func FuzzParse(f *testing.F) {
 			}
 		}
 		for _, e := range parsed.ACLs {
-			if e.Resource.Type == "" || e.Resource.Pattern == "" || e.Resource.Name == "" || e.Permission == "" || len(e.Bindings()) == 0 {
+			if e.Resource.Type == "" || e.Resource.Pattern == "" || e.Resource.Name == "" || e.Permission == "" || len(e.Principals)*len(e.Hosts)*len(e.Operations) == 0 {
 				t.Errorf("kept the incomplete entry %+v", e)
 			}
 		}

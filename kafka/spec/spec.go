@@ -3,6 +3,7 @@ package spec
 
 import (
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 
@@ -32,6 +33,17 @@ type Clusters []string
 // Has reports whether the limit lets a cluster in.
 func (c Clusters) Has(cluster string) bool {
 	return c == nil || slices.Contains(c, cluster)
+}
+
+func (c Clusters) covers(other Clusters) bool {
+	return c == nil || other != nil && !slices.ContainsFunc(other, func(name string) bool { return !c.Has(name) })
+}
+
+func (c Clusters) meets(other Clusters) bool {
+	if other == nil {
+		return c == nil || len(c) > 0
+	}
+	return slices.ContainsFunc(other, c.Has)
 }
 
 // Topic is a declared topic, with its document's defaults filled in.
@@ -72,17 +84,19 @@ type Binding struct {
 }
 
 // Bindings expands the entry.
-func (e ACLEntry) Bindings() []Binding {
-	bindings := make([]Binding, 0, e.size())
-	for _, principal := range e.Principals {
-		for _, host := range e.Hosts {
-			for _, operation := range e.Operations {
-				acl := kafka.ACL{Resource: e.Resource, Principal: principal, Host: host, Operation: operation, Permission: e.Permission}
-				bindings = append(bindings, Binding{ACL: acl, Disabled: e.Disabled, Clusters: e.Clusters, Position: e.Position})
+func (e ACLEntry) Bindings() iter.Seq[Binding] {
+	return func(yield func(Binding) bool) {
+		for _, principal := range e.Principals {
+			for _, host := range e.Hosts {
+				for _, operation := range e.Operations {
+					acl := kafka.ACL{Resource: e.Resource, Principal: principal, Host: host, Operation: operation, Permission: e.Permission}
+					if !yield(Binding{ACL: acl, Disabled: e.Disabled, Clusters: e.Clusters, Position: e.Position}) {
+						return
+					}
+				}
 			}
 		}
 	}
-	return bindings
 }
 
 func (e ACLEntry) size() int {
@@ -111,7 +125,7 @@ func (s *Spec) Bindings() []Binding {
 	bindings := []Binding{}
 	for _, entry := range s.ACLs {
 		clusters := fmt.Sprintf("%#v", entry.Clusters)
-		for _, binding := range entry.Bindings() {
+		for binding := range entry.Bindings() {
 			if key := (declaration{binding.ACL, binding.Disabled, clusters}); !seen[key] {
 				seen[key] = true
 				bindings = append(bindings, binding)

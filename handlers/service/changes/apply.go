@@ -144,17 +144,19 @@ func overtakenBy(applied int, change store.Change) string {
 func (s *Service) finish(ctx context.Context, change store.Change, state store.State, words string) {
 	ctx = context.WithoutCancel(ctx)
 	change.State = store.StateApplying
-	err := s.db.Write(ctx, func(tx *store.Tx) error {
-		if err := conclude(ctx, tx, change.Applier, change, state, words); err != nil || state != store.StateApplied {
-			return err
-		}
-		return errors.Join(tx.SetDeployment(ctx, change), retireOvertaken(ctx, tx, change))
-	})
+	err := s.db.Write(ctx, func(tx *store.Tx) error { return end(ctx, tx, change, state, words) })
 	if err != nil {
 		s.log.Error("recording the end of an apply", "change", change.ID, "state", state, "error", err)
 		return
 	}
 	s.log.Info("apply ended", "change", change.ID, "cluster", change.Cluster, "state", state)
+}
+
+func end(ctx context.Context, tx *store.Tx, change store.Change, state store.State, words string) error {
+	if err := conclude(ctx, tx, change.Applier, change, state, words); err != nil || state != store.StateApplied {
+		return err
+	}
+	return errors.Join(tx.SetDeployment(ctx, change), retireOvertaken(ctx, tx, change))
 }
 
 func conclude(ctx context.Context, tx *store.Tx, origin store.Origin, change store.Change, state store.State, words string) error {

@@ -11,6 +11,7 @@ import (
 
 	"kastellan/handlers/service"
 	"kastellan/handlers/service/changes"
+	"kastellan/kafka"
 	"kastellan/kafka/embedded"
 	"kastellan/store"
 )
@@ -159,5 +160,56 @@ func TestACrashAfterTheLastWriteStillEndsApplied(t *testing.T) {
 	// With no step to adopt the topic, the spec is known to own it.
 	if state, again := w.await(change.ID).State, w.propose(text).Plan.Steps; state != store.StateApplied || len(again) > 0 {
 		t.Errorf("the change is %s, and the next plan is %v", state, again)
+	}
+}
+
+func TestAWriteThatLandsLateCorrectsTheChange(t *testing.T) {
+	w, fake := onFake(t, 0)
+	const text = "topics: [{name: a, partitions: 2}]"
+	fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.CreateTopics}, Err: kerr.UnknownServerError, When: isWrite})
+	change := w.ends(w.propose(text), store.StateFailed, "the cluster shows that it was not done")
+	w.check(errors.Join(fake.CreateTopic("a", 2, nil), w.SettleDoubts(w.ctx)))
+	if got, again := w.get(change.ID), w.propose(text); got.State != store.StateApplied || outcomes(got) != "done" || again.Steps > 0 || again.Base != 1 {
+		t.Errorf("the change is %s (%s), and the next has %d steps on revision %d", got.State, outcomes(got), again.Steps, again.Base)
+	}
+}
+
+func TestALaterChangesWriteIsNotTakenForALateOne(t *testing.T) {
+	w, fake := onFake(t, 0)
+	fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.CreateTopics}, Err: kerr.UnknownServerError, When: isWrite})
+	change := w.ends(w.propose("topics: [{name: a}]"), store.StateFailed, "")
+	w.converge("topics: [{name: a}]")
+	w.check(w.SettleDoubts(w.ctx))
+	if got := outcomes(w.get(change.ID)); got != "failed" {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestAnotherDeleteThatFailsLeavesAReplacedTopicWhole(t *testing.T) {
+	w, fake := onFake(t, 0)
+	w.check(errors.Join(fake.CreateTopic("keep", 3, nil), fake.CreateTopic("old", 1, nil)))
+	fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.DeleteTopics}, Err: kerr.TopicAuthorizationFailed})
+	change := w.propose("topics: [{name: keep, partitions: 2, recreate: true}, {name: old, disabled: true}]")
+	if got := outcomes(w.ends(change, store.StateFailed, "could not delete topic old")); got != "failed skipped skipped" {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestAReplacementThatFailsMidwayKeepsTheConfigsThatNoSpecNames(t *testing.T) {
+	// A client may have brought the topic back meanwhile, with this many partitions.
+	for _, autoCreated := range []int32{0, 1, 2} {
+		w, fake := onFake(t, 0)
+		w.check(fake.CreateTopic("keep", 3, map[string]string{"retention.ms": "-1"}))
+		const text = "topics: [{name: keep, partitions: 2, recreate: true}]"
+		fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.CreateTopics}, Err: kerr.PolicyViolation, When: isWrite})
+		w.ends(w.propose(text), store.StateFailed, "could not create topic keep")
+		if autoCreated > 0 {
+			w.check(fake.CreateTopic("keep", autoCreated, nil))
+		}
+		w.finds(w.converge(text), kafka.Note, "retention.ms")
+		topic := must(w.clusters.Read(w.ctx, "prod", kafka.Scope{Topics: []string{"keep"}})).Topics["keep"]
+		if topic.Partitions != 2 || topic.Overrides["retention.ms"] != "-1" {
+			t.Errorf("auto-created with %d: got %+v", autoCreated, topic)
+		}
 	}
 }

@@ -119,4 +119,3 @@ func (r bareReader) read() {
 		r.b.Fatalf("read %d topics and %d bindings; run the benchmark without the tests", topics, bindings)
 	}
 }
-

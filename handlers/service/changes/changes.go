@@ -75,6 +75,8 @@ func (s *Service) addApprovals(ctx context.Context, r store.Reader, change *stor
 // Detail is a change with all that belongs to it.
 type Detail struct {
 	store.Change
+	// Latest is the number of the spec's newest revision.
+	Latest int
 	Plan   *plan.Plan
 	Events []store.Event
 	// Results has an entry for each step, once the change has been started.
@@ -96,6 +98,11 @@ func (s *Service) Get(ctx context.Context, actor service.Actor, id int64) (Detai
 		Change: change, NoApproval: mayApprove(ctx, s.db.Reader, actor, change),
 		NoRejection: mayReject(actor, change), NoWithdrawal: mayWithdraw(actor, change), NoApply: mayApply(actor, change),
 	}
+	latest, err := s.db.Revision(ctx, change.Spec, store.Latest)
+	if err != nil {
+		return detail, err
+	}
+	detail.Latest = latest.Number
 	if detail.Plan, err = s.db.Plan(ctx, id); err != nil {
 		return detail, err
 	}

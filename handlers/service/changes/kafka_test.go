@@ -63,7 +63,7 @@ func TestATopicsWholeLife(t *testing.T) {
 
 	recreate := "topics: [{name: NS-orders, partitions: 1, recreate: true}]"
 	w.refused(w.Apply(w.ctx, w.editor, w.propose(recreate).ID, nil), service.Conflict, "confirm")
-	w.converge(recreate)
+	w.finds(w.converge(recreate), kafka.Warning, "may auto-create topics")
 	topics = broker.Topics(t, w.prefix)
 	if again := topics[orders]; len(topics) != 2 || again.ID == grown.ID || again.Partitions != 1 || again.Configs["flush.ms"] != "5000" || again.Configs["retention.ms"] != "" {
 		t.Errorf("after the recreate: %+v", topics)
@@ -127,6 +127,8 @@ func TestRefusalsShowBeforeReview(t *testing.T) {
 	w.finds(w.propose("topics: [{name: NS-new, others: {no.such.config: 1}}]"), kafka.Error, "Unknown topic config name: no.such.config")
 	w.finds(w.propose("topics: [{name: NS-a.b_c, others: {segment.ms: 0}}]"), kafka.Error, "refuses to alter topic NS-a.b_c")
 	w.finds(w.propose("topics: [{name: NS-new, partitions: 20000}]"), kafka.Error, "refuses to create topic NS-new")
+	w.finds(w.propose("topics: [{name: NS-a.b_c, partitions: 20000}]"), kafka.Error, "refuses to add partitions")
+	w.finds(w.propose("topics: [{name: NS-new, replication.factor: 30000}]"), kafka.Error, "10000 replicas")
 	w.finds(w.propose("topics: [{name: NS-new, others: {min.insync.replicas: 3}}]"), kafka.Warning, "min.insync.replicas 3 but replication factor 1")
 	w.propose("topics: [{name: NS-a.b_c, partitions: 5, others: {flush.ms: 7}}]")
 	if topics := broker.Topics(t, w.prefix); len(topics) != 1 || topics[w.own("NS-a.b_c")].Partitions != 1 || topics[w.own("NS-a.b_c")].Configs["flush.ms"] != "" {
@@ -179,6 +181,16 @@ func TestTheFirstACLOnAnOpenCluster(t *testing.T) {
 	if topics := broker.Topics(t, w.prefix); len(hidden.Plan.Steps) > 0 || len(topics) != 1 {
 		t.Errorf("a hidden topic was taken for a deleted one: %v, %v", hidden.Plan.Steps, topics)
 	}
+}
+
+func TestRemovingWhatHasBecomeTheLastACLNeedsANewReview(t *testing.T) {
+	w, broker := onKafka(t, kafkatest.OpenByDefault, kafkatest.Admin)
+	w.converge(topicAndACL)
+	other := []string{"--allow-principal", "User:other", "--operation", "read", "--topic", w.own("NS-a")}
+	broker.Run(t, kafkatest.ACLsTool, append(other, "--add")...)
+	change := w.propose("topics: [{name: NS-a}]")
+	broker.Run(t, kafkatest.ACLsTool, append(other, "--remove", "--force")...)
+	w.ends(change, store.StateStale, "remove the last ACL on topic NS-a")
 }
 
 func TestAChangeTurnsStaleOnlyWhenItsOwnObjectsMove(t *testing.T) {

@@ -59,12 +59,15 @@ func (s *Service) plan(ctx context.Context, request planRequest) (Preview, error
 		if input.Claims, err = s.db.Claims(ctx, input.State.ClusterID); err != nil {
 			return Preview{}, err
 		}
+		if input.Unfinished, err = s.unfinishedReplacements(ctx, request.spec, input.State.ClusterID); err != nil {
+			return Preview{}, err
+		}
 	} else {
 		// With its claims, the plan would remove all that the spec owns there.
 		warnings.Add(kafka.Error, kafka.Position{}, "this spec may not be applied to %s: its clusters are %s", request.cluster, usertext.Join(parsed.ClusterNames()))
 	}
 	p := plan.Make(input)
-	p.Findings = slices.Concat(p.Findings, warnings, s.unknownClusters(parsed)).WorstFirst()
+	p.Findings = slices.Concat(p.Findings, warnings, s.unknownClusters(parsed), s.aliasFindings(parsed, request, p)).WorstFirst()
 	return Preview{Plan: p, ReadAt: input.State.ReadAt}, nil
 }
 
@@ -75,6 +78,23 @@ func (s *Service) unknownClusters(parsed *spec.Spec) kafka.Findings {
 	for _, name := range parsed.ClusterNames() {
 		if !slices.Contains(known, name) {
 			findings.Add(kafka.Warning, parsed.Mentions[name], "this console has no cluster named %s; %s", usertext.Quote(name), usertext.Suggest(name, known))
+		}
+	}
+	return findings
+}
+
+// aliasFindings covers entries that are limited to another name of the same cluster. They
+// are left out under this name, which makes what the spec owns of them look dropped.
+func (s *Service) aliasFindings(parsed *spec.Spec, request planRequest, p *plan.Plan) kafka.Findings {
+	var findings kafka.Findings
+	severity := kafka.Warning
+	if _, named := parsed.Mentions[request.cluster]; !named && p.Offers.Release && !request.options.Release {
+		severity = kafka.Error
+	}
+	for _, alias := range s.clusters.Aliases(request.cluster) {
+		if at, mentioned := parsed.Mentions[alias]; mentioned {
+			findings.Add(severity, at, "%[1]s and %[2]s are one cluster; under the name %[1]s, entries for %[2]s only are left out, "+
+				"and the ACLs and configs that the spec owns of them are removed", request.cluster, alias)
 		}
 	}
 	return findings

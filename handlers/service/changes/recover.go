@@ -13,7 +13,11 @@ import (
 	"kastellan/store"
 )
 
-const settleEvery = 30 * time.Second
+const (
+	settleEvery = 30 * time.Second
+	// lateWrites is how long a call that had no answer is still looked for on the cluster.
+	lateWrites = 10 * time.Minute
+)
 
 // Recover ends, in the background, the applies that the last run left unfinished. It only
 // reads the clusters: no step is sent again, and none that was never sent is sent now.
@@ -43,7 +47,7 @@ func (s *Service) Recover(ctx context.Context) error {
 }
 
 func (s *Service) recoverChange(ctx context.Context, change store.Change) {
-	err := s.settle(ctx, change)
+	_, err := s.settle(ctx, change, s.patience)
 	var results []apply.Result
 	if err == nil {
 		results, err = s.db.Journal(ctx, change.ID)
@@ -68,11 +72,12 @@ func (s *Service) recoverChange(ctx context.Context, change store.Change) {
 	s.finish(ctx, change, store.StateFailed, words)
 }
 
-// settle looks at the cluster for the steps of a change that have no known result. The caller has the cluster's turn.
-func (s *Service) settle(ctx context.Context, change store.Change) error {
+// settle looks at the cluster for the steps of a change that have no final result, and
+// reports whether it learnt anything. The caller has the cluster's turn.
+func (s *Service) settle(ctx context.Context, change store.Change, patience apply.Patience) (bool, error) {
 	results, err := s.db.Journal(ctx, change.ID)
 	if err != nil {
-		return err
+		return false, err
 	}
 	var doubts []apply.Result
 	recorded := map[int]apply.Outcome{}
@@ -81,29 +86,58 @@ func (s *Service) settle(ctx context.Context, change store.Change) error {
 		if result.Outcome == store.Sent {
 			result.Outcome, result.Detail = apply.InDoubt, "the console stopped before it had recorded an answer"
 		}
-		if result.Outcome == apply.InDoubt {
+		if result.Outcome == apply.InDoubt || result.Provisional {
 			doubts = append(doubts, result)
 		}
 	}
 	if len(doubts) == 0 {
-		return nil
+		return false, nil
 	}
 	p, err := s.db.Plan(ctx, change.ID)
 	if err != nil {
-		return err
+		return false, err
 	}
 	// If the cluster has left the configuration, the steps stay in doubt.
 	if client, err := s.clusters.Client(change.Cluster); err == nil {
-		doubts = apply.Settle(ctx, client, p, doubts, s.patience)
+		doubts = apply.Settle(ctx, client, p, doubts, patience)
 	}
 	news := slices.DeleteFunc(doubts, func(r apply.Result) bool { return r.Outcome == recorded[r.Index] })
-	return journal{s.db, change, p}.Finished(ctx, news)
+	return len(news) > 0, journal{s.db, change, p}.Finished(ctx, news)
 }
 
+// lookAgain settles a change that has failed, and corrects its ending by what it finds.
+// Provisional failures of this age become final.
+func (s *Service) lookAgain(ctx context.Context, change store.Change, age time.Duration) error {
+	learnt, err := s.settle(ctx, change, apply.Patience{})
+	if err != nil {
+		return err
+	}
+	return s.db.Write(ctx, func(tx *store.Tx) error {
+		if err := tx.ConfirmFailures(ctx, change.ID, age); err != nil || !learnt {
+			return err
+		}
+		results, err := tx.Journal(ctx, change.ID)
+		if err != nil {
+			return err
+		}
+		newest, err := tx.Changes(ctx, store.ChangeFilter{ID: change.ID, SinceApplied: true})
+		if err != nil {
+			return err
+		}
+		done := len(slices.DeleteFunc(results, func(r apply.Result) bool { return r.Outcome != apply.Done }))
+		words := fmt.Sprintf("A later read of the cluster settled what had no answer: %s of %s done.", usertext.Number(done), usertext.Count(change.Steps, "step"))
+		if done == change.Steps && len(newest) > 0 {
+			return end(ctx, tx, change, store.StateApplied, words)
+		}
+		return tx.AddEvent(ctx, change.ID, 0, store.EventKind(store.StateFailed), words)
+	})
+}
+
+// settleCluster is the last look before another apply, whose writes would pass for late ones.
 func (s *Service) settleCluster(ctx context.Context, clusterID string) error {
-	changes, err := s.db.Changes(ctx, store.ChangeFilter{ClusterID: clusterID, InDoubt: true})
+	changes, err := s.db.Changes(ctx, store.ChangeFilter{States: []store.State{store.StateFailed}, ClusterID: clusterID, InDoubt: true})
 	for i := len(changes) - 1; i >= 0 && err == nil; i-- {
-		err = s.settle(ctx, changes[i])
+		err = s.lookAgain(ctx, changes[i], 0)
 	}
 	return err
 }
@@ -122,7 +156,7 @@ func (s *Service) SettleDoubts(ctx context.Context) error {
 				return err
 			}
 			defer release()
-			return s.settle(ctx, change)
+			return s.lookAgain(ctx, change, lateWrites)
 		})
 	}
 	return group.Wait()

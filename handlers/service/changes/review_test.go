@@ -106,3 +106,10 @@ func TestTheInboxFollowsAChange(t *testing.T) {
 	w.check(w.Withdraw(w.ctx, w.editor, change.ID, ""))
 	want(w.editor, [4]int{})
 }
+
+func TestASecondNameDoesNotDropTheFirstNamesEntries(t *testing.T) {
+	properties := fakeCluster(t).Properties()
+	w := newWorld(t, configured(t, "prod", 0, properties), configured(t, "side-door", 0, properties))
+	w.converge("acls: [{resource-type: topic, mask: a, principals: [User:x], operations: [read], permission: deny, clusters: [prod]}]")
+	w.finds(w.proposeAs(w.editor, proposal("shop", "side-door")), kafka.Error, "side-door and prod are one cluster")
+}

@@ -111,11 +111,32 @@ func (s *Service) describe(m *member) kafka.Cluster {
 		Status: m.status, Problem: m.problem, CheckedAt: m.checkedAt,
 	}
 	for _, other := range s.members {
-		if other != m && c.ID != "" && s.ids[other.Name] == c.ID {
+		if other != m && s.isCluster(other, c.ID) {
 			c.Aliases, c.Approvals = append(c.Aliases, other.Name), max(c.Approvals, other.Approvals)
 		}
 	}
 	return c
+}
+
+// isCluster reports whether a name stands for a cluster. One that has never answered is
+// judged by its addresses, so that a wrong password doesn't lift its approvals. The caller holds mu.
+func (s *Service) isCluster(m *member, clusterID string) bool {
+	if id := s.ids[m.Name]; id != "" || clusterID == "" {
+		return id != "" && id == clusterID
+	}
+	return slices.ContainsFunc(s.members, func(other *member) bool {
+		return s.ids[other.Name] == clusterID &&
+			slices.ContainsFunc(other.Settings.Servers, func(server string) bool { return slices.Contains(m.Settings.Servers, server) })
+	})
+}
+
+// Aliases lists the other names of a cluster.
+func (s *Service) Aliases(name string) []string {
+	m, err := s.member(name)
+	if err != nil {
+		return nil
+	}
+	return s.describe(m).Aliases
 }
 
 // Approvals is how many a change needs: the most that its cluster asks for under any name.
@@ -128,7 +149,7 @@ func (s *Service) Approvals(name, clusterID string) int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, m := range s.members {
-		if m.Name == name || s.ids[m.Name] == clusterID {
+		if m.Name == name || s.isCluster(m, clusterID) {
 			needed = max(needed, m.Approvals)
 		}
 	}
