@@ -18,6 +18,7 @@ require (
 	github.com/labstack/echo/v4 v4.16.6
 	github.com/magiconair/properties v1.18.13
 	github.com/pressly/goose/v3 v3.30.2
+	github.com/rogpeppe/go-internal v1.16.0
 	github.com/spf13/cobra v1.10.2
 	github.com/twmb/franz-go v1.22.3
 	github.com/twmb/franz-go/pkg/kfake v0.0.0-20260918054303-01f206a7e32c

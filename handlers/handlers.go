@@ -37,6 +37,7 @@ var statuses = map[service.Kind]int{
 	service.NotFound:        http.StatusNotFound,
 	service.Conflict:        http.StatusConflict,
 	service.Outdated:        http.StatusPreconditionFailed,
+	service.TooLarge:        http.StatusRequestEntityTooLarge,
 	service.TooMany:         http.StatusTooManyRequests,
 	service.Unavailable:     http.StatusBadGateway,
 }

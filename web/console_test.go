@@ -24,7 +24,7 @@ import (
 	"kastellan/store/config"
 )
 
-func TestMain(m *testing.M) { kafkatest.Main(m) }
+func TestMain(m *testing.M) { kafkatest.Run(m) }
 
 const password = "correct horse"
 

@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"io"
 	"net/http"
 	"strconv"
 	"strings"
@@ -44,11 +45,7 @@ func answerSpec(r store.Revision, text string) *specAnswer {
 func (a *API) registerSpecs() {
 	route(a, huma.Operation{OperationID: "list-specs", Method: http.MethodGet, Path: "/specs"}, a.listSpecs)
 	route(a, huma.Operation{OperationID: "get-spec", Method: http.MethodGet, Path: "/specs/{name}"}, a.getSpec)
-	route(a, huma.Operation{
-		OperationID: "put-spec", Method: http.MethodPut, Path: "/specs/{name}",
-		// huma refuses a body that reaches its limit.
-		MaxBodyBytes: spec.MaxBytes + 1, BodyReadTimeout: 5 * time.Minute,
-	}, a.putSpec)
+	route(a, huma.Operation{OperationID: "put-spec", Method: http.MethodPut, Path: "/specs/{name}"}, a.putSpec)
 }
 
 func (a *API) listSpecs(ctx context.Context, actor service.Actor, _ *struct{}) (*answer[List[Spec]], error) {
@@ -70,17 +67,29 @@ type putSpecInput struct {
 	Name    string `path:"name"`
 	Message string `query:"message"`
 	IfMatch string `header:"If-Match"`
-	RawBody []byte `contentType:"application/yaml"`
+	body    io.Reader
+}
+
+// Resolve keeps the body unread, since huma's own errors for an empty or a large one wouldn't say what a spec needs.
+func (in *putSpecInput) Resolve(ctx huma.Context) []error {
+	in.body = ctx.BodyReader()
+	return nil
 }
 
 func (a *API) putSpec(ctx context.Context, actor service.Actor, in *putSpecInput) (*specAnswer, error) {
-	draft := specs.Draft{Name: in.Name, Text: string(in.RawBody), Message: in.Message, Base: specs.AnyBase}
+	text, err := io.ReadAll(io.LimitReader(in.body, spec.MaxBytes+1))
+	if err != nil {
+		return nil, service.Errorf(service.Invalid, "the body can't be read: %v", err)
+	}
+	if len(text) > spec.MaxBytes {
+		return nil, service.Errorf(service.TooLarge, "the spec is larger than the limit of %d MiB; split it into several", spec.MaxBytes>>20)
+	}
+	draft := specs.Draft{Name: in.Name, Text: string(text), Message: in.Message, Base: specs.AnyBase}
 	if in.IfMatch == "*" {
 		if _, err := a.Specs.Revision(ctx, actor, in.Name, store.Latest); service.Is(err, service.NotFound) {
 			return nil, service.Errorf(service.Outdated, "%v", err)
 		}
 	} else if in.IfMatch != "" {
-		var err error
 		if draft.Base, err = strconv.Atoi(strings.Trim(strings.TrimPrefix(in.IfMatch, "W/"), `"`)); err != nil || draft.Base < 0 {
 			return nil, service.Errorf(service.Outdated, "If-Match is %s, but must be a revision's number", usertext.Quote(in.IfMatch))
 		}

@@ -24,6 +24,7 @@ const (
 	Conflict
 	// Outdated is a save that started from a revision that is no longer the latest.
 	Outdated
+	TooLarge
 	TooMany
 	// Unavailable is a cluster that can't be read.
 	Unavailable

@@ -17,7 +17,7 @@ import (
 	"kastellan/kafka/kafkatest"
 )
 
-func TestMain(m *testing.M) { kafkatest.Main(m) }
+func TestMain(m *testing.M) { kafkatest.Run(m) }
 
 func login(address, mechanism, user, password string) map[string]string {
 	return map[string]string{

@@ -39,6 +39,8 @@ type Broker struct {
 
 	profile   Profile
 	classpath string
+	// fullSpeed is for benchmarks, where a slow broker would flatter the ratios.
+	fullSpeed bool
 	dir       string
 	kill      context.CancelFunc
 	exited    chan struct{}
@@ -70,9 +72,9 @@ func FreeAddress() (string, error) {
 }
 
 // start tries again if the broker exits, since another test may have taken its port.
-func start(classpath string, profile Profile) (broker *Broker, err error) {
+func start(wanted Broker) (broker *Broker, err error) {
 	for range 3 {
-		broker = &Broker{profile: profile, classpath: classpath}
+		broker = new(wanted)
 		if err = broker.start(); err == nil {
 			return broker, nil
 		}
@@ -112,10 +114,13 @@ func (b *Broker) start() (err error) {
 }
 
 func (b *Broker) java(ctx context.Context, class string, args ...string) *exec.Cmd {
-	// The JVM is tuned to start fast and stay small, not to run fast.
 	options := []string{
-		"-Xmx768m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData",
+		"-Xmx768m", "-XX:+UseSerialGC", "-XX:-UsePerfData",
 		"-Dlog4j2.configurationFile=log4j2.properties", "-Dfile.encoding=UTF-8", "-cp", b.classpath, class,
+	}
+	if !b.fullSpeed {
+		// The JVM starts much sooner without its optimizing compiler.
+		options = append([]string{"-XX:TieredStopAtLevel=1"}, options...)
 	}
 	command := exec.CommandContext(ctx, "java", append(options, args...)...)
 	command.Dir = b.dir

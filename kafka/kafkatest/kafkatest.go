@@ -4,7 +4,6 @@ package kafkatest
 
 import (
 	"crypto/rand"
-	"os"
 	"strings"
 	"sync"
 	"testing"
@@ -32,14 +31,14 @@ var shared struct {
 	brokers map[Profile]*Broker
 }
 
-// Main runs a package's tests, and then stops the brokers that they started. Call it from TestMain.
-func Main(m interface{ Run() int }) {
+// Run runs a package's tests, and then stops the brokers that they started. Call it from TestMain.
+func Run(m *testing.M) int {
 	shared.inMain, shared.brokers = true, map[Profile]*Broker{}
 	code := m.Run()
 	for _, broker := range shared.brokers {
 		broker.stop()
 	}
-	os.Exit(code)
+	return code
 }
 
 // Shared is the package's broker of a profile, started at its first use.
@@ -51,10 +50,11 @@ func Shared(tb testing.TB, profile Profile) *Broker {
 	shared.Lock()
 	defer shared.Unlock()
 	if !shared.inMain {
-		tb.Fatal("call kafkatest.Main from TestMain, or nothing stops the broker")
+		tb.Fatal("call kafkatest.Run from TestMain, or nothing stops the broker")
 	}
 	if shared.brokers[profile] == nil {
-		broker, err := start(classpath(tb), profile)
+		_, benchmark := tb.(*testing.B)
+		broker, err := start(Broker{profile: profile, classpath: classpath(tb), fullSpeed: benchmark})
 		if err != nil {
 			tb.Fatalf("starting Kafka: %v", err)
 		}

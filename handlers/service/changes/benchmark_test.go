@@ -1,7 +1,6 @@
 package changes_test
 
 import (
-	"fmt"
 	"runtime"
 	"slices"
 	"testing"
@@ -25,52 +24,39 @@ func BenchmarkPlan(b *testing.B) {
 		"acls:\n" + numbered("  - resource-type: topic\n    mask: NS-%[1]d\n    principals: [User:app-%[1]d]\n    operations: [read, write, describe, create, describeconfigs]\n", benchmarkTopics)
 	w.converge(text)
 	revision := must(w.db.Revision(w.ctx, "shop", store.Latest))
-	plan := func(revision store.Revision) {
-		if p := must(w.PlanRevision(w.ctx, revision, "prod")).Plan; len(p.Steps) > 0 || len(p.Same.ACLs) != benchmarkBindings {
-			b.Fatalf("%d steps, %d bindings", len(p.Steps), len(p.Same.ACLs))
-		}
-	}
 	bare := newBareReader(b, broker)
 	defer bare.close()
-	var unseen store.Revision
-	runs := []struct {
-		name string
-		run  func()
-	}{
-		{"read", bare.read},
-		{"plan", func() { plan(revision) }},
-		{"first-plan", func() { plan(unseen) }},
+	runs := map[string]func(){
+		"read":       func() { bare.read(bare.configsByConfluent) },
+		"franz-read": func() { bare.read(bare.configsByFranz) },
+		"plan": func() {
+			if p := must(w.PlanRevision(w.ctx, revision, "prod")).Plan; len(p.Steps) > 0 || len(p.Same.ACLs) != benchmarkBindings {
+				b.Fatalf("%d steps, %d bindings", len(p.Steps), len(p.Same.ACLs))
+			}
+		},
 	}
-	times := make([][]time.Duration, len(runs))
-	const warmUp = 10
-	round := 0
+	times := map[string][]time.Duration{}
 	measure := func() {
-		// A text that no parse has seen, as after a restart.
-		round++
-		unseen = revision
-		w.check(w.db.Write(w.ctx, func(tx *store.Tx) (err error) {
-			unseen.Number += round
-			unseen, err = tx.AddRevision(w.ctx, unseen, w.own(text)+fmt.Sprintf("# %d\n", round))
-			return err
-		}))
-		for i, r := range runs {
+		for name, run := range runs {
 			runtime.GC()
 			start := time.Now()
-			r.run()
-			times[i] = append(times[i], time.Since(start))
+			run()
+			times[name] = append(times[name], time.Since(start))
 		}
 	}
-	for range warmUp {
+	// The broker's JIT compiler needs a while.
+	for range 20 {
 		measure()
 	}
+	clear(times)
 	for b.Loop() {
 		measure()
 	}
 	b.ReportMetric(0, "ns/op")
-	for i, r := range runs {
-		b.ReportMetric(median(times[i][warmUp:]).Seconds()*1000, r.name+"-ms")
-		if i > 0 {
-			b.ReportMetric(float64(median(times[i][warmUp:]))/float64(median(times[0][warmUp:])), r.name+"/read")
+	for name := range runs {
+		b.ReportMetric(median(times[name]).Seconds()*1000, name+"-ms")
+		if name != "plan" {
+			b.ReportMetric(float64(median(times["plan"]))/float64(median(times[name])), "plan/"+name)
 		}
 	}
 }
@@ -98,15 +84,31 @@ func (r bareReader) close() {
 	r.admin.Close()
 }
 
-func (r bareReader) read() {
+func (r bareReader) configsByConfluent(topics []string) int {
+	resources := make([]confluent.ConfigResource, len(topics))
+	for i, name := range topics {
+		resources[i] = confluent.ConfigResource{Type: confluent.ResourceTopic, Name: name}
+	}
+	return len(must(r.admin.DescribeConfigs(r.b.Context(), resources)))
+}
+
+func (r bareReader) configsByFranz(topics []string) int {
+	request := kmsg.NewPtrDescribeConfigsRequest()
+	for _, name := range topics {
+		request.Resources = append(request.Resources, kmsg.DescribeConfigsRequestResource{ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: name})
+	}
+	return len(must(request.RequestWith(r.b.Context(), r.franz)).Resources)
+}
+
+func (r bareReader) read(configs func(topics []string) int) {
 	ctx := r.b.Context()
-	var resources []confluent.ConfigResource
+	var names []string
 	for _, topic := range must(kmsg.NewPtrMetadataRequest().RequestWith(ctx, r.franz)).Topics {
-		resources = append(resources, confluent.ConfigResource{Type: confluent.ResourceTopic, Name: *topic.Topic})
+		names = append(names, *topic.Topic)
 	}
 	topics, bindings := 0, 0
-	for chunk := range slices.Chunk(resources, 250) {
-		topics += len(must(r.admin.DescribeConfigs(ctx, chunk)))
+	for chunk := range slices.Chunk(names, 250) {
+		topics += configs(chunk)
 	}
 	all := kmsg.DescribeACLsRequest{
 		ResourceType: kmsg.ACLResourceTypeAny, ResourcePatternType: kmsg.ACLResourcePatternTypeAny,

@@ -20,7 +20,7 @@ import (
 	"kastellan/store/config"
 )
 
-func TestMain(m *testing.M) { kafkatest.Main(m) }
+func TestMain(m *testing.M) { kafkatest.Run(m) }
 
 func must[T any](value T, err error) T {
 	if err != nil {

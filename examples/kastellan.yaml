@@ -1,0 +1,18 @@
+# Paths are relative to this file. docs/clusters.md has every key.
+listen: 127.0.0.1:8080
+data_dir: ./data
+
+clusters:
+  - name: dev
+    approvals: 0
+    properties:
+      bootstrap.servers: localhost:9092
+
+  - name: prod
+    approvals: 1
+    properties:
+      bootstrap.servers: localhost:9093
+      security.protocol: SASL_PLAINTEXT
+      sasl.mechanism: SCRAM-SHA-512
+      sasl.username: kastellan
+      sasl.password: ${PROD_PASSWORD}

@@ -1,0 +1,82 @@
+package main
+
+import (
+	"os"
+	"os/exec"
+	"path"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// layers lists the packages from the top down. A package imports only from later layers.
+var layers = [][]string{
+	{"."},
+	{"web"},
+	{"web/demo"},
+	{"handlers/ui", "handlers/api", "handlers/cli"},
+	{"handlers"},
+	{"handlers/service/changes"},
+	{"handlers/service/accounts", "handlers/service/audit", "handlers/service/specs", "handlers/service/clusters"},
+	{"handlers/service"},
+	{"views"},
+	{"store", "store/config"},
+	{"migrations"},
+	{"kafka/apply", "kafka/embedded", "kafka/kafkatest"},
+	{"kafka/cluster"},
+	{"kafka/conn"},
+	{"kafka/plan"},
+	{"kafka/spec"},
+	{"kafka/usertext"},
+	{"kafka"},
+}
+
+// confined says which packages may import what does I/O, or has a Kafka client's types.
+var confined = map[string][]string{
+	"github.com/confluentinc/": {"kafka/conn", "kafka/cluster"},
+	"github.com/twmb/":         {"kafka/conn", "kafka/cluster", "kafka/embedded"},
+	"database/sql":             {"store"},
+	"github.com/labstack/":     {"web", "handlers/ui", "handlers/api"},
+	"kastellan/views":          {"web", "handlers/ui"},
+	"kastellan/kafka/cluster":  {"kafka/apply", "kafka/kafkatest", "handlers/service/clusters"},
+	// Only tests import it, and they aren't listed.
+	"kastellan/kafka/kafkatest": {},
+}
+
+var (
+	pure     = []string{"kafka", "kafka/usertext", "kafka/spec", "kafka/plan", "views"}
+	ioImport = []string{"os", "os/exec", "net", "net/http", "log", "log/slog"}
+)
+
+func layerOf(name string) int {
+	return slices.IndexFunc(layers, func(layer []string) bool { return slices.Contains(layer, name) })
+}
+
+func TestImportsRunDownwards(t *testing.T) {
+	listing, err := exec.CommandContext(t.Context(), "go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./...").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	local := func(importPath string) string { return path.Join(".", strings.TrimPrefix(importPath, "kastellan")) }
+	for line := range strings.Lines(string(listing)) {
+		words := strings.Fields(line)
+		name := local(words[0])
+		// Reading the folder makes the test cache notice when the package changes.
+		if _, err := os.ReadDir(name); err != nil || layerOf(name) < 0 {
+			t.Errorf("%s has no place in the layers (%v)", name, err)
+		}
+		for _, imported := range words[1:] {
+			if strings.HasPrefix(imported, "kastellan/") && layerOf(local(imported)) <= layerOf(name) {
+				t.Errorf("%s imports %s, which is not below it", name, imported)
+			}
+			if slices.Contains(pure, name) && slices.Contains(ioImport, imported) {
+				t.Errorf("%s does no I/O, but imports %s", name, imported)
+			}
+			for prefix, allowed := range confined {
+				if strings.HasPrefix(imported, prefix) && !slices.Contains(allowed, name) {
+					t.Errorf("%s imports %s, which only %v may", name, imported, allowed)
+				}
+			}
+		}
+	}
+}

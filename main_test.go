@@ -1,0 +1,211 @@
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"kastellan/handlers/api"
+	"kastellan/kafka/kafkatest"
+	"kastellan/store"
+)
+
+// withBrokers lets testscript, which puts this binary on PATH as kastellan, run the tests inside kafkatest.
+type withBrokers struct{ *testing.M }
+
+func (m withBrokers) Run() int { return kafkatest.Run(m.M) }
+
+func TestMain(m *testing.M) {
+	testscript.Main(withBrokers{m}, map[string]func(){"kastellan": main})
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func TestCommands(t *testing.T) {
+	testscript.Run(t, testscript.Params{Dir: "testdata", Setup: func(env *testscript.Env) error {
+		env.Setenv("REPO", must(os.Getwd()))
+		return nil
+	}})
+}
+
+// server is a kastellan process that has printed its address.
+type server struct {
+	*exec.Cmd
+	url, token string
+	output     *bufio.Reader
+	log        bytes.Buffer
+}
+
+func start(t *testing.T, args ...string) *server {
+	t.Helper()
+	s := &server{Cmd: exec.CommandContext(t.Context(), "kastellan", args...)}
+	s.Stderr, s.output = &s.log, bufio.NewReader(must(s.StdoutPipe()))
+	if err := s.Start(); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = s.Wait() })
+	line, err := s.output.ReadString('\n')
+	if err != nil {
+		t.Fatalf("%v: %s", s.Wait(), &s.log)
+	}
+	s.url = regexp.MustCompile(`http://\S+`).FindString(line)
+	return s
+}
+
+func (s *server) stop(t *testing.T) {
+	t.Helper()
+	if err := s.Process.Signal(syscall.SIGTERM); err != nil {
+		t.Fatal(err)
+	}
+	if err := s.Wait(); err != nil {
+		t.Errorf("%v: %s", err, &s.log)
+	}
+}
+
+func call[T any](t *testing.T, s *server, method, path, body string) T {
+	t.Helper()
+	request := must(http.NewRequestWithContext(t.Context(), method, s.url+api.Prefix+path, strings.NewReader(body)))
+	request.Header.Set("Authorization", "Bearer "+s.token)
+	response := must(http.DefaultClient.Do(request)) //nolint:bodyclose // It is closed on the next line.
+	defer response.Body.Close()
+	var answer T
+	if text := must(io.ReadAll(response.Body)); response.StatusCode >= http.StatusBadRequest || json.Unmarshal(text, &answer) != nil {
+		t.Fatalf("%s %s: %s %s", method, path, response.Status, text)
+	}
+	return answer
+}
+
+func (s *server) await(t *testing.T, id int64, holds func(api.Change) bool) api.Change {
+	t.Helper()
+	for deadline := time.Now().Add(2 * time.Minute); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
+		if change := call[api.Change](t, s, http.MethodGet, fmt.Sprintf("/changes/%d", id), ""); holds(change) {
+			return change
+		}
+	}
+	t.Fatalf("gave up waiting for change %d", id)
+	return api.Change{}
+}
+
+func ended(change api.Change) bool { return change.State != store.StateApplying }
+
+func TestTheDemoPrintsLoginsThatWork(t *testing.T) {
+	s := start(t, "demo", "--listen", "127.0.0.1:0")
+	client := http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	for logins := 0; logins < 2; {
+		if login := regexp.MustCompile(`name: (\S+) +password: (\S+)`).FindStringSubmatch(must(s.output.ReadString('\n'))); login != nil {
+			logins++
+			response := must(client.PostForm(s.url+"/login", url.Values{"name": {login[1]}, "password": {login[2]}})) //nolint:bodyclose,noctx // Closed below; the test's timeout bounds it.
+			if err := response.Body.Close(); err != nil || response.StatusCode != http.StatusSeeOther {
+				t.Errorf("%s can't sign in: %s", login[1], response.Status)
+			}
+		}
+	}
+	s.stop(t)
+}
+
+func TestKilledInTheMiddleOfAnApply(t *testing.T) {
+	broker, prefix := kafkatest.Shared(t, kafkatest.Secured), kafkatest.Prefix()
+	config := filepath.Join(t.TempDir(), "kastellan.yaml")
+	text := fmt.Sprintf("listen: 127.0.0.1:0\nclusters: [{name: prod, approvals: 0, properties_file: %q}]", broker.PropertiesFile())
+	if err := os.WriteFile(config, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	run := func(args ...string) (string, error) {
+		command := exec.CommandContext(t.Context(), "kastellan", append(args, "--config", config)...)
+		command.Stdin = strings.NewReader("correct horse\n")
+		output, err := command.CombinedOutput()
+		return strings.TrimSpace(string(output)), err
+	}
+	s := start(t, "serve", "--config", config)
+	if output, err := run("serve"); err == nil || !strings.Contains(output, "in use by another kastellan server") {
+		t.Errorf("a second server on the folder: %v, %s", err, output)
+	}
+	must(run("user", "add", "ops", "--role", "editor", "--password-stdin"))
+	token := must(run("token", "create", "ops"))
+	s.token = token
+
+	// Twelve calls' worth of steps, so that the kill comes with most of them still to go.
+	const bindings = 6000
+	spec := "acls:\n"
+	for i := range bindings / 3 {
+		spec += fmt.Sprintf("- {resource-type: topic, mask: %s%d, principals: [User:app], operations: [producer]}\n", prefix, i)
+	}
+	call[api.Spec](t, s, http.MethodPut, "/specs/shop", spec)
+	const proposal = `{"spec": "shop", "cluster": "prod", "reason": "A test"}`
+	call[api.Change](t, s, http.MethodPost, "/changes", proposal)
+	db := must(store.Open(t.Context(), filepath.Join(filepath.Dir(config), "data")))
+	defer db.Close()
+	applied := make(chan struct{})
+	go func() {
+		defer close(applied)
+		// Reading the journal directly is quick enough to catch a call that has been sent.
+		for t.Context().Err() == nil {
+			if journal, _ := db.Journal(t.Context(), 1); len(journal) > 1000 {
+				_ = s.Process.Kill()
+				return
+			}
+		}
+	}()
+	request := must(http.NewRequestWithContext(t.Context(), http.MethodPost, s.url+api.Prefix+"/changes/1/apply", nil))
+	request.Header.Set("Authorization", "Bearer "+token)
+	if response, err := http.DefaultClient.Do(request); err == nil {
+		_ = response.Body.Close()
+	}
+	select {
+	case <-applied:
+	case <-time.After(2 * time.Minute):
+		t.Fatal("the apply never got under way")
+	}
+	_ = s.Wait()
+
+	s = start(t, "serve", "--config", config)
+	s.token = token
+	change := s.await(t, 1, ended)
+	onCluster := map[string]bool{}
+	for _, acl := range broker.ACLs(t, prefix) {
+		onCluster[acl] = true
+	}
+	done := 0
+	for _, step := range change.Steps {
+		exists := onCluster[fmt.Sprintf("ALLOW User:app %s TOPIC LITERAL %s *", strings.ToUpper(string(step.ACL.Operation)), step.ACL.Name)]
+		if exists != (step.Outcome == "done") || step.Outcome == "in-doubt" {
+			t.Fatalf("%s is %s, but Kafka's tool says that it exists: %v", step.Name, step.Outcome, exists)
+		}
+		if exists {
+			done++
+		}
+	}
+	if change.State != store.StateFailed || done == 0 || done == bindings {
+		t.Fatalf("the change is %s, with %d steps done", change.State, done)
+	}
+	if rest := call[api.Change](t, s, http.MethodPost, "/changes", proposal); len(rest.Steps) != bindings-done {
+		t.Errorf("%d were done, and the next plan has %d steps", done, len(rest.Steps))
+	}
+	call[api.Change](t, s, http.MethodPost, "/changes/2/apply", "")
+	if state := s.await(t, 2, ended).State; state != store.StateApplied || !call[api.Verification](t, s, http.MethodGet, "/audit/verify", "").Whole {
+		t.Errorf("the rest is %s, or the audit log is broken", state)
+	}
+	s.stop(t)
+	if strings.Contains(s.log.String(), kafkatest.Password(kafkatest.Admin)) {
+		t.Errorf("the log has a password: %s", &s.log)
+	}
+}
