@@ -153,10 +153,10 @@ func TestKilledInTheMiddleOfAnApply(t *testing.T) {
 	const proposal = `{"spec": "shop", "cluster": "prod", "reason": "A test"}`
 	call[api.Change](t, s, http.MethodPost, "/changes", proposal)
 	db := must(store.Open(t.Context(), filepath.Join(filepath.Dir(config), "data")))
-	defer db.Close()
-	applied := make(chan struct{})
+	t.Cleanup(func() { _ = db.Close() })
+	killed := make(chan struct{})
 	go func() {
-		defer close(applied)
+		defer close(killed)
 		// Reading the journal directly is quick enough to catch a call that has been sent.
 		for t.Context().Err() == nil {
 			if journal, _ := db.Journal(t.Context(), 1); len(journal) > 1000 {
@@ -171,7 +171,7 @@ func TestKilledInTheMiddleOfAnApply(t *testing.T) {
 		_ = response.Body.Close()
 	}
 	select {
-	case <-applied:
+	case <-killed:
 	case <-time.After(2 * time.Minute):
 		t.Fatal("the apply never got under way")
 	}

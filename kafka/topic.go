@@ -34,7 +34,7 @@ func CheckTopicName(name string) error {
 	case "":
 		return errors.New("it is empty")
 	case ".", "..":
-		return errors.New(`Kafka reserves "." and ".."`)
+		return errors.New(`"." and ".." are reserved`)
 	}
 	for _, r := range name {
 		if !isTopicNameRune(r) {

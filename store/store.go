@@ -142,7 +142,7 @@ func (t *Tx) exec(ctx context.Context, query string, args ...any) (sql.Result, e
 	statement := t.statements[query]
 	if statement == nil {
 		var err error
-		if statement, err = t.tx.PrepareContext(ctx, query); err != nil { //nolint:sqlclosecheck // It ends with the transaction.
+		if statement, err = t.tx.PrepareContext(ctx, query); err != nil {
 			return nil, err
 		}
 		t.statements[query] = statement

@@ -30,8 +30,8 @@ type Frame struct {
 	Inbox    int
 }
 
-func (f Frame) can(role store.Role) bool {
-	return f.Person.Role.Includes(role)
+func (f Frame) canEdit() bool {
+	return f.Person.Role.Includes(store.Editor)
 }
 
 // under reports whether the page belongs to a section of the sidebar.

@@ -67,7 +67,7 @@ func InboxPage(f Frame, inbox Inbox) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			if f.can(store.Editor) {
+			if f.canEdit() {
 				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 3, "<a class=\"button\" href=\"/editor\">New spec</a>")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
@@ -94,7 +94,7 @@ func InboxPage(f Frame, inbox Inbox) templ.Component {
 						}()
 					}
 					ctx = templ.InitializeContext(ctx)
-					if len(inbox.Recent) == 0 && f.can(store.Editor) {
+					if len(inbox.Recent) == 0 && f.canEdit() {
 						templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 6, "<p>Write your topics and ACLs as a spec, preview it against a cluster, and propose it.</p>")
 						if templ_7745c5c3_Err != nil {
 							return templ_7745c5c3_Err

@@ -267,7 +267,7 @@ func PreviewPage(f Frame, s Spec, preview Preview, proposal Proposal) templ.Comp
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				if offers := preview.Plan.Offers; f.can(store.Editor) && (len(preview.Plan.Steps) > 0 || len(offers.Recreate) > 0) {
+				if offers := preview.Plan.Offers; f.canEdit() && (len(preview.Plan.Steps) > 0 || len(offers.Recreate) > 0) {
 					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 19, "<aside>")
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err

@@ -3,6 +3,7 @@ package ui
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"net/http"
 	"strings"
@@ -64,8 +65,11 @@ func editorForm(r request) (views.Editor, error) {
 		return editor, err
 	}
 	file, header, err := r.Request().FormFile("file")
+	if errors.Is(err, http.ErrMissingFile) || errors.Is(err, http.ErrNotMultipart) {
+		return editor, nil
+	}
 	if err != nil {
-		return editor, nil //nolint:nilerr // The form has no file.
+		return editor, err
 	}
 	defer file.Close()
 	content, err := io.ReadAll(file)

@@ -79,7 +79,7 @@ func parseForm(limit int64) echo.MiddlewareFunc {
 			err := r.ParseForm()
 			if err == nil {
 				// With this much memory, no upload goes to a temporary file.
-				err = r.ParseMultipartForm(limit) //nolint:gosec // The body is limited above.
+				err = r.ParseMultipartForm(limit)
 			}
 			var tooLarge *http.MaxBytesError
 			switch {

@@ -2,7 +2,7 @@
 //
 // confluent-kafka-go handles topics, partitions and configs. franz-go handles what that
 // client lacks or gets wrong: ACLs, topic ids in listings and deletes, and telling why a
-// connection fails. docs/clusters.md has the measured faults.
+// connection fails. docs/architecture.md has the reasons.
 package cluster
 
 import (

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 	"unicode"
+
+	"kastellan/kafka/usertext"
 )
 
 // loginModule is the one entry of a sasl.jaas.config.
@@ -79,7 +81,7 @@ func (s *jaasScanner) value() (string, error) {
 		}
 	}
 	word := s.word()
-	if word == "" || strings.ContainsAny(word, "“”‘’") {
+	if word == "" || usertext.HasCurlyQuotes(word) {
 		return "", fmt.Errorf("needs a value in straight quotes near character %d", s.position+1)
 	}
 	return word, nil

@@ -99,7 +99,7 @@ func (p *parser) checkMask(at *yaml.Node, r kafka.Resource) {
 	switch {
 	case r.Type == kafka.ResourceCluster && r.Name != kafka.ClusterResourceName:
 		p.errorf(at, "the mask of a cluster ACL must be %s, not %s", kafka.ClusterResourceName, quoted)
-	case hasCurlyQuotes(r.Name):
+	case usertext.HasCurlyQuotes(r.Name):
 		p.errorf(at, "mask %s is not what it seems%s", quoted, invisibleCause(r.Name))
 	case r.Name == kafka.Wildcard && r.Pattern == kafka.Literal:
 	case starred && prefix == "":
@@ -126,7 +126,7 @@ func (p *parser) checkPrincipal(item *yaml.Node) {
 	kind, name, typed := strings.Cut(principal, ":")
 	quoted := item.Style&(yaml.SingleQuotedStyle|yaml.DoubleQuotedStyle) != 0
 	switch {
-	case hasCurlyQuotes(principal):
+	case usertext.HasCurlyQuotes(principal):
 		p.errorf(item, "principal %s is not what it seems%s", usertext.Quote(principal), invisibleCause(principal))
 	case !typed && !quoted && strings.Contains(principal, "="):
 		p.errorf(item, `principal %s has no type; write "User:…", and put quotes around a name that has commas`, usertext.Quote(principal))
@@ -159,7 +159,7 @@ func (p *parser) hosts(f field, disabled bool) []string {
 }
 
 func (p *parser) checkHost(item *yaml.Node) {
-	if hasCurlyQuotes(item.Value) {
+	if usertext.HasCurlyQuotes(item.Value) {
 		p.errorf(item, "host %s is not what it seems%s", usertext.Quote(item.Value), invisibleCause(item.Value))
 		return
 	}

@@ -28,12 +28,8 @@ func invisibleCause(text string) string {
 	switch {
 	case strings.Contains(text, "\u00a0"):
 		return "; it contains a no-break space, as copying from a web page leaves; use plain spaces"
-	case hasCurlyQuotes(text):
+	case usertext.HasCurlyQuotes(text):
 		return "; it has curly quotes, which YAML takes for letters; use straight ones"
 	}
 	return ""
-}
-
-func hasCurlyQuotes(text string) bool {
-	return text != strings.TrimLeft(text, "“”‘’„«")
 }

@@ -15,10 +15,8 @@ import (
 func Parse(file []byte) (*Spec, kafka.Findings) {
 	p := newParser()
 	text := usertext.DecodeValid(file)
-	if len(text) > MaxBytes {
-		p.findings.Add(kafka.Error, usertext.PositionOf(text, MaxBytes),
-			"the spec passes the limit of %d MiB here; split it into several specs", MaxBytes>>20)
-		return p.spec, p.findings
+	if tooLarge := checkSize(text); tooLarge != nil {
+		return p.spec, tooLarge
 	}
 	if offset := strings.Index(text, usertext.Unreadable); offset >= 0 {
 		p.findings.Add(kafka.Warning, usertext.PositionOf(text, offset),

@@ -37,7 +37,7 @@ func mustParse(t *testing.T, text string) *spec.Spec {
 func bindings(desired spec.Desired) []string {
 	var words []string
 	for _, binding := range desired.ACLs {
-		words = append(words, binding.ACL.String())
+		words = append(words, binding.String())
 	}
 	return words
 }
@@ -166,6 +166,8 @@ func TestFindings(t *testing.T) {
 		"expectations end with their document": {"expectations: {principals: [User:b]}\nacls: []\n---\n" + acl(onTopic+reader)},
 		"limits with no entries":               {"clusters: [dev]\n---\ntopics: [{name: a}]", "warning 1:1 its own document only"},
 		"disabled on another cluster":          {acl(onTopic+reader+", clusters: [x]") + "\n- {disabled: true, clusters: [y], " + onTopic + reader + "}"},
+		"code fence":                           {"```yaml\ntopics: []\n```", "error 1:1 Markdown"},
+		"no-break space after a key":           {"topics:\n- name:\u00a0a\n  partitions: 1", "error 2:8 no-break space"},
 		"conflict marker":                      {"topics:\n<<<<<<< yours\n", "error 2:1 merge conflict"},
 		"any pair can be disabled":             {acl("resource-type: group, mask: a, principals: [User:a], operations: [write], disabled: yes")},
 		"pairs that only Kafka has":            {acl("resource-type: User, mask: 'User:a', principals: [User:b], operations: [create_tokens, Describe-Tokens]")},
@@ -283,6 +285,8 @@ func TestLimits(t *testing.T) {
 			acl("resource-type: topic, mask: a, operations: [read], principals: [" + numbered("User:u%d,", 2001) + "], hosts: [" + numbered("'::%x',", 1000) + "]"),
 			"limit of 2,000,000",
 		},
+		"entries":         {"topics:\n" + strings.Repeat("- name: a\n", spec.MaxObjects+1), "on this line the spec passes the limit of 2,000,000"},
+		"list items":      {"topics: [" + strings.Repeat("1,", 9_000_000) + "]", "8,000,000 list items"},
 		"doubling merges": {doubling.String(), "too large to read"},
 		"errors":          {"topics:\n" + numbered("- name: a %d\n", 5000), "more than 1,000 errors"},
 	} {

@@ -41,6 +41,11 @@ func Suggest[S ~string](word string, choices []S) string {
 	return "the nearest is " + strconv.Quote(string(nearest)) + ", of " + Join(choices)
 }
 
+// HasCurlyQuotes reports whether a text starts with a word processor's quote, which parsers take for a letter.
+func HasCurlyQuotes(text string) bool {
+	return text != strings.TrimLeft(text, "“”‘’„«")
+}
+
 // Join lists words with commas.
 func Join[S ~string](words []S) string {
 	texts := make([]string, len(words))

@@ -123,8 +123,8 @@ func syntaxError(text string, decoder *yaml.Decoder, err error) *kafka.Finding {
 	case strings.Contains(problem, "not allowed in this context"):
 		advice = `check the indentation and the colon of the line above, and put quotes around a value that contains ": "`
 	}
-	if indentation := badIndentation(text, at.Line); indentation != nil {
-		return indentation
+	if mishap := copyingMishap(text, at.Line); mishap != nil {
+		return mishap
 	}
 	if advice != "" {
 		problem += "; " + advice
@@ -132,22 +132,26 @@ func syntaxError(text string, decoder *yaml.Decoder, err error) *kafka.Finding {
 	return errorAt(at, "not valid YAML: "+problem)
 }
 
-// badIndentation finds the usual cause of a syntax error that can't be seen.
-func badIndentation(text string, lineNumber int) *kafka.Finding {
-	number := 0
+// copyingMishap finds the causes of a syntax error that come from editors and web pages,
+// on its line or the one above.
+func copyingMishap(text string, lineNumber int) *kafka.Finding {
+	number, offset := 0, 0
 	for line := range strings.Lines(text) {
-		if number++; number < lineNumber {
-			continue
+		if number++; number > lineNumber {
+			break
 		}
 		rest := strings.TrimLeft(line, " -")
-		at := kafka.Position{Line: number, Column: len(line) - len(rest) + 1}
-		switch {
-		case strings.HasPrefix(rest, "\t"):
-			return errorAt(at, "this line is indented with a tab; YAML takes only spaces")
-		case strings.HasPrefix(rest, "\u00a0"):
-			return errorAt(at, "this line is indented with a no-break space, as copying from a web page leaves; use plain spaces")
+		code, _, _ := strings.Cut(line, "#")
+		switch space := strings.Index(code, "\u00a0"); {
+		case number < lineNumber-1:
+		case number == lineNumber && strings.HasPrefix(rest, "\t"):
+			return errorAt(PositionOf(text, offset+len(line)-len(rest)), "this line is indented with a tab; YAML takes only spaces")
+		case strings.HasPrefix(rest, "```"):
+			return errorAt(PositionOf(text, offset), "this line is a Markdown code fence; remove it, and the one that pairs with it")
+		case space >= 0:
+			return errorAt(PositionOf(text, offset+space), "this is a no-break space, as copying from a web page leaves; use plain spaces")
 		}
-		break
+		offset += len(line)
 	}
 	return nil
 }

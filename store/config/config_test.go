@@ -58,6 +58,8 @@ func TestMistakesHaveTheirPlaceAndKeepSecrets(t *testing.T) {
 	for text, want := range map[string]string{
 		"lisen: x":                                  `k.yaml:1:1: unknown key "lisen" in the configuration; did you mean "listen"?`,
 		"listen: 8080":                              "k.yaml:1:9: listen is \"8080\", but must be host:port",
+		"# nothing":                                 "the configuration is empty",
+		"data_dir: “a”":                             "curly quotes",
 		"brooklin: {}":                              "not supported in this release",
 		"listen: a:1\nlisten: a:2":                  "already defined at line 1",
 		"data_dir: a\n---\ndata_dir: b":             "k.yaml:3:1: the configuration is one document",

@@ -43,6 +43,7 @@ func (r *reader) root(file []byte) *yaml.Node {
 	}
 	roots = slices.DeleteFunc(roots, usertext.IsNull)
 	if len(roots) == 0 {
+		r.failAt(kafka.Position{Line: 1, Column: 1}, "the configuration is empty")
 		return nil
 	}
 	if len(roots) > 1 {
@@ -99,6 +100,8 @@ func (r *reader) scalar(p pair) (string, bool) {
 		r.fail(p.key, "%s has no value", p.name)
 	case p.value.Style&yaml.TaggedStyle != 0 && p.value.Tag != "!!str":
 		r.fail(p.value, "%s starts with !, so it needs quotes around it", p.name)
+	case p.value.Style == 0 && usertext.HasCurlyQuotes(p.value.Value):
+		r.fail(p.value, "%s has curly quotes, which YAML takes for letters; use straight ones", p.name)
 	case strings.Contains(p.value.Value, usertext.Unreadable):
 		r.fail(p.value, "%s has characters that can't be read; save the file as UTF-8", p.name)
 	}
