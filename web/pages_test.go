@@ -49,6 +49,7 @@ func TestEveryPageOfTheDemo(t *testing.T) {
 		{"inbox", "/", "Waiting for your review 1"},
 		{"review", waiting, "Approve this plan"},
 		{"review-unified", waiting + "?view=unified&q=finance", "−write"},
+		{"review-filtered", waiting + "?show=added", "may not be the whole plan"},
 		{"applied", "/changes/3", "Approved by reviewer"},
 		{"rejected", "/changes/9", "platform-team requested changes"},
 		{"changes", "/changes", "Changes requested"},
