@@ -19,6 +19,8 @@ type Topic struct {
 	// the most. They differ only after a partial reassignment.
 	ReplicationFactor int
 	MostReplicas      int
+	// Reassigning is set while replicas of any partition are being moved.
+	Reassigning bool
 	// Overrides are the configs set on the topic itself; Inherited are the broker's values
 	// for the rest. Both are nil unless the topic was in the scope of the read.
 	Overrides map[string]string

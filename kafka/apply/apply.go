@@ -92,9 +92,28 @@ func (r *run) phase(ctx context.Context, calls []batch) error {
 		}
 	}
 	if len(failures) > 0 {
-		return r.summarize(failures)
+		return errors.Join(r.summarize(failures), r.finishReplacements(ctx, done))
 	}
 	return r.readBack(ctx, done)
+}
+
+// finishReplacements is the one exception to skipping later phases: a topic that has been
+// deleted to be replaced isn't left missing because another's delete failed.
+func (r *run) finishReplacements(ctx context.Context, done []int) error {
+	deleted := map[string]bool{}
+	for _, step := range pick(r.plan.Steps, done) {
+		deleted[step.Name] = step.Phase() == plan.PhaseDeleteReplaced
+	}
+	var creates []int
+	for i, step := range r.plan.Steps {
+		if step.Recreate && step.Action == plan.Create && deleted[step.Name] {
+			creates = append(creates, i)
+		}
+	}
+	if len(creates) == 0 {
+		return nil
+	}
+	return r.phase(ctx, batches(r.plan.Steps, creates))
 }
 
 // journaled makes one call between its two journal entries. It reports whether the cluster answered for every step.
@@ -117,7 +136,8 @@ func (r *run) journaled(ctx context.Context, indexes batch) (results []Result, a
 			doubts = append(doubts, Result{Index: indexes[i], Outcome: InDoubt, Detail: err.Error()})
 		}
 	}
-	results = append(results, Settle(ctx, r.cluster, r.plan, doubts, r.patience)...)
+	settled, _ := Settle(ctx, r.cluster, r.plan, doubts, r.patience) // What can't be read stays in doubt.
+	results = append(results, settled...)
 	// What has happened is recorded even while the console shuts down.
 	if err := r.journal.Finished(context.WithoutCancel(ctx), results); err != nil {
 		return nil, false, fmt.Errorf("writing the journal: %w", err)

@@ -67,8 +67,8 @@ func (r *run) readBack(ctx context.Context, indexes []int) error {
 }
 
 // Settle finds out, by reading only, what became of steps in doubt. It never sends a step
-// again. Those that it can't tell stay in doubt.
-func Settle(ctx context.Context, c *cluster.Client, p *plan.Plan, doubts []Result, patience Patience) []Result {
+// again. Those that it can't tell stay as they are; the error is that of the last read.
+func Settle(ctx context.Context, c *cluster.Client, p *plan.Plan, doubts []Result, patience Patience) ([]Result, error) {
 	var settled, writes []Result
 	for _, doubt := range doubts {
 		if p.Steps[doubt.Index].Writes() {
@@ -79,7 +79,7 @@ func Settle(ctx context.Context, c *cluster.Client, p *plan.Plan, doubts []Resul
 		}
 	}
 	if len(writes) == 0 {
-		return settled
+		return settled, nil
 	}
 	steps := make([]plan.Step, len(writes))
 	for i, doubt := range writes {
@@ -98,5 +98,5 @@ func Settle(ctx context.Context, c *cluster.Client, p *plan.Plan, doubts []Resul
 		}
 		settled = append(settled, doubt)
 	}
-	return settled
+	return settled, err
 }

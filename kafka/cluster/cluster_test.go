@@ -163,7 +163,20 @@ func TestAReassignmentIsNotAnotherReplicationFactor(t *testing.T) {
 		return response, nil, true
 	})
 	state, err := client.Read(t.Context(), kafka.Scope{})
-	if err != nil || state.Topics["orders"].ReplicationFactor != 2 || state.Topics["orders"].MostReplicas != 2 {
+	if err != nil || state.Topics["orders"].ReplicationFactor != 2 || state.Topics["orders"].MostReplicas != 2 || !state.Topics["orders"].Reassigning {
+		t.Errorf("read %+v, %v", state, err)
+	}
+}
+
+func TestARequestThatHangsIsMadeAgain(t *testing.T) {
+	c := fake(t)
+	c.ControlKey(int16(kmsg.DescribeACLs), func(kmsg.Request) (kmsg.Response, error, bool) {
+		// Handled with no response: the client never hears back.
+		return nil, nil, true
+	})
+	properties := c.Properties()
+	properties["request.timeout.ms"] = "9000"
+	if state, err := kafkatest.Open(t, properties).Read(t.Context(), kafka.Scope{ACLs: true}); err != nil || state.ACLAccess != kafka.ACLsListed {
 		t.Errorf("read %+v, %v", state, err)
 	}
 }

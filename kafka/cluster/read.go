@@ -39,16 +39,14 @@ func (c *Client) Read(ctx context.Context, scope kafka.Scope) (*kafka.State, err
 	ctx, cancel := c.deadline(ctx)
 	defer cancel()
 	for attempt := 1; ; attempt++ {
-		state, err := c.list(ctx)
-		if err == nil {
-			err = c.fill(ctx, state, scope, true)
+		patience := c.settings.Timeout
+		if attempt == 1 {
+			patience = c.settings.Attempt()
 		}
-		if err == nil {
-			return state, nil
-		}
+		state, err := c.readOnce(ctx, scope, patience)
 		// Each broker answers from its own copy of the metadata, and they soon agree.
-		if !errors.Is(err, errMoving) || attempt == 10 {
-			return nil, err
+		if again := errors.Is(err, errMoving) || errors.Is(err, context.DeadlineExceeded); !again || attempt == 10 {
+			return state, err
 		}
 		select {
 		case <-ctx.Done():
@@ -56,6 +54,19 @@ func (c *Client) Read(ctx context.Context, scope kafka.Scope) (*kafka.State, err
 		case <-time.After(time.Duration(attempt) * 50 * time.Millisecond):
 		}
 	}
+}
+
+func (c *Client) readOnce(ctx context.Context, scope kafka.Scope, patience time.Duration) (*kafka.State, error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	state, err := c.list(ctx)
+	if err == nil {
+		err = c.fill(ctx, state, scope, true)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return state, nil
 }
 
 // Extend adds to an earlier read what a wider scope needs. The earlier state stays as it is.

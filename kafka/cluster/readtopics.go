@@ -51,7 +51,7 @@ func (c *Client) addTopics(ctx context.Context, state *kafka.State, answers []km
 }
 
 func topicFrom(answer kmsg.MetadataResponseTopic, leaving map[int32]int) kafka.Topic {
-	topic := kafka.Topic{Name: *answer.Topic, Internal: answer.IsInternal, Partitions: len(answer.Partitions)}
+	topic := kafka.Topic{Name: *answer.Topic, Internal: answer.IsInternal, Partitions: len(answer.Partitions), Reassigning: len(leaving) > 0}
 	if answer.TopicID != [16]byte{} {
 		topic.ID = topicIDs.EncodeToString(answer.TopicID[:])
 	}

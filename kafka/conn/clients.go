@@ -19,7 +19,7 @@ func (s Settings) FranzOptions() []kgo.Opt {
 		kgo.SeedBrokers(s.Servers...),
 		kgo.ClientID(s.ClientID),
 		kgo.DialTimeout(min(s.Timeout, maxDial)),
-		kgo.RequestTimeoutOverhead(s.Timeout),
+		kgo.RequestTimeoutOverhead(max(s.Attempt(), time.Second)),
 		// Enough to try each server; beyond that, a person is waiting to hear what is wrong.
 		kgo.RequestRetries(len(s.Servers) + 2),
 		kgo.RetryBackoffFn(func(int) time.Duration { return 100 * time.Millisecond }),

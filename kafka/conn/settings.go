@@ -69,6 +69,11 @@ func (s Settings) Principal() string {
 	return "User:" + cmp.Or(s.Username, "ANONYMOUS")
 }
 
+// Attempt is how long one try may take, so that a hung broker leaves time to ask another.
+func (s Settings) Attempt() time.Duration {
+	return s.Timeout / 3
+}
+
 // Protocol is the security protocol, with its mechanism.
 func (s Settings) Protocol() string {
 	if s.Mechanism == "" {

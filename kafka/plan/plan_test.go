@@ -164,7 +164,18 @@ func TestPlans(t *testing.T) {
 			world: world{options: plan.Options{Recreate: []string{"orders"}}}, spec: "topics: [{name: orders, recreate: true}]",
 			steps: []string{deleteOrders, "create topic orders, partitions not set > 6, replication.factor not set > 2"},
 		},
-		"a tick alone destroys nothing": {world: world{claims: owns("mine"), options: plan.Options{Recreate: []string{"orders"}}}, spec: "topics: [{name: orders}]"},
+		"a tick alone destroys nothing": {
+			world: world{claims: owns("mine"), options: plan.Options{Recreate: []string{"orders"}}}, spec: "topics: [{name: orders}]",
+			findings: []string{"error: doesn't declare it with recreate: true"},
+		},
+		"more partitions during a reassignment": {
+			world: world{change: func(s *kafka.State) {
+				orders := s.Topics["orders"]
+				orders.Reassigning = true
+				s.Topics["orders"] = orders
+			}},
+			spec: "topics: [{name: orders, partitions: 8}]", findings: []string{"error: is being reassigned"},
+		},
 		"a topic that can't be seen": {
 			world: world{change: func(s *kafka.State) { s.Denied["secret"] = true }}, spec: "topics: [{name: secret}]",
 			findings: []string{"error: User:console may not read topic secret"},

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"maps"
+	"slices"
 	"strconv"
 
 	"kastellan/kafka"
@@ -44,16 +45,22 @@ func (t *topicPlanner) recreate() {
 	}
 }
 
-// lostFields are what an unfinished replacement was to carry over from the topic that it
-// deleted, and the topic doesn't have now. Only a create can restore the shape.
-func (t *topicPlanner) lostFields(withShape bool) map[string]string {
-	lost := map[string]string{}
+// carried are the fields that an unfinished replacement was to carry over from the topic that
+// it deleted, and that the spec still doesn't name.
+func (t *topicPlanner) carried() []Field {
 	step := t.Unfinished[t.want.Name]
-	for _, field := range step.Fields {
+	return slices.DeleteFunc(slices.Clone(step.Fields), func(field Field) bool {
 		_, wasNamed := step.Owns[field.Name]
 		_, isNamed := t.named[field.Name]
-		_, isSet := t.live.Overrides[field.Name]
-		if !wasNamed && !isNamed && !isSet && (withShape || field.IsConfig()) {
+		return wasNamed || isNamed
+	})
+}
+
+// lostFields are the carried fields that the topic doesn't have now. Only a create can restore the shape.
+func (t *topicPlanner) lostFields(withShape bool) map[string]string {
+	lost := map[string]string{}
+	for _, field := range t.carried() {
+		if _, isSet := t.live.Overrides[field.Name]; !isSet && (withShape || field.IsConfig()) {
 			lost[field.Name] = field.After.Text
 		}
 	}
@@ -62,4 +69,28 @@ func (t *topicPlanner) lostFields(withShape bool) map[string]string {
 			t.want.Name, usertext.Join(sortedFields(lost)))
 	}
 	return lost
+}
+
+// lostShape says in words how the topic's shape differs from what an unfinished replacement was to carry over.
+func (t *topicPlanner) lostShape() string {
+	var lost []string
+	for _, field := range t.carried() {
+		if !field.IsConfig() && liveValue(t.live, field.Name).Text != field.After.Text {
+			lost = append(lost, field.Name+" "+field.After.Text)
+		}
+	}
+	return usertext.Join(lost)
+}
+
+// checkTicks refuses a request to recreate a topic that the spec doesn't allow to be recreated.
+func (p *planner) checkTicks(declared []spec.Topic) {
+	allowed := map[string]bool{}
+	for _, topic := range declared {
+		allowed[topic.Name] = topic.Recreate && !topic.Disabled
+	}
+	for _, name := range p.Options.Recreate {
+		if !allowed[name] {
+			p.find(kafka.Error, kafka.Position{}, "topic %s can't be recreated: the spec doesn't declare it with recreate: true", usertext.Quote(name))
+		}
+	}
 }

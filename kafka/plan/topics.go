@@ -30,6 +30,7 @@ func (p *planner) planTopics() {
 		t.planTopic()
 	}
 	p.checkCollisions(declared)
+	p.checkTicks(declared)
 
 	var leftOut []string
 	for object := range p.owners.mine {
@@ -161,6 +162,10 @@ func (t *topicPlanner) differs(name string) bool {
 func (t *topicPlanner) planExisting() {
 	name := t.want.Name
 	reshaped := t.differs(spec.Partitions) || t.differs(spec.ReplicationFactor)
+	if lost := t.lostShape(); lost != "" {
+		t.find(kafka.Warning, t.want.Position, "an earlier change deleted topic %s, and something else created it again; it had %s, which only a recreate restores", name, lost)
+		reshaped = reshaped || t.want.Recreate
+	}
 	if t.want.Recreate && !reshaped {
 		t.plan.Offers.Recreate = append(t.plan.Offers.Recreate, name)
 	}
@@ -188,6 +193,11 @@ func (t *topicPlanner) canReshape() bool {
 	if t.differs(spec.ReplicationFactor) {
 		t.refuse("topic %s has replication factor %s, not %d, and this release doesn't change that in place; reassign it with Kafka's tools, "+
 			"or set recreate: true, which deletes its data", t.want.Name, liveValue(t.live, spec.ReplicationFactor).Text, t.want.ReplicationFactor)
+		return false
+	}
+	// Kafka gives new partitions as many replicas as partition 0 has at that moment, old and new together.
+	if !fewer && t.live.Reassigning {
+		t.refuse("topic %s is being reassigned, so new partitions could get the wrong number of replicas; add them when that has ended", t.want.Name)
 		return false
 	}
 	return !fewer

@@ -13,6 +13,7 @@ import (
 	"kastellan/handlers/service/changes"
 	"kastellan/kafka"
 	"kastellan/kafka/embedded"
+	"kastellan/kafka/plan"
 	"kastellan/store"
 )
 
@@ -211,5 +212,44 @@ func TestAReplacementThatFailsMidwayKeepsTheConfigsThatNoSpecNames(t *testing.T)
 		if topic.Partitions != 2 || topic.Overrides["retention.ms"] != "-1" {
 			t.Errorf("auto-created with %d: got %+v", autoCreated, topic)
 		}
+	}
+}
+
+func TestAShapeLostToAutoCreationIsRestored(t *testing.T) {
+	w, fake := onFake(t, 0)
+	w.check(fake.CreateTopic("keep", 12, nil))
+	const text = "topics: [{name: keep, recreate: true}]"
+	w.saveAs(w.editor, "shop", text)
+	ticked := changes.Proposal{Spec: "shop", Cluster: "prod", Options: plan.Options{Recreate: []string{"keep"}}}
+	fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.CreateTopics}, Err: kerr.PolicyViolation, When: isWrite})
+	w.ends(w.proposeAs(w.editor, ticked), store.StateFailed, "could not create topic keep")
+	w.check(fake.CreateTopic("keep", 1, nil))
+	w.finds(w.converge(text), kafka.Warning, "it had partitions 12")
+	if got := len(fake.PartitionInfos("keep")); got != 12 {
+		t.Errorf("it has %d partitions", got)
+	}
+}
+
+func TestAReplacementIsFinishedThoughAnothersDeleteFails(t *testing.T) {
+	w, fake := onFake(t, 0)
+	w.check(errors.Join(fake.CreateTopic("a", 3, nil), fake.CreateTopic("b", 3, nil)))
+	fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.DeleteTopics}, Topic: "b", Err: kerr.TopicAuthorizationFailed})
+	change := w.propose("topics: [{name: a, partitions: 2, recreate: true}, {name: b, partitions: 2, recreate: true}, {name: c}]")
+	if got := outcomes(w.ends(change, store.StateFailed, "could not delete topic b")); got != "done failed done skipped skipped" {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestAnApplyThatCannotReadKeepsTheWatchForLateWrites(t *testing.T) {
+	w, fake := onFake(t, 0)
+	fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.CreateTopics}, Err: kerr.UnknownServerError, When: isWrite})
+	change := w.ends(w.propose("topics: [{name: a}]"), store.StateFailed, "")
+	next := w.propose("topics: [{name: b}]")
+	unreadable := fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Metadata}, Topic: "a", Count: -1})
+	w.ends(next, store.StateFailed, "Nothing was written: change 1 has steps with no answer")
+	unreadable.Remove()
+	w.check(errors.Join(fake.CreateTopic("a", 1, nil), w.SettleDoubts(w.ctx)))
+	if got := outcomes(w.get(change.ID)); got != "done" {
+		t.Errorf("got %s", got)
 	}
 }

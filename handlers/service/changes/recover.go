@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"kastellan/handlers/service"
 	"kastellan/kafka/apply"
 	"kastellan/kafka/usertext"
 	"kastellan/store"
@@ -72,12 +73,18 @@ func (s *Service) recoverChange(ctx context.Context, change store.Change) {
 	s.finish(ctx, change, store.StateFailed, words)
 }
 
-// settle looks at the cluster for the steps of a change that have no final result, and
-// reports whether it learnt anything. The caller has the cluster's turn.
-func (s *Service) settle(ctx context.Context, change store.Change, patience apply.Patience) (bool, error) {
+// look is how a look at the cluster went.
+type look struct {
+	learnt bool
+	// unread is why the cluster couldn't be read, or nil.
+	unread error
+}
+
+// settle looks at the cluster for the steps of a change that have no final result. The caller has the cluster's turn.
+func (s *Service) settle(ctx context.Context, change store.Change, patience apply.Patience) (look, error) {
 	results, err := s.db.Journal(ctx, change.ID)
 	if err != nil {
-		return false, err
+		return look{}, err
 	}
 	var doubts []apply.Result
 	recorded := map[int]apply.Outcome{}
@@ -91,29 +98,33 @@ func (s *Service) settle(ctx context.Context, change store.Change, patience appl
 		}
 	}
 	if len(doubts) == 0 {
-		return false, nil
+		return look{}, nil
 	}
 	p, err := s.db.Plan(ctx, change.ID)
 	if err != nil {
-		return false, err
+		return look{}, err
 	}
-	// If the cluster has left the configuration, the steps stay in doubt.
+	// If the name has left the configuration, the steps stay in doubt, and don't hold up other names.
+	var unread error
 	if client, err := s.clusters.Client(change.Cluster); err == nil {
-		doubts = apply.Settle(ctx, client, p, doubts, patience)
+		doubts, unread = apply.Settle(ctx, client, p, doubts, patience)
 	}
 	news := slices.DeleteFunc(doubts, func(r apply.Result) bool { return r.Outcome == recorded[r.Index] })
-	return len(news) > 0, journal{s.db, change, p}.Finished(ctx, news)
+	return look{len(news) > 0, unread}, journal{s.db, change, p}.Finished(ctx, news)
 }
 
 // lookAgain settles a change that has failed, and corrects its ending by what it finds.
 // Provisional failures of this age become final.
 func (s *Service) lookAgain(ctx context.Context, change store.Change, age time.Duration) error {
-	learnt, err := s.settle(ctx, change, apply.Patience{})
+	seen, err := s.settle(ctx, change, apply.Patience{})
 	if err != nil {
 		return err
 	}
+	if seen.unread != nil {
+		return service.Errorf(service.Unavailable, "change %d has steps with no answer, and the cluster can't be read to settle them: %v", change.ID, seen.unread)
+	}
 	return s.db.Write(ctx, func(tx *store.Tx) error {
-		if err := tx.ConfirmFailures(ctx, change.ID, age); err != nil || !learnt {
+		if err := tx.ConfirmFailures(ctx, change.ID, age); err != nil || !seen.learnt {
 			return err
 		}
 		results, err := tx.Journal(ctx, change.ID)
@@ -165,7 +176,7 @@ func (s *Service) SettleDoubts(ctx context.Context) error {
 // Watch calls SettleDoubts now and then, until ctx ends.
 func (s *Service) Watch(ctx context.Context) {
 	for {
-		if err := s.SettleDoubts(ctx); err != nil && ctx.Err() == nil {
+		if err := s.SettleDoubts(ctx); err != nil && ctx.Err() == nil && !service.Is(err, service.Unavailable) {
 			s.log.Error("settling steps in doubt", "error", err)
 		}
 		select {

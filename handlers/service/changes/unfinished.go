@@ -36,6 +36,8 @@ func (s *Service) unfinishedReplacements(ctx context.Context, spec, clusterID st
 				deleted[step.Name] = outcome == apply.Done || outcome == apply.InDoubt
 			case step.Recreate && deleted[step.Name] && outcome != apply.Done:
 				unfinished[step.Name] = step
+			case step.Kind == plan.KindTopic && step.Action == plan.Create && outcome == apply.Done:
+				delete(unfinished, step.Name)
 			}
 		}
 	}
