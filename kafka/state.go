@@ -24,7 +24,6 @@ const (
 type Broker struct {
 	ID      int
 	Address string
-	Rack    string
 }
 
 // State is what a cluster held at one time. It is not changed once it has been read.

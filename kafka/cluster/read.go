@@ -135,11 +135,7 @@ func (c *Client) newState(response *kmsg.MetadataResponse) *kafka.State {
 		Denied:    map[string]bool{},
 	}
 	for _, b := range response.Brokers {
-		broker := kafka.Broker{ID: int(b.NodeID), Address: net.JoinHostPort(b.Host, strconv.Itoa(int(b.Port)))}
-		if b.Rack != nil {
-			broker.Rack = *b.Rack
-		}
-		state.Brokers = append(state.Brokers, broker)
+		state.Brokers = append(state.Brokers, kafka.Broker{ID: int(b.NodeID), Address: net.JoinHostPort(b.Host, strconv.Itoa(int(b.Port)))})
 	}
 	slices.SortFunc(state.Brokers, func(a, b kafka.Broker) int { return cmp.Compare(a.ID, b.ID) })
 	return state
