@@ -33,12 +33,13 @@ test: bundle
 	@{ command -v chromium || command -v chromium-browser || command -v google-chrome; } >/dev/null && command -v npm >/dev/null || \
 		echo "The browser tests were skipped: install Chromium, and Node.js with npm."
 
+# golangci-lint's shared cache gives back another checkout's paths, which its exclusions then miss.
 lint: $(NODE_MODULES)
 	go tool templ fmt -fail views
 	go tool templ generate -check
 	go mod tidy -diff
 	go vet ./...
-	golangci-lint run
+	GOLANGCI_LINT_CACHE=$(CURDIR)/.cache/golangci-lint golangci-lint run
 	cd web/browser && npm run --silent check
 
 # The figures in docs/performance.md.
