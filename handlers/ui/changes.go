@@ -26,7 +26,9 @@ func (u *UI) inbox(ctx context.Context, r request) error {
 		return err
 	}
 	view := views.Inbox{Review: inbox.Review, Apply: inbox.Apply, Rework: inbox.Rework, Waiting: inbox.Waiting, Recent: recent}
-	return u.page(ctx, r, http.StatusOK, func(f views.Frame) templ.Component { return views.InboxPage(f, view) })
+	frame := u.bareFrame(r)
+	frame.Inbox = inbox.Count()
+	return r.render(http.StatusOK, views.InboxPage(frame, view))
 }
 
 func (u *UI) pageOfChanges(ctx context.Context, r request, filter store.ChangeFilter) (changes []store.Change, next string, err error) {
@@ -60,15 +62,14 @@ func changeID(r request) (int64, error) {
 	return id, nil
 }
 
-// showChange renders a change. Its links lead to the change's page, whichever route renders it.
-func (u *UI) showChange(ctx context.Context, r request, status int, component func(views.Frame, views.Change) templ.Component) error {
+func (u *UI) changeView(ctx context.Context, r request) (views.Change, error) {
 	id, err := changeID(r)
 	if err != nil {
-		return err
+		return views.Change{}, err
 	}
 	detail, err := u.Changes.Get(ctx, r.actor, id)
 	if err != nil {
-		return err
+		return views.Change{}, err
 	}
 	view := views.Change{
 		Change: detail.Change, Latest: detail.Latest, Plan: detail.Plan, Events: detail.Events, Results: detail.Results,
@@ -78,18 +79,34 @@ func (u *UI) showChange(ctx context.Context, r request, status int, component fu
 		_, known := u.Explain(ctx, detail.NoApproval)
 		view.NoApproval = known.Message
 	}
-	return u.page(ctx, r, status, func(f views.Frame) templ.Component {
-		f.URL = &url.URL{Path: views.ChangeURL(id), RawQuery: f.URL.RawQuery}
-		return component(f, view)
-	})
+	return view, nil
+}
+
+// atChange makes a frame's links lead to the change's page, whichever route renders it.
+func atChange(f views.Frame, id int64) views.Frame {
+	f.URL = &url.URL{Path: views.ChangeURL(id), RawQuery: f.URL.RawQuery}
+	return f
+}
+
+func (u *UI) showChange(ctx context.Context, r request, status int, problem, comment string) error {
+	view, err := u.changeView(ctx, r)
+	if err != nil {
+		return err
+	}
+	view.Problem, view.Comment = problem, comment
+	return u.page(ctx, r, status, func(f views.Frame) templ.Component { return views.ChangePage(atChange(f, view.ID), view) })
 }
 
 func (u *UI) changePage(ctx context.Context, r request) error {
-	return u.showChange(ctx, r, http.StatusOK, views.ChangePage)
+	return u.showChange(ctx, r, http.StatusOK, "", "")
 }
 
 func (u *UI) progress(ctx context.Context, r request) error {
-	return u.showChange(ctx, r, http.StatusOK, views.Progress)
+	view, err := u.changeView(ctx, r)
+	if err != nil {
+		return err
+	}
+	return r.render(http.StatusOK, views.Progress(atChange(u.bareFrame(r), view.ID), view))
 }
 
 // act does something to the change in the address. If that is refused, its page says why, and keeps the comment.
@@ -103,10 +120,7 @@ func (u *UI) act(ctx context.Context, r request, action func(ctx context.Context
 		return r.seeOther(views.ChangeURL(id))
 	}
 	status, known := u.Explain(ctx, err)
-	return u.showChange(ctx, r, status, func(f views.Frame, view views.Change) templ.Component {
-		view.Problem, view.Comment = known.Message, comment
-		return views.ChangePage(f, view)
-	})
+	return u.showChange(ctx, r, status, known.Message, comment)
 }
 
 func (u *UI) comment(ctx context.Context, r request) error {

@@ -1,7 +1,6 @@
 package ui
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -35,7 +34,10 @@ func (u *UI) editSpec(ctx context.Context, r request) error {
 	if err != nil {
 		return err
 	}
-	cluster := cmp.Or(r.QueryParam("cluster"), u.firstCluster(ctx, r, text))
+	cluster := r.QueryParam("cluster")
+	if cluster == "" {
+		cluster = u.firstCluster(ctx, r, text)
+	}
 	return u.showEditor(ctx, r, http.StatusOK, views.Editor{Name: latest.Spec, Base: latest.Number, Text: text, Cluster: cluster, Fresh: true})
 }
 

@@ -116,8 +116,13 @@ func (r request) render(status int, component templ.Component) error {
 	return r.HTMLBlob(status, html.Bytes())
 }
 
+// bareFrame lacks the inbox's count, which is the one part that takes queries.
+func (u *UI) bareFrame(r request) views.Frame {
+	return views.Frame{Assets: u.assets, Person: r.actor.Person, CSRF: csrfToken(r), URL: r.Request().URL, Clusters: u.Clusters.List(r.actor)}
+}
+
 func (u *UI) frame(ctx context.Context, r request) (views.Frame, error) {
-	frame := views.Frame{Assets: u.assets, Person: r.actor.Person, CSRF: csrfToken(r), URL: r.Request().URL, Clusters: u.Clusters.List(r.actor)}
+	frame := u.bareFrame(r)
 	inbox, err := u.Changes.Inbox(ctx, r.actor)
 	frame.Inbox = inbox.Count()
 	return frame, err

@@ -12,6 +12,7 @@ import (
 // unfinishedReplacements finds the topics that a failed change deleted and didn't create
 // again. Their create steps are the only record of the configs that no spec names.
 func (s *Service) unfinishedReplacements(ctx context.Context, spec, clusterID string) (map[string]plan.Step, error) {
+	// A new spec has no name yet, and to the filter that would mean every spec.
 	if spec == "" {
 		return map[string]plan.Step{}, nil
 	}
