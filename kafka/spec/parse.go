@@ -14,9 +14,15 @@ import (
 // findings, the spec holds only the valid entries.
 func Parse(file []byte) (*Spec, kafka.Findings) {
 	p := newParser()
-	text := usertext.DecodeValid(file)
+	p.parse(usertext.DecodeValid(file))
+	return p.spec, p.findings
+}
+
+// parse returns the root of each document, and whether it got to the end of the text.
+func (p *parser) parse(text string) (roots []*yaml.Node, whole bool) {
 	if tooLarge := checkSize(text); tooLarge != nil {
-		return p.spec, tooLarge
+		p.findings = tooLarge
+		return nil, false
 	}
 	if offset := strings.Index(text, usertext.Unreadable); offset >= 0 {
 		p.findings.Add(kafka.Warning, usertext.PositionOf(text, offset),
@@ -34,7 +40,7 @@ func Parse(file []byte) (*Spec, kafka.Findings) {
 			`the spec is empty; write "topics: []" if it should declare nothing`)
 	}
 	sortByPosition(p.findings)
-	return p.spec, p.findings
+	return roots, syntaxError == nil && !p.stopped
 }
 
 // document is what holds for the entries of one YAML document.
@@ -70,10 +76,8 @@ func (p *parser) document(root *yaml.Node, alone bool) {
 			}
 		}
 	}
-	doc := document{clusters: p.clusters(fields["clusters"], nil)}
+	doc := p.settings(fields)
 	p.spec.Documents = append(p.spec.Documents, doc.clusters)
-	p.defaults(fields["defaults"], &doc)
-	doc.expected = p.expectations(fields["expectations"])
 
 	for _, entry := range p.entries(fields["topics"]) {
 		if topic, valid := p.topic(entry, doc); valid && p.count(entry, 1) {
@@ -85,6 +89,13 @@ func (p *parser) document(root *yaml.Node, alone bool) {
 			p.spec.ACLs = append(p.spec.ACLs, acl)
 		}
 	}
+}
+
+func (p *parser) settings(fields map[string]field) document {
+	doc := document{clusters: p.clusters(fields["clusters"], nil)}
+	p.defaults(fields["defaults"], &doc)
+	doc.expected = p.expectations(fields["expectations"])
+	return doc
 }
 
 func (p *parser) entries(f field) []*yaml.Node {

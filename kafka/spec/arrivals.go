@@ -1,0 +1,70 @@
+package spec
+
+import (
+	"fmt"
+	"slices"
+
+	"kastellan/kafka"
+)
+
+// checkArrivals finds a conflict that the arriving entries would take part in. Comparing Conflicts
+// before and after would not do: lines shift, and an old conflict can hide a new one.
+func checkArrivals(target, arriving *Spec) error {
+	if err := checkArrivingTopics(target.Topics, arriving.Topics); err != nil {
+		return err
+	}
+	return checkArrivingACLs(target.ACLs, arriving.ACLs)
+}
+
+// claims has the clusters on which something is declared.
+type claims[K comparable] map[K][]Clusters
+
+func (c claims[K]) add(key K, clusters Clusters) {
+	if !slices.ContainsFunc(c[key], func(other Clusters) bool { return other.covers(clusters) }) {
+		c[key] = append(c[key], clusters)
+	}
+}
+
+func (c claims[K]) meet(key K, clusters Clusters) bool {
+	return slices.ContainsFunc(c[key], clusters.meets)
+}
+
+func checkArrivingTopics(present, arriving []Topic) error {
+	names, kept := claims[string]{}, claims[string]{}
+	for i, topic := range slices.Concat(present, arriving) {
+		key := kafka.CollisionKey(topic.Name)
+		switch {
+		case i < len(present):
+		case names.meet(topic.Name, topic.Clusters):
+			return fmt.Errorf("the target spec would declare topic %s twice; remove one of the entries first", topic.Name)
+		case !topic.Disabled && kept.meet(key, topic.Clusters):
+			return fmt.Errorf(`topic %s would collide with another in the target spec, as Kafka takes "." and "_" for the same character; remove one of them first`, topic.Name)
+		}
+		names.add(topic.Name, topic.Clusters)
+		if !topic.Disabled {
+			kept.add(key, topic.Clusters)
+		}
+	}
+	return nil
+}
+
+func checkArrivingACLs(present, arriving []ACLEntry) error {
+	type declaration struct {
+		kafka.ACL
+		disabled bool
+	}
+	declared := claims[declaration]{}
+	for _, entry := range arriving {
+		for binding := range entry.Bindings() {
+			declared.add(declaration{binding.ACL, binding.Disabled}, binding.Clusters)
+		}
+	}
+	for _, entry := range slices.Concat(present, arriving) {
+		for binding := range entry.Bindings() {
+			if declared.meet(declaration{binding.ACL, !binding.Disabled}, binding.Clusters) {
+				return fmt.Errorf("the target spec would have %s both declared and disabled; remove one of the entries first", binding.ACL)
+			}
+		}
+	}
+	return nil
+}
