@@ -3,6 +3,7 @@
 package conn
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -22,6 +23,12 @@ func ParseProperties(file []byte) (map[string]string, error) {
 		// Java's own encoding for these files.
 		text, _ = charmap.ISO8859_1.NewDecoder().String(text)
 	}
+	for _, e := range splitEntries(text) {
+		// The library's error would quote the value, and leave its lexer running.
+		if !e.comment && e.key == "" && e.separated {
+			return nil, &PropertyError{Line: e.line, Problem: "has a value with no key"}
+		}
+	}
 	loader := properties.Loader{Encoding: properties.UTF8, DisableExpansion: true}
 	loaded, err := loader.LoadBytes([]byte(text + "\n\n"))
 	if err != nil {
@@ -32,14 +39,30 @@ func ParseProperties(file []byte) (map[string]string, error) {
 
 // PropertyError is a property that can't be used. It never holds a secret.
 type PropertyError struct {
+	// Key is empty if a pasted line has none that is safe to repeat.
 	Key     string
 	Problem string
+	// Line is 0 if it isn't known.
+	Line int
+	// unquoted is the Problem without the value, if it quotes one.
+	unquoted string
 }
 
 func (e *PropertyError) Error() string {
-	return e.Key + " " + e.Problem
+	switch {
+	case e.Line == 0:
+		return cmp.Or(e.Key, "a line") + " " + e.Problem
+	case e.Key == "":
+		return fmt.Sprintf("line %d %s", e.Line, e.Problem)
+	}
+	return fmt.Sprintf("line %d: %s %s", e.Line, e.Key, e.Problem)
 }
 
 func badProperty(key, format string, args ...any) error {
 	return &PropertyError{Key: key, Problem: fmt.Sprintf(format, args...)}
+}
+
+// badValue is a problem that quotes the value at its %s, with other words for a pasted text.
+func badValue(key, value, format, unquoted string) error {
+	return &PropertyError{Key: key, Problem: fmt.Sprintf(format, usertext.Quote(value)), unquoted: unquoted}
 }

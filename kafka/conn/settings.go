@@ -31,7 +31,8 @@ const (
 	keyClientID  = "client.id"
 	keyTimeout   = "request.timeout.ms"
 
-	defaultTimeout = 30 * time.Second
+	defaultClientID = "kastellan"
+	defaultTimeout  = 30 * time.Second
 )
 
 var usedKeys = []string{keyServers, keyProtocol, keyMechanism, keyJAAS, keyUsername, keyPassword, keyClientID, keyTimeout}
@@ -85,8 +86,25 @@ func (s Settings) Protocol() string {
 // FromProperties checks Kafka client properties. One that bears on security and isn't
 // supported is an error, never ignored.
 func FromProperties(properties map[string]string) (Settings, error) {
+	settings, err := readSettings(properties)
+	if err == nil && settings.lacksLogin() {
+		return Settings{}, missingLogin()
+	}
+	return settings, err
+}
+
+func (s Settings) lacksLogin() bool {
+	return s.Mechanism != "" && (s.Username == "" || s.Password == "")
+}
+
+func missingLogin() error {
+	return badProperty(keyJAAS, "must give a username and a password (or set %s and %s)", keyUsername, keyPassword)
+}
+
+// readSettings checks all but that the login is whole.
+func readSettings(properties map[string]string) (Settings, error) {
 	get := func(key string) string { return strings.TrimSpace(properties[key]) }
-	settings := Settings{ClientID: cmp.Or(get(keyClientID), "kastellan"), Timeout: defaultTimeout}
+	settings := Settings{ClientID: cmp.Or(get(keyClientID), defaultClientID), Timeout: defaultTimeout}
 	var err error
 	switch protocol := strings.ToUpper(get(keyProtocol)); protocol {
 	case "SSL", "SASL_SSL":
@@ -99,7 +117,7 @@ func FromProperties(properties map[string]string) (Settings, error) {
 			return Settings{}, err
 		}
 	default:
-		return Settings{}, badProperty(keyProtocol, "is %s; use PLAINTEXT or SASL_PLAINTEXT", usertext.Quote(protocol))
+		return Settings{}, badValue(keyProtocol, protocol, "is %s; use PLAINTEXT or SASL_PLAINTEXT", "must be PLAINTEXT or SASL_PLAINTEXT")
 	}
 	if settings.Servers, err = parseServers(get(keyServers)); err != nil {
 		return Settings{}, err
@@ -107,7 +125,7 @@ func FromProperties(properties map[string]string) (Settings, error) {
 	if text := get(keyTimeout); text != "" {
 		millis, err := strconv.Atoi(text)
 		if err != nil || millis < 1000 || millis > 300_000 {
-			return Settings{}, badProperty(keyTimeout, "is %s, but must be a number from 1000 to 300000", usertext.Quote(text))
+			return Settings{}, badValue(keyTimeout, text, "is %s, but must be a number from 1000 to 300000", "must be a number from 1000 to 300000")
 		}
 		settings.Timeout = time.Duration(millis) * time.Millisecond
 	}
@@ -135,13 +153,14 @@ func ignoredKeys(properties map[string]string) ([]string, error) {
 }
 
 func parseServers(list string) ([]string, error) {
+	// Before the list is split, since a password may hold a comma.
+	if strings.Contains(list, "@") {
+		return nil, badProperty(keyServers, "can't hold a login; put it in %s", keyJAAS)
+	}
 	var servers []string
 	for server := range strings.SplitSeq(list, ",") {
 		if server = strings.TrimSpace(server); server == "" {
 			continue
-		}
-		if strings.Contains(server, "@") {
-			return nil, badProperty(keyServers, "can't hold a login; put it in %s", keyJAAS)
 		}
 		// Java's client takes, and ignores, a listener name in front.
 		if _, address, found := strings.Cut(server, "://"); found {
@@ -150,7 +169,7 @@ func parseServers(list string) ([]string, error) {
 		host, port, err := net.SplitHostPort(server)
 		number, _ := strconv.Atoi(port)
 		if err != nil || host == "" || strings.ContainsAny(host, " \t\"';") || number < 1 || number > 65535 {
-			return nil, badProperty(keyServers, "has %s, which is not host:port", usertext.Quote(server))
+			return nil, badValue(keyServers, server, "has %s, which is not host:port", notHostPort(len(servers)))
 		}
 		servers = append(servers, server)
 	}
@@ -158,6 +177,10 @@ func parseServers(list string) ([]string, error) {
 		return nil, badProperty(keyServers, "is missing; give one or more host:port, with commas between them")
 	}
 	return servers, nil
+}
+
+func notHostPort(index int) string {
+	return fmt.Sprintf("must be host:port, with commas between several; address %d is not", index+1)
 }
 
 func (s *Settings) readLogin(sasl bool, properties map[string]string) error {
@@ -176,19 +199,15 @@ func (s *Settings) readLogin(sasl bool, properties map[string]string) error {
 	case "GSSAPI":
 		return badProperty(keyMechanism, "is GSSAPI, but Kerberos is not supported")
 	default:
-		return badProperty(keyMechanism, "is %s, which is not supported; use %s, %s or %s", usertext.Quote(s.Mechanism), Plain, ScramSHA256, ScramSHA512)
+		const advice = "is not supported; use " + Plain + ", " + ScramSHA256 + " or " + ScramSHA512
+		return badValue(keyMechanism, s.Mechanism, "is %s, which "+advice, "names a mechanism that "+advice)
 	}
 	s.Username, s.Password = strings.TrimSpace(properties[keyUsername]), Secret(properties[keyPassword])
 	if line := properties[keyJAAS]; line != "" {
 		if s.Username != "" || s.Password != "" {
 			return badProperty(keyJAAS, "and %s both give a login; keep one", keyUsername)
 		}
-		if err := s.readJAAS(line); err != nil {
-			return err
-		}
-	}
-	if s.Username == "" || s.Password == "" {
-		return badProperty(keyJAAS, "must give a username and a password (or set %s and %s)", keyUsername, keyPassword)
+		return s.readJAAS(line)
 	}
 	return nil
 }
