@@ -20,13 +20,13 @@ var layers = [][]string{
 	{"handlers/service/accounts", "handlers/service/audit", "handlers/service/specs", "handlers/service/clusters"},
 	{"handlers/service"},
 	{"views"},
-	{"store", "store/config"},
+	{"store", "store/config", "store/secret"},
 	{"migrations"},
 	{"kafka/apply", "kafka/embedded", "kafka/kafkatest"},
 	{"kafka/cluster"},
 	{"kafka/conn"},
 	{"kafka/plan"},
-	{"kafka/spec"},
+	{"kafka/spec", "kafka/grants"},
 	{"kafka/usertext"},
 	{"kafka"},
 }
@@ -38,13 +38,13 @@ var confined = map[string][]string{
 	"database/sql":             {"store"},
 	"github.com/labstack/":     {"web", "handlers/ui", "handlers/api"},
 	"kastellan/views":          {"web", "handlers/ui"},
-	"kastellan/kafka/cluster":  {"kafka/apply", "kafka/kafkatest", "handlers/service/clusters"},
+	"kastellan/kafka/cluster":  {"kafka/apply", "kafka/kafkatest", "handlers/service/clusters", "handlers/service/changes"},
 	// Only tests import it, and they aren't listed.
 	"kastellan/kafka/kafkatest": {},
 }
 
 var (
-	pure     = []string{"kafka", "kafka/usertext", "kafka/spec", "kafka/plan", "views"}
+	pure     = []string{"kafka", "kafka/usertext", "kafka/spec", "kafka/grants", "kafka/plan", "views"}
 	ioImport = []string{"os", "os/exec", "net", "net/http", "log", "log/slog"}
 )
 

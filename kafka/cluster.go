@@ -15,6 +15,10 @@ const (
 	// WrongProtocol is a listener that wants another security protocol or mechanism.
 	WrongProtocol Status = "wrong-protocol"
 	Unreachable   Status = "unreachable"
+	// OtherCluster is an address that answers with another cluster id than before.
+	OtherCluster Status = "other-cluster"
+	// NoLogin is a stored login that can't be decrypted.
+	NoLogin Status = "no-login"
 )
 
 // Cluster is a name for a cluster, with all about it that may be shown.
@@ -25,15 +29,58 @@ type Cluster struct {
 	Principal string
 	// Ignored are client properties that were given and are not used.
 	Ignored []string
-	// ID is the Kafka cluster id that the name last answered with. It is empty if it never has.
+	// ID is the Kafka cluster id that the name stands for. It is empty if it has never answered.
 	ID string
+	// AnswersAs is the id of the OtherCluster.
+	AnswersAs string
 	// Aliases are the other names with that id.
 	Aliases []string
 	// Approvals is what a change needs: the most that any of these names asks for.
 	Approvals int
+	// Emergency says whether an admin may apply without them.
+	Emergency bool
+	// InFile tells a cluster of the configuration file from one that was added in the browser.
+	InFile bool
+	// LowerBy, if set, has asked for the approvals to be LowerTo, which waits for a second admin.
+	LowerBy string
+	LowerTo int
 
 	Status Status
 	// Problem says why the cluster can't be read.
 	Problem   string
 	CheckedAt time.Time
+}
+
+// Contents is the part of what a cluster holds that one person may see.
+type Contents struct {
+	Brokers []Broker
+	// Topics are sorted by name.
+	Topics    []ListedTopic
+	ACLAccess ACLAccess
+	Bindings  int
+	// Partial is set if the person's grants cover only some names.
+	Partial bool
+}
+
+// ListedTopic is a topic in a list.
+type ListedTopic struct {
+	Topic
+	// Owners are the specs that own it, of those that the person may know of. Managed counts the others too.
+	Owners  []string
+	Managed bool
+}
+
+// Trial is how a test of connection settings went.
+type Trial struct {
+	Status    Status
+	Problem   string
+	Principal string
+	Ignored   []string
+	// The rest is set if the cluster answered.
+	ID        string
+	Brokers   int
+	ACLAccess ACLAccess
+	// SameAs are the other names that the cluster has, and Was is the id that the tested name stands for, if any.
+	SameAs []string
+	Was    string
 }

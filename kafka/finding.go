@@ -3,6 +3,7 @@ package kafka
 import (
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // Severity says how much a finding matters.
@@ -26,6 +27,10 @@ type Finding struct {
 	Severity Severity `json:"severity"`
 	Message  string   `json:"message"`
 	Position
+	// Subject is the name of the topic or resource that the finding is about, where it is about one.
+	Subject string `json:"subject,omitempty"`
+	// Owner is the other spec that the message names, if any.
+	Owner string `json:"owner,omitempty"`
 }
 
 func (f Finding) String() string {
@@ -35,12 +40,21 @@ func (f Finding) String() string {
 	return fmt.Sprintf("line %d, column %d: %s", f.Line, f.Column, f.Message)
 }
 
+// WithoutOwner is the finding for someone who may not know the other spec's name.
+func (f Finding) WithoutOwner() Finding {
+	if f.Owner != "" {
+		f.Message, f.Owner = strings.ReplaceAll(f.Message, " spec "+f.Owner+" owns ", " another spec owns "), ""
+	}
+	return f
+}
+
 // Findings is a list of findings.
 type Findings []Finding
 
-// Add appends a finding.
-func (fs *Findings) Add(severity Severity, at Position, format string, args ...any) {
+// Add appends a finding, and returns it for more to be set before the next is added.
+func (fs *Findings) Add(severity Severity, at Position, format string, args ...any) *Finding {
 	*fs = append(*fs, Finding{Severity: severity, Message: fmt.Sprintf(format, args...), Position: at})
+	return &(*fs)[len(*fs)-1]
 }
 
 // Of keeps the findings of one severity.

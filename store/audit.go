@@ -22,6 +22,9 @@ const (
 	OutcomeFailed  = "failed"
 )
 
+// EmergencyMark is in the detail of every entry of an emergency apply, so that one search finds them all.
+const EmergencyMark = " (emergency apply)"
+
 // Entry is one row of the audit log.
 type Entry struct {
 	ID int64
@@ -40,10 +43,15 @@ type Entry struct {
 	// Before and After are JSON objects of texts, or empty.
 	Before, After string
 	Hash          string
+
+	// SpecID and Prefix say who may read the entry: the spec that it is about, if it is about
+	// no cluster, and what the names in it start with.
+	SpecID int64
+	Prefix string
 }
 
 const (
-	entryFields = "id, at, actor, via, address, action, outcome, cluster, object, change_id, reason, detail, before, after, hash"
+	entryFields = "id, at, actor, via, address, action, outcome, cluster, object, change_id, reason, detail, before, after, hash, spec_id, prefix"
 	// searchText is what a search looks through.
 	searchText = "actor || ' ' || address || ' ' || action || ' ' || outcome || ' ' || cluster || ' ' || object || ' ' || " +
 		"reason || ' ' || detail || ' ' || before || ' ' || after"
@@ -52,8 +60,19 @@ const (
 func entryColumns(e *Entry) []any {
 	return []any{
 		&e.ID, micros{&e.At}, &e.Actor, &e.Via, &e.Address, &e.Action, &e.Outcome, &e.Cluster, &e.Object, &e.ChangeID,
-		&e.Reason, &e.Detail, &e.Before, &e.After, &e.Hash,
+		&e.Reason, &e.Detail, &e.Before, &e.After, &e.Hash, &e.SpecID, &e.Prefix,
 	}
+}
+
+// HasWords is the search of AuditFilter.Text, for an entry of which only a part may be shown.
+func (e Entry) HasWords(text string) bool {
+	searched := strings.ToLower(strings.Join([]string{e.Actor, e.Address, e.Action, e.Outcome, e.Cluster, e.Object, e.Reason, e.Detail, e.Before, e.After}, " "))
+	for word := range strings.FieldsSeq(strings.ToLower(text)) {
+		if !strings.Contains(searched, word) {
+			return false
+		}
+	}
+	return true
 }
 
 // Audit appends an entry. It sets the id, the time and the hash, and an empty outcome is OK.
@@ -74,9 +93,9 @@ func (t *Tx) Audit(ctx context.Context, e Entry) error {
 	}
 	e.ID, e.At = t.auditHead.id+1, t.Now
 	e.Hash = e.hashAfter(t.auditHead.hash)
-	err := t.run(ctx, "INSERT INTO audit ("+entryFields+") VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+	err := t.run(ctx, "INSERT INTO audit ("+entryFields+") VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
 		e.ID, e.At.UnixMicro(), e.Actor, e.Via, e.Address, e.Action, e.Outcome, e.Cluster, e.Object, e.ChangeID,
-		e.Reason, e.Detail, e.Before, e.After, e.Hash)
+		e.Reason, e.Detail, e.Before, e.After, e.Hash, e.SpecID, e.Prefix)
 	if err == nil {
 		*t.auditHead = chainLink{e.ID, e.Hash}
 	}

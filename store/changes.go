@@ -2,8 +2,10 @@ package store
 
 import (
 	"context"
+	"errors"
 	"time"
 
+	"kastellan/kafka/grants"
 	"kastellan/kafka/plan"
 )
 
@@ -51,6 +53,10 @@ type Change struct {
 	Options   plan.Options
 	// Applier is who pressed Apply.
 	Applier Origin
+	// Prefix is what all the names that it touches start with.
+	Prefix string
+	// Emergency is why it was applied without its approvals, and Reviewer is who has reviewed it since.
+	Emergency, Reviewer string
 
 	// Approvers and Needed are the approvals that count, and how many the cluster asks for.
 	// They depend on the configuration, so the changes service fills them in.
@@ -59,15 +65,16 @@ type Change struct {
 }
 
 const selectChanges = `SELECT c.id, c.spec_id, specs.name, c.revision, c.base, c.cluster, c.cluster_id, c.author_id, author.name, c.reason,
-		c.created_at, c.updated_at, c.state, c.digest, c.steps, c.blocked, c.counts, c.options, ifnull(applier.name, ''), c.applied_via, c.applied_from
+		c.created_at, c.updated_at, c.state, c.digest, c.steps, c.blocked, c.counts, c.options, ifnull(applier.name, ''), c.applied_via, c.applied_from,
+		c.prefix, c.emergency, ifnull(reviewer.name, '')
 	FROM changes c JOIN specs ON specs.id = c.spec_id JOIN people author ON author.id = c.author_id
-		LEFT JOIN people applier ON applier.id = c.applier_id`
+		LEFT JOIN people applier ON applier.id = c.applier_id LEFT JOIN people reviewer ON reviewer.id = c.reviewer_id`
 
 func changeColumns(c *Change) []any {
 	return []any{
 		&c.ID, &c.SpecID, &c.Spec, &c.Revision, &c.Base, &c.Cluster, &c.ClusterID, &c.AuthorID, &c.Author, &c.Reason,
 		micros{&c.CreatedAt}, micros{&c.UpdatedAt}, &c.State, &c.Digest, &c.Steps, &c.Blocked, fromJSON(&c.Counts), fromJSON(&c.Options),
-		&c.Applier.Actor, &c.Applier.Via, &c.Applier.Address,
+		&c.Applier.Actor, &c.Applier.Via, &c.Applier.Address, &c.Prefix, &c.Emergency, &c.Reviewer,
 	}
 }
 
@@ -96,8 +103,10 @@ type ChangeFilter struct {
 	Stuck bool
 	// InDoubt picks changes that have a step whose result isn't known, or is provisional.
 	InDoubt bool
-	Below   int64
-	Limit   int
+	// Emergency picks emergency applies, and Unreviewed those that nobody has reviewed since.
+	Emergency, Unreviewed bool
+	Below                 int64
+	Limit                 int
 }
 
 // Changes lists changes, newest first.
@@ -114,9 +123,11 @@ func (r Reader) Changes(ctx context.Context, f ChangeFilter) ([]Change, error) {
 	c.addIf(f.SinceApplied, `NOT EXISTS (SELECT 1 FROM deployments d JOIN changes last ON last.id = d.change_id
 		WHERE d.spec_id = c.spec_id AND d.cluster_id = c.cluster_id AND last.updated_at > c.updated_at)`)
 	c.addIf(f.Actionable, "(c.steps > 0 OR c.blocked)")
-	c.addIf(f.Stuck, `c.state IN ('open', 'failed', 'stale', 'rejected') AND (c.state <> 'open' OR c.blocked) AND NOT EXISTS
+	c.addIf(f.Stuck, `c.state IN ('open', 'failed', 'stale', 'rejected') AND (c.state <> 'open' OR c.blocked) AND NOT specs.archived AND NOT EXISTS
 		(SELECT 1 FROM changes later WHERE later.spec_id = c.spec_id AND later.cluster_id = c.cluster_id AND later.id > c.id)`)
 	c.addIf(f.InDoubt, "c.id IN (SELECT change_id FROM journal WHERE unsettled)")
+	c.addIf(f.Emergency || f.Unreviewed, "c.emergency <> ''")
+	c.addIf(f.Unreviewed, "c.reviewer_id IS NULL")
 	c.addIf(f.Below > 0, "c.id < ?", f.Below)
 	if f.Limit == 0 {
 		f.Limit = -1
@@ -130,13 +141,42 @@ func (r Reader) Plan(ctx context.Context, changeID int64) (*plan.Plan, error) {
 	return &p, err
 }
 
-// AddChange stores an open change with its plan.
-func (t *Tx) AddChange(ctx context.Context, c Change, p *plan.Plan) (int64, error) {
+// Reaches finds changes with only what says who may read them: ID, SpecID, Cluster and Prefix.
+func (r Reader) Reaches(ctx context.Context, ids []int64) ([]Change, error) {
+	return all(ctx, r, func(c *Change) []any { return []any{&c.ID, &c.SpecID, &c.Cluster, &c.Prefix} },
+		"SELECT id, spec_id, cluster, prefix FROM changes WHERE id IN (SELECT value FROM json_each(?))", toJSON(ids))
+}
+
+var errUncovered = errors.New("a name is not covered")
+
+// Covers reports whether every name that a change touches is among some names.
+func (r Reader) Covers(ctx context.Context, names grants.Names, c Change) (bool, error) {
+	// The shared prefix settles most, with no query.
+	if covered := names.Cover(c.Prefix); covered || !names.Meet(c.Prefix) {
+		return covered, nil
+	}
+	err := each(ctx, r, single[string], func(name string) error {
+		if !names.Cover(name) {
+			return errUncovered
+		}
+		return nil
+	}, "SELECT name FROM change_names WHERE change_id = ?", c.ID)
+	if errors.Is(err, errUncovered) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// AddChange stores an open change with its plan and the names that it touches, which are distinct and at least one.
+func (t *Tx) AddChange(ctx context.Context, c Change, p *plan.Plan, names []string) (int64, error) {
 	id, err := t.insert(ctx, `INSERT INTO changes
-		(spec_id, revision, base, cluster, cluster_id, author_id, reason, created_at, updated_at, state, digest, steps, blocked, counts, options)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		(spec_id, revision, base, cluster, cluster_id, author_id, reason, created_at, updated_at, state, digest, steps, blocked, counts, options, prefix)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 		c.SpecID, c.Revision, c.Base, c.Cluster, p.ClusterID, c.AuthorID, c.Reason, t.Now.UnixMicro(), t.Now.UnixMicro(), StateOpen,
-		p.Digest, len(p.Steps), p.Blocked(), toJSON(c.Counts), toJSON(c.Options))
+		p.Digest, len(p.Steps), p.Blocked(), toJSON(c.Counts), toJSON(c.Options), grants.CommonPrefix(names))
+	if err == nil {
+		err = t.run(ctx, "INSERT INTO change_names (change_id, name) SELECT ?, value FROM json_each(?)", id, toJSON(names))
+	}
 	if err != nil {
 		return 0, err
 	}
@@ -153,24 +193,20 @@ func (t *Tx) SetApplier(ctx context.Context, id, personID int64, origin Origin) 
 	return t.run(ctx, "UPDATE changes SET applier_id = ?, applied_via = ?, applied_from = ? WHERE id = ?", personID, origin.Via, origin.Address, id)
 }
 
-// Deployments lists the last applied change of each spec on each cluster, by spec.
-func (r Reader) Deployments(ctx context.Context) ([]Change, error) {
-	return all(ctx, r, changeColumns, selectChanges+" JOIN deployments d ON d.change_id = c.id ORDER BY specs.name, c.cluster")
+// SetEmergency marks a change as applied without its approvals.
+func (t *Tx) SetEmergency(ctx context.Context, id int64, reason string) error {
+	return t.run(ctx, "UPDATE changes SET emergency = ? WHERE id = ?", reason, id)
 }
 
-// AppliedRevision is the revision of a spec that was last applied to a cluster, or 0.
-func (r Reader) AppliedRevision(ctx context.Context, specID int64, clusterID string) (int, error) {
-	return one(ctx, r, single[int], `SELECT ifnull(max(revision), 0) FROM deployments d JOIN changes c ON c.id = d.change_id
-		WHERE d.spec_id = ? AND d.cluster_id = ?`, specID, clusterID)
+// SetReviewer records who has reviewed an emergency apply.
+func (t *Tx) SetReviewer(ctx context.Context, id, personID int64) error {
+	return t.run(ctx, "UPDATE changes SET reviewer_id = ? WHERE id = ?", personID, id)
 }
 
-// SetDeployment records a change as the last one applied for its spec and cluster.
-func (t *Tx) SetDeployment(ctx context.Context, c Change) error {
-	return t.run(ctx, "INSERT OR REPLACE INTO deployments (spec_id, cluster_id, change_id) VALUES (?, ?, ?)", c.SpecID, c.ClusterID, c.ID)
-}
-
-// LastReviewed is the highest revision, up to this change's, that has ever been applied to its cluster, or 0.
+// LastReviewed is the highest revision, up to this change's, that another change has ever applied
+// to its cluster, or 0. An emergency apply counts once it has been reviewed.
 func (r Reader) LastReviewed(ctx context.Context, c Change) (int, error) {
-	return one(ctx, r, single[int], "SELECT ifnull(max(revision), 0) FROM changes WHERE spec_id = ? AND cluster_id = ? AND state = ? AND revision <= ?",
-		c.SpecID, c.ClusterID, StateApplied, c.Revision)
+	return one(ctx, r, single[int], `SELECT ifnull(max(revision), 0) FROM changes
+		WHERE spec_id = ? AND cluster_id = ? AND state = ? AND revision <= ? AND id <> ? AND (emergency = '' OR reviewer_id IS NOT NULL)`,
+		c.SpecID, c.ClusterID, StateApplied, c.Revision, c.ID)
 }

@@ -28,6 +28,25 @@ func (r Reader) TopicOwners(ctx context.Context, clusterID string) (map[string][
 	return owners, err
 }
 
+// Owned is an object that a spec owns on a cluster.
+type Owned struct {
+	ClusterID string
+	plan.Object
+}
+
+// OwnedBy lists what a spec owns, on every cluster.
+func (r Reader) OwnedBy(ctx context.Context, specID int64) ([]Owned, error) {
+	return all(ctx, r, func(o *Owned) []any { return []any{&o.ClusterID, (*string)(&o.Kind), &o.Key} },
+		"SELECT cluster_id, kind, object FROM ownership WHERE spec_id = ? AND field = '' ORDER BY cluster_id, kind, object", specID)
+}
+
+// CopyClaims gives a second spec all that the first owns of an object.
+func (t *Tx) CopyClaims(ctx context.Context, object Owned, from, to int64) error {
+	return t.run(ctx, `INSERT OR REPLACE INTO ownership (cluster_id, spec_id, kind, object, field, value)
+		SELECT cluster_id, ?, kind, object, field, value FROM ownership WHERE spec_id = ? AND cluster_id = ? AND kind = ? AND object = ?`,
+		to, from, object.ClusterID, object.Kind, object.Key)
+}
+
 // Transfer records what a step that has succeeded does to its spec's claims.
 func (t *Tx) Transfer(ctx context.Context, clusterID string, specID int64, transfer plan.Transfer) error {
 	const deleteClaims = "DELETE FROM ownership WHERE cluster_id = ? AND spec_id = ? AND kind = ? AND object = ?"

@@ -9,8 +9,13 @@ import (
 // EventKind is what happened to a change.
 type EventKind string
 
-// Commented is a comment. Every other event is named after the state that it asks for or reaches.
-const Commented EventKind = "commented"
+// Every other event is named after the state that it asks for or reaches.
+const (
+	Commented EventKind = "commented"
+	// Emergency starts an apply without its approvals, and Reviewed is the look at it afterwards.
+	Emergency EventKind = "emergency"
+	Reviewed  EventKind = "reviewed"
+)
 
 // Event is one entry in the conversation of a change.
 type Event struct {
@@ -34,7 +39,7 @@ func (t *Tx) AddEvent(ctx context.Context, changeID, personID int64, kind EventK
 		changeID, sql.NullInt64{Int64: personID, Valid: personID != 0}, t.Now.UnixMicro(), kind, text)
 }
 
-// Approvers lists who approved a change's digest, with the roles that they have now.
+// Approvers lists who approved a change's digest.
 func (r Reader) Approvers(ctx context.Context, c Change) ([]Person, error) {
 	return all(ctx, r, personColumns, "SELECT "+personFields+` FROM approvals JOIN people ON people.id = person_id
 		WHERE change_id = ? AND digest = ? ORDER BY approvals.rowid`, c.ID, c.Digest)

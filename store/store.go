@@ -48,8 +48,8 @@ func Open(ctx context.Context, dir string) (*Store, error) {
 	}
 	source := (&url.URL{Scheme: "file", Path: path}).String() + "?_pragma=busy_timeout(30000)&_pragma=foreign_keys(1)"
 	s := &Store{Now: time.Now}
-	// The journal must be on disk before a step is sent, hence FULL.
-	if s.writer, err = sql.Open("sqlite", source+"&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_txlock=immediate"); err != nil {
+	// The journal must be on disk before a step is sent, hence FULL. A replaced secret must not linger in free pages.
+	if s.writer, err = sql.Open("sqlite", source+"&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=secure_delete(1)&_txlock=immediate"); err != nil {
 		return nil, err
 	}
 	s.writer.SetMaxOpenConns(1)

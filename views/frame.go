@@ -4,10 +4,12 @@ package views
 import (
 	"fmt"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 
 	"kastellan/kafka"
+	"kastellan/kafka/grants"
 	"kastellan/store"
 )
 
@@ -23,15 +25,37 @@ type Assets struct {
 type Frame struct {
 	Assets
 	Person store.Person
+	// Rights only choose what a page offers. The services decide.
+	Rights grants.Rights
 	CSRF   string
 	// URL is the page's address, which holds its search, filter and page number.
 	URL      *url.URL
 	Clusters []kafka.Cluster
 	Inbox    int
+	Outcome
 }
 
 func (f Frame) canEdit() bool {
-	return f.Person.Role.Includes(store.Editor)
+	return f.Rights.Somewhere(grants.Editor)
+}
+
+func (f Frame) canSave(spec store.Revision) bool {
+	return f.Rights.Cover(grants.Editor, spec.Scope) && !spec.Archived
+}
+
+func (f Frame) isAdmin() bool {
+	return f.Rights.Everywhere(grants.Admin)
+}
+
+// undecided lists the clusters that wait for a word from this person.
+func (f Frame) undecided() []kafka.Cluster {
+	return slices.DeleteFunc(slices.Clone(f.Clusters), func(c kafka.Cluster) bool {
+		return !f.isAdmin() || c.Status != kafka.OtherCluster && (c.LowerBy == "" || c.LowerBy == f.Person.Name)
+	})
+}
+
+func (f Frame) waiting() int {
+	return f.Inbox + len(f.undecided())
 }
 
 // under reports whether the page belongs to a section of the sidebar.
@@ -45,7 +69,7 @@ func (f Frame) param(name string) string {
 
 // with is this page's address with some parameters replaced. They come in pairs, and an empty value removes one.
 func (f Frame) with(pairs ...string) string {
-	return address(f.URL.Path, f.URL.Query(), pairs...)
+	return address(f.URL.Path, f.URL.Query(), append(pairs, "done", "")...)
 }
 
 func address(path string, query url.Values, pairs ...string) string {
@@ -75,7 +99,18 @@ func ChangeURL(id int64) string {
 	return fmt.Sprintf("/changes/%d", id)
 }
 
-func clusterURL(name string) string {
+// PersonURL is an admin's page of a person.
+func PersonURL(name string) string {
+	return address("/admin/people/"+name, nil)
+}
+
+// TeamURL is the page of a team.
+func TeamURL(name string) string {
+	return address("/admin/teams/"+name, nil)
+}
+
+// ClusterURL is the page of a cluster.
+func ClusterURL(name string) string {
 	return address("/clusters/"+name, nil)
 }
 

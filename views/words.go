@@ -71,6 +71,10 @@ func statusLabel(status kafka.Status) (string, tone) {
 		return "Wrong protocol", bad
 	case kafka.Unreachable:
 		return "Unreachable", bad
+	case kafka.OtherCluster:
+		return "Another cluster", bad
+	case kafka.NoLogin:
+		return "Login lost", bad
 	default:
 		return "Not checked yet", neutral
 	}
@@ -137,6 +141,10 @@ func eventWords(event store.Event) string {
 		return "Failed"
 	case store.StateStale:
 		return "Turned stale"
+	case store.State(store.Emergency):
+		return "started an emergency apply"
+	case store.State(store.Reviewed):
+		return "reviewed the emergency apply"
 	default:
 		return string(event.Kind)
 	}

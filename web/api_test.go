@@ -8,12 +8,13 @@ import (
 	"kastellan/handlers"
 	"kastellan/handlers/api"
 	"kastellan/handlers/service/audit"
+	"kastellan/kafka/grants"
 	"kastellan/kafka/spec"
 	"kastellan/store"
 )
 
 func TestSpecsOverTheAPI(t *testing.T) {
-	c := fakeSite(t).script(store.Editor)
+	c := fakeSite(t).script(grants.Editor)
 	const path = "/api/v1/specs/shop"
 	c.get(path).want(t, http.StatusNotFound, "no spec named")
 	c.send(http.MethodPut, path, "\ufefftopics:\r\n- name: a\r\n", "Content-Type", "application/yaml").want(t, http.StatusOK, `"name":"shop"`, `"revision":1`)
@@ -38,7 +39,7 @@ func TestAChangeOverTheAPI(t *testing.T) {
 		t.Fatal(err)
 	}
 	s := newSite(t, named(t, "prod", 1, fake.Properties()))
-	author, reviewer := s.script(store.Admin), s.script(store.Approver)
+	author, reviewer := s.script(grants.Admin), s.script(grants.Approver)
 	post := func(c *caller, path, body string) reply { return c.send(http.MethodPost, "/api/v1"+path, body) }
 	author.send(http.MethodPut, "/api/v1/specs/shop", "topics: [{name: orders}, {name: old, disabled: true}]").want(t, http.StatusOK)
 	const proposal = `{"spec": "shop", "cluster": "prod", "reason": "Open the shop"}`

@@ -19,6 +19,7 @@ import (
 	"kastellan/kafka/apply"
 	"kastellan/store"
 	"kastellan/store/config"
+	"kastellan/store/secret"
 )
 
 // shutdownGrace is how long running applies may take to finish. It is under the 30 seconds that Kubernetes waits.
@@ -42,10 +43,15 @@ func Open(ctx context.Context, configuration config.Config, log *slog.Logger) (*
 		return nil, errors.Join(err, unlock())
 	}
 	c := &Console{db: db, unlock: unlock}
-	c.Services = handlers.Services{Accounts: accounts.New(db), Audit: audit.New(db), Specs: specs.New(db), Log: log}
-	if c.Clusters, err = clusters.Open(ctx, db, configuration.Clusters); err != nil {
+	c.Services = handlers.Services{Audit: audit.New(db), Log: log}
+	box, err := secret.Open(configuration.DataDir)
+	if err == nil {
+		c.Clusters, err = clusters.Open(ctx, db, box, configuration)
+	}
+	if err != nil {
 		return nil, errors.Join(err, db.Close(), unlock())
 	}
+	c.Accounts, c.Specs = accounts.New(db, c.Clusters.Names), specs.New(db, c.Clusters.NamesFor)
 	c.Changes = changes.New(db, c.Specs, c.Clusters, log, apply.DefaultPatience)
 	if err := c.Changes.Recover(ctx); err != nil {
 		return nil, errors.Join(err, c.Close(ctx))

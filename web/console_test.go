@@ -5,10 +5,12 @@ import (
 	"encoding/json"
 	"io"
 	"log/slog"
+	"maps"
 	"net"
 	"net/http"
 	"net/http/cookiejar"
 	"net/url"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -16,9 +18,11 @@ import (
 	"github.com/PuerkitoBio/goquery"
 
 	"kastellan/handlers/service"
+	"kastellan/handlers/service/accounts"
 	"kastellan/handlers/service/changes"
 	"kastellan/handlers/service/specs"
 	"kastellan/kafka/embedded"
+	"kastellan/kafka/grants"
 	"kastellan/kafka/kafkatest"
 	"kastellan/store"
 	"kastellan/store/config"
@@ -31,9 +35,9 @@ const password = "correct horse"
 // site is a running console. It has a person named after each role.
 type site struct {
 	*Console
-	t      *testing.T
+	t      testing.TB
 	url    string
-	actors map[store.Role]service.Actor
+	actors map[grants.Role]service.Actor
 }
 
 func must[T any](value T, err error) T {
@@ -43,20 +47,20 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func fakeCluster(t *testing.T) *embedded.Cluster {
+func fakeCluster(t testing.TB) *embedded.Cluster {
 	t.Helper()
 	fake := must(embedded.Start(1))
 	t.Cleanup(fake.Close)
 	return fake
 }
 
-func named(t *testing.T, name string, approvals int, properties map[string]string) config.Cluster {
+func named(t testing.TB, name string, approvals int, properties map[string]string) config.Cluster {
 	t.Helper()
-	return config.Cluster{Name: name, Approvals: approvals, Settings: kafkatest.Settings(t, properties)}
+	return config.Cluster{Name: name, Approvals: approvals, Emergency: true, Settings: kafkatest.Settings(t, properties)}
 }
 
 // serve runs a console until the test ends, and returns its address.
-func serve(t *testing.T, console *Console, closer func(context.Context) error) string {
+func serve(t testing.TB, console *Console, closer func(context.Context) error) string {
 	t.Helper()
 	listener := must(new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0"))
 	served := make(chan error)
@@ -73,26 +77,38 @@ func serve(t *testing.T, console *Console, closer func(context.Context) error) s
 }
 
 // errorsFail makes each internal error that the console logs a failure of the test.
-func errorsFail(t *testing.T) *slog.Logger {
+func errorsFail(t testing.TB) *slog.Logger {
 	t.Helper()
 	return slog.New(slog.NewTextHandler(failingWriter{t}, &slog.HandlerOptions{Level: slog.LevelError}))
 }
 
-type failingWriter struct{ t *testing.T }
+type failingWriter struct{ t testing.TB }
 
 func (w failingWriter) Write(line []byte) (int, error) {
 	w.t.Errorf("the console logged: %s", line)
 	return len(line), nil
 }
 
-func newSite(t *testing.T, clusters ...config.Cluster) *site {
+func newSite(t testing.TB, clusters ...config.Cluster) *site {
 	t.Helper()
-	console := must(Open(t.Context(), config.Config{DataDir: t.TempDir(), Clusters: clusters}, errorsFail(t)))
-	s := &site{Console: console, t: t, url: serve(t, console, console.Close), actors: map[store.Role]service.Actor{}}
-	for _, role := range store.Roles() {
-		s.actors[role] = service.Actor{Person: must(s.Accounts.Add(t.Context(), service.Operator(), string(role), role, password))}
+	console := must(Open(t.Context(), config.Config{DataDir: t.TempDir(), Clusters: clusters, Emergency: true}, errorsFail(t)))
+	s := &site{Console: console, t: t, url: serve(t, console, console.Close), actors: map[grants.Role]service.Actor{}}
+	for _, role := range grants.Roles() {
+		s.actors[role] = s.person(string(role), grants.Everything(role))
 	}
 	return s
+}
+
+func (s *site) person(name string, grant grants.Grant) service.Actor {
+	person := must(s.Accounts.Add(s.t.Context(), service.Operator(), accounts.NewPerson{Name: name, Grant: grant}, password))
+	return service.Actor{Person: person, Rights: grants.Of(grant)}
+}
+
+func (s *site) check(err error) {
+	s.t.Helper()
+	if err != nil {
+		s.t.Fatal(err)
+	}
 }
 
 // fakeSite has one embedded cluster, prod, that needs one approval.
@@ -102,25 +118,42 @@ func fakeSite(t *testing.T) *site {
 }
 
 func (s *site) save(name, text string) {
-	must(s.Specs.Save(s.t.Context(), s.actors[store.Editor], specs.Draft{Name: name, Text: text, Base: specs.AnyBase}))
+	must(s.Specs.Save(s.t.Context(), s.actors[grants.Editor], specs.Draft{Name: name, Text: text, Base: specs.AnyBase}))
 }
 
 // propose opens a change to prod, by the editor.
 func (s *site) propose(name, text string) changes.Detail {
 	s.save(name, text)
-	id := must(s.Changes.Propose(s.t.Context(), s.actors[store.Editor], changes.Proposal{Spec: name, Cluster: "prod", Reason: "A test"}))
-	return must(s.Changes.Get(s.t.Context(), s.actors[store.Editor], id))
+	id := must(s.Changes.Propose(s.t.Context(), s.actors[grants.Editor], changes.Proposal{Spec: name, Cluster: "prod", Reason: "A test"}))
+	return must(s.Changes.Get(s.t.Context(), s.actors[grants.Editor], id))
 }
 
 func (s *site) approved(name, text string) changes.Detail {
 	change := s.propose(name, text)
-	if err := s.Changes.Approve(s.t.Context(), s.actors[store.Approver], change.ID, change.Digest, ""); err != nil {
+	if err := s.Changes.Approve(s.t.Context(), s.actors[grants.Approver], change.ID, change.Digest, ""); err != nil {
 		s.t.Fatal(err)
 	}
 	return change
 }
 
-func eventually(t *testing.T, what string, holds func() bool) {
+func (s *site) ended(id int64) (change changes.Detail) {
+	eventually(s.t, "the apply has ended", func() bool {
+		change = must(s.Changes.Get(s.t.Context(), s.actors[grants.Admin], id))
+		return change.State != store.StateApplying
+	})
+	return change
+}
+
+// pasted is properties as a file has them.
+func pasted(properties map[string]string) string {
+	var text strings.Builder
+	for _, key := range slices.Sorted(maps.Keys(properties)) {
+		text.WriteString(key + "=" + properties[key] + "\n")
+	}
+	return text.String()
+}
+
+func eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
 	for deadline := time.Now().Add(90 * time.Second); !holds(); time.Sleep(25 * time.Millisecond) {
 		if time.Now().After(deadline) {
@@ -160,7 +193,7 @@ func (s *site) stranger() *caller {
 	}}
 }
 
-func (s *site) signedIn(role store.Role) *caller {
+func (s *site) signedIn(role grants.Role) *caller {
 	c := s.stranger()
 	if r := c.form("/login", url.Values{"name": {string(role)}, "password": {password}}); r.status != http.StatusSeeOther {
 		s.t.Fatalf("signing in: %d %s", r.status, r.body)
@@ -169,9 +202,9 @@ func (s *site) signedIn(role store.Role) *caller {
 	return c
 }
 
-func (s *site) script(role store.Role) *caller {
+func (s *site) script(role grants.Role) *caller {
 	c := s.stranger()
-	c.header.Set("Authorization", "Bearer "+must(s.Accounts.CreateToken(s.t.Context(), service.Operator(), string(role))))
+	c.header.Set("Authorization", "Bearer "+must(s.Accounts.CreateToken(s.t.Context(), service.Operator(), accounts.NewToken{Person: string(role)})))
 	return c
 }
 

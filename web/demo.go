@@ -33,8 +33,12 @@ func DemoCommand() *cobra.Command {
 		defer func() { err = errors.Join(err, d.Close(ctx)) }()
 		out := command.OutOrStdout()
 		fmt.Fprintf(out, "The kastellan demo is at http://%s\n\n", listener.Addr())
-		for _, login := range d.Logins {
+		for _, login := range d.Logins.Main {
 			fmt.Fprintf(out, "  name: %-10s password: %s   (%s)\n", login.Name, login.Password, login.Hint)
+		}
+		fmt.Fprintf(out, "\nTo see only what one team sees:\n\n")
+		for _, login := range d.Logins.Teams {
+			fmt.Fprintf(out, "  %-14s %s   (%s)\n", login.Name, login.Password, login.Hint)
 		}
 		fmt.Fprintln(out, "\nIts clusters are imitations in memory. Ctrl-C stops it, and nothing is kept.")
 		return d.Serve(ctx, listener)
@@ -58,7 +62,7 @@ func listenOnLoopback(ctx context.Context, address string, orAnyPort bool) (net.
 // Demo is a console on embedded clusters and a temporary data folder.
 type Demo struct {
 	*Console
-	Logins   []demo.Login
+	Logins   demo.Logins
 	clusters *demo.Clusters
 	dir      string
 }
@@ -77,10 +81,10 @@ func OpenDemo(ctx context.Context, log *slog.Logger) (_ *Demo, err error) {
 	if d.clusters, err = demo.StartClusters(); err != nil {
 		return nil, err
 	}
-	if d.Console, err = Open(ctx, config.Config{DataDir: d.dir, Clusters: d.clusters.Configured}, log); err != nil {
+	if d.Console, err = Open(ctx, config.Config{DataDir: d.dir, Clusters: d.clusters.Configured, Emergency: true}, log); err != nil {
 		return nil, err
 	}
-	d.Logins, err = demo.Seed(ctx, d.Services, d.db)
+	d.Logins, err = demo.Seed(ctx, d.Services, d.db, d.clusters)
 	return d, err
 }
 

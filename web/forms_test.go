@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"kastellan/handlers"
+	"kastellan/kafka/grants"
 	"kastellan/kafka/spec"
-	"kastellan/store"
 )
 
 func TestSessions(t *testing.T) {
@@ -29,7 +29,7 @@ func TestSessions(t *testing.T) {
 	}
 	login("/", "Sec-Fetch-Site", "cross-site").want(t, http.StatusForbidden, "another site")
 
-	c := s.signedIn(store.Editor)
+	c := s.signedIn(grants.Editor)
 	if policy := c.get("/").header.Get("Content-Security-Policy"); !strings.HasPrefix(policy, "default-src 'none'; script-src 'self';") || strings.Contains(policy, "unsafe") {
 		t.Errorf("the policy is %s", policy)
 	}
@@ -41,7 +41,7 @@ func TestSessions(t *testing.T) {
 func TestUsersTextStaysText(t *testing.T) {
 	const markup = `<img src=x id=injected>"'`
 	s := fakeSite(t)
-	c := s.signedIn(store.Editor)
+	c := s.signedIn(grants.Editor)
 	text := "# </textarea>" + markup + "\nacls: [{resource-type: group, mask: '<img id=injected>', principals: ['User:<img id=injected>'], operations: [read]}]"
 	c.form("/specs", url.Values{"name": {"shop"}, "text": {text}, "message": {markup}}).want(t, http.StatusSeeOther)
 	c.form("/changes", url.Values{"spec": {"shop"}, "cluster": {"prod"}, "reason": {markup}}).want(t, http.StatusSeeOther)
@@ -55,7 +55,7 @@ func TestUsersTextStaysText(t *testing.T) {
 }
 
 func TestASpecPastTheLimitComesBackInTheEditor(t *testing.T) {
-	c := fakeSite(t).signedIn(store.Editor)
+	c := fakeSite(t).signedIn(grants.Editor)
 	text := "\ntopics: []\n" + strings.Repeat("#", spec.MaxBytes)
 	var body bytes.Buffer
 	form := multipart.NewWriter(&body)
@@ -77,7 +77,7 @@ func TestASpecPastTheLimitComesBackInTheEditor(t *testing.T) {
 func TestBadFormsAndAddresses(t *testing.T) {
 	s := fakeSite(t)
 	s.propose("shop", "topics: [{name: a}]")
-	c := s.signedIn(store.Approver)
+	c := s.signedIn(grants.Approver)
 	c.form("/changes/1/comment", url.Values{"comment": {strings.Repeat("x", handlers.MaxBody)}}).want(t, http.StatusRequestEntityTooLarge, "1 MiB")
 	c.form("/changes/1/approve", url.Values{"digest": {"other"}, "comment": {"My words"}}).want(t, http.StatusConflict, "not the digest", "My words")
 	c.form("/specs", url.Values{"name": {"shop"}, "text": {"acls: []"}}).want(t, http.StatusPreconditionFailed, "already a spec named shop", "acls: []")
@@ -100,7 +100,7 @@ func TestALargeDiffIsPagedAndLosesNoStep(t *testing.T) {
 		text.WriteString("- {resource-type: group, mask: g" + strconv.Itoa(i) + ", principals: [User:a], operations: [read]}\n")
 	}
 	s.propose("shop", text.String())
-	c, shown, pages := s.signedIn(store.Viewer), 0, 0
+	c, shown, pages := s.signedIn(grants.Viewer), 0, 0
 	for path := "/changes/1"; path != ""; pages++ {
 		page := c.get(path).page()
 		shown += page.Find(".operation.is-added").Length()

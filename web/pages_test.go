@@ -9,8 +9,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"kastellan/kafka/grants"
 	"kastellan/kafka/kafkatest"
-	"kastellan/store"
 )
 
 var (
@@ -43,8 +43,8 @@ func TestEveryPageOfTheDemo(t *testing.T) {
 	b := newBrowser(t, serve(t, demo.Console, demo.Close))
 	b.open("/login")
 	b.inspect("login")
-	b.signIn(demo.Logins[0].Name, demo.Logins[0].Password)
-	waiting := b.evaluate(`document.querySelector("main tbody a").getAttribute("href")`)
+	b.signIn(demo.Logins.Main[0].Name, demo.Logins.Main[0].Password)
+	waiting := b.evaluate(`document.querySelectorAll("main tbody a")[1].getAttribute("href")`)
 	for _, page := range [][3]string{
 		{"inbox", "/", "Waiting for your review 1"},
 		{"review", waiting, "Approve this plan"},
@@ -130,7 +130,7 @@ func TestEveryPageOfAChangeThatGoesWrong(t *testing.T) {
 	b.see("aside", "Propose 5 steps")
 	b.inspect("plan-again")
 	b.follow("aside button.primary")
-	again := must(s.Changes.Get(t.Context(), s.actors[store.Viewer], 4))
+	again := must(s.Changes.Get(t.Context(), s.actors[grants.Viewer], 4))
 	if again.Reason != "A test" || len(again.Plan.Destroys()) != 1 {
 		t.Errorf("planned again as %+v", again.Change)
 	}

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -9,13 +10,16 @@ import (
 	"testing"
 
 	"kastellan/handlers/api"
+	"kastellan/handlers/service"
+	"kastellan/handlers/service/accounts"
 	"kastellan/handlers/service/audit"
+	"kastellan/kafka/grants"
 	"kastellan/store"
 )
 
 // write is a route that writes. prepare makes what it acts on, and gives its path and body.
 type write struct {
-	needs   store.Role
+	needs   grants.Role
 	action  string
 	prepare func(s *site) (path, body string)
 }
@@ -39,38 +43,126 @@ func onSpec(path, body string) func(*site) (string, string) {
 	}
 }
 
-var writes = map[string]write{
-	"POST /logout":                      {store.Viewer, "session.logout", onSpec("/logout", "")},
-	"POST /specs":                       {store.Editor, "spec.save", onSpec("/specs", "name=new&text=topics:+[]")},
-	"POST /specs/:name/restore":         {store.Editor, "spec.restore", onSpec("/specs/shop/restore", "revision=1&base=2")},
-	"POST /changes":                     {store.Editor, "change.propose", onSpec("/changes", "spec=shop&cluster=prod&reason=r")},
-	"POST /changes/:id/comment":         {store.Editor, "change.comment", onChange(false, "/changes/%d/comment", "comment=c")},
-	"POST /changes/:id/approve":         {store.Approver, "change.approve", onChange(false, "/changes/%d/approve", "digest=DIGEST")},
-	"POST /changes/:id/reject":          {store.Approver, "change.reject", onChange(false, "/changes/%d/reject", "comment=c")},
-	"POST /changes/:id/withdraw":        {store.Editor, "change.withdraw", onChange(false, "/changes/%d/withdraw", "")},
-	"POST /changes/:id/apply":           {store.Editor, "change.apply", onChange(true, "/changes/%d/apply", "")},
-	"PUT /api/v1/specs/:name":           {store.Editor, "spec.save", onSpec("/api/v1/specs/new", "topics: []")},
-	"POST /api/v1/changes":              {store.Editor, "change.propose", onSpec("/api/v1/changes", `{"spec":"shop","cluster":"prod","reason":"r"}`)},
-	"POST /api/v1/changes/:id/comment":  {store.Editor, "change.comment", onChange(false, "/api/v1/changes/%d/comment", `{"comment":"c"}`)},
-	"POST /api/v1/changes/:id/approve":  {store.Approver, "change.approve", onChange(false, "/api/v1/changes/%d/approve", `{"digest":"DIGEST"}`)},
-	"POST /api/v1/changes/:id/reject":   {store.Approver, "change.reject", onChange(false, "/api/v1/changes/%d/reject", `{"comment":"c"}`)},
-	"POST /api/v1/changes/:id/withdraw": {store.Editor, "change.withdraw", onChange(false, "/api/v1/changes/%d/withdraw", "")},
-	"POST /api/v1/changes/:id/apply":    {store.Editor, "change.apply", onChange(true, "/api/v1/changes/%d/apply", "")},
+func onEmergency(path string) func(*site) (string, string) {
+	return func(s *site) (string, string) {
+		change := s.propose("shop", "topics: [{name: a}]")
+		s.check(s.Changes.ApplyInEmergency(s.t.Context(), s.actors[grants.Admin], change.ID, "An outage", nil))
+		s.ended(change.ID)
+		return fmt.Sprintf(path, change.ID), ""
+	}
 }
 
-// previews are sent as POST for their size, and write nothing. The login is the other exception.
-var previews = []string{"POST /editor", "POST /editor/check", "POST /editor/preview", "POST /specs/:name/preview"}
+func onArchived(path string) func(*site) (string, string) {
+	return func(s *site) (string, string) {
+		s.save("shop", "topics: []")
+		s.check(s.Specs.SetArchived(s.t.Context(), s.actors[grants.Editor], "shop", true))
+		return path, ""
+	}
+}
 
-func (s *site) audited(actor store.Role, action, outcome string) int {
-	page := must(s.Audit.Search(s.t.Context(), s.actors[store.Admin], audit.Query{Actor: string(actor), Action: action}, 1000))
-	return len(slices.DeleteFunc(page.Entries, func(e store.Entry) bool { return e.Outcome != outcome }))
+func onTwoSpecs(path, body string) func(*site) (string, string) {
+	return func(s *site) (string, string) {
+		s.save("shop", "topics: [{name: a}]")
+		s.save("other", "topics: []")
+		return path, body
+	}
+}
+
+// onTeam has the team shop, with the viewer in it, a disabled person, and a token of the viewer's.
+func onTeam(path, body string) func(*site) (string, string) {
+	return func(s *site) (string, string) {
+		ctx, admin := s.t.Context(), s.actors[grants.Admin]
+		s.person("gone", grants.Everything(grants.Viewer))
+		must(s.Accounts.CreateToken(ctx, service.Operator(), accounts.NewToken{Person: "viewer"}))
+		s.check(errors.Join(s.Accounts.AddTeam(ctx, admin, "shop"), s.Accounts.SetMember(ctx, admin, "shop", "viewer", true), s.Accounts.SetDisabled(ctx, admin, "gone", true)))
+		return path, body
+	}
+}
+
+// onCluster has the cluster extra, which was added in the browser, and for which another admin asks for fewer approvals.
+func onCluster(path, body string) func(*site) (string, string) {
+	return func(s *site) (string, string) {
+		fake, second := fakeCluster(s.t), s.person("second", grants.Everything(grants.Admin))
+		s.check(s.Clusters.Add(s.t.Context(), second, "extra", pasted(fake.Properties()), 2))
+		s.check(s.Clusters.SetApprovals(s.t.Context(), second, "extra", 1))
+		return path, strings.NewReplacer("PROPERTIES", url.QueryEscape(pasted(fake.Properties())), "PASSWORD", fake.Properties()["sasl.password"]).Replace(body)
+	}
+}
+
+func onOtherCluster(s *site) (string, string) {
+	ctx, admin := s.t.Context(), s.actors[grants.Admin]
+	s.check(s.Clusters.Add(ctx, admin, "extra", pasted(fakeCluster(s.t).Properties()), 1))
+	must(s.Clusters.Overview(ctx, admin, "extra"))
+	s.check(s.Clusters.Edit(ctx, admin, "extra", pasted(fakeCluster(s.t).Properties())))
+	return "/clusters/extra/confirm", "id=" + must(s.Clusters.Overview(ctx, admin, "extra")).Cluster.AnswersAs
+}
+
+var writes = map[string]write{
+	"POST /logout":                       {grants.Viewer, "session.logout", onSpec("/logout", "")},
+	"POST /specs":                        {grants.Editor, "spec.save", onSpec("/specs", "name=new&text=topics:+[]")},
+	"POST /specs/:name/restore":          {grants.Editor, "spec.restore", onSpec("/specs/shop/restore", "revision=1&base=2")},
+	"POST /changes":                      {grants.Editor, "change.propose", onSpec("/changes", "spec=shop&cluster=prod&reason=r")},
+	"POST /changes/:id/comment":          {grants.Editor, "change.comment", onChange(false, "/changes/%d/comment", "comment=c")},
+	"POST /changes/:id/approve":          {grants.Approver, "change.approve", onChange(false, "/changes/%d/approve", "digest=DIGEST")},
+	"POST /changes/:id/reject":           {grants.Approver, "change.reject", onChange(false, "/changes/%d/reject", "comment=c")},
+	"POST /changes/:id/withdraw":         {grants.Editor, "change.withdraw", onChange(false, "/changes/%d/withdraw", "")},
+	"POST /changes/:id/apply":            {grants.Editor, "change.apply", onChange(true, "/changes/%d/apply", "")},
+	"POST /changes/:id/emergency":        {grants.Admin, "change.emergency", onChange(false, "/changes/%d/emergency", "reason=r")},
+	"POST /changes/:id/review":           {grants.Approver, "change.review", onEmergency("/changes/%d/review")},
+	"POST /specs/:name/rename":           {grants.Editor, "spec.rename", onSpec("/specs/shop/rename", "name=store")},
+	"POST /specs/:name/scope":            {grants.Editor, "spec.scope", onSpec("/specs/shop/scope", "prefix=b")},
+	"POST /specs/:name/archive":          {grants.Editor, "spec.archive", onSpec("/specs/shop/archive", "")},
+	"POST /specs/:name/unarchive":        {grants.Editor, "spec.unarchive", onArchived("/specs/shop/unarchive")},
+	"POST /specs/:name/move":             {grants.Editor, "spec.move", onTwoSpecs("/specs/shop/move", "base=1&item=topic:a&target=other&target_base=1")},
+	"POST /account/password":             {grants.Viewer, "person.password", onTeam("/account/password", "current=correct+horse&password=another+one&again=another+one")},
+	"POST /tokens":                       {grants.Viewer, "token.create", onTeam("/tokens", "label=ci&days=7")},
+	"POST /tokens/:id/revoke":            {grants.Viewer, "token.revoke", onTeam("/tokens/1/revoke", "")},
+	"POST /admin/people":                 {grants.Admin, "person.add", onTeam("/admin/people", "name=new&team=shop")},
+	"POST /admin/people/:name/reset":     {grants.Admin, "person.reset", onTeam("/admin/people/editor/reset", "")},
+	"POST /admin/people/:name/disable":   {grants.Admin, "person.disable", onTeam("/admin/people/editor/disable", "")},
+	"POST /admin/people/:name/enable":    {grants.Admin, "person.enable", onTeam("/admin/people/gone/enable", "")},
+	"POST /admin/teams":                  {grants.Admin, "team.add", onTeam("/admin/teams", "name=new")},
+	"POST /admin/teams/:name/join":       {grants.Admin, "team.join", onTeam("/admin/teams/shop/join", "person=editor")},
+	"POST /admin/teams/:name/leave":      {grants.Admin, "team.leave", onTeam("/admin/teams/shop/leave", "person=viewer")},
+	"POST /admin/teams/:name/delete":     {grants.Admin, "team.delete", onTeam("/admin/teams/shop/delete", "")},
+	"POST /admin/grants":                 {grants.Admin, "grant.add", onTeam("/admin/grants", "holder=team:shop&role=editor&prefix=shop.")},
+	"POST /admin/grants/:id/withdraw":    {grants.Admin, "grant.withdraw", onTeam("/admin/grants/1/withdraw", "")},
+	"POST /admin/new-cluster":            {grants.Admin, "cluster.add", onCluster("/admin/new-cluster", "name=new&approvals=1&properties=PROPERTIES")},
+	"POST /admin/new-cluster/test":       {grants.Admin, "cluster.test", onCluster("/admin/new-cluster/test", "properties=PROPERTIES")},
+	"POST /clusters/:name/test":          {grants.Admin, "cluster.test", onCluster("/clusters/extra/test", "properties=PROPERTIES")},
+	"POST /clusters/:name/connection":    {grants.Admin, "cluster.edit", onCluster("/clusters/extra/connection", "properties=PROPERTIES")},
+	"POST /clusters/:name/login":         {grants.Admin, "cluster.rotate", onCluster("/clusters/extra/login", "username=kastellan&password=PASSWORD")},
+	"POST /clusters/:name/approvals":     {grants.Admin, "cluster.approvals", onCluster("/clusters/extra/approvals", "approvals=3")},
+	"POST /clusters/:name/lower":         {grants.Admin, "cluster.lower", onCluster("/clusters/extra/lower", "approvals=1")},
+	"POST /clusters/:name/remove":        {grants.Admin, "cluster.remove", onCluster("/clusters/extra/remove", "confirm=extra")},
+	"POST /clusters/:name/confirm":       {grants.Admin, "cluster.confirm", onOtherCluster},
+	"POST /api/v1/changes/:id/emergency": {grants.Admin, "change.emergency", onChange(false, "/api/v1/changes/%d/emergency", `{"reason":"r"}`)},
+	"POST /api/v1/changes/:id/review":    {grants.Approver, "change.review", onEmergency("/api/v1/changes/%d/review")},
+	"PUT /api/v1/specs/:name":            {grants.Editor, "spec.save", onSpec("/api/v1/specs/new", "topics: []")},
+	"POST /api/v1/changes":               {grants.Editor, "change.propose", onSpec("/api/v1/changes", `{"spec":"shop","cluster":"prod","reason":"r"}`)},
+	"POST /api/v1/changes/:id/comment":   {grants.Editor, "change.comment", onChange(false, "/api/v1/changes/%d/comment", `{"comment":"c"}`)},
+	"POST /api/v1/changes/:id/approve":   {grants.Approver, "change.approve", onChange(false, "/api/v1/changes/%d/approve", `{"digest":"DIGEST"}`)},
+	"POST /api/v1/changes/:id/reject":    {grants.Approver, "change.reject", onChange(false, "/api/v1/changes/%d/reject", `{"comment":"c"}`)},
+	"POST /api/v1/changes/:id/withdraw":  {grants.Editor, "change.withdraw", onChange(false, "/api/v1/changes/%d/withdraw", "")},
+	"POST /api/v1/changes/:id/apply":     {grants.Editor, "change.apply", onChange(true, "/api/v1/changes/%d/apply", "")},
+}
+
+// previews are sent as POST for their size, and write nothing. The login and
+// the page of a one-time link are the other exceptions: they come before a session.
+var previews = []string{
+	"POST /editor", "POST /editor/check", "POST /editor/preview", "POST /editor/map", "POST /specs/:name/preview", "POST /specs/:name/move/preview",
+}
+
+func (s *site) audited(actor grants.Role, action, outcome string) int {
+	page := must(s.Audit.Search(s.t.Context(), s.actors[grants.Admin], audit.Query{Actor: string(actor), Action: action}, 1000))
+	return len(slices.DeleteFunc(page.Entries, func(e store.Entry) bool { return e.Outcome != outcome || e.Via == service.ViaCommand }))
 }
 
 func TestEveryRouteThatWritesIsGuardedAndAudited(t *testing.T) {
 	found := 0
 	for _, route := range fakeSite(t).Routes().Routes() {
 		name := route.Method + " " + route.Path
-		if route.Method == http.MethodGet || route.Method == "echo_route_not_found" || name == "POST /login" || slices.Contains(previews, name) {
+		if route.Method == http.MethodGet || route.Method == "echo_route_not_found" || name == "POST /login" || name == "POST /welcome" || slices.Contains(previews, name) {
 			continue
 		}
 		w, known := writes[name]
@@ -79,7 +171,10 @@ func TestEveryRouteThatWritesIsGuardedAndAudited(t *testing.T) {
 			continue
 		}
 		found++
-		t.Run(name, func(t *testing.T) { w.check(t, route.Method) })
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w.check(t, route.Method)
+		})
 	}
 	if found != len(writes) {
 		t.Errorf("found %d of the %d routes in the table", found, len(writes))
@@ -91,7 +186,7 @@ func (w write) check(t *testing.T, method string) {
 	s := fakeSite(t)
 	path, body := w.prepare(s)
 	isAPI := strings.HasPrefix(path, api.Prefix)
-	sendAs := func(role store.Role) reply {
+	sendAs := func(role grants.Role) reply {
 		if isAPI {
 			return s.script(role).send(method, path, body)
 		}
@@ -103,13 +198,13 @@ func (w write) check(t *testing.T, method string) {
 
 	s.stranger().send(method, path, body).want(t, http.StatusUnauthorized)
 	if isAPI {
-		s.signedIn(store.Admin).send(method, path, body).want(t, http.StatusUnauthorized)
+		s.signedIn(grants.Admin).send(method, path, body).want(t, http.StatusUnauthorized)
 	} else {
-		s.signedIn(store.Admin).send(method, path, body).want(t, http.StatusForbidden, "CSRF")
-		s.signedIn(store.Admin).send(method, path, body+"&csrf="+s.signedIn(store.Viewer).csrf).want(t, http.StatusForbidden, "CSRF")
-		s.script(store.Admin).send(method, path, body).want(t, http.StatusUnauthorized)
+		s.signedIn(grants.Admin).send(method, path, body).want(t, http.StatusForbidden, "CSRF")
+		s.signedIn(grants.Admin).send(method, path, body+"&csrf="+s.signedIn(grants.Viewer).csrf).want(t, http.StatusForbidden, "CSRF")
+		s.script(grants.Admin).send(method, path, body).want(t, http.StatusUnauthorized)
 	}
-	for _, role := range store.Roles()[:slices.Index(store.Roles(), w.needs)] {
+	for _, role := range grants.Roles()[:slices.Index(grants.Roles(), w.needs)] {
 		sendAs(role).want(t, http.StatusForbidden)
 		if s.audited(role, w.action, store.OutcomeRefused) != 1 {
 			t.Errorf("the refusal of %s is not in the audit log", role)
@@ -118,7 +213,16 @@ func (w write) check(t *testing.T, method string) {
 	if done() != before {
 		t.Fatal("a refused request was carried out")
 	}
-	if r := sendAs(w.needs); r.status >= http.StatusBadRequest || done() != before+1 {
+	if w.needs == grants.Admin && !strings.Contains(path, "/emergency") {
+		s.person("narrow", grants.Grant{Role: grants.Admin, Cluster: "prod"})
+		sendAs("narrow").want(t, http.StatusForbidden)
+	}
+	// A move is in the history of both specs.
+	entries := 1
+	if w.action == "spec.move" {
+		entries = 2
+	}
+	if r := sendAs(w.needs); r.status >= http.StatusBadRequest || done() != before+entries {
 		t.Errorf("as %s: status %d, and %d audit entries", w.needs, r.status, done()-before)
 	}
 }
@@ -126,15 +230,19 @@ func (w write) check(t *testing.T, method string) {
 func TestPreviewsNeedASessionAndWriteNothing(t *testing.T) {
 	s := fakeSite(t)
 	s.save("shop", "topics: [{name: a}]")
-	editor, form := s.signedIn(store.Editor), url.Values{"text": {"topics: [{name: a}]"}, "cluster": {"prod"}}
-	before := s.audited(store.Editor, "", store.OutcomeOK)
+	editor, form := s.signedIn(grants.Editor), url.Values{
+		"text": {"topics: [{name: a, clusters: [live]}]"}, "cluster": {"prod"}, "map_from": {"live"}, "map_to": {"prod"},
+		"base": {"1"}, "name": {"shop"}, "item": {"topic:a"}, "target": {"other"},
+	}
+	s.save("other", "topics: []")
+	before := s.audited(grants.Editor, "", store.OutcomeOK)
 	for _, route := range previews {
 		path := strings.Replace(strings.TrimPrefix(route, "POST "), ":name", "shop", 1)
 		s.stranger().form(path, form).want(t, http.StatusUnauthorized)
 		editor.send(http.MethodPost, path, form.Encode()).want(t, http.StatusForbidden)
 		editor.form(path, form).want(t, http.StatusOK)
 	}
-	if s.audited(store.Editor, "", store.OutcomeOK) != before {
+	if s.audited(grants.Editor, "", store.OutcomeOK) != before {
 		t.Error("a preview was audited as a write")
 	}
 }
@@ -142,7 +250,7 @@ func TestPreviewsNeedASessionAndWriteNothing(t *testing.T) {
 func TestEveryRouteThatReadsNeedsALogin(t *testing.T) {
 	s := fakeSite(t)
 	for _, route := range s.Routes().Routes() {
-		if route.Method != http.MethodGet || slices.Contains([]string{"/login", "/healthz", "/static/*"}, route.Path) {
+		if route.Method != http.MethodGet || slices.Contains([]string{"/login", "/welcome", "/healthz", "/static/*"}, route.Path) {
 			continue
 		}
 		r := s.stranger().get(strings.NewReplacer(":name", "prod", ":id", "1").Replace(route.Path))

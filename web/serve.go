@@ -8,11 +8,13 @@ import (
 	"net"
 	"os"
 	"os/signal"
+	"strconv"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"kastellan/handlers/cli"
+	"kastellan/handlers/ui"
 	"kastellan/store/config"
 )
 
@@ -36,13 +38,26 @@ func ServeCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if anyone, err := console.Accounts.Any(ctx); err == nil && !anyone {
-			log.Warn("nobody can sign in yet; add a person with: kastellan user add NAME --role admin --password-stdin --config " + *path)
+		firstLink, err := console.Accounts.FirstLink(ctx)
+		if err != nil {
+			return errors.Join(err, listener.Close())
 		}
 		fmt.Fprintf(command.OutOrStdout(), "kastellan is listening on http://%s\n", listener.Addr())
+		if firstLink != "" {
+			fmt.Fprintf(command.OutOrStdout(), "\nNobody can sign in yet. This link makes the first admin, and works once:\n\n  http://%s%s\n\n",
+				browsable(listener.Addr()), ui.WelcomePath(firstLink))
+		}
 		return console.Serve(ctx, listener)
 	}
 	return command
+}
+
+// browsable turns the address of every interface, which browsers refuse, into loopback.
+func browsable(address net.Addr) string {
+	if tcp, ok := address.(*net.TCPAddr); ok && tcp.IP.IsUnspecified() {
+		return net.JoinHostPort("127.0.0.1", strconv.Itoa(tcp.Port))
+	}
+	return address.String()
 }
 
 // untilSignal ends at the first interrupt. A second one ends the process at once.

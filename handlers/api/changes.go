@@ -29,6 +29,15 @@ type ChangeSummary struct {
 	CreatedAt       time.Time   `json:"created_at"`
 	Approvers       []string    `json:"approvers"`
 	ApprovalsNeeded int         `json:"approvals_needed"`
+	// Emergency is missing unless the change was applied without its approvals.
+	Emergency *Emergency `json:"emergency,omitempty"`
+}
+
+// Emergency says who applied a change without its approvals, and why. Reviewer is empty until an approver has reviewed it.
+type Emergency struct {
+	By       string `json:"by"`
+	Reason   string `json:"reason"`
+	Reviewer string `json:"reviewer"`
 }
 
 // Change is a change with its plan and its conversation.
@@ -60,10 +69,14 @@ type Event struct {
 }
 
 func summaryOf(c store.Change) ChangeSummary {
-	return ChangeSummary{
+	summary := ChangeSummary{
 		ID: c.ID, State: c.State, Digest: c.Digest, Spec: c.Spec, Revision: c.Revision, Cluster: c.Cluster, Author: c.Author,
 		Reason: c.Reason, CreatedAt: c.CreatedAt, Approvers: append([]string{}, c.Approvers...), ApprovalsNeeded: c.Needed,
 	}
+	if c.Emergency != "" {
+		summary.Emergency = &Emergency{By: c.Applier.Actor, Reason: c.Emergency, Reviewer: c.Reviewer}
+	}
+	return summary
 }
 
 func changeOf(d changes.Detail) Change {
@@ -92,6 +105,8 @@ func (a *API) registerChanges() {
 	route(a, post("propose", "/changes", http.StatusCreated), a.propose)
 	route(a, post("approve", "/changes/{id}/approve", http.StatusOK), a.approve)
 	route(a, post("apply", "/changes/{id}/apply", http.StatusAccepted), a.apply)
+	route(a, post("emergency", "/changes/{id}/emergency", http.StatusAccepted), a.applyInEmergency)
+	route(a, post("review", "/changes/{id}/review", http.StatusOK), a.withComment(a.Changes.Review))
 	route(a, post("comment", "/changes/{id}/comment", http.StatusOK), a.withComment(a.Changes.Comment))
 	route(a, post("reject", "/changes/{id}/reject", http.StatusOK), a.withComment(a.Changes.Reject))
 	route(a, post("withdraw", "/changes/{id}/withdraw", http.StatusOK), a.withComment(a.Changes.Withdraw))
@@ -176,6 +191,18 @@ func (a *API) apply(ctx context.Context, actor service.Actor, in *applyInput) (*
 		confirm = in.Body.Confirm
 	}
 	return a.changeAfter(ctx, actor, in.ID, a.Changes.Apply(ctx, actor, in.ID, confirm))
+}
+
+type emergencyInput struct {
+	ID   int64 `path:"id"`
+	Body struct {
+		Reason  string   `json:"reason"`
+		Confirm []string `json:"confirm,omitempty"`
+	}
+}
+
+func (a *API) applyInEmergency(ctx context.Context, actor service.Actor, in *emergencyInput) (*answer[Change], error) {
+	return a.changeAfter(ctx, actor, in.ID, a.Changes.ApplyInEmergency(ctx, actor, in.ID, in.Body.Reason, in.Body.Confirm))
 }
 
 type commentInput struct {

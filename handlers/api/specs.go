@@ -24,11 +24,18 @@ type Spec struct {
 	Author    string    `json:"author"`
 	Message   string    `json:"message"`
 	CreatedAt time.Time `json:"created_at"`
-	Text      string    `json:"text,omitempty"`
+	// Clusters and Prefix are the spec's scope. Each is empty for all.
+	Clusters []string `json:"clusters"`
+	Prefix   string   `json:"prefix"`
+	Archived bool     `json:"archived"`
+	Text     string   `json:"text,omitempty"`
 }
 
 func specOf(r store.Revision) Spec {
-	return Spec{Name: r.Spec, Revision: r.Number, Author: r.Author, Message: r.Message, CreatedAt: r.CreatedAt}
+	return Spec{
+		Name: r.Spec, Revision: r.Number, Author: r.Author, Message: r.Message, CreatedAt: r.CreatedAt,
+		Clusters: append([]string{}, r.Scope.Clusters...), Prefix: r.Scope.Prefix, Archived: r.Archived,
+	}
 }
 
 type specAnswer struct {
@@ -64,10 +71,12 @@ func (a *API) getSpec(ctx context.Context, actor service.Actor, in *getSpecInput
 }
 
 type putSpecInput struct {
-	Name    string `path:"name"`
-	Message string `query:"message"`
-	IfMatch string `header:"If-Match"`
-	body    io.Reader
+	Name     string   `path:"name"`
+	Message  string   `query:"message"`
+	Clusters []string `query:"clusters"`
+	Prefix   string   `query:"prefix"`
+	IfMatch  string   `header:"If-Match"`
+	body     io.Reader
 }
 
 // Resolve keeps the body unread, since huma's own errors for an empty or a large one wouldn't say what a spec needs.
@@ -85,6 +94,9 @@ func (a *API) putSpec(ctx context.Context, actor service.Actor, in *putSpecInput
 		return nil, service.Errorf(service.TooLarge, "the spec is larger than the limit of %d MiB; split it into several", spec.MaxBytes>>20)
 	}
 	draft := specs.Draft{Name: in.Name, Text: string(text), Message: in.Message, Base: specs.AnyBase}
+	if in.Prefix != "" || len(in.Clusters) > 0 {
+		draft.Scope = &specs.Scope{Clusters: in.Clusters, Prefix: in.Prefix}
+	}
 	if in.IfMatch == "*" {
 		if _, err := a.Specs.Revision(ctx, actor, in.Name, store.Latest); service.Is(err, service.NotFound) {
 			return nil, service.Errorf(service.Outdated, "%v", err)

@@ -11,6 +11,7 @@ import (
 
 	"kastellan/handlers/service"
 	"kastellan/handlers/service/accounts"
+	"kastellan/kafka/grants"
 	"kastellan/kafka/usertext"
 	"kastellan/store"
 	"kastellan/store/config"
@@ -18,36 +19,54 @@ import (
 
 // withAccounts opens the database, which a server may have open too.
 func withAccounts(ctx context.Context, configPath string, work func(*accounts.Service) error) error {
-	dir, err := config.DataDir(configPath)
+	outline, err := config.Outline(configPath)
 	if err != nil {
 		return err
 	}
-	db, err := store.Open(ctx, dir)
+	db, err := store.Open(ctx, outline.DataDir)
 	if err != nil {
 		return err
 	}
-	return errors.Join(work(accounts.New(db)), db.Close())
+	var names []string
+	for _, cluster := range outline.Clusters {
+		names = append(names, cluster.Name)
+	}
+	added, err := db.Clusters(ctx)
+	for _, cluster := range added {
+		names = append(names, cluster.Name)
+	}
+	if err == nil {
+		err = work(accounts.New(db, func() []string { return names }))
+	}
+	return errors.Join(err, db.Close())
 }
 
 // User is `kastellan user`.
 func User() *cobra.Command {
 	add := &cobra.Command{
 		Use:     "add NAME --role ROLE --password-stdin --config FILE",
-		Short:   "Add a person, with a role on all clusters",
+		Short:   "Add a person, with a role on all clusters or on a part",
 		Example: "  kastellan user add ops --role admin --password-stdin --config kastellan.yaml < password.txt",
 		Args:    cobra.ExactArgs(1),
 	}
 	configPath := ConfigFlag(add)
-	role := add.Flags().String("role", "", "the `ROLE`: "+usertext.Join(store.Roles()))
+	role := add.Flags().String("role", "", "the `ROLE`: "+usertext.Join(grants.Roles()))
 	_ = add.MarkFlagRequired("role")
 	fromStdin := add.Flags().Bool("password-stdin", false, "read the password from standard input")
-	for _, narrower := range []string{"cluster", "prefix"} {
-		add.Flags().String(narrower, "", "")
-		_ = add.Flags().MarkHidden(narrower)
-	}
+	var grant grants.Grant
+	add.Flags().StringVar(&grant.Cluster, "cluster", "", "narrow the role to the cluster of this `NAME`")
+	add.Flags().StringVar(&grant.Prefix, "prefix", "", "narrow the role to the names that start with this `TEXT`")
+	add.Flags().BoolVar(&grant.Messages, "messages", false, "also give the right to read messages")
 	add.RunE = func(command *cobra.Command, args []string) error {
-		if command.Flags().Changed("cluster") || command.Flags().Changed("prefix") {
-			return errors.New("--cluster and --prefix are not supported in this release: a role holds on all clusters")
+		// An unset variable in a script must not widen the grant to everything.
+		for name, value := range map[string]string{"cluster": grant.Cluster, "prefix": grant.Prefix} {
+			if command.Flags().Changed(name) && value == "" {
+				return fmt.Errorf("--%s is empty; leave it out to mean all", name)
+			}
+		}
+		grant.Role = grants.Role(strings.ToLower(*role))
+		if err := grant.Role.Check(); err != nil {
+			return err
 		}
 		if !*fromStdin {
 			return errors.New("give the password on standard input, with --password-stdin")
@@ -57,9 +76,9 @@ func User() *cobra.Command {
 			return err
 		}
 		return withAccounts(command.Context(), *configPath, func(people *accounts.Service) error {
-			person, err := people.Add(command.Context(), service.Operator(), args[0], store.Role(strings.ToLower(*role)), password)
+			person, err := people.Add(command.Context(), service.Operator(), accounts.NewPerson{Name: args[0], Grant: grant}, password)
 			if err == nil {
-				_, err = fmt.Fprintf(command.OutOrStdout(), "Added %s as %s.\n", person.Name, person.Role)
+				_, err = fmt.Fprintf(command.OutOrStdout(), "Added %s as %s.\n", person.Name, grant)
 			}
 			return err
 		})
@@ -87,11 +106,15 @@ func Token() *cobra.Command {
 		Args:  cobra.ExactArgs(1),
 	}
 	configPath := ConfigFlag(create)
+	var token accounts.NewToken
+	create.Flags().StringVar(&token.Label, "label", "", "a `TEXT` that says what the token is for")
+	create.Flags().IntVar(&token.Days, "days", 0, "the `NUMBER` of days that it lasts (default: it never expires)")
 	create.RunE = func(command *cobra.Command, args []string) error {
+		token.Person = args[0]
 		return withAccounts(command.Context(), *configPath, func(people *accounts.Service) error {
-			token, err := people.CreateToken(command.Context(), service.Operator(), args[0])
+			secret, err := people.CreateToken(command.Context(), service.Operator(), token)
 			if err == nil {
-				_, err = fmt.Fprintln(command.OutOrStdout(), token)
+				_, err = fmt.Fprintln(command.OutOrStdout(), secret)
 			}
 			return err
 		})

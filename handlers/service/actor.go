@@ -1,12 +1,7 @@
 package service
 
 import (
-	"context"
-	"encoding/json"
-	"strings"
-	"unicode/utf8"
-
-	"kastellan/kafka/usertext"
+	"kastellan/kafka/grants"
 	"kastellan/store"
 )
 
@@ -21,14 +16,18 @@ const (
 // Actor is who is asking, and from where.
 type Actor struct {
 	store.Person
+	// Rights are as they were when the request came in.
+	Rights  grants.Rights
 	Via     string
 	Address string
+	// Credential is the id of the session or token.
+	Credential int64
 }
 
 // Operator runs a command on the server. Whoever can do that can also write the database.
 // The brackets keep the name apart from any person's.
 func Operator() Actor {
-	return Actor{Person: store.Person{Name: "(operator)", Role: store.Admin}, Via: ViaCommand}
+	return Actor{Person: store.Person{Name: "(operator)"}, Rights: grants.Of(grants.Everything(grants.Admin)), Via: ViaCommand}
 }
 
 // Console is kastellan acting by itself.
@@ -46,73 +45,32 @@ func (a Actor) Entry(action, object string) store.Entry {
 	return store.Entry{Origin: a.Origin(), Action: action, Object: object}
 }
 
-// Require refuses an actor whose role is too low.
-func (a Actor) Require(role store.Role) error {
-	if a.Role.Includes(role) {
+// Require refuses an actor who has a role nowhere.
+func (a Actor) Require(role grants.Role) error {
+	switch highest := a.Rights.Highest(); {
+	case highest.Includes(role):
 		return nil
+	case highest == "":
+		return Errorf(Forbidden, "this takes the %s role, and you have no grants; ask an admin for one", role)
+	default:
+		return Errorf(Forbidden, "this takes the %s role, and yours is %s", role, highest)
 	}
-	return Errorf(Forbidden, "this takes the %s role, and yours is %s", role, a.Role)
 }
 
-// Audited runs an action that fills in its own audit entry. The entry is written in the
-// action's transaction or, if the action is refused, in one of its own.
-func Audited(ctx context.Context, db *store.Store, entry *store.Entry, action func(*store.Tx) error) error {
-	err := db.Write(ctx, func(tx *store.Tx) error {
-		if err := action(tx); err != nil {
-			return err
-		}
-		return tx.Audit(ctx, *entry)
-	})
-	return RecordRefusal(ctx, db, *entry, err)
-}
-
-// RecordRefusal audits err if it refuses someone a right or a change's state, and returns it.
-func RecordRefusal(ctx context.Context, db *store.Store, attempt store.Entry, err error) error {
-	if !Is(err, Forbidden) && !Is(err, Unauthenticated) && !Is(err, Conflict) {
+// RequireOn refuses an actor who doesn't have a role on all of a scope.
+func (a Actor) RequireOn(role grants.Role, scope grants.Scope) error {
+	if err := a.Require(role); err != nil || a.Rights.Cover(role, scope) {
 		return err
 	}
-	attempt.Outcome, attempt.Detail, attempt.Before, attempt.After = store.OutcomeRefused, err.Error(), "", ""
-	attempt.Object, attempt.Cluster = usertext.Shorten(attempt.Object), usertext.Shorten(attempt.Cluster)
-	// Hanging up must not keep a refusal out of the log.
-	ctx = context.WithoutCancel(ctx)
-	if auditErr := db.Write(ctx, func(tx *store.Tx) error { return tx.Audit(ctx, attempt) }); auditErr != nil {
-		return auditErr
-	}
-	return err
+	return Errorf(Forbidden, "this takes the %s role on %s, which your grants don't cover", role, scope)
 }
 
-// Values are the before or after of an audit entry.
-type Values map[string]string
-
-// JSON is the values as they are stored. They are searched as text, so nothing is escaped needlessly.
-func (v Values) JSON() string {
-	if len(v) == 0 {
-		return ""
-	}
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(v) // A map of strings always encodes.
-	return strings.TrimSpace(text.String())
+// RequireAdmin refuses an actor who may not manage people and clusters. A narrower admin could give themselves the rest.
+func (a Actor) RequireAdmin() error {
+	return a.RequireOn(grants.Admin, grants.Scope{})
 }
 
-// MaxProse is the length of a reason, message or comment, in characters.
-const MaxProse = 10_000
-
-// Prose tidies a reason, message or comment.
-func Prose(what, text string) (string, error) {
-	text = strings.NewReplacer("\r\n", "\n", "\x00", "").Replace(strings.ToValidUTF8(text, usertext.Unreadable))
-	if text = strings.TrimSpace(text); utf8.RuneCountInString(text) > MaxProse {
-		return "", Errorf(Invalid, "the %s is longer than %s characters", what, usertext.Number(MaxProse))
-	}
-	return text, nil
-}
-
-// RequiredProse is Prose that can't be left out.
-func RequiredProse(what, text string) (string, error) {
-	text, err := Prose(what, text)
-	if err == nil && text == "" {
-		err = Errorf(Invalid, "a %s is required", what)
-	}
-	return text, err
+// Reads reports whether the actor may read a revision. With the newest, that is whether they may know of its spec.
+func (a Actor) Reads(revision store.Revision) bool {
+	return a.Rights.Cover(grants.Viewer, revision.Needs())
 }

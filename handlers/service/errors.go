@@ -6,8 +6,10 @@ package service
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"kastellan/kafka"
+	"kastellan/kafka/usertext"
 	"kastellan/store"
 )
 
@@ -36,6 +38,10 @@ type Error struct {
 	Message string
 	// Findings are the mistakes of an invalid spec.
 	Findings kafka.Findings
+	// Field is the input that is wrong, by its name in the form.
+	Field string
+	// Hidden marks a NotFound that stands for something outside the actor's grants.
+	Hidden bool
 }
 
 func (e *Error) Error() string { return e.Message }
@@ -43,6 +49,22 @@ func (e *Error) Error() string { return e.Message }
 // Errorf makes an Error.
 func Errorf(kind Kind, format string, args ...any) error {
 	return &Error{Kind: kind, Message: fmt.Sprintf(format, args...)}
+}
+
+// BadField makes an Invalid error about one input.
+func BadField(field, format string, args ...any) error {
+	return &Error{Kind: Invalid, Field: field, Message: fmt.Sprintf(format, args...)}
+}
+
+// Taken makes a Conflict about a name that is in use.
+func Taken(format string, args ...any) error {
+	return &Error{Kind: Conflict, Field: "name", Message: fmt.Sprintf(format, args...)}
+}
+
+// Hide makes the error that the caller would get if the thing weren't there, so that it
+// doesn't tell which names other teams have.
+func Hide(format string, args ...any) error {
+	return &Error{Kind: NotFound, Hidden: true, Message: fmt.Sprintf(format, args...)}
 }
 
 // AsError finds the Error in err. Any other error gives an Internal one that tells nothing.
@@ -65,4 +87,21 @@ func OrNotFound(err error, format string, args ...any) error {
 		return Errorf(NotFound, format, args...)
 	}
 	return err
+}
+
+// CheckCluster refuses a name that is not among the known ones, since a slip would make a grant or scope silently empty.
+func CheckCluster(field, name string, known []string) error {
+	if slices.Contains(known, name) {
+		return nil
+	}
+	return BadField(field, "%s", NoSuchCluster(name, known))
+}
+
+// NoSuchCluster says that a name is unknown, and which may have been meant.
+func NoSuchCluster(name string, known []string) string {
+	message := "this console has no cluster named " + usertext.Quote(name)
+	if len(known) == 0 {
+		return message
+	}
+	return message + "; " + usertext.Suggest(name, known)
 }

@@ -4,14 +4,12 @@ import (
 	"context"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
 	"unicode"
 
 	"github.com/a-h/templ"
 
 	"kastellan/handlers/service"
-	"kastellan/kafka/usertext"
 	"kastellan/store"
 	"kastellan/views"
 )
@@ -25,7 +23,7 @@ func (u *UI) inbox(ctx context.Context, r request) error {
 	if err != nil {
 		return err
 	}
-	view := views.Inbox{Review: inbox.Review, Apply: inbox.Apply, Rework: inbox.Rework, Waiting: inbox.Waiting, Recent: recent}
+	view := views.Inbox{Emergencies: inbox.Emergencies, Review: inbox.Review, Apply: inbox.Apply, Rework: inbox.Rework, Waiting: inbox.Waiting, Recent: recent}
 	frame := u.bareFrame(r)
 	frame.Inbox = inbox.Count()
 	return r.render(http.StatusOK, views.InboxPage(frame, view))
@@ -44,7 +42,9 @@ func (u *UI) pageOfChanges(ctx context.Context, r request, filter store.ChangeFi
 
 func (u *UI) changeList(ctx context.Context, r request) error {
 	filter := store.ChangeFilter{Text: strings.TrimSpace(r.QueryParam("q")), Cluster: r.QueryParam("cluster")}
-	if state := r.QueryParam("state"); state != "" {
+	if state := r.QueryParam("state"); state == string(store.Emergency) {
+		filter.Emergency = true
+	} else if state != "" {
 		filter.States = []store.State{store.State(state)}
 	}
 	changes, next, err := u.pageOfChanges(ctx, r, filter)
@@ -54,16 +54,8 @@ func (u *UI) changeList(ctx context.Context, r request) error {
 	return u.page(ctx, r, http.StatusOK, func(f views.Frame) templ.Component { return views.ChangesPage(f, changes, next) })
 }
 
-func changeID(r request) (int64, error) {
-	id, err := strconv.ParseInt(r.Param("id"), 10, 64)
-	if err != nil {
-		return 0, service.Errorf(service.NotFound, "there is no change %s", usertext.Quote(r.Param("id")))
-	}
-	return id, nil
-}
-
 func (u *UI) changeView(ctx context.Context, r request) (views.Change, error) {
-	id, err := changeID(r)
+	id, err := r.id("change")
 	if err != nil {
 		return views.Change{}, err
 	}
@@ -73,13 +65,19 @@ func (u *UI) changeView(ctx context.Context, r request) (views.Change, error) {
 	}
 	view := views.Change{
 		Change: detail.Change, Latest: detail.Latest, Plan: detail.Plan, Events: detail.Events, Results: detail.Results,
-		CanReject: detail.NoRejection == nil, CanWithdraw: detail.NoWithdrawal == nil, CanApply: detail.NoApply == nil,
-	}
-	if detail.NoApproval != nil {
-		_, known := u.Explain(ctx, detail.NoApproval)
-		view.NoApproval = known.Message
+		CanReject: detail.NoRejection == nil, CanWithdraw: detail.NoWithdrawal == nil,
+		CanComment: detail.NoComment == nil, CanApplyInEmergency: detail.NoEmergency == nil,
+		NoApproval: u.whyNot(ctx, detail.NoApproval), NoReview: u.whyNot(ctx, detail.NoReview), NoApply: u.whyNot(ctx, detail.NoApply),
 	}
 	return view, nil
+}
+
+func (u *UI) whyNot(ctx context.Context, err error) string {
+	if err == nil {
+		return ""
+	}
+	_, known := u.Explain(ctx, err)
+	return known.Message
 }
 
 // atChange makes a frame's links lead to the change's page, whichever route renders it.
@@ -93,7 +91,7 @@ func (u *UI) showChange(ctx context.Context, r request, status int, problem, com
 	if err != nil {
 		return err
 	}
-	view.Problem, view.Comment = problem, comment
+	view.Problem, view.Comment, view.EmergencyReason = problem, comment, r.FormValue("reason")
 	return u.page(ctx, r, status, func(f views.Frame) templ.Component { return views.ChangePage(atChange(f, view.ID), view) })
 }
 
@@ -111,7 +109,7 @@ func (u *UI) progress(ctx context.Context, r request) error {
 
 // act does something to the change in the address. If that is refused, its page says why, and keeps the comment.
 func (u *UI) act(ctx context.Context, r request, action func(ctx context.Context, actor service.Actor, id int64, comment string) error) error {
-	id, err := changeID(r)
+	id, err := r.id("change")
 	if err != nil {
 		return err
 	}
@@ -123,16 +121,8 @@ func (u *UI) act(ctx context.Context, r request, action func(ctx context.Context
 	return u.showChange(ctx, r, status, known.Message, comment)
 }
 
-func (u *UI) comment(ctx context.Context, r request) error {
-	return u.act(ctx, r, u.Changes.Comment)
-}
-
-func (u *UI) reject(ctx context.Context, r request) error {
-	return u.act(ctx, r, u.Changes.Reject)
-}
-
-func (u *UI) withdraw(ctx context.Context, r request) error {
-	return u.act(ctx, r, u.Changes.Withdraw)
+func (u *UI) withComment(action func(ctx context.Context, actor service.Actor, id int64, comment string) error) handler {
+	return func(ctx context.Context, r request) error { return u.act(ctx, r, action) }
 }
 
 func (u *UI) approve(ctx context.Context, r request) error {
@@ -141,9 +131,18 @@ func (u *UI) approve(ctx context.Context, r request) error {
 	})
 }
 
+func confirmed(r request) []string {
+	return strings.FieldsFunc(strings.Join(r.Request().PostForm["confirm"], " "), func(c rune) bool { return c == ',' || unicode.IsSpace(c) })
+}
+
 func (u *UI) apply(ctx context.Context, r request) error {
-	typed := strings.FieldsFunc(strings.Join(r.Request().PostForm["confirm"], " "), func(c rune) bool { return c == ',' || unicode.IsSpace(c) })
 	return u.act(ctx, r, func(ctx context.Context, actor service.Actor, id int64, _ string) error {
-		return u.Changes.Apply(ctx, actor, id, typed)
+		return u.Changes.Apply(ctx, actor, id, confirmed(r))
+	})
+}
+
+func (u *UI) applyInEmergency(ctx context.Context, r request) error {
+	return u.act(ctx, r, func(ctx context.Context, actor service.Actor, id int64, _ string) error {
+		return u.Changes.ApplyInEmergency(ctx, actor, id, r.FormValue("reason"), confirmed(r))
 	})
 }

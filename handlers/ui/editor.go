@@ -1,10 +1,12 @@
 package ui
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/a-h/templ"
@@ -12,6 +14,7 @@ import (
 	"kastellan/handlers/service"
 	"kastellan/handlers/service/specs"
 	"kastellan/kafka"
+	"kastellan/kafka/grants"
 	"kastellan/kafka/spec"
 	"kastellan/kafka/usertext"
 	"kastellan/store"
@@ -19,48 +22,73 @@ import (
 )
 
 func (u *UI) showEditor(ctx context.Context, r request, status int, editor views.Editor) error {
-	if err := r.actor.Require(store.Editor); err != nil {
+	if err := r.actor.Require(grants.Editor); err != nil {
 		return err
+	}
+	if editor.Base != specs.NoBase {
+		// If the spec has gone meanwhile, the form still comes back with its text.
+		if latest, err := u.Specs.Revision(ctx, r.actor, editor.Name, store.Latest); err == nil {
+			editor.Scope = latest.Scope
+		}
+	}
+	for _, template := range specs.Templates() {
+		editor.Templates = append(editor.Templates, views.Template(template))
 	}
 	return u.page(ctx, r, status, func(f views.Frame) templ.Component { return views.EditorPage(f, editor) })
 }
 
 func (u *UI) newSpec(ctx context.Context, r request) error {
-	return u.showEditor(ctx, r, http.StatusOK, views.Editor{Text: views.Starter, Fresh: true})
+	editor := views.Editor{Template: cmp.Or(r.QueryParam("template"), specs.Templates()[0].ID), Fresh: true}
+	if scopes := r.actor.Rights.Scopes(grants.Editor); len(scopes) > 0 {
+		editor.Scope.Prefix = scopes[0].Prefix
+		editor.Cluster = u.firstCluster(ctx, r, scopes[0], "")
+	}
+	var err error
+	if editor.Text, err = specs.FromTemplate(editor.Template, editor.Scope.Prefix); err != nil {
+		return err
+	}
+	return u.showEditor(ctx, r, http.StatusOK, editor)
 }
 
 func (u *UI) editSpec(ctx context.Context, r request) error {
 	latest, text, err := u.Specs.Get(ctx, r.actor, r.Param("name"), store.Latest)
-	if err != nil {
+	if err := cmp.Or(err, specs.MayEdit(r.actor, latest)); err != nil {
 		return err
 	}
 	cluster := r.QueryParam("cluster")
 	if cluster == "" {
-		cluster = u.firstCluster(ctx, r, text)
+		cluster = u.firstCluster(ctx, r, latest.Scope, text)
 	}
 	return u.showEditor(ctx, r, http.StatusOK, views.Editor{Name: latest.Spec, Base: latest.Number, Text: text, Cluster: cluster, Fresh: true})
 }
 
-// firstCluster is the first that a spec may be applied to.
-func (u *UI) firstCluster(ctx context.Context, r request, text string) string {
-	clusters := u.Clusters.List(r.actor)
-	parsed, _, err := u.Specs.Parse(ctx, text)
-	for _, cluster := range clusters {
-		if err != nil || parsed.AppliesTo(cluster.Name) {
-			return cluster.Name
-		}
-	}
-	if len(clusters) == 0 {
+// firstCluster is the first in a scope that a text may be applied to.
+func (u *UI) firstCluster(ctx context.Context, r request, scope grants.Scope, text string) string {
+	names := slices.DeleteFunc(u.Clusters.NamesFor(r.actor), func(name string) bool { return !scope.HasCluster(name) })
+	if len(names) == 0 {
 		return ""
 	}
-	return clusters[0].Name
+	if parsed, _, err := u.Specs.Parse(ctx, text); err == nil {
+		return names[max(0, slices.IndexFunc(names, parsed.AppliesTo))]
+	}
+	return names[0]
+}
+
+// draftOf leaves a scope that isn't filled in for the service to choose.
+func draftOf(editor views.Editor) specs.Draft {
+	draft := specs.Draft{Name: editor.Name, Text: editor.Text, Message: editor.Message, Base: editor.Base}
+	if editor.Base == specs.NoBase && !editor.Scope.Equal(grants.Scope{}) {
+		draft.Scope = new(specs.Scope(editor.Scope))
+	}
+	return draft
 }
 
 // editorForm reads the editor's form. An uploaded file takes the place of the text.
 func editorForm(r request) (views.Editor, error) {
 	editor := views.Editor{
-		Name: strings.TrimSpace(r.FormValue("name")), Message: r.FormValue("message"), Cluster: r.FormValue("cluster"),
+		Name: r.text("name"), Message: r.FormValue("message"), Cluster: r.FormValue("cluster"),
 		Text: usertext.DecodeValid([]byte(r.FormValue("text"))), Query: views.DiffQuery{Text: r.FormValue("q")},
+		Scope: grants.Scope(scopeForm(r)), Template: r.FormValue("template"),
 	}
 	var err error
 	if editor.Base, err = r.number("base"); err != nil {
@@ -92,7 +120,7 @@ func editorForm(r request) (views.Editor, error) {
 // refuseEdit brings the form back, text and all.
 func (u *UI) refuseEdit(ctx context.Context, r request, editor views.Editor, err error) error {
 	status, known := u.Explain(ctx, err)
-	editor.Problem = "not saved: " + known.Message
+	editor.Problem, editor.BadField = "not saved: "+known.Message, known.Field
 	if len(known.Findings) > 0 {
 		editor.Preview = &views.Preview{Mistakes: known.Findings}
 	}
@@ -101,11 +129,15 @@ func (u *UI) refuseEdit(ctx context.Context, r request, editor views.Editor, err
 
 func (u *UI) save(ctx context.Context, r request) error {
 	editor, err := editorForm(r)
-	draft := specs.Draft{Name: editor.Name, Text: editor.Text, Message: editor.Message, Base: editor.Base}
+	draft := draftOf(editor)
+	var saved store.Revision
 	if err == nil {
-		_, err = u.Specs.Save(ctx, r.actor, draft)
+		saved, err = u.Specs.Save(ctx, r.actor, draft)
 	}
 	if err == nil {
+		if !saved.Scope.HasCluster(editor.Cluster) {
+			editor.Cluster = ""
+		}
 		return r.seeOther(views.SpecURL(editor.Name, "/preview", "cluster", editor.Cluster, "saved", "1"))
 	}
 	if !service.Is(err, service.Outdated) || editor.Base == specs.NoBase {
@@ -141,18 +173,41 @@ func (u *UI) editorPreview(ctx context.Context, r request) error {
 }
 
 func (u *UI) previewDraft(ctx context.Context, r request, editor views.Editor) views.Preview {
-	name := editor.Name
-	if editor.Base == specs.NoBase {
-		// A new spec owns nothing, even while its name is typed as another's.
-		name = ""
+	preview, err := u.Changes.Preview(ctx, r.actor, draftOf(editor), editor.Cluster)
+	view := u.previewView(ctx, editor.Cluster, preview, err)
+	view.Unknown, view.Known = preview.Unknown, u.Clusters.NamesFor(r.actor)
+	return view
+}
+
+// mapClusters replaces the names that a text has for clusters with those that the person chose.
+func (u *UI) mapClusters(ctx context.Context, r request) error {
+	editor, err := editorForm(r)
+	from, to, names := r.Request().Form["map_from"], r.Request().Form["map_to"], map[string]string{}
+	for i := range min(len(from), len(to)) {
+		if to[i] != "" {
+			names[from[i]] = to[i]
+		}
 	}
-	preview, err := u.Changes.Preview(ctx, r.actor, name, editor.Text, editor.Cluster)
-	return u.previewView(ctx, editor.Cluster, preview, err)
+	if err == nil {
+		editor.Text, err = u.Specs.MapClusters(ctx, r.actor, editor.Text, names)
+	}
+	status := http.StatusOK
+	if err != nil {
+		var known *service.Error
+		status, known = u.Explain(ctx, err)
+		editor.Problem = known.Message
+	}
+	editor.Preview = new(u.previewDraft(ctx, r, editor))
+	return u.showEditor(ctx, r, status, editor)
 }
 
 // check gives the script the findings of a text. It needs no cluster, so it is quick even when they are down.
 func (u *UI) check(ctx context.Context, r request) error {
-	findings, err := u.Specs.Check(ctx, r.actor, r.FormValue("text"))
+	editor, err := editorForm(r)
+	if err != nil {
+		return err
+	}
+	findings, err := u.Specs.Check(ctx, r.actor, draftOf(editor))
 	if err != nil {
 		return err
 	}

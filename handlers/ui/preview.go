@@ -10,8 +10,8 @@ import (
 
 	"kastellan/handlers/service"
 	"kastellan/handlers/service/changes"
+	"kastellan/handlers/service/specs"
 	"kastellan/kafka/plan"
-	"kastellan/store"
 	"kastellan/views"
 )
 
@@ -65,16 +65,20 @@ func (u *UI) showPreview(ctx context.Context, r request, status int, proposal ch
 		return err
 	}
 	if proposal.Revision = revision.Number; proposal.Cluster == "" {
-		proposal.Cluster = u.firstCluster(ctx, r, text)
+		proposal.Cluster = u.firstCluster(ctx, r, revision.Scope, text)
 	}
 	var preview changes.Preview
-	if r.actor.Role.Includes(store.Editor) {
-		preview, err = u.Changes.Rehearse(ctx, r.actor, proposal)
-	} else {
-		preview, err = u.Changes.Preview(ctx, r.actor, proposal.Spec, text, proposal.Cluster)
+	refusal := u.Changes.MayPropose(r.actor, revision, proposal.Cluster)
+	if refusal == nil {
+		if preview, err = u.Changes.Rehearse(ctx, r.actor, proposal); service.Is(err, service.Forbidden) {
+			refusal = err
+		}
+	}
+	if refusal != nil {
+		preview, err = u.Changes.Preview(ctx, r.actor, specs.Draft{Name: proposal.Spec, Text: text, Base: revision.Number}, proposal.Cluster)
 	}
 	view := u.previewView(ctx, proposal.Cluster, preview, err)
-	form := views.Proposal{Revision: revision, Reason: proposal.Reason, Options: proposal.Options, Problem: problem}
+	form := views.Proposal{Revision: revision, Reason: proposal.Reason, Options: proposal.Options, Problem: problem, NotAllowed: u.whyNot(ctx, refusal)}
 	return u.page(ctx, r, status, func(f views.Frame) templ.Component {
 		if r.Request().Method == http.MethodPost {
 			f.URL = previewURL(proposal)

@@ -128,7 +128,7 @@ func (u *UI) login(ctx context.Context, r request) error {
 }
 
 func (u *UI) logout(ctx context.Context, r request) error {
-	if err := u.Accounts.Logout(ctx, r.actor, sessionSecret(r)); err != nil {
+	if err := u.Accounts.Logout(ctx, r.actor); err != nil {
 		return err
 	}
 	setSession(r, "", -1)

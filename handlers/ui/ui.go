@@ -3,24 +3,19 @@ package ui
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
-	"strconv"
+	"net/url"
 
 	"github.com/a-h/templ"
 	"github.com/labstack/echo/v4"
 
 	"kastellan/handlers"
 	"kastellan/handlers/service"
-	"kastellan/kafka/spec"
-	"kastellan/kafka/usertext"
 	"kastellan/views"
 )
-
-// maxEditorBody has room for a text at the limit and an uploaded file beside it, so that a
-// spec that is too large comes back in the editor with its error.
-const maxEditorBody = 2*spec.MaxBytes + 2*handlers.MaxBody
 
 // UI is the pages.
 type UI struct {
@@ -33,55 +28,14 @@ func New(services handlers.Services, assets views.Assets) *UI {
 	return &UI{Services: services, assets: assets}
 }
 
-// Register adds the routes. Every one but the login needs a session, and every POST its CSRF token.
-func (u *UI) Register(e *echo.Echo) {
-	get := func(path string, h handler) { e.GET(path, u.adapt(h), u.requireSession) }
-	post := func(path string, limit int64, h handler) {
-		e.POST(path, u.adapt(h), u.requireSession, parseForm(limit), u.requireCSRF)
-	}
-	e.GET("/login", u.adapt(u.loginPage))
-	e.POST("/login", u.adapt(u.login), parseForm(handlers.MaxBody))
-	post("/logout", handlers.MaxBody, u.logout)
-	get("/", u.inbox)
-
-	get("/specs", u.specList)
-	get("/specs/:name", u.specText)
-	get("/specs/:name/history", u.specHistory)
-	get("/specs/:name/compare", u.specCompare)
-	get("/specs/:name/changes", u.specChanges)
-	post("/specs/:name/restore", handlers.MaxBody, u.restore)
-
-	get("/editor", u.newSpec)
-	get("/specs/:name/edit", u.editSpec)
-	post("/specs", maxEditorBody, u.save)
-	post("/editor", maxEditorBody, u.refreshEditor)
-	post("/editor/check", maxEditorBody, u.check)
-	post("/editor/preview", maxEditorBody, u.editorPreview)
-
-	get("/specs/:name/preview", u.previewPage)
-	post("/specs/:name/preview", handlers.MaxBody, u.previewPage)
-	post("/changes", handlers.MaxBody, u.propose)
-
-	get("/changes", u.changeList)
-	get("/changes/:id", u.changePage)
-	get("/changes/:id/progress", u.progress)
-	post("/changes/:id/comment", handlers.MaxBody, u.comment)
-	post("/changes/:id/approve", handlers.MaxBody, u.approve)
-	post("/changes/:id/reject", handlers.MaxBody, u.reject)
-	post("/changes/:id/withdraw", handlers.MaxBody, u.withdraw)
-	post("/changes/:id/apply", handlers.MaxBody, u.apply)
-
-	get("/clusters/:name", u.clusterPage)
-
-	get("/audit", u.auditPage)
-	get("/audit/export", u.auditExport)
-	get("/audit/verify", u.auditVerify)
-}
-
 // request is one request, with what every handler needs of it.
 type request struct {
 	echo.Context
 	actor service.Actor
+	// These are set when a page is the answer to one of its forms.
+	shownAt *url.URL
+	status  int
+	outcome views.Outcome
 }
 
 type handler func(context.Context, request) error
@@ -89,18 +43,8 @@ type handler func(context.Context, request) error
 func (u *UI) adapt(h handler) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		ctx := c.Request().Context()
-		return h(ctx, request{c, handlers.Actor(ctx)})
+		return h(ctx, request{Context: c, actor: handlers.Actor(ctx)})
 	}
-}
-
-// number reads a whole number from the address or the form. A missing one is 0.
-func (r request) number(name string) (int, error) {
-	text := r.FormValue(name)
-	number, err := strconv.Atoi(text)
-	if text != "" && (err != nil || number < 0) {
-		return 0, service.Errorf(service.Invalid, "%s is %s, but must be a whole number", name, usertext.Quote(text))
-	}
-	return number, nil
 }
 
 func (r request) seeOther(url string) error {
@@ -118,7 +62,10 @@ func (r request) render(status int, component templ.Component) error {
 
 // bareFrame lacks the inbox's count, which is the one part that takes queries.
 func (u *UI) bareFrame(r request) views.Frame {
-	return views.Frame{Assets: u.assets, Person: r.actor.Person, CSRF: csrfToken(r), URL: r.Request().URL, Clusters: u.Clusters.List(r.actor)}
+	return views.Frame{
+		Assets: u.assets, Person: r.actor.Person, Rights: r.actor.Rights, CSRF: csrfToken(r),
+		URL: cmp.Or(r.shownAt, r.Request().URL), Clusters: u.Clusters.List(r.actor), Outcome: r.outcome,
+	}
 }
 
 func (u *UI) frame(ctx context.Context, r request) (views.Frame, error) {
@@ -134,13 +81,13 @@ func (u *UI) page(ctx context.Context, r request, status int, page func(views.Fr
 	if err != nil {
 		return err
 	}
-	return r.render(status, page(frame))
+	return r.render(cmp.Or(r.status, status), page(frame))
 }
 
 // ShowError answers with an error page.
 func (u *UI) ShowError(err error, c echo.Context) {
 	ctx := c.Request().Context()
-	r := request{c, handlers.Actor(ctx)}
+	r := request{Context: c, actor: handlers.Actor(ctx)}
 	status, message := 0, ""
 	var routing *echo.HTTPError
 	if errors.As(err, &routing) {

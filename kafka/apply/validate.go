@@ -32,7 +32,7 @@ func Validate(ctx context.Context, c *cluster.Client, p *plan.Plan) (kafka.Findi
 		case step.Destructive():
 			freed[kafka.CollisionKey(step.Name)] = true
 		case step.Count(spec.Partitions) > mostPartitions || step.Count(spec.ReplicationFactor) > mostReplicas:
-			findings.Add(kafka.Error, kafka.Position{}, "topic %s can't have more than %d partitions or %d replicas", step.Name, mostPartitions, mostReplicas)
+			findings.Add(kafka.Error, kafka.Position{}, "topic %s can't have more than %d partitions or %d replicas", step.Name, mostPartitions, mostReplicas).Subject = step.Name
 		case step.Phase() == plan.PhaseWriteTopics:
 			indexes = append(indexes, i)
 		}
@@ -53,7 +53,7 @@ func Validate(ctx context.Context, c *cluster.Client, p *plan.Plan) (kafka.Findi
 			}
 			if err != nil {
 				reason := strings.ReplaceAll(err.Error(), writes[i].Name, steps[i].Name)
-				findings.Add(kafka.Error, kafka.Position{}, "the broker refuses to %s: %s", steps[i], reason)
+				findings.Add(kafka.Error, kafka.Position{}, "the broker refuses to %s: %s", steps[i], reason).Subject = steps[i].Name
 			}
 		}
 	}

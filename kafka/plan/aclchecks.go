@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"kastellan/kafka"
+	"kastellan/kafka/grants"
 	"kastellan/kafka/usertext"
 )
 
@@ -87,7 +88,7 @@ func (p *planner) warnOfKeptAccess(revoked, remaining []kafka.ACL) {
 		if list := usertext.JoinSome(slices.Compact(kept), 10); list != "" && !warned[who+list] {
 			warned[who+list] = true
 			p.find(kafka.Warning, kafka.Position{}, "removing %s on %s deletes that one binding only: %s keeps %s",
-				gone.Operation, gone.Resource, who, list)
+				gone.Operation, gone.Resource, who, list).Subject = grants.NameOf(gone.Resource)
 		}
 	}
 }
@@ -116,10 +117,15 @@ func (p *planner) warnOfOpenDefault(created []kafka.ACL, deleted map[kafka.ACL]b
 		}
 	}
 	p.plan.Opens = slices.Sorted(maps.Keys(opened))
+	// These name only resources that have steps, so any step's name tells who may read them.
+	subject := ""
+	for _, acl := range slices.AppendSeq(slices.Clone(created), maps.Keys(deleted)) {
+		subject = max(subject, grants.NameOf(acl.Resource))
+	}
 	warn := func(resources map[string]bool, before, after string) {
 		if len(resources) > 0 {
 			p.find(kafka.Warning, kafka.Position{}, "allow.everyone.if.no.acl.found may be true on this cluster; if so, %s %s%s",
-				before, usertext.JoinSome(slices.Sorted(maps.Keys(resources)), 5), after)
+				before, usertext.JoinSome(slices.Sorted(maps.Keys(resources)), 5), after).Subject = subject
 		}
 	}
 	warn(closed, "the first ACL on", " takes access from everyone whom it doesn't name")

@@ -57,7 +57,7 @@ func (p *planner) planBinding(binding spec.Binding, object Object) {
 	if binding.Disabled {
 		switch claim, shared := p.owners.other(object, ""); {
 		case shared:
-			p.find(kafka.Error, binding.Position, "%s is disabled here, but spec %s owns it; remove it there first", binding.ACL, claim.Spec)
+			p.find(kafka.Error, binding.Position, "%s is disabled here, but spec %s owns it; remove it there first", binding.ACL, claim.Spec).Owner = claim.Spec
 		case exists:
 			p.addACL(Delete, binding.ACL)
 		case mine:

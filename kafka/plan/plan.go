@@ -104,8 +104,8 @@ func (p *planner) add(step Step) {
 	p.plan.Steps = append(p.plan.Steps, step)
 }
 
-func (p *planner) find(severity kafka.Severity, at kafka.Position, format string, args ...any) {
-	p.plan.Findings.Add(severity, at, format, args...)
+func (p *planner) find(severity kafka.Severity, at kafka.Position, format string, args ...any) *kafka.Finding {
+	return p.plan.Findings.Add(severity, at, format, args...)
 }
 
 func digest(clusterID, revision string, steps []Step) string {

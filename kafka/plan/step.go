@@ -4,6 +4,7 @@ import (
 	"strconv"
 
 	"kastellan/kafka"
+	"kastellan/kafka/grants"
 	"kastellan/kafka/spec"
 )
 
@@ -121,6 +122,14 @@ func (s Step) Destructive() bool {
 func (s Step) Subject() string {
 	if s.ACL != nil {
 		return s.ACL.Name
+	}
+	return s.Name
+}
+
+// Needs is the name that a person's grants must cover to see, propose, approve or apply the step.
+func (s Step) Needs() string {
+	if s.ACL != nil {
+		return grants.NameOf(s.ACL.Resource)
 	}
 	return s.Name
 }

@@ -66,8 +66,14 @@ func sortedFields(fields map[string]string) []string {
 	return slices.SortedFunc(maps.Keys(fields), fieldOrder)
 }
 
-func (t *topicPlanner) refuse(format string, args ...any) {
-	t.find(kafka.Error, t.want.Position, format, args...)
+func (t *topicPlanner) find(severity kafka.Severity, at kafka.Position, format string, args ...any) *kafka.Finding {
+	finding := t.planner.find(severity, at, format, args...)
+	finding.Subject = t.want.Name
+	return finding
+}
+
+func (t *topicPlanner) refuse(format string, args ...any) *kafka.Finding {
+	return t.find(kafka.Error, t.want.Position, format, args...)
 }
 
 func (t *topicPlanner) step(action Action) Step {
@@ -104,7 +110,7 @@ func (t *topicPlanner) agreesWithOwners() bool {
 		if value, named := t.named[claim.Field]; named && !SameValue(claim.Field, value, claim.Value) {
 			agrees = false
 			t.refuse("%s of topic %s is %s here, but spec %s owns it with the value %s; remove it from one of the two specs, and apply that first",
-				claim.Field, t.want.Name, kafka.Visible(value), claim.Spec, kafka.Visible(claim.Value))
+				claim.Field, t.want.Name, kafka.Visible(value), claim.Spec, kafka.Visible(claim.Value)).Owner = claim.Spec
 		}
 	}
 	return agrees
@@ -117,7 +123,7 @@ func (t *topicPlanner) mayDestroy() bool {
 		return false
 	}
 	if claim, shared := t.owners.other(t.object, ""); shared {
-		t.refuse("topic %s can't be deleted while spec %s owns it; remove it there first", t.want.Name, claim.Spec)
+		t.refuse("topic %s can't be deleted while spec %s owns it; remove it there first", t.want.Name, claim.Spec).Owner = claim.Spec
 		return false
 	}
 	return true

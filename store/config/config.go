@@ -26,6 +26,8 @@ type Config struct {
 	Listen   string
 	DataDir  string
 	Clusters []Cluster
+	// Emergency allows emergency applies on the clusters that are added in the browser.
+	Emergency bool
 }
 
 // Cluster is a name for a Kafka cluster, with a way to reach it.
@@ -33,42 +35,58 @@ type Cluster struct {
 	Name string
 	// Approvals is how many a change needs.
 	Approvals int
+	// Emergency lets an admin apply without them.
+	Emergency bool
 	Settings  conn.Settings
 }
 
 var clusterName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$`)
+
+// CheckClusterName says why a text can't name a cluster.
+func CheckClusterName(name string) error {
+	if !clusterName.MatchString(name) {
+		return errors.New(`a cluster's name has up to 63 letters, digits, ".", "_" and "-", and starts with a letter or digit`)
+	}
+	return nil
+}
 
 // Load reads a configuration file. It reports every mistake, each with its place.
 func Load(path string) (Config, error) {
 	return load(path, true)
 }
 
-// DataDir reads only where the data is, for commands that need no cluster and none of their secrets.
-func DataDir(path string) (string, error) {
-	config, err := load(path, false)
-	return config.DataDir, err
+// Outline reads only where the data is and what the clusters are called, for commands that need none of their secrets.
+func Outline(path string) (Config, error) {
+	return load(path, false)
 }
 
-func load(path string, withClusters bool) (Config, error) {
+func load(path string, whole bool) (Config, error) {
 	file, err := os.ReadFile(path) //nolint:gosec // The operator names the file.
 	if err != nil {
 		return Config{}, fmt.Errorf("reading the configuration: %w", err)
 	}
 	r := reader{path: path}
 	config := Config{Listen: DefaultListen, DataDir: r.resolve("data")}
-	for _, pair := range r.mapping(r.root(file), "the configuration", "listen", "data_dir", "clusters", "brooklin") {
+	pairs := r.mapping(r.root(file), "the configuration", "listen", "data_dir", "emergency_apply", "clusters", "brooklin")
+	// This is the default of each cluster, wherever it stands in the file.
+	if i := slices.IndexFunc(pairs, func(p pair) bool { return p.name == "emergency_apply" }); i >= 0 && whole {
+		config.Emergency = r.flag(pairs[i])
+	}
+	for _, pair := range pairs {
 		switch pair.name {
 		case "data_dir":
 			config.DataDir = r.resolve(r.text(pair))
 		case "brooklin":
 			r.fail(pair.key, "the Brooklin API is not supported in this release")
 		case "listen":
-			if withClusters {
+			if whole {
 				config.Listen = r.address(pair)
 			}
 		case "clusters":
-			if withClusters {
-				config.Clusters = r.clusters(pair)
+			if whole {
+				config.Clusters = r.clusters(pair, config.Emergency)
+			} else {
+				config.Clusters = clusterNames(pair)
 			}
 		}
 	}
@@ -92,14 +110,14 @@ func (r *reader) address(p pair) string {
 	return address
 }
 
-func (r *reader) clusters(p pair) []Cluster {
+func (r *reader) clusters(p pair, emergency bool) []Cluster {
 	if p.value.Kind != yaml.SequenceNode && !usertext.IsNull(p.value) {
 		r.fail(p.value, `clusters must be a list; start each entry with "- "`)
 		return nil
 	}
 	var clusters []Cluster
 	for _, entry := range p.value.Content {
-		cluster := r.cluster(entry)
+		cluster := r.cluster(entry, emergency)
 		if cluster.Name != "" && slices.ContainsFunc(clusters, func(c Cluster) bool { return c.Name == cluster.Name }) {
 			r.fail(entry, "there are two clusters named %s", cluster.Name)
 		}
@@ -108,18 +126,35 @@ func (r *reader) clusters(p pair) []Cluster {
 	return clusters
 }
 
-func (r *reader) cluster(entry *yaml.Node) Cluster {
-	cluster := Cluster{Approvals: 1}
+// clusterNames leaves mistakes for Load to report.
+func clusterNames(p pair) []Cluster {
+	var lenient reader
+	var clusters []Cluster
+	for _, entry := range p.value.Content {
+		for _, field := range lenient.mapping(entry, "a cluster") {
+			if field.name == "name" {
+				clusters = append(clusters, Cluster{Name: lenient.text(field)})
+			}
+		}
+	}
+	return clusters
+}
+
+func (r *reader) cluster(entry *yaml.Node, emergency bool) Cluster {
+	cluster := Cluster{Approvals: 1, Emergency: emergency}
 	before := len(r.mistakes)
 	// Inline properties win over the file's, so that a password can come from the environment.
 	var fromFile, inline map[string]string
 	places := map[string]*yaml.Node{}
-	for _, p := range r.mapping(entry, "a cluster", "name", "properties", "properties_file", "approvals") {
+	for _, p := range r.mapping(entry, "a cluster", "name", "properties", "properties_file", "approvals", "emergency_apply") {
 		switch p.name {
 		case "name":
-			if cluster.Name = r.text(p); cluster.Name != "" && !clusterName.MatchString(cluster.Name) {
-				r.fail(p.value, `a cluster's name has up to 63 letters, digits, ".", "_" and "-", and starts with a letter or digit`)
+			cluster.Name = r.text(p)
+			if err := CheckClusterName(cluster.Name); cluster.Name != "" && err != nil {
+				r.fail(p.value, "%v", err)
 			}
+		case "emergency_apply":
+			cluster.Emergency = r.flag(p)
 		case "approvals":
 			cluster.Approvals = r.count(p)
 		case "properties_file":

@@ -154,3 +154,11 @@ func (r *reader) count(p pair) int {
 	}
 	return count
 }
+
+func (r *reader) flag(p pair) bool {
+	text := strings.ToLower(r.text(p))
+	if text != "" && text != "true" && text != "false" {
+		r.fail(p.value, "%s is %s, but must be true or false", p.name, usertext.Quote(text))
+	}
+	return text == "true"
+}

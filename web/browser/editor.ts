@@ -1,6 +1,6 @@
 import { yaml } from "@codemirror/lang-yaml";
 import { type Diagnostic, linter, lintGutter } from "@codemirror/lint";
-import type { Text } from "@codemirror/state";
+import { StateEffect, type Text } from "@codemirror/state";
 import { basicSetup, EditorView } from "codemirror";
 import { forgetDraft, keepDraft, keptDraft } from "./drafts";
 import { theme } from "./theme";
@@ -14,6 +14,9 @@ interface Finding {
 
 const typingPauseMs = 350;
 
+/** The same text has other errors in another scope. */
+const scopeChanged = StateEffect.define<null>();
+
 function part<T extends HTMLElement>(form: HTMLFormElement, selector: string): T {
   const element = form.querySelector<T>(selector);
   if (!element) {
@@ -26,7 +29,8 @@ function part<T extends HTMLElement>(form: HTMLFormElement, selector: string): T
 export function startEditor(form: HTMLFormElement): void {
   const textarea = part<HTMLTextAreaElement>(form, "#text");
   const base = part<HTMLInputElement>(form, "[name=base]");
-  const spec = base.value === "0" ? "" : part<HTMLInputElement>(form, "[name=name]").value;
+  // A new spec has no name yet, so each template keeps a draft of its own. No name has a space.
+  const spec = base.value === "0" ? `new ${part<HTMLInputElement>(form, "[name=template]").value}` : part<HTMLInputElement>(form, "[name=name]").value;
   restoreDraft(form, spec, textarea, base);
 
   const refreshPreview = previewer(form);
@@ -37,7 +41,10 @@ export function startEditor(form: HTMLFormElement): void {
       yaml(),
       theme,
       lintGutter(),
-      linter((view) => lint(form, view.state.doc), { delay: typingPauseMs }),
+      linter((view) => lint(form, view.state.doc), {
+        delay: typingPauseMs,
+        needsRefresh: (update) => update.transactions.some((t) => t.effects.some((effect) => effect.is(scopeChanged))),
+      }),
       EditorView.cspNonce.of(document.querySelector("script")?.nonce ?? ""),
       EditorView.contentAttributes.of({ "aria-label": "The spec's YAML" }),
       EditorView.updateListener.of((update) => {
@@ -57,6 +64,10 @@ export function startEditor(form: HTMLFormElement): void {
   // Enter in a field presses the form's first button, which saves.
   filter.addEventListener("keydown", (event) => event.key === "Enter" && event.preventDefault());
   part(form, "[name=cluster]").addEventListener("change", refreshPreview);
+  form.querySelector("#scope")?.addEventListener("input", () => {
+    view.dispatch({ effects: scopeChanged.of(null) });
+    refreshPreview();
+  });
   part(form, "#cancel").addEventListener("click", () => forgetDraft(spec));
   part(form, "#preview").addEventListener("click", (event) => goToLine(view, event));
   form.addEventListener("submit", (event) => {

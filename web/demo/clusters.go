@@ -11,19 +11,23 @@ import (
 
 // Clusters are the running dev, stage and prod.
 type Clusters struct {
+	// Configured are dev and stage. An admin adds prod in the browser, from its properties.
 	Configured []config.Cluster
+	prod       string
 	running    []*embedded.Cluster
 }
 
 // StartClusters starts them with a few topics that were there before the console.
 func StartClusters() (*Clusters, error) {
 	c := &Clusters{}
-	for _, cluster := range []config.Cluster{{Name: "dev"}, {Name: "stage", Approvals: 1}, {Name: "prod", Approvals: 1}} {
+	for _, cluster := range []config.Cluster{{Name: "dev"}, {Name: "stage", Approvals: 1}, {Name: "prod"}} {
 		if err := c.start(cluster); err != nil {
 			c.Close()
 			return nil, err
 		}
 	}
+	prod := c.Configured[2].Settings
+	c.Configured, c.prod = c.Configured[:2], prod.Text()+"sasl.password="+string(prod.Password)
 	return c, nil
 }
 

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"kastellan/handlers"
+	"kastellan/handlers/service/accounts"
+	"kastellan/kafka/grants"
 	"kastellan/store"
 )
 
@@ -15,39 +17,61 @@ type Login struct {
 	Name, Password, Hint string
 }
 
+// Logins are those of people who see everything, and of one editor in each team.
+type Logins struct {
+	Main, Teams []Login
+}
+
+func newLogin(name, hint string) Login {
+	return Login{name, strings.ToLower(rand.Text()[:12]), hint}
+}
+
+func everywhere(name string, role grants.Role) accounts.NewPerson {
+	return accounts.NewPerson{Name: name, Grant: grants.Everything(role)}
+}
+
 // Seed plays three weeks of a platform team's work through the services, with the store's
 // clock turned back. Nothing else may use the store meanwhile.
-func Seed(ctx context.Context, services handlers.Services, db *store.Store) ([]Login, error) {
-	s := &story{Services: services, texts: map[string]string{}}
+func Seed(ctx context.Context, services handlers.Services, db *store.Store, clusters *Clusters) (Logins, error) {
+	s := &story{Services: services, db: db, texts: map[string]string{}}
 	db.Now = s.clock.now
 	defer s.clock.catchUp()
-	logins := []Login{
-		{"reviewer", strings.ToLower(rand.Text()[:12]), "an admin, with a change waiting for review"},
-		{"developer", strings.ToLower(rand.Text()[:12]), "an editor, who proposed it"},
+	logins := Logins{
+		Main:  []Login{newLogin("reviewer", "an admin, with a change waiting for review"), newLogin("developer", "an editor, who proposed it")},
+		Teams: []Login{newLogin("orders-dev", "team orders"), newLogin("payments-dev", "team payments")},
 	}
 	const day = 24 * time.Hour
 
 	s.clock.rewind(21 * day)
-	reviewer := s.person(ctx, logins[0].Name, store.Admin, logins[0].Password, "192.0.2.21")
-	developer := s.person(ctx, logins[1].Name, store.Editor, logins[1].Password, "192.0.2.34")
-	platform := s.person(ctx, "platform-team", store.Approver, rand.Text(), "192.0.2.57")
+	reviewer := s.person(ctx, everywhere(logins.Main[0].Name, grants.Admin), logins.Main[0].Password, "192.0.2.21")
+	developer := s.person(ctx, everywhere(logins.Main[1].Name, grants.Editor), logins.Main[1].Password, "192.0.2.34")
+	platform := s.person(ctx, everywhere("platform-team", grants.Approver), rand.Text(), "192.0.2.57")
+	onCall := s.person(ctx, everywhere("on-call", grants.Admin), rand.Text(), "192.0.2.88")
+	s.do(func() error { return s.Clusters.Add(ctx, reviewer, "prod", clusters.prod, 1) })
+	s.team(ctx, reviewer, "orders")
+	s.team(ctx, reviewer, "payments")
+	orders := s.person(ctx, accounts.NewPerson{Name: logins.Teams[0].Name, Team: "orders"}, logins.Teams[0].Password, "192.0.2.61")
+	payments := s.person(ctx, accounts.NewPerson{Name: logins.Teams[1].Name, Team: "payments"}, logins.Teams[1].Password, "192.0.2.72")
+	s.token(ctx, reviewer, "Nightly audit export", 365)
+	s.token(ctx, payments, "Trying the API", 7)
+	s.token(ctx, orders, "Release pipeline", 90)
 	s.write(ctx, platform, "platform", "Adopt the log topic, and add dead letters")
 	s.rollOut(ctx, platform, reviewer, "platform", "Bring the shared topics under review", "dev", "stage", "prod")
 
 	s.clock.rewind(16 * day)
-	s.write(ctx, developer, "orders", "The order service's topics")
-	s.rollOut(ctx, developer, platform, "orders", "Launch the order service", "dev", "stage", "prod")
+	s.write(ctx, orders, "orders", "The order service's topics")
+	s.rollOut(ctx, orders, platform, "orders", "Launch the order service", "dev", "stage", "prod")
 
 	s.clock.rewind(9 * day)
-	s.write(ctx, developer, "payments", "The payment service's topics")
-	s.rollOut(ctx, developer, reviewer, "payments", "Move payments off the shared queue", "stage", "prod")
+	s.write(ctx, payments, "payments", "The payment service's topics")
+	s.rollOut(ctx, payments, reviewer, "payments", "Move payments off the shared queue", "stage", "prod")
 
 	s.clock.rewind(4 * day)
-	s.write(ctx, developer, "orders", "Keep orders for a day", "604800000 # 7 days", "86400000 # 1 day")
-	s.reject(ctx, platform, s.propose(ctx, developer, "orders", "prod", "Save disk space on orders.created"),
+	s.write(ctx, orders, "orders", "Keep orders for a day", "604800000 # 7 days", "86400000 # 1 day")
+	s.reject(ctx, platform, s.propose(ctx, orders, "orders", "prod", "Save disk space on orders.created"),
 		"The warehouse replays three days after an outage. Keep at least that.")
-	s.write(ctx, developer, "orders", "Keep orders for four days, as the warehouse needs three", "86400000 # 1 day", "345600000 # 4 days")
-	s.rollOut(ctx, developer, platform, "orders", "Save disk space, and keep what the warehouse replays", "dev", "stage", "prod")
+	s.write(ctx, orders, "orders", "Keep orders for four days, as the warehouse needs three", "86400000 # 1 day", "345600000 # 4 days")
+	s.rollOut(ctx, orders, platform, "orders", "Save disk space, and keep what the warehouse replays", "dev", "stage", "prod")
 
 	s.clock.rewind(day)
 	s.write(ctx, developer, "payments", "Add refunds, and make the ledger read-only for reports",
@@ -59,6 +83,11 @@ func Seed(ctx context.Context, services handlers.Services, db *store.Store) ([]L
 	)
 	const reason = "Launch refunds, and stop reports from writing to the ledger"
 	s.rollOut(ctx, developer, platform, "payments", reason, "stage")
+
+	s.clock.rewind(9 * time.Hour)
+	s.write(ctx, onCall, "platform", "Keep logs for a day", "259200000 # 3 days", "86400000 # 1 day")
+	s.emergency(ctx, onCall, s.propose(ctx, onCall, "platform", "prod", "Free disk space on the brokers"),
+		"Broker 2 was at 97% of its disk, and no approver answered the page.")
 
 	s.clock.rewind(3 * time.Hour)
 	s.comment(ctx, developer, s.propose(ctx, developer, "payments", "prod", reason), "This has run on stage since yesterday, with no trouble.")

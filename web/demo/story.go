@@ -10,8 +10,10 @@ import (
 
 	"kastellan/handlers"
 	"kastellan/handlers/service"
+	"kastellan/handlers/service/accounts"
 	"kastellan/handlers/service/changes"
 	"kastellan/handlers/service/specs"
+	"kastellan/kafka/grants"
 	"kastellan/store"
 )
 
@@ -31,6 +33,7 @@ func (c *clock) catchUp()                { c.rewind(0) }
 // story does what people would. After a failure it does nothing more, so the history reads without error checks.
 type story struct {
 	handlers.Services
+	db    *store.Store
 	clock clock
 	texts map[string]string
 	err   error
@@ -43,13 +46,34 @@ func (s *story) do(action func() error) {
 	}
 }
 
-func (s *story) person(ctx context.Context, name string, role store.Role, password, address string) service.Actor {
+func (s *story) person(ctx context.Context, who accounts.NewPerson, password, address string) service.Actor {
 	actor := service.Actor{Via: service.ViaBrowser, Address: address}
 	s.do(func() (err error) {
-		actor.Person, err = s.Accounts.Add(ctx, service.Operator(), name, role, password)
+		if actor.Person, err = s.Accounts.Add(ctx, service.Operator(), who, password); err == nil {
+			actor.Rights, err = s.db.Rights(ctx, actor.ID)
+		}
 		return err
 	})
 	return actor
+}
+
+// team makes a team that edits the names with its own for a prefix, and may read their messages on dev.
+func (s *story) team(ctx context.Context, admin service.Actor, name string) {
+	s.do(func() error { return s.Accounts.AddTeam(ctx, admin, name) })
+	for _, grant := range []grants.Grant{{Role: grants.Editor}, {Role: grants.Viewer, Cluster: "dev", Messages: true}} {
+		grant.Prefix = name + "."
+		s.do(func() error { return s.Accounts.AddGrant(ctx, admin, store.Holder{Team: name}, grant) })
+	}
+}
+
+func (s *story) token(ctx context.Context, owner service.Actor, label string, days int) {
+	s.do(func() error {
+		secret, err := s.Accounts.CreateToken(ctx, owner, accounts.NewToken{Person: owner.Name, Label: label, Days: days})
+		if err == nil {
+			_, err = s.Accounts.ByToken(ctx, secret, owner.Address)
+		}
+		return err
+	})
 }
 
 // write saves a spec's first revision or, given pairs of old and new text, edits its latest.
@@ -95,14 +119,17 @@ func (s *story) rollOut(ctx context.Context, author, reviewer service.Actor, spe
 			}
 			return s.Changes.Approve(ctx, reviewer, id, change.Digest, "")
 		})
-		s.do(func() error { return s.apply(ctx, author, id) })
+		s.do(func() error { return s.Changes.Apply(ctx, author, id, nil) })
+		s.do(func() error { return s.await(ctx, author, id) })
 	}
 }
 
-func (s *story) apply(ctx context.Context, author service.Actor, id int64) error {
-	if err := s.Changes.Apply(ctx, author, id, nil); err != nil {
-		return err
-	}
+func (s *story) emergency(ctx context.Context, admin service.Actor, id int64, reason string) {
+	s.do(func() error { return s.Changes.ApplyInEmergency(ctx, admin, id, reason, nil) })
+	s.do(func() error { return s.await(ctx, admin, id) })
+}
+
+func (s *story) await(ctx context.Context, author service.Actor, id int64) error {
 	for {
 		change, err := s.Changes.Get(ctx, author, id)
 		switch {

@@ -1,11 +1,11 @@
-// Package accounts keeps people, and tells who a password, session or token belongs to.
+// Package accounts keeps people, teams and their grants, and tells who a password, session or token belongs to.
 package accounts
 
 import (
 	"context"
 	"errors"
 	"regexp"
-	"slices"
+	"sync/atomic"
 
 	"golang.org/x/sync/semaphore"
 
@@ -20,11 +20,16 @@ type Service struct {
 	// hashing bounds the memory that password hashes take at once.
 	hashing              *semaphore.Weighted
 	byAccount, byAddress *throttle
+	// clusters lists the names that a grant can have.
+	clusters func() []string
+	// firstLink is the hash of the link that makes the first admin. It ends with the process.
+	firstLink atomic.Pointer[[]byte]
 }
 
 // New makes the service.
-func New(db *store.Store) *Service {
+func New(db *store.Store, clusters func() []string) *Service {
 	return &Service{
+		clusters:  clusters,
 		db:        db,
 		hashing:   semaphore.NewWeighted(2),
 		byAccount: newThrottle(accountFailures, accountPause),
@@ -33,42 +38,36 @@ func New(db *store.Store) *Service {
 }
 
 // ASCII only, so that no name can pass for another in a review.
-var personName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._@+-]{0,99}$`)
+var legalName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._@+-]{0,99}$`)
 
-// Add adds a person with a role on all clusters.
-func (s *Service) Add(ctx context.Context, actor service.Actor, name string, role store.Role, password string) (store.Person, error) {
-	entry := actor.Entry("person.add", name)
-	if err := actor.Require(store.Admin); err != nil {
-		return store.Person{}, service.RecordRefusal(ctx, s.db, entry, err)
-	}
-	if !personName.MatchString(name) {
-		return store.Person{}, service.Errorf(service.Invalid,
+func checkName(name string) error {
+	if !legalName.MatchString(name) {
+		return service.BadField("name",
 			"%s can't be a name: use up to 100 ASCII letters, digits and . _ @ + -, starting with a letter or digit", usertext.Quote(name))
 	}
-	if !slices.Contains(store.Roles(), role) {
-		return store.Person{}, service.Errorf(service.Invalid, "%s is not a role; the roles are %s", usertext.Quote(string(role)), usertext.Join(store.Roles()))
-	}
-	hash, err := s.hashPassword(ctx, password)
-	if err != nil {
-		return store.Person{}, err
-	}
-	var person store.Person
-	entry.Detail, entry.After = "added "+name+" as "+string(role), service.Values{"role": string(role)}.JSON()
-	err = service.Audited(ctx, s.db, &entry, func(tx *store.Tx) error {
-		existing, err := tx.Person(ctx, name)
+	return nil
+}
+
+func findPerson(ctx context.Context, r store.Reader, name string) (store.Person, error) {
+	person, err := r.Person(ctx, name)
+	return person, service.OrNotFound(err, "there is no person named %s", usertext.Quote(name))
+}
+
+// administer runs an admin's action, and undoes it if it leaves the console with no admin.
+// Checking the result covers every way there: a grant, a team, a membership, a password.
+func (s *Service) administer(ctx context.Context, actor service.Actor, entry *store.Entry, action func(*store.Tx) error) error {
+	return service.AsAdmin(ctx, s.db, actor, entry, func(tx *store.Tx) error {
+		had, err := tx.HasAdmin(ctx)
 		if err == nil {
-			return service.Errorf(service.Conflict, "there is already a person named %s", existing.Name)
+			err = action(tx)
 		}
-		if errors.Is(err, store.ErrNotFound) {
-			person, err = tx.AddPerson(ctx, name, role, hash)
+		if err != nil {
+			return err
+		}
+		has, err := tx.HasAdmin(ctx)
+		if had && !has {
+			err = errors.Join(err, service.Errorf(service.Conflict, "this would remove the last admin; first make someone else an admin on all clusters, with no prefix"))
 		}
 		return err
 	})
-	return person, err
-}
-
-// Any reports whether anyone can sign in.
-func (s *Service) Any(ctx context.Context) (bool, error) {
-	people, err := s.db.People(ctx)
-	return len(people) > 0, err
 }

@@ -10,6 +10,7 @@ import (
 
 	"kastellan/handlers/service"
 	"kastellan/handlers/service/accounts"
+	"kastellan/kafka/grants"
 	"kastellan/store"
 )
 
@@ -31,8 +32,8 @@ func newOffice(t *testing.T) *office {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = o.db.Close() })
-	o.db.Now, o.Service = func() time.Time { return o.now }, accounts.New(o.db)
-	if _, err := o.Add(t.Context(), service.Operator(), "ops", store.Editor, password); err != nil {
+	o.db.Now, o.Service = func() time.Time { return o.now }, accounts.New(o.db, func() []string { return []string{"dev", "prod"} })
+	if _, err := o.Add(t.Context(), service.Operator(), accounts.NewPerson{Name: "ops", Grant: grants.Everything(grants.Editor)}, password); err != nil {
 		t.Fatal(err)
 	}
 	return o
@@ -75,9 +76,9 @@ func TestSecretsExpireKeepToTheirKindAndAreNotStored(t *testing.T) {
 	o := newOffice(t)
 	o.refuses(t, service.Unauthenticated, password, "ops", "192.0.2.1")
 	session, loginErr := o.Login(t.Context(), "ops", password, "192.0.2.1")
-	token, tokenErr := o.CreateToken(t.Context(), service.Operator(), "ops")
+	token, tokenErr := o.CreateToken(t.Context(), service.Operator(), accounts.NewToken{Person: "ops"})
 	actor, err := o.BySession(t.Context(), session, "")
-	if loginErr != nil || tokenErr != nil || err != nil || actor.Role != store.Editor {
+	if loginErr != nil || tokenErr != nil || err != nil || actor.Rights.Highest() != grants.Editor {
 		t.Fatal(loginErr, tokenErr, err, actor)
 	}
 	if _, err := o.ByToken(t.Context(), session, ""); err == nil {

@@ -1,12 +1,15 @@
 package accounts
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"unicode/utf8"
 
 	"github.com/alexedwards/argon2id"
 
 	"kastellan/handlers/service"
+	"kastellan/store"
 )
 
 // MinPassword is in characters.
@@ -19,7 +22,7 @@ var hashParams = &argon2id.Params{Memory: 19 << 10, Iterations: 2, Parallelism: 
 
 func (s *Service) hashPassword(ctx context.Context, password string) (string, error) {
 	if utf8.RuneCountInString(password) < MinPassword || len(password) > maxPasswordBytes {
-		return "", service.Errorf(service.Invalid, "a password has at least %d characters, and at most %d bytes", MinPassword, maxPasswordBytes)
+		return "", service.BadField("password", "a password has at least %d characters, and at most %d bytes", MinPassword, maxPasswordBytes)
 	}
 	if err := s.hashing.Acquire(ctx, 1); err != nil {
 		return "", err
@@ -39,4 +42,33 @@ func (s *Service) checkPassword(ctx context.Context, password, hash string) (boo
 		return false, err
 	}
 	return argon2id.ComparePasswordAndHash(password, hash)
+}
+
+// ChangePassword replaces the actor's own password, and ends their other sessions.
+func (s *Service) ChangePassword(ctx context.Context, actor service.Actor, current, password string) error {
+	entry := actor.Entry("person.password", actor.Name)
+	wrong := &service.Error{Kind: service.Forbidden, Field: "current", Message: "the current password is wrong"}
+	old, err := s.db.PasswordHash(ctx, actor.ID)
+	if err != nil {
+		return err
+	}
+	right, err := s.tryPassword(ctx, actor.Name, actor.Address, current, old)
+	if err != nil {
+		return err
+	}
+	if !right {
+		return service.RecordRefusal(ctx, s.db, entry, wrong)
+	}
+	hash, err := s.hashPassword(ctx, password)
+	if err != nil {
+		return err
+	}
+	entry.Detail = "changed their password, which ended their other sessions"
+	return service.Audited(ctx, s.db, &entry, func(tx *store.Tx) error {
+		// An admin's reset in the meantime wins.
+		if stored, err := tx.PasswordHash(ctx, actor.ID); err != nil || stored != old {
+			return cmp.Or[error](err, wrong)
+		}
+		return errors.Join(tx.SetPasswordHash(ctx, actor.ID, hash), tx.DeleteCredentials(ctx, actor.ID, actor.Credential, store.Session, store.Link))
+	})
 }

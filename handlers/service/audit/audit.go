@@ -4,11 +4,13 @@ package audit
 
 import (
 	"context"
+	"errors"
 	"strconv"
 	"strings"
 	"time"
 
 	"kastellan/handlers/service"
+	"kastellan/kafka/grants"
 	"kastellan/kafka/usertext"
 	"kastellan/store"
 )
@@ -98,42 +100,54 @@ func parseID(name, text string) (int64, error) {
 	return id, nil
 }
 
-// Search finds up to limit entries.
+// Search finds up to limit entries, of those that the actor's grants cover.
 func (s *Service) Search(ctx context.Context, actor service.Actor, query Query, limit int) (Page, error) {
-	if err := actor.Require(store.Viewer); err != nil {
+	reader, err := newReader(ctx, s.db.Reader, actor)
+	if err != nil {
 		return Page{}, err
 	}
+	return reader.search(ctx, query, limit)
+}
+
+func (r *reader) search(ctx context.Context, query Query, limit int) (Page, error) {
 	filter, err := query.filter()
 	if err != nil {
 		return Page{}, err
 	}
-	filter.Limit = limit + 1
-	entries, err := s.db.Entries(ctx, filter)
+	entries, err := service.Sift(filter.Below, limit+1, func(below int64, limit int) ([]store.Entry, error) {
+		filter.Below, filter.Limit = below, limit
+		return r.read(ctx, filter)
+	}, func(e store.Entry) int64 { return e.ID }, func(e *store.Entry) (bool, error) { return r.admit(ctx, e, filter) })
 	if len(entries) <= limit {
 		return Page{Entries: entries}, err
 	}
 	return Page{Entries: entries[:limit], Next: strconv.FormatInt(entries[limit-1].ID, 10)}, err
 }
 
-// Choices lists the people and actions that a search can filter by.
+// Choices lists the people and actions that a search can filter by. Someone whose grants
+// don't cover everything gets the people of their own teams.
 func (s *Service) Choices(ctx context.Context, actor service.Actor) (people, actions []string, err error) {
-	if err := actor.Require(store.Viewer); err != nil {
-		return nil, nil, err
+	everyone, peopleErr := s.db.People(ctx)
+	memberships, teamsErr := s.db.Memberships(ctx)
+	actions, err = s.db.AuditActions(ctx)
+	ownTeams, colleagues := map[string]bool{}, map[string]bool{actor.Name: true}
+	for _, m := range memberships {
+		ownTeams[m.Team] = ownTeams[m.Team] || m.Person == actor.Name
 	}
-	everyone, err := s.db.People(ctx)
-	if err != nil {
-		return nil, nil, err
+	for _, m := range memberships {
+		colleagues[m.Person] = colleagues[m.Person] || ownTeams[m.Team]
 	}
 	for _, person := range everyone {
-		people = append(people, person.Name)
+		if colleagues[person.Name] || actor.Rights.Everywhere(grants.Viewer) {
+			people = append(people, person.Name)
+		}
 	}
-	actions, err = s.db.AuditActions(ctx)
-	return people, actions, err
+	return people, actions, errors.Join(peopleErr, teamsErr, err)
 }
 
 // Verify checks the whole hash chain.
 func (s *Service) Verify(ctx context.Context, actor service.Actor) (store.Verification, error) {
-	if err := actor.Require(store.Viewer); err != nil {
+	if err := actor.Require(grants.Viewer); err != nil {
 		return store.Verification{}, err
 	}
 	return s.db.VerifyAudit(ctx)

@@ -17,10 +17,11 @@ import (
 
 	"kastellan/handlers/service"
 	"kastellan/handlers/service/audit"
+	"kastellan/kafka/grants"
 	"kastellan/store"
 )
 
-var viewer = service.Actor{Person: store.Person{Role: store.Viewer}}
+var viewer = service.Actor{Rights: grants.Of(grants.Everything(grants.Viewer))}
 
 func must[T any](value T, err error) T {
 	if err != nil {

@@ -67,8 +67,12 @@ func (s *Service) Export(ctx context.Context, actor service.Actor, query Query, 
 	default:
 		return service.Errorf(service.Invalid, "the format is %s, but must be csv or json", usertext.Quote(string(format)))
 	}
+	reader, err := newReader(ctx, s.db.Reader, actor)
+	if err != nil {
+		return err
+	}
 	for {
-		page, err := s.Search(ctx, actor, query, exportPage)
+		page, err := reader.search(ctx, query, exportPage)
 		if err != nil {
 			return err
 		}

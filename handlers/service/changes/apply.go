@@ -9,6 +9,8 @@ import (
 
 	"kastellan/handlers/service"
 	"kastellan/kafka/apply"
+	"kastellan/kafka/cluster"
+	"kastellan/kafka/grants"
 	"kastellan/kafka/plan"
 	"kastellan/kafka/usertext"
 	"kastellan/store"
@@ -17,18 +19,38 @@ import (
 // Apply starts an approved change, and returns. confirm must name each topic that it
 // deletes. Of two people who call it at once, one gets a Conflict.
 func (s *Service) Apply(ctx context.Context, actor service.Actor, id int64, confirm []string) error {
+	return s.start(ctx, actor, id, "change.apply", "", confirm, func(tx *store.Tx, j *judge, change store.Change) error {
+		if err := j.mayApply(ctx, change); err != nil {
+			return err
+		}
+		return moveTo(ctx, tx, id, actor.ID, store.StateApplying, "")
+	})
+}
+
+// ApplyInEmergency is Apply without the approvals, and with every other check. The change
+// then waits in the approvers' inboxes until one has reviewed it.
+func (s *Service) ApplyInEmergency(ctx context.Context, actor service.Actor, id int64, reason string, confirm []string) error {
+	reason, invalid := service.RequiredProse("reason for the emergency", reason)
+	return s.start(ctx, actor, id, "change.emergency", reason, confirm, func(tx *store.Tx, j *judge, change store.Change) error {
+		if err := cmp.Or(j.mayApplyInEmergency(ctx, change), invalid); err != nil {
+			return err
+		}
+		return errors.Join(tx.SetEmergency(ctx, id, reason), tx.SetState(ctx, id, store.StateApplying), tx.AddEvent(ctx, id, actor.ID, store.Emergency, reason))
+	})
+}
+
+func (s *Service) start(ctx context.Context, actor service.Actor, id int64, action, words string, confirm []string, begin func(*store.Tx, *judge, store.Change) error) error {
 	var started store.Change
 	reviewed, err := s.db.Plan(ctx, id)
 	if err != nil {
 		return service.OrNotFound(err, "there is no change %d", id)
 	}
-	err = s.act(ctx, actor, id, "change.apply", "started to apply", "", func(tx *store.Tx, change store.Change) error {
-		if err := cmp.Or(mayApply(actor, change), mustBeConfirmed(reviewed.Destroys(), confirm)); err != nil {
+	err = s.act(ctx, actor, id, action, "started to apply", words, func(tx *store.Tx, j *judge, change store.Change) (err error) {
+		if err := cmp.Or(begin(tx, j, change), mustBeConfirmed(reviewed.Destroys(), confirm), tx.SetApplier(ctx, id, actor.ID, actor.Origin())); err != nil {
 			return err
 		}
-		started = change
-		started.Applier = actor.Origin()
-		return errors.Join(tx.SetApplier(ctx, id, actor.ID, actor.Origin()), moveTo(ctx, tx, id, actor.ID, store.StateApplying, ""))
+		started, err = tx.Change(ctx, id)
+		return err
 	})
 	if err == nil {
 		s.running.Go(func() { s.run(s.background, started, reviewed) })
@@ -76,10 +98,13 @@ func (s *Service) carryOut(ctx context.Context, change store.Change, reviewed *p
 		}
 		return store.StateStale, strings.Join(moved, "\n")
 	}
-	client, err := s.clusters.Client(change.Cluster)
-	if err == nil {
-		err = apply.Run(ctx, client, reviewed, journal{s.db, change, reviewed}, s.patience)
-	}
+	err = s.clusters.UseToWrite(ctx, change.Cluster, change.ClusterID, func(client *cluster.Client) error {
+		// Planning again can take a while, so the grants get a last look.
+		if err := s.checkRights(ctx, change); err != nil {
+			return err
+		}
+		return apply.Run(ctx, client, reviewed, journal{s.db, change, reviewed}, s.patience)
+	})
 	if err != nil {
 		return store.StateFailed, err.Error()
 	}
@@ -98,7 +123,7 @@ func (s *Service) whatMoved(ctx context.Context, change store.Change, reviewed *
 		return nil, err
 	}
 	if overtakes(applied, change) {
-		return []string{overtakenBy(applied, change)}, nil
+		return []string{overtakenBy(applied)}, nil
 	}
 	revision, err := s.db.Revision(ctx, change.Spec, change.Revision)
 	if err != nil {
@@ -108,6 +133,10 @@ func (s *Service) whatMoved(ctx context.Context, change store.Change, reviewed *
 	if err != nil {
 		return nil, err
 	}
+	// What moved is stored as text, for readers who may not know of the other specs.
+	for i, finding := range now.Plan.Findings {
+		now.Plan.Findings[i] = finding.WithoutOwner()
+	}
 	moved := plan.Moved(reviewed, now.Plan)
 	if len(moved) == 0 && now.Plan.Digest != change.Digest {
 		moved = []string{"the plan is no longer the one that was reviewed"}
@@ -115,19 +144,22 @@ func (s *Service) whatMoved(ctx context.Context, change store.Change, reviewed *
 	return moved, nil
 }
 
+// checkRights asks whether those who proposed, approved and applied a change could all still do so.
 func (s *Service) checkRights(ctx context.Context, change store.Change) error {
-	applier, err := s.db.Person(ctx, change.Applier.Actor)
-	if err != nil {
+	j := s.judge(s.db.Reader, service.Console())
+	applier, applierErr := s.db.Person(ctx, change.Applier.Actor)
+	current, err := j.load(ctx, change.ID)
+	if err := errors.Join(applierErr, err); err != nil {
 		return err
 	}
-	if !applier.Role.Includes(store.Editor) {
-		return fmt.Errorf("%s may no longer apply changes", applier.Name)
+	role, allowed := grants.Editor, mustBeApproved(current)
+	if change.Emergency != "" {
+		role, allowed = grants.Admin, j.mustAllowEmergency(current)
 	}
-	current, err := s.load(ctx, s.db.Reader, change.ID)
-	if err != nil {
-		return err
+	if has, err := j.has(ctx, applier.ID, role, current); err != nil || !has {
+		return cmp.Or(err, fmt.Errorf("%s no longer has the grants to apply this change", applier.Name))
 	}
-	return mustBeApproved(current)
+	return cmp.Or(j.mustStillStand(ctx, current), allowed)
 }
 
 // overtakes reports whether the applied revision is another one, applied since the change was proposed.
@@ -135,8 +167,8 @@ func overtakes(applied int, change store.Change) bool {
 	return applied != change.Base && applied != change.Revision
 }
 
-func overtakenBy(applied int, change store.Change) string {
-	return fmt.Sprintf("revision %d of %s has been applied to this cluster since this was proposed", applied, change.Spec)
+func overtakenBy(applied int) string {
+	return fmt.Sprintf("revision %d has been applied to this cluster since this was proposed", applied)
 }
 
 // finish records how an apply ended. If even that fails, the next start finds the change
@@ -149,7 +181,7 @@ func (s *Service) finish(ctx context.Context, change store.Change, state store.S
 		s.log.Error("recording the end of an apply", "change", change.ID, "state", state, "error", err)
 		return
 	}
-	s.log.Info("apply ended", "change", change.ID, "cluster", change.Cluster, "state", state)
+	s.log.Info("apply ended", "change", change.ID, "cluster", change.Cluster, "state", state, "emergency", change.Emergency != "")
 }
 
 func end(ctx context.Context, tx *store.Tx, change store.Change, state store.State, words string) error {
@@ -161,7 +193,7 @@ func end(ctx context.Context, tx *store.Tx, change store.Change, state store.Sta
 
 func conclude(ctx context.Context, tx *store.Tx, origin store.Origin, change store.Change, state store.State, words string) error {
 	entry := changeEntry(origin, "change."+string(state), change)
-	entry.Detail = strings.TrimSuffix(fmt.Sprintf("change %d, revision %d of %s, is %s: %s", change.ID, change.Revision, change.Spec, state, words), ": ")
+	entry.Detail = strings.TrimSuffix(fmt.Sprintf("change %d, revision %d of %s, is %s: %s", change.ID, change.Revision, change.Spec, state, words), ": ") + emergencyMark(change)
 	entry.Before, entry.After = stateValues(change), stateValues(store.Change{State: state})
 	if state != store.StateApplied {
 		entry.Outcome = store.OutcomeFailed
@@ -174,7 +206,7 @@ func retireOvertaken(ctx context.Context, tx *store.Tx, applied store.Change) er
 	open, err := tx.Changes(ctx, store.ChangeFilter{States: []store.State{store.StateOpen}, Spec: applied.Spec, ClusterID: applied.ClusterID, Actionable: true})
 	for _, change := range open {
 		if overtakes(applied.Revision, change) {
-			err = errors.Join(err, conclude(ctx, tx, service.Console().Origin(), change, store.StateStale, overtakenBy(applied.Revision, change)))
+			err = errors.Join(err, conclude(ctx, tx, service.Console().Origin(), change, store.StateStale, overtakenBy(applied.Revision)))
 		}
 	}
 	return err

@@ -2,6 +2,7 @@ package changes
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"kastellan/handlers/service"
@@ -14,22 +15,25 @@ const reworkFor = 14 * 24 * time.Hour
 
 // Inbox is what waits for one person.
 type Inbox struct {
-	// Review are those that the person may approve.
-	Review []store.Change
+	// Emergencies are applied changes that the person may review, and Review are those that they may approve.
+	Emergencies, Review []store.Change
 	// The rest are the person's own.
 	Apply, Rework, Waiting []store.Change
 }
 
 // Count leaves out what waits for others.
 func (i Inbox) Count() int {
-	return len(i.Review) + len(i.Apply) + len(i.Rework)
+	return len(i.Emergencies) + len(i.Review) + len(i.Apply) + len(i.Rework)
 }
 
 // Inbox sorts the changes that concern the actor. One with nothing to do concerns nobody.
 func (s *Service) Inbox(ctx context.Context, actor service.Actor) (Inbox, error) {
 	var inbox Inbox
-	open, err := s.List(ctx, actor, store.ChangeFilter{States: []store.State{store.StateOpen}, Actionable: true})
-	if err != nil {
+	j := s.judge(s.db.Reader, actor)
+	j.rights[actor.ID] = actor.Rights
+	open, openErr := j.list(ctx, store.ChangeFilter{States: []store.State{store.StateOpen}, Actionable: true})
+	unreviewed, err := j.list(ctx, store.ChangeFilter{Unreviewed: true})
+	if err := errors.Join(openErr, err); err != nil {
 		return inbox, err
 	}
 	for _, change := range open {
@@ -40,10 +44,17 @@ func (s *Service) Inbox(ctx context.Context, actor service.Actor) (Inbox, error)
 			inbox.Apply = append(inbox.Apply, change)
 		case mine:
 			inbox.Waiting = append(inbox.Waiting, change)
-		case change.State == store.StateOpen && mayApprove(ctx, s.db.Reader, actor, change) == nil:
+		case change.State == store.StateOpen && j.mayApprove(ctx, change) == nil:
 			inbox.Review = append(inbox.Review, change)
 		}
 	}
-	inbox.Rework, err = s.List(ctx, actor, store.ChangeFilter{AuthorID: actor.ID, Stuck: true, Since: s.db.Now().Add(-reworkFor)})
+	for _, change := range unreviewed {
+		if j.mayReview(ctx, change) == nil {
+			inbox.Emergencies = append(inbox.Emergencies, change)
+		} else if change.Applier.Actor == actor.Name {
+			inbox.Waiting = append(inbox.Waiting, change)
+		}
+	}
+	inbox.Rework, err = j.list(ctx, store.ChangeFilter{AuthorID: actor.ID, Stuck: true, Since: s.db.Now().Add(-reworkFor)})
 	return inbox, err
 }

@@ -48,7 +48,7 @@ func (j journal) Finished(ctx context.Context, results []apply.Result) error {
 
 func (j journal) entry(step plan.Step, result apply.Result) store.Entry {
 	entry := changeEntry(j.change.Applier, string(step.Kind)+"."+string(step.Action), j.change)
-	entry.Object, entry.Detail = step.Subject(), step.String()
+	entry.Object, entry.Prefix, entry.Detail = step.Subject(), step.Needs(), step.String()+emergencyMark(j.change)
 	if result.Detail != "" {
 		entry.Detail += ": " + result.Detail
 	}

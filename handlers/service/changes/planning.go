@@ -1,14 +1,18 @@
 package changes
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"time"
 
 	"kastellan/handlers/service"
+	"kastellan/handlers/service/specs"
 	"kastellan/kafka"
 	"kastellan/kafka/apply"
+	"kastellan/kafka/cluster"
+	"kastellan/kafka/grants"
 	"kastellan/kafka/plan"
 	"kastellan/kafka/spec"
 	"kastellan/kafka/usertext"
@@ -20,33 +24,77 @@ type Preview struct {
 	Plan *plan.Plan
 	// ReadAt is when the cluster was read.
 	ReadAt time.Time
+	// Unknown are the names in the text's clusters lists that the actor has no cluster for. They are set even if there is no plan.
+	Unknown []string
 }
 
 // Preview plans a text that needn't be saved, from a recent read. It writes nothing, here or on the cluster.
-func (s *Service) Preview(ctx context.Context, actor service.Actor, specName, text, cluster string) (Preview, error) {
-	if err := actor.Require(store.Viewer); err != nil {
-		return Preview{}, err
-	}
-	return s.plan(ctx, planRequest{spec: specName, text: text, cluster: cluster, read: s.clusters.Recent})
-}
-
-type planRequest struct {
-	spec, revision, text string
-	cluster              string
-	options              plan.Options
-	read                 func(context.Context, string, kafka.Scope) (*kafka.State, error)
-}
-
-func (s *Service) plan(ctx context.Context, request planRequest) (Preview, error) {
-	if _, err := s.clusters.Client(request.cluster); err != nil {
-		return Preview{}, err
-	}
-	parsed, warnings, err := s.specs.Parse(ctx, request.text)
+// The text must fit the spec's scope, or a preview would show any team's topic to whoever types its name.
+func (s *Service) Preview(ctx context.Context, actor service.Actor, draft specs.Draft, cluster string) (Preview, error) {
+	parsed, warnings, scope, err := s.specs.ParseDraft(ctx, actor, draft)
 	if err != nil {
 		return Preview{}, err
 	}
+	known := s.clusters.NamesFor(actor)
+	unknown := slices.DeleteFunc(parsed.ClusterNames(), func(name string) bool { return slices.Contains(known, name) })
+	if cluster == "" {
+		return Preview{Unknown: unknown}, service.Errorf(service.NotFound, "there is no cluster in this spec's scope to preview it against; an admin can add one")
+	}
+	if err := cmp.Or(s.clusters.Require(actor, cluster), mustBeInScope(scope, cluster)); err != nil {
+		return Preview{Unknown: unknown}, err
+	}
+	request := planRequest{parsed: parsed, warnings: warnings, scope: scope, cluster: cluster, read: s.clusters.Recent}
+	// A new spec owns nothing, even while its name is typed as another's.
+	if draft.Base != specs.NoBase {
+		request.spec = draft.Name
+	}
+	preview, err := s.plan(ctx, request)
+	if preview.Unknown = unknown; err != nil {
+		return preview, err
+	}
+	return preview, s.fitFor(ctx, actor, grants.Viewer, cluster, preview.Plan)
+}
+
+func mustBeInScope(scope grants.Scope, cluster string) error {
+	if !scope.HasCluster(cluster) {
+		return service.Errorf(service.Forbidden, "this spec's scope doesn't include %s: it is %s", cluster, scope)
+	}
+	return nil
+}
+
+// fitFor refuses a plan with a step outside the actor's grants, and takes out of the rest what they may not know of.
+func (s *Service) fitFor(ctx context.Context, actor service.Actor, role grants.Role, cluster string, p *plan.Plan) error {
+	if err := mustCover(actor, role, cluster, p); err != nil {
+		return err
+	}
+	known, err := actor.KnownSpecs(ctx, s.db.Reader)
+	known.HideOwners(p.Findings)
+	return err
+}
+
+func mustCover(actor service.Actor, role grants.Role, cluster string, p *plan.Plan) error {
+	names := actor.Rights.On(role, cluster)
+	if slices.ContainsFunc(p.Steps, func(step plan.Step) bool { return !names.Cover(step.Needs()) }) {
+		return service.Errorf(service.Forbidden, "this takes the %s role on %s for every step, which your grants don't cover", role, cluster)
+	}
+	return nil
+}
+
+type planRequest struct {
+	spec, revision string
+	parsed         *spec.Spec
+	warnings       kafka.Findings
+	scope          grants.Scope
+	cluster        string
+	options        plan.Options
+	read           func(context.Context, string, kafka.Scope) (*kafka.State, error)
+}
+
+func (s *Service) plan(ctx context.Context, request planRequest) (Preview, error) {
+	parsed, warnings := request.parsed, request.warnings
 	input := plan.Input{Spec: request.spec, Revision: request.revision, Desired: parsed.For(request.cluster), Options: request.options}
 	scope := input.Desired.Scope()
+	var err error
 	if !scope.ACLs {
 		if scope.ACLs, err = s.db.OwnsACLs(ctx, request.spec); err != nil {
 			return Preview{}, err
@@ -67,17 +115,21 @@ func (s *Service) plan(ctx context.Context, request planRequest) (Preview, error
 		warnings.Add(kafka.Error, kafka.Position{}, "this spec may not be applied to %s: its clusters are %s", request.cluster, usertext.Join(parsed.ClusterNames()))
 	}
 	p := plan.Make(input)
-	p.Findings = slices.Concat(p.Findings, warnings, s.unknownClusters(parsed), s.aliasFindings(parsed, request, p)).WorstFirst()
+	p.Findings = slices.Concat(p.Findings, warnings, s.unknownClusters(parsed, request.scope), s.aliasFindings(parsed, request, p)).WorstFirst()
 	return Preview{Plan: p, ReadAt: input.State.ReadAt}, nil
 }
 
-// unknownClusters catches a misspelt name, which would silently leave its entries out.
-func (s *Service) unknownClusters(parsed *spec.Spec) kafka.Findings {
+// unknownClusters catches a misspelt name, which would silently leave its entries out. It
+// names only clusters of the scope, which all who read the spec may know of.
+func (s *Service) unknownClusters(parsed *spec.Spec, scope grants.Scope) kafka.Findings {
 	var findings kafka.Findings
-	known := s.clusters.Names()
+	known := slices.DeleteFunc(s.clusters.Names(), func(name string) bool { return !scope.HasCluster(name) })
 	for _, name := range parsed.ClusterNames() {
-		if !slices.Contains(known, name) {
-			findings.Add(kafka.Warning, parsed.Mentions[name], "this console has no cluster named %s; %s", usertext.Quote(name), usertext.Suggest(name, known))
+		switch {
+		case !scope.HasCluster(name):
+			findings.Add(kafka.Warning, parsed.Mentions[name], "%s is not in this spec's scope, which has %s, so nothing is applied there", usertext.Quote(name), scope.Where())
+		case !slices.Contains(known, name):
+			findings.Add(kafka.Warning, parsed.Mentions[name], "%s", service.NoSuchCluster(name, known))
 		}
 	}
 	return findings
@@ -106,26 +158,28 @@ func (s *Service) planRevision(ctx context.Context, revision store.Revision, clu
 	if err != nil {
 		return Preview{}, err
 	}
+	parsed, warnings, err := s.specs.Parse(ctx, text)
+	if err != nil {
+		return Preview{}, err
+	}
 	return s.plan(ctx, planRequest{
-		spec: revision.Spec, revision: fmt.Sprintf("%d %d %s", revision.SpecID, revision.Number, revision.SHA256), text: text,
-		cluster: cluster, options: options, read: s.clusters.Read,
+		spec: revision.Spec, revision: fmt.Sprintf("%d %d %s", revision.SpecID, revision.Number, revision.SHA256),
+		parsed: parsed, warnings: warnings, scope: revision.Scope, cluster: cluster, options: options, read: s.clusters.Read,
 	})
 }
 
 // planChecked also asks the broker about the topic steps, so that its refusals show before review.
-func (s *Service) planChecked(ctx context.Context, revision store.Revision, cluster string, options plan.Options) (Preview, error) {
-	preview, err := s.planRevision(ctx, revision, cluster, options)
+func (s *Service) planChecked(ctx context.Context, revision store.Revision, name string, options plan.Options) (Preview, error) {
+	preview, err := s.planRevision(ctx, revision, name, options)
 	if err != nil {
 		return preview, err
 	}
-	client, err := s.clusters.Client(cluster)
-	if err != nil {
-		return preview, err
-	}
-	refusals, err := apply.Validate(ctx, client, preview.Plan)
-	if err != nil {
-		return preview, service.Errorf(service.Unavailable, "cluster %s: %v", cluster, err)
-	}
-	preview.Plan.Findings = append(preview.Plan.Findings, refusals...).WorstFirst()
-	return preview, nil
+	return preview, s.clusters.Use(name, func(client *cluster.Client) error {
+		refusals, err := apply.Validate(ctx, client, preview.Plan)
+		if err != nil {
+			return service.Errorf(service.Unavailable, "cluster %s: %v", name, err)
+		}
+		preview.Plan.Findings = append(preview.Plan.Findings, refusals...).WorstFirst()
+		return nil
+	})
 }

@@ -92,7 +92,11 @@ func (d dice) spec(state *kafka.State) string {
 
 func checkRandomHistories(t *testing.T, w *world, seeds uint64) {
 	t.Helper()
-	client := must(w.clusters.Client("prod"))
+	var client *cluster.Client
+	w.check(w.clusters.Use("prod", func(lent *cluster.Client) error {
+		client = lent
+		return nil
+	}))
 	for seed := range seeds {
 		d := newDice(seed, fmt.Sprintf("%s%d-", w.prefix, seed))
 		scope := kafka.Scope{Topics: d.topics, ACLs: true}

@@ -1,11 +1,14 @@
 package changes
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 
 	"kastellan/handlers/service"
+	"kastellan/handlers/service/specs"
+	"kastellan/kafka/grants"
 	"kastellan/kafka/plan"
 	"kastellan/kafka/usertext"
 	"kastellan/store"
@@ -21,16 +24,52 @@ type Proposal struct {
 	Options  plan.Options
 }
 
+// MayPropose says why the actor can't propose a revision to a cluster, or is nil.
+func (s *Service) MayPropose(actor service.Actor, revision store.Revision, cluster string) error {
+	if err := cmp.Or(actor.Require(grants.Editor), s.clusters.Require(actor, cluster), mustBeInScope(revision.Scope, cluster), specs.MustBeActive(revision)); err != nil {
+		return err
+	}
+	if revision.Needs().Prefix != revision.Scope.Prefix {
+		return service.Errorf(service.Forbidden, "revision %d has names outside the spec's present scope", revision.Number)
+	}
+	if !actor.Rights.On(grants.Editor, cluster).Meet(revision.Scope.Prefix) {
+		return actor.RequireOn(grants.Editor, grants.ScopeOn(cluster, revision.Scope.Prefix))
+	}
+	return nil
+}
+
+func (s *Service) planProposal(ctx context.Context, actor service.Actor, proposal Proposal) (store.Revision, Preview, error) {
+	revision, err := s.specs.Revision(ctx, actor, proposal.Spec, proposal.Revision)
+	if err == nil {
+		err = s.MayPropose(actor, revision, proposal.Cluster)
+	}
+	if err != nil {
+		return revision, Preview{}, err
+	}
+	preview, err := s.planChecked(ctx, revision, proposal.Cluster, proposal.Options)
+	return revision, preview, err
+}
+
 // Rehearse makes the plan that Propose would, and stores nothing.
 func (s *Service) Rehearse(ctx context.Context, actor service.Actor, proposal Proposal) (Preview, error) {
-	if err := actor.Require(store.Editor); err != nil {
-		return Preview{}, err
-	}
-	revision, err := s.specs.Revision(ctx, actor, proposal.Spec, proposal.Revision)
+	_, preview, err := s.planProposal(ctx, actor, proposal)
 	if err != nil {
 		return Preview{}, err
 	}
-	return s.planChecked(ctx, revision, proposal.Cluster, proposal.Options)
+	return preview, s.fitFor(ctx, actor, grants.Editor, proposal.Cluster, preview.Plan)
+}
+
+// touched lists the names that a plan's steps need grants for. With no steps, that is the spec's whole prefix.
+func touched(p *plan.Plan, scope grants.Scope) []string {
+	if len(p.Steps) == 0 {
+		return []string{scope.Prefix}
+	}
+	names := make([]string, len(p.Steps))
+	for i, step := range p.Steps {
+		names[i] = step.Needs()
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 // Propose reads the cluster afresh and opens a change. A plan with an error finding, or
@@ -38,20 +77,17 @@ func (s *Service) Rehearse(ctx context.Context, actor service.Actor, proposal Pr
 func (s *Service) Propose(ctx context.Context, actor service.Actor, proposal Proposal) (int64, error) {
 	entry := actor.Entry("change.propose", proposal.Spec)
 	entry.Cluster = proposal.Cluster
-	if err := actor.Require(store.Editor); err != nil {
+	reason, err := service.RequiredProse("reason", proposal.Reason)
+	if err := cmp.Or(actor.Require(grants.Editor), err); err != nil {
 		return 0, service.RecordRefusal(ctx, s.db, entry, err)
 	}
-	var err error
-	if entry.Reason, err = service.RequiredProse("reason", proposal.Reason); err != nil {
-		return 0, err
+	entry.Reason = reason
+	revision, preview, err := s.planProposal(ctx, actor, proposal)
+	if err == nil {
+		err = mustCover(actor, grants.Editor, proposal.Cluster, preview.Plan)
 	}
-	revision, err := s.specs.Revision(ctx, actor, proposal.Spec, proposal.Revision)
 	if err != nil {
-		return 0, err
-	}
-	preview, err := s.planChecked(ctx, revision, proposal.Cluster, proposal.Options)
-	if err != nil {
-		return 0, err
+		return 0, service.RecordRefusal(ctx, s.db, entry, err)
 	}
 	p := preview.Plan
 	change := store.Change{
@@ -61,11 +97,14 @@ func (s *Service) Propose(ctx context.Context, actor service.Actor, proposal Pro
 	entry.Detail = fmt.Sprintf("proposed revision %d of %s: %s", revision.Number, revision.Spec, summary(p))
 	entry.After = service.Values{"state": string(store.StateOpen), "digest": p.Digest}.JSON()
 	err = service.Audited(ctx, s.db, &entry, func(tx *store.Tx) error {
-		var err error
+		latest, err := tx.LatestOf(ctx, revision.SpecID)
+		if err := cmp.Or(err, specs.MustBeActive(latest)); err != nil {
+			return err
+		}
 		if change.Base, err = tx.AppliedRevision(ctx, revision.SpecID, p.ClusterID); err != nil {
 			return err
 		}
-		entry.ChangeID, err = tx.AddChange(ctx, change, p)
+		entry.ChangeID, err = tx.AddChange(ctx, change, p, touched(p, revision.Scope))
 		return err
 	})
 	return entry.ChangeID, err

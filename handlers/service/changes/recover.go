@@ -10,6 +10,7 @@ import (
 
 	"kastellan/handlers/service"
 	"kastellan/kafka/apply"
+	"kastellan/kafka/cluster"
 	"kastellan/kafka/usertext"
 	"kastellan/store"
 )
@@ -104,11 +105,12 @@ func (s *Service) settle(ctx context.Context, change store.Change, patience appl
 	if err != nil {
 		return look{}, err
 	}
-	// If the name has left the configuration, the steps stay in doubt, and don't hold up other names.
+	// If the name has been removed, the steps stay in doubt, and don't hold up other names.
 	var unread error
-	if client, err := s.clusters.Client(change.Cluster); err == nil {
+	_ = s.clusters.Use(change.Cluster, func(client *cluster.Client) error {
 		doubts, unread = apply.Settle(ctx, client, p, doubts, patience)
-	}
+		return nil
+	})
 	news := slices.DeleteFunc(doubts, func(r apply.Result) bool { return r.Outcome == recorded[r.Index] })
 	return look{len(news) > 0, unread}, journal{s.db, change, p}.Finished(ctx, news)
 }

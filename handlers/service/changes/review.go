@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"kastellan/handlers/service"
+	"kastellan/kafka/grants"
 	"kastellan/store"
 )
 
@@ -19,27 +20,34 @@ func stateValues(change store.Change) string {
 }
 
 // act does something to a change in one transaction, and audits it with the states before and after.
-func (s *Service) act(ctx context.Context, actor service.Actor, id int64, action, did, words string, do func(*store.Tx, store.Change) error) error {
+func (s *Service) act(ctx context.Context, actor service.Actor, id int64, action, did, words string, do func(*store.Tx, *judge, store.Change) error) error {
 	var entry store.Entry
 	return service.Audited(ctx, s.db, &entry, func(tx *store.Tx) error {
-		before, err := s.load(ctx, tx.Reader, id)
-		if err != nil {
+		j := s.judge(tx.Reader, actor)
+		before, _, err := j.find(ctx, id)
+		if entry = changeEntry(actor.Origin(), action, before); err != nil {
 			return err
 		}
-		entry = changeEntry(actor.Origin(), action, before)
-		if err := do(tx, before); err != nil {
+		if err := do(tx, j, before); err != nil {
 			return err
 		}
 		if words != "" {
 			entry.Reason = words
 		}
-		entry.Detail = fmt.Sprintf("%s change %d, revision %d of %s", did, id, before.Revision, before.Spec)
-		after, err := s.load(ctx, tx.Reader, id)
+		after, err := j.load(ctx, id)
+		entry.Detail = fmt.Sprintf("%s change %d, revision %d of %s", did, id, before.Revision, before.Spec) + emergencyMark(after)
 		if after.State != before.State {
 			entry.Before, entry.After = stateValues(before), stateValues(after)
 		}
 		return err
 	})
+}
+
+func emergencyMark(change store.Change) string {
+	if change.Emergency == "" {
+		return ""
+	}
+	return store.EmergencyMark
 }
 
 // moveTo changes the state, and says so in the conversation.
@@ -50,8 +58,8 @@ func moveTo(ctx context.Context, tx *store.Tx, id, personID int64, state store.S
 // Comment adds to the conversation of a change, in any state.
 func (s *Service) Comment(ctx context.Context, actor service.Actor, id int64, comment string) error {
 	comment, invalid := service.RequiredProse("comment", comment)
-	return s.act(ctx, actor, id, "change.comment", "commented on", comment, func(tx *store.Tx, _ store.Change) error {
-		if err := cmp.Or(actor.Require(store.Editor), invalid); err != nil {
+	return s.act(ctx, actor, id, "change.comment", "commented on", comment, func(tx *store.Tx, j *judge, change store.Change) error {
+		if err := cmp.Or(j.require(ctx, grants.Editor, change), invalid); err != nil {
 			return err
 		}
 		return tx.AddEvent(ctx, id, actor.ID, store.Commented, comment)
@@ -61,8 +69,8 @@ func (s *Service) Comment(ctx context.Context, actor service.Actor, id int64, co
 // Approve approves the plan with this digest, and no other.
 func (s *Service) Approve(ctx context.Context, actor service.Actor, id int64, digest, comment string) error {
 	comment, invalid := service.Prose("comment", comment)
-	return s.act(ctx, actor, id, "change.approve", "approved", comment, func(tx *store.Tx, change store.Change) error {
-		if err := cmp.Or(mayApprove(ctx, tx.Reader, actor, change), invalid); err != nil {
+	return s.act(ctx, actor, id, "change.approve", "approved", comment, func(tx *store.Tx, j *judge, change store.Change) error {
+		if err := cmp.Or(j.mayApprove(ctx, change), invalid); err != nil {
 			return err
 		}
 		if digest != change.Digest {
@@ -75,8 +83,8 @@ func (s *Service) Approve(ctx context.Context, actor service.Actor, id int64, di
 // Reject asks for changes, which ends this one: the next revision is proposed anew.
 func (s *Service) Reject(ctx context.Context, actor service.Actor, id int64, comment string) error {
 	comment, invalid := service.RequiredProse("comment that says what to change", comment)
-	return s.act(ctx, actor, id, "change.reject", "requested changes to", comment, func(tx *store.Tx, change store.Change) error {
-		if err := cmp.Or(mayReject(actor, change), invalid); err != nil {
+	return s.act(ctx, actor, id, "change.reject", "requested changes to", comment, func(tx *store.Tx, j *judge, change store.Change) error {
+		if err := cmp.Or(j.mayReject(ctx, change), invalid); err != nil {
 			return err
 		}
 		return moveTo(ctx, tx, id, actor.ID, store.StateRejected, comment)
@@ -86,10 +94,21 @@ func (s *Service) Reject(ctx context.Context, actor service.Actor, id int64, com
 // Withdraw ends a change unapplied.
 func (s *Service) Withdraw(ctx context.Context, actor service.Actor, id int64, comment string) error {
 	comment, invalid := service.Prose("comment", comment)
-	return s.act(ctx, actor, id, "change.withdraw", "withdrew", comment, func(tx *store.Tx, change store.Change) error {
-		if err := cmp.Or(mayWithdraw(actor, change), invalid); err != nil {
+	return s.act(ctx, actor, id, "change.withdraw", "withdrew", comment, func(tx *store.Tx, j *judge, change store.Change) error {
+		if err := cmp.Or(j.mayWithdraw(ctx, change), invalid); err != nil {
 			return err
 		}
 		return moveTo(ctx, tx, id, actor.ID, store.StateWithdrawn, comment)
+	})
+}
+
+// Review is an approver's look at an emergency apply afterwards. It takes the change out of the inboxes, and undoes nothing.
+func (s *Service) Review(ctx context.Context, actor service.Actor, id int64, comment string) error {
+	comment, invalid := service.Prose("comment", comment)
+	return s.act(ctx, actor, id, "change.review", "reviewed", comment, func(tx *store.Tx, j *judge, change store.Change) error {
+		if err := cmp.Or(j.mayReview(ctx, change), invalid); err != nil {
+			return err
+		}
+		return errors.Join(tx.SetReviewer(ctx, id, actor.ID), tx.AddEvent(ctx, id, actor.ID, store.Reviewed, comment))
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"kastellan/handlers/service"
 	"kastellan/handlers/service/changes"
 	"kastellan/kafka"
+	"kastellan/kafka/grants"
 	"kastellan/store"
 )
 
@@ -27,7 +28,7 @@ func TestApprovals(t *testing.T) {
 	w.check(w.approve(w.approver, change))
 	w.refused(w.approve(w.approver, change), service.Conflict, "already approved")
 	w.refused(w.Apply(w.ctx, w.editor, change.ID, nil), service.Conflict, "needs 2 approvals and has 1")
-	w.check(w.approve(w.person("second", store.Approver), change))
+	w.check(w.approve(w.person("second", grants.Approver), change))
 	if got := w.get(change.ID).State; got != store.StateApproved {
 		t.Errorf("the change is %s", got)
 	}

@@ -1,15 +1,96 @@
 package changes
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"slices"
 
 	"kastellan/handlers/service"
+	"kastellan/handlers/service/clusters"
+	"kastellan/kafka/grants"
 	"kastellan/kafka/usertext"
 	"kastellan/store"
 )
 
-// The rules of who may do what to a change. Pages ask the same ones, to offer only what will work.
+// judge has the rules of who may do what to a change, for one actor and one request. Pages
+// ask the same ones, to offer only what will work.
+type judge struct {
+	db       store.Reader
+	clusters *clusters.Service
+	actor    service.Actor
+	// rights are read once for each person. In a transaction that includes the actor, whose grants may have gone since the request came in.
+	rights map[int64]grants.Rights
+}
+
+func (s *Service) judge(r store.Reader, actor service.Actor) *judge {
+	return &judge{db: r, clusters: s.clusters, actor: actor, rights: map[int64]grants.Rights{}}
+}
+
+// has reports whether a person has a role on every step of a change, now.
+func (j *judge) has(ctx context.Context, personID int64, role grants.Role, change store.Change) (bool, error) {
+	rights, read := j.rights[personID]
+	if !read {
+		var err error
+		if rights, err = j.db.Rights(ctx, personID); err != nil {
+			return false, err
+		}
+		j.rights[personID] = rights
+	}
+	return j.db.Covers(ctx, rights.On(role, change.Cluster), change)
+}
+
+func (j *judge) require(ctx context.Context, role grants.Role, change store.Change) error {
+	if err := j.actor.Require(role); err != nil {
+		return err
+	}
+	if has, err := j.has(ctx, j.actor.ID, role, change); err != nil || has {
+		return err
+	}
+	return service.Errorf(service.Forbidden, "this takes the %s role on %s for every step, which your grants don't cover", role, change.Cluster)
+}
+
+// load reads a change with its approvals, whoever asks.
+func (j *judge) load(ctx context.Context, id int64) (store.Change, error) {
+	change, err := j.db.Change(ctx, id)
+	if err != nil {
+		return change, service.OrNotFound(err, "there is no change %d", id)
+	}
+	return change, j.addApprovals(ctx, &change)
+}
+
+// find is load for the actor, to whom a change with a step outside their grants isn't there.
+func (j *judge) find(ctx context.Context, id int64) (store.Change, service.Sight, error) {
+	change, err := j.load(ctx, id)
+	if err != nil {
+		return change, service.Unseen, err
+	}
+	sight, err := j.actor.SightOf(ctx, j.db, change)
+	if err == nil && sight == service.Unseen {
+		err = service.Hide("there is no change %d", id)
+	}
+	return change, sight, err
+}
+
+func (j *judge) addApprovals(ctx context.Context, change *store.Change) error {
+	approvers, err := j.db.Approvers(ctx, *change)
+	pending := change.State == store.StateOpen || change.State == store.StateApplying
+	for _, person := range approvers {
+		// An approval counts only while its author could still give it.
+		counts := !pending
+		if pending && err == nil {
+			counts, err = j.has(ctx, person.ID, grants.Approver, *change)
+		}
+		if counts {
+			change.Approvers = append(change.Approvers, person.Name)
+		}
+	}
+	change.Needed = j.clusters.Rules(change.Cluster, change.ClusterID).Approvals
+	if change.State == store.StateOpen && len(change.Approvers) >= change.Needed {
+		change.State = store.StateApproved
+	}
+	return err
+}
 
 func mustBePending(change store.Change) error {
 	if change.State.Pending() {
@@ -18,63 +99,117 @@ func mustBePending(change store.Change) error {
 	return service.Errorf(service.Conflict, "change %d is %s", change.ID, change.State)
 }
 
-func mayApprove(ctx context.Context, r store.Reader, actor service.Actor, change store.Change) error {
-	if change.AuthorID == actor.ID {
-		return service.Errorf(service.Forbidden, "you proposed this change, so someone else must approve it")
+// mustBeAnother refuses those whose own work the change is. verb is what someone else must do.
+func (j *judge) mustBeAnother(ctx context.Context, change store.Change, verb string) error {
+	if change.AuthorID == j.actor.ID {
+		return service.Errorf(service.Forbidden, "you proposed this change, so someone else must %s it", verb)
 	}
-	if err := actor.Require(store.Approver); err != nil {
+	if err := j.require(ctx, grants.Approver, change); err != nil {
 		return err
 	}
-	if err := mustBePending(change); err != nil {
-		return err
-	}
-	reviewed, err := r.LastReviewed(ctx, change)
+	reviewed, err := j.db.LastReviewed(ctx, change)
 	if err != nil {
 		return err
 	}
-	authors, err := r.Authors(ctx, change.SpecID, reviewed+1, change.Revision)
-	switch {
-	case err != nil:
+	authors, err := j.db.Authors(ctx, change.SpecID, reviewed+1, change.Revision)
+	if slices.Contains(authors, j.actor.ID) {
+		return service.Errorf(service.Forbidden, "this change includes a revision that you wrote, so someone else must %s it", verb)
+	}
+	return err
+}
+
+func (j *judge) mayApprove(ctx context.Context, change store.Change) error {
+	if err := cmp.Or(j.mustBeAnother(ctx, change, "approve"), mustBePending(change)); err != nil {
 		return err
-	case slices.Contains(authors, actor.ID):
-		return service.Errorf(service.Forbidden, "this change includes a revision that you wrote, so someone else must approve it")
-	case slices.Contains(change.Approvers, actor.Name):
+	}
+	if slices.Contains(change.Approvers, j.actor.Name) {
 		return service.Errorf(service.Conflict, "you have already approved this change")
 	}
 	return nil
 }
 
-func mayReject(actor service.Actor, change store.Change) error {
-	if err := actor.Require(store.Approver); err != nil {
+func (j *judge) mayReject(ctx context.Context, change store.Change) error {
+	if err := j.require(ctx, grants.Approver, change); err != nil {
 		return err
 	}
-	if change.AuthorID == actor.ID {
+	if change.AuthorID == j.actor.ID {
 		return service.Errorf(service.Forbidden, "you proposed this change; withdraw it instead")
 	}
 	return mustBePending(change)
 }
 
-func mayWithdraw(actor service.Actor, change store.Change) error {
-	if err := actor.Require(store.Editor); err != nil {
+func (j *judge) mayWithdraw(ctx context.Context, change store.Change) error {
+	if err := j.require(ctx, grants.Editor, change); err != nil {
 		return err
 	}
-	if change.AuthorID != actor.ID && !actor.Role.Includes(store.Admin) {
+	if change.AuthorID != j.actor.ID && j.require(ctx, grants.Admin, change) != nil {
 		return service.Errorf(service.Forbidden, "only %s, who proposed it, or an admin can withdraw this change", change.Author)
 	}
 	return mustBePending(change)
 }
 
-func mayApply(actor service.Actor, change store.Change) error {
-	if err := actor.Require(store.Editor); err != nil {
-		return err
-	}
-	if err := mustBePending(change); err != nil {
+// mayStart is all that an apply takes but the approvals.
+func (j *judge) mayStart(ctx context.Context, role grants.Role, change store.Change) error {
+	if err := cmp.Or(j.require(ctx, role, change), mustBePending(change)); err != nil {
 		return err
 	}
 	if change.Blocked {
 		return service.Errorf(service.Conflict, "change %d is blocked by an error finding", change.ID)
 	}
-	return mustBeApproved(change)
+	return j.mustStillStand(ctx, change)
+}
+
+// mustStillStand refuses a change that its author couldn't propose now.
+func (j *judge) mustStillStand(ctx context.Context, change store.Change) error {
+	has, authorErr := j.has(ctx, change.AuthorID, grants.Editor, change)
+	latest, err := j.db.LatestOf(ctx, change.SpecID)
+	switch err := errors.Join(authorErr, err); {
+	case err != nil:
+		return err
+	case !has:
+		return service.Errorf(service.Conflict, "%s, who proposed change %d, no longer has the grants for it; someone who has them can propose it again", change.Author, change.ID)
+	case !latest.Scope.HasCluster(change.Cluster) || !latest.Scope.HasName(change.Prefix):
+		return service.Errorf(service.Conflict, "change %d is no longer inside the scope of its spec", change.ID)
+	}
+	return nil
+}
+
+func (j *judge) mayApply(ctx context.Context, change store.Change) error {
+	return cmp.Or(j.mayStart(ctx, grants.Editor, change), mustBeApproved(change))
+}
+
+func (j *judge) mustAllowEmergency(change store.Change) error {
+	if !j.clusters.Rules(change.Cluster, change.ClusterID).Emergency {
+		return service.Errorf(service.Forbidden, "the configuration doesn't allow an emergency apply on %s", change.Cluster)
+	}
+	return nil
+}
+
+func (j *judge) mayApplyInEmergency(ctx context.Context, change store.Change) error {
+	if err := cmp.Or(j.mayStart(ctx, grants.Admin, change), j.mustAllowEmergency(change)); err != nil {
+		return err
+	}
+	if change.State == store.StateApproved {
+		return service.Errorf(service.Conflict, "change %d has its approvals; apply it in the usual way", change.ID)
+	}
+	return nil
+}
+
+// mayReview is mayApprove for an emergency apply that has ended.
+func (j *judge) mayReview(ctx context.Context, change store.Change) error {
+	switch err := j.require(ctx, grants.Approver, change); {
+	case err != nil:
+		return err
+	case change.Emergency == "":
+		return service.Errorf(service.Conflict, "change %d is not an emergency apply", change.ID)
+	case change.Reviewer != "":
+		return service.Errorf(service.Conflict, "%s has already reviewed this", change.Reviewer)
+	case change.State == store.StateApplying:
+		return service.Errorf(service.Conflict, "change %d is still being applied", change.ID)
+	case change.Applier.Actor == j.actor.Name:
+		return service.Errorf(service.Forbidden, "you applied this change, so someone else must review it")
+	}
+	return j.mustBeAnother(ctx, change, "review")
 }
 
 func mustBeApproved(change store.Change) error {

@@ -9,15 +9,18 @@ import (
 	"time"
 
 	"kastellan/handlers/service"
+	"kastellan/handlers/service/accounts"
 	"kastellan/handlers/service/changes"
 	"kastellan/handlers/service/clusters"
 	"kastellan/handlers/service/specs"
 	"kastellan/kafka"
 	"kastellan/kafka/apply"
 	"kastellan/kafka/embedded"
+	"kastellan/kafka/grants"
 	"kastellan/kafka/kafkatest"
 	"kastellan/store"
 	"kastellan/store/config"
+	"kastellan/store/secret"
 )
 
 func TestMain(m *testing.M) { kafkatest.Run(m) }
@@ -35,6 +38,7 @@ type world struct {
 	tb       testing.TB
 	ctx      context.Context //nolint:containedctx // It is the test's.
 	db       *store.Store
+	accounts *accounts.Service
 	specs    *specs.Service
 	clusters *clusters.Service
 	prefix   string
@@ -50,14 +54,15 @@ func configured(tb testing.TB, name string, approvals int, properties map[string
 func newWorld(tb testing.TB, all ...config.Cluster) *world {
 	tb.Helper()
 	w := &world{tb: tb, ctx: tb.Context(), prefix: kafkatest.Prefix(), db: must(store.Open(tb.Context(), tb.TempDir()))}
-	w.specs, w.clusters = specs.New(w.db), must(clusters.Open(w.ctx, w.db, all))
+	w.clusters = must(clusters.Open(w.ctx, w.db, must(secret.Open(tb.TempDir())), config.Config{Clusters: all}))
+	w.specs, w.accounts = specs.New(w.db, w.clusters.NamesFor), accounts.New(w.db, w.clusters.Names)
 	w.Service = changes.New(w.db, w.specs, w.clusters, slog.New(slog.DiscardHandler), apply.Patience{Accepted: time.Minute, Doubted: 300 * time.Millisecond})
 	tb.Cleanup(func() {
 		w.Close(w.ctx)
 		w.clusters.Close()
 		w.check(w.db.Close())
 	})
-	w.editor, w.approver, w.admin = w.person("editor", store.Editor), w.person("approver", store.Approver), w.person("admin", store.Admin)
+	w.editor, w.approver, w.admin = w.person("editor", grants.Editor), w.person("approver", grants.Approver), w.person("admin", grants.Admin)
 	return w
 }
 
@@ -95,11 +100,19 @@ func (w *world) refused(err error, kind service.Kind, part string) {
 	}
 }
 
-func (w *world) person(name string, role store.Role) (actor service.Actor) {
+func (w *world) person(name string, role grants.Role) service.Actor {
+	return w.holder(name, grants.Everything(role))
+}
+
+func (w *world) holder(name string, held ...grants.Grant) (actor service.Actor) {
 	w.check(w.db.Write(w.ctx, func(tx *store.Tx) (err error) {
-		actor.Person, err = tx.AddPerson(w.ctx, name, role, "")
+		actor.Person, err = tx.AddPerson(w.ctx, name, "a hash")
 		return err
 	}))
+	for _, grant := range held {
+		w.check(w.accounts.AddGrant(w.ctx, service.Operator(), store.Holder{Person: name}, grant))
+	}
+	actor.Rights = must(w.db.Rights(w.ctx, actor.ID))
 	return actor
 }
 

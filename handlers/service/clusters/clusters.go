@@ -1,9 +1,12 @@
-// Package clusters knows the configured clusters: who they are, how they are, and a recent
-// read of each.
+// Package clusters knows the clusters of the configuration file and of the browser: who they
+// are, how they are, and a recent read of each.
 package clusters
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -12,175 +15,225 @@ import (
 	"kastellan/handlers/service"
 	"kastellan/kafka"
 	"kastellan/kafka/cluster"
+	"kastellan/kafka/conn"
 	"kastellan/kafka/usertext"
 	"kastellan/store"
 	"kastellan/store/config"
+	"kastellan/store/secret"
 )
 
 // Service is safe for concurrent use. No call to one cluster waits for another.
 type Service struct {
-	db      *store.Store
-	members []*member
+	db  *store.Store
+	box *secret.Box
+	// emergency is the configuration's choice for the clusters that it doesn't list.
+	emergency bool
+	retiring  sync.WaitGroup
 
-	// mu guards ids, and the health and recent read of each member. It is never held during a call.
-	mu  sync.Mutex
-	ids map[string]string
+	// editing keeps what is stored and what is in memory in step. It is never held during a call.
+	editing sync.Mutex
+	// mu guards all below it, and what changes of each member.
+	mu      sync.Mutex
+	members []*member
+	ids     map[string]string
+	former  []store.FormerName
 }
 
+// member is a name with one set of settings. An edit of those makes a new member.
 type member struct {
 	config.Cluster
+	inFile bool
+	stored store.Cluster
+	// client is nil if the login can't be decrypted. users keeps it open after an edit, until its calls have ended.
 	client *cluster.Client
+	users  sync.WaitGroup
 
 	status    kafka.Status
 	problem   string
+	answersAs string
 	checkedAt time.Time
+	probing   bool
 
 	// reading lets one preview at a time refresh the recent read.
 	reading chan struct{}
 	recent  recentRead
 }
 
-// Open makes a client for each cluster. It contacts none of them.
-func Open(ctx context.Context, db *store.Store, configured []config.Cluster) (*Service, error) {
-	ids, err := db.ClusterIDs(ctx)
+func newMember(c config.Cluster) (*member, error) {
+	client, err := cluster.Open(c.Settings)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("cluster %s: %w", c.Name, err)
 	}
-	s := &Service{db: db, ids: ids}
-	for _, c := range configured {
-		client, err := cluster.Open(c.Settings)
+	return &member{Cluster: c, client: client, status: kafka.NotChecked, reading: make(chan struct{}, 1)}, nil
+}
+
+// Open makes a client for each cluster. It contacts none of them.
+func Open(ctx context.Context, db *store.Store, box *secret.Box, configuration config.Config) (*Service, error) {
+	s := &Service{db: db, box: box, emergency: configuration.Emergency}
+	for _, c := range configuration.Clusters {
+		m, err := newMember(c)
 		if err != nil {
 			s.Close()
-			return nil, fmt.Errorf("cluster %s: %w", c.Name, err)
+			return nil, err
 		}
-		s.members = append(s.members, &member{Cluster: c, client: client, status: kafka.NotChecked, reading: make(chan struct{}, 1)})
+		m.inFile = true
+		s.members = append(s.members, m)
+	}
+	if err := s.reload(ctx); err != nil {
+		s.Close()
+		return nil, err
 	}
 	return s, nil
 }
 
-// Close ends every connection.
-func (s *Service) Close() {
-	for _, m := range s.members {
-		m.client.Close()
+// reload brings the members in line with the database. The file wins where both have a name.
+// The caller holds editing.
+func (s *Service) reload(ctx context.Context) error {
+	ctx = context.WithoutCancel(ctx)
+	stored, storedErr := s.db.Clusters(ctx)
+	former, formerErr := s.db.FormerNames(ctx)
+	ids, err := s.db.ClusterIDs(ctx)
+	if err := errors.Join(storedErr, formerErr, err); err != nil {
+		return err
 	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	members := slices.DeleteFunc(slices.Clone(s.members), func(m *member) bool { return !m.inFile })
+	for _, row := range stored {
+		m := s.find(row.Name)
+		if m != nil && m.inFile {
+			continue
+		}
+		if m == nil || m.stored.Properties != row.Properties || !bytes.Equal(m.stored.Secrets, row.Secrets) {
+			if m, err = s.restore(row); err != nil {
+				return err
+			}
+		}
+		m.stored, m.Approvals = row, row.Approvals
+		members = append(members, m)
+	}
+	for _, m := range s.members {
+		if !slices.Contains(members, m) && m.client != nil {
+			s.retiring.Go(func() {
+				m.users.Wait()
+				m.client.Close()
+			})
+		}
+	}
+	s.members, s.ids, s.former = members, ids, former
+	return nil
 }
 
-// Names lists the clusters in the order of the configuration.
+func sealedFor(name string) string {
+	return "cluster " + name
+}
+
+// restore makes a member of a stored cluster. One that can't be read is listed with why, so that
+// a lost key doesn't keep the console from starting.
+func (s *Service) restore(row store.Cluster) (*member, error) {
+	c := config.Cluster{Name: row.Name, Emergency: s.emergency}
+	var secrets map[string]string
+	var err error
+	if len(row.Secrets) > 0 {
+		var plain []byte
+		if plain, err = s.box.Unseal(sealedFor(row.Name), row.Secrets); err != nil || json.Unmarshal(plain, &secrets) != nil {
+			err = errors.New("its login can't be decrypted, since " + secret.FileName + " is not the key that it was saved with")
+		}
+	}
+	if err == nil {
+		c.Settings, err = conn.Restore(row.Properties, secrets)
+	}
+	if err != nil {
+		return &member{Cluster: c, status: kafka.NoLogin, problem: err.Error(), reading: make(chan struct{}, 1)}, nil //nolint:nilerr // The status says it.
+	}
+	return newMember(c)
+}
+
+// Close ends every connection.
+func (s *Service) Close() {
+	for _, m := range s.all() {
+		if m.client != nil {
+			m.client.Close()
+		}
+	}
+	s.retiring.Wait()
+}
+
+func (s *Service) all() []*member {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.members
+}
+
+// Names lists the clusters of the file in its order, and then those that were added.
 func (s *Service) Names() []string {
-	names := make([]string, len(s.members))
-	for i, m := range s.members {
-		names[i] = m.Name
+	var names []string
+	for _, m := range s.all() {
+		names = append(names, m.Name)
 	}
 	return names
 }
 
-func (s *Service) member(name string) (*member, error) {
+// NamesFor lists the clusters that the actor has a grant on.
+func (s *Service) NamesFor(actor service.Actor) []string {
+	return slices.DeleteFunc(s.Names(), func(name string) bool { return !actor.Rights.Sees(name) })
+}
+
+// find gives nil for an unknown name. The caller holds mu.
+func (s *Service) find(name string) *member {
 	if i := slices.IndexFunc(s.members, func(m *member) bool { return m.Name == name }); i >= 0 {
-		return s.members[i], nil
+		return s.members[i]
 	}
-	return nil, service.Errorf(service.NotFound, "there is no cluster named %s", usertext.Quote(name))
+	return nil
 }
 
-// Client is a cluster's client, for the apply function.
-func (s *Service) Client(name string) (*cluster.Client, error) {
-	m, err := s.member(name)
-	if err != nil {
-		return nil, err
+const noSuchCluster = "there is no cluster named %s"
+
+// Require refuses a name that is unknown, or that the actor has no grant on, in the same words.
+func (s *Service) Require(actor service.Actor, name string) error {
+	switch {
+	case !slices.Contains(s.Names(), name):
+		return service.Errorf(service.NotFound, noSuchCluster, usertext.Quote(name))
+	case !actor.Rights.Sees(name):
+		return service.Hide(noSuchCluster, usertext.Quote(name))
 	}
-	return m.client, nil
+	return nil
 }
 
-// List describes the clusters as they were last seen, without contacting any.
-func (s *Service) List(actor service.Actor) []kafka.Cluster {
-	if actor.Require(store.Viewer) != nil {
-		return nil
-	}
-	described := make([]kafka.Cluster, len(s.members))
-	for i, m := range s.members {
-		described[i] = s.describe(m)
-	}
-	return described
-}
-
-func (s *Service) describe(m *member) kafka.Cluster {
+// use lends a member whose client stays open until work returns.
+func (s *Service) use(name string, work func(*member) error) error {
 	s.mu.Lock()
-	defer s.mu.Unlock()
-	c := kafka.Cluster{
-		Name: m.Name, Servers: m.Settings.Servers, Protocol: m.Settings.Protocol(), Principal: m.Settings.Principal(),
-		Ignored: m.Settings.Ignored, ID: s.ids[m.Name], Approvals: m.Approvals,
-		Status: m.status, Problem: m.problem, CheckedAt: m.checkedAt,
+	m := s.find(name)
+	if m != nil {
+		m.users.Add(1)
+		defer m.users.Done()
 	}
-	for _, other := range s.members {
-		if other != m && s.isCluster(other, c.ID) {
-			c.Aliases, c.Approvals = append(c.Aliases, other.Name), max(c.Approvals, other.Approvals)
-		}
+	s.mu.Unlock()
+	switch {
+	case m == nil:
+		return service.Errorf(service.NotFound, noSuchCluster, usertext.Quote(name))
+	case m.client == nil:
+		return service.Errorf(service.Unavailable, "cluster %s can't be read: %s", name, m.problem)
 	}
-	return c
+	return work(m)
 }
 
-// isCluster reports whether a name stands for a cluster. One that has never answered is
-// judged by its addresses, so that a wrong password doesn't lift its approvals. The caller holds mu.
-func (s *Service) isCluster(m *member, clusterID string) bool {
-	if id := s.ids[m.Name]; id != "" || clusterID == "" {
-		return id != "" && id == clusterID
-	}
-	return slices.ContainsFunc(s.members, func(other *member) bool {
-		return s.ids[other.Name] == clusterID &&
-			slices.ContainsFunc(other.Settings.Servers, func(server string) bool { return slices.Contains(m.Settings.Servers, server) })
+// Use lends a cluster's client, for the apply function. The caller has authorized it.
+func (s *Service) Use(name string, work func(*cluster.Client) error) error {
+	return s.use(name, func(m *member) error { return work(m.client) })
+}
+
+// UseToWrite first makes sure that this very client leads to the cluster with this id, since
+// an admin may have edited the address after the plan was checked.
+func (s *Service) UseToWrite(ctx context.Context, name, clusterID string, work func(*cluster.Client) error) error {
+	return s.use(name, func(m *member) error {
+		state, err := m.client.Probe(ctx)
+		if err := s.observe(ctx, m, state, err); err != nil {
+			return err
+		}
+		if state.ClusterID != clusterID {
+			return service.Errorf(service.Unavailable, "%s is now cluster %s, not %s", name, state.ClusterID, clusterID)
+		}
+		return work(m.client)
 	})
-}
-
-// Aliases lists the other names of a cluster.
-func (s *Service) Aliases(name string) []string {
-	m, err := s.member(name)
-	if err != nil {
-		return nil
-	}
-	return s.describe(m).Aliases
-}
-
-// Approvals is how many a change needs: the most that its cluster asks for under any name.
-func (s *Service) Approvals(name, clusterID string) int {
-	needed := 0
-	if _, err := s.member(name); err != nil {
-		// A change to a cluster that has been removed must not turn approved.
-		needed = 1
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, m := range s.members {
-		if m.Name == name || s.isCluster(m, clusterID) {
-			needed = max(needed, m.Approvals)
-		}
-	}
-	return needed
-}
-
-// Overview is a cluster's page. State is nil if the cluster can't be read; its status then says why.
-type Overview struct {
-	Cluster kafka.Cluster
-	State   *kafka.State
-	// Owners maps topics to the specs that own them.
-	Owners map[string][]string
-}
-
-// Overview contacts a cluster, unless that was done a moment ago.
-func (s *Service) Overview(ctx context.Context, actor service.Actor, name string) (Overview, error) {
-	if err := actor.Require(store.Viewer); err != nil {
-		return Overview{}, err
-	}
-	m, err := s.member(name)
-	if err != nil {
-		return Overview{}, err
-	}
-	var overview Overview
-	overview.State, err = s.recent(ctx, m, kafka.Scope{ACLs: true}, 2*time.Second)
-	if err == nil {
-		overview.Owners, err = s.db.TopicOwners(ctx, overview.State.ClusterID)
-	}
-	overview.Cluster = s.describe(m)
-	if service.Is(err, service.Unavailable) {
-		return overview, nil
-	}
-	return overview, err
 }

@@ -9,7 +9,6 @@ import (
 	"kastellan/handlers/service"
 	"kastellan/kafka"
 	"kastellan/kafka/conn"
-	"kastellan/store"
 )
 
 const probeEvery = 30 * time.Second
@@ -17,21 +16,35 @@ const probeEvery = 30 * time.Second
 // Watch probes each cluster now and then, until ctx ends. That keeps statuses current, and
 // finds the names that are one cluster.
 func (s *Service) Watch(ctx context.Context) {
-	var watchers sync.WaitGroup
-	for _, m := range s.members {
-		watchers.Go(func() {
-			for {
-				state, err := m.client.Probe(ctx)
-				_ = s.observe(ctx, m, state, err) // The status now says it.
-				select {
-				case <-ctx.Done():
-					return
-				case <-time.After(probeEvery):
-				}
-			}
-		})
+	var probes sync.WaitGroup
+	defer probes.Wait()
+	for {
+		for _, name := range s.Names() {
+			probes.Go(func() { _ = s.use(name, func(m *member) error { return s.probe(ctx, m) }) }) // The status now says it.
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(probeEvery):
+		}
 	}
-	watchers.Wait()
+}
+
+// probe does nothing while an earlier one still waits for its answer.
+func (s *Service) probe(ctx context.Context, m *member) error {
+	if s.setProbing(m, true) {
+		return nil
+	}
+	defer s.setProbing(m, false)
+	state, err := m.client.Probe(ctx)
+	return s.observe(ctx, m, state, err)
+}
+
+func (s *Service) setProbing(m *member, probing bool) (was bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	was, m.probing = m.probing, probing
+	return was
 }
 
 // observe records how a read went, and turns its error into one for a person.
@@ -40,54 +53,41 @@ func (s *Service) observe(ctx context.Context, m *member, state *kafka.State, er
 		// The caller gave up, which says nothing about the cluster.
 		return ctx.Err()
 	}
-	s.setStatus(m, state, err)
 	if err != nil {
+		s.setStatus(m, state, err)
 		return service.Errorf(service.Unavailable, "cluster %s can't be read: %v", m.Name, err)
 	}
-	return s.identify(ctx, m.Name, state.ClusterID)
+	if err := s.identify(ctx, m, state.ClusterID); err != nil {
+		return err
+	}
+	s.setStatus(m, state, nil)
+	return nil
+}
+
+func statusOf(state *kafka.State, err error) kafka.Status {
+	var failure *conn.Failure
+	switch {
+	case errors.As(err, &failure):
+		return failure.Status
+	case err != nil:
+		return kafka.Unreachable
+	case state.ACLAccess == kafka.ACLsDenied:
+		return kafka.NotAuthorized
+	}
+	return kafka.Connected
 }
 
 func (s *Service) setStatus(m *member, state *kafka.State, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	m.problem, m.checkedAt = "", time.Now()
-	var failure *conn.Failure
-	switch {
-	case errors.As(err, &failure):
-		m.status, m.problem = failure.Status, err.Error()
-	case err != nil:
-		m.status, m.problem = kafka.Unreachable, err.Error()
-	case state.ACLAccess == kafka.ACLsDenied, state.ACLAccess == kafka.ACLsNotRead && m.status == kafka.NotAuthorized:
-		m.status = kafka.NotAuthorized
-	default:
-		m.status = kafka.Connected
+	if err != nil {
+		m.problem = err.Error()
+	} else {
+		m.answersAs = ""
 	}
-}
-
-// identify stores the id that a name answers with, so that it is known while the cluster is down.
-func (s *Service) identify(ctx context.Context, name, id string) error {
-	s.mu.Lock()
-	same := s.ids[name] == id
-	s.mu.Unlock()
-	if same {
-		return nil
+	// A read that left the ACLs out doesn't show that they can now be listed.
+	if err != nil || state.ACLAccess != kafka.ACLsNotRead || m.status != kafka.NotAuthorized {
+		m.status = statusOf(state, err)
 	}
-	err := s.db.Write(ctx, func(tx *store.Tx) error {
-		stored, err := tx.ClusterIDs(ctx)
-		if err != nil || stored[name] == id {
-			return err
-		}
-		entry := service.Console().Entry("cluster.identify", name)
-		entry.Cluster, entry.Detail, entry.After = name, name+" answers as cluster "+id, service.Values{"id": id}.JSON()
-		if stored[name] != "" {
-			entry.Before = service.Values{"id": stored[name]}.JSON()
-		}
-		return errors.Join(tx.SetClusterID(ctx, name, id), tx.Audit(ctx, entry))
-	})
-	if err == nil {
-		s.mu.Lock()
-		s.ids[name] = id
-		s.mu.Unlock()
-	}
-	return err
 }

@@ -23,25 +23,28 @@ type recentRead struct {
 }
 
 // Read reads a cluster afresh. The caller has authorized it.
-func (s *Service) Read(ctx context.Context, name string, scope kafka.Scope) (*kafka.State, error) {
-	m, err := s.member(name)
-	if err != nil {
-		return nil, err
-	}
-	state, err := m.client.Read(ctx, scope)
-	return state, s.observe(ctx, m, state, err)
+func (s *Service) Read(ctx context.Context, name string, scope kafka.Scope) (state *kafka.State, err error) {
+	err = s.use(name, func(m *member) error {
+		state, err = m.client.Read(ctx, scope)
+		return s.observe(ctx, m, state, err)
+	})
+	return state, err
 }
 
 // Recent is Read for previews: it reuses a read of a moment ago, and adds only what that lacks.
 func (s *Service) Recent(ctx context.Context, name string, scope kafka.Scope) (*kafka.State, error) {
-	m, err := s.member(name)
-	if err != nil {
-		return nil, err
-	}
-	return s.recent(ctx, m, scope, recentFor)
+	return s.recent(ctx, name, scope, recentFor)
 }
 
-func (s *Service) recent(ctx context.Context, m *member, scope kafka.Scope, maxAge time.Duration) (*kafka.State, error) {
+func (s *Service) recent(ctx context.Context, name string, scope kafka.Scope, maxAge time.Duration) (state *kafka.State, err error) {
+	err = s.use(name, func(m *member) error {
+		state, err = s.refresh(ctx, m, scope, maxAge)
+		return err
+	})
+	return state, err
+}
+
+func (s *Service) refresh(ctx context.Context, m *member, scope kafka.Scope, maxAge time.Duration) (*kafka.State, error) {
 	select {
 	case m.reading <- struct{}{}:
 		defer func() { <-m.reading }()
@@ -50,6 +53,10 @@ func (s *Service) recent(ctx context.Context, m *member, scope kafka.Scope, maxA
 	}
 	s.mu.Lock()
 	last := m.recent
+	if m.status == kafka.OtherCluster {
+		// What was kept is of the cluster that it used to be, or is the refusal that an admin may just have lifted.
+		last = recentRead{}
+	}
 	s.mu.Unlock()
 	if last.err != nil && time.Since(last.at) < failureFor {
 		return nil, last.err

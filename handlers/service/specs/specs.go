@@ -3,11 +3,14 @@ package specs
 
 import (
 	"context"
+	"errors"
+	"slices"
 
 	"golang.org/x/sync/semaphore"
 
 	"kastellan/handlers/service"
 	"kastellan/kafka"
+	"kastellan/kafka/grants"
 	"kastellan/kafka/spec"
 	"kastellan/kafka/usertext"
 	"kastellan/store"
@@ -20,64 +23,110 @@ const largeText = 256 << 10
 type Service struct {
 	db          *store.Store
 	largeParses *semaphore.Weighted
+	// clusters lists the names that a scope can have, of those that the actor may know of.
+	clusters func(service.Actor) []string
 }
 
 // New makes the service.
-func New(db *store.Store) *Service {
-	return &Service{db: db, largeParses: semaphore.NewWeighted(2)}
+func New(db *store.Store, clusters func(service.Actor) []string) *Service {
+	return &Service{db: db, clusters: clusters, largeParses: semaphore.NewWeighted(2)}
 }
 
-func (s *Service) parseWith(ctx context.Context, text string, parse func([]byte) (*spec.Spec, kafka.Findings)) (*spec.Spec, kafka.Findings, error) {
-	if len(text) >= largeText {
+// queued runs work on a text of this size, after others if it is large.
+func (s *Service) queued(ctx context.Context, size int, work func() error) error {
+	if size >= largeText {
 		if err := s.largeParses.Acquire(ctx, 1); err != nil {
-			return nil, nil, err
+			return err
 		}
 		defer s.largeParses.Release(1)
 	}
-	parsed, findings := parse([]byte(text))
-	return parsed, findings, nil
+	return work()
+}
+
+func (s *Service) parseWith(ctx context.Context, text string, parse func([]byte) (*spec.Spec, kafka.Findings)) (parsed *spec.Spec, findings kafka.Findings, err error) {
+	err = s.queued(ctx, len(text), func() error {
+		parsed, findings = parse([]byte(text))
+		return nil
+	})
+	return parsed, findings, err
 }
 
 // Parse reads a spec, and returns its warnings. A mistake is an Invalid error with the findings.
 func (s *Service) Parse(ctx context.Context, text string) (*spec.Spec, kafka.Findings, error) {
 	parsed, findings, err := s.parseWith(ctx, text, spec.Parse)
-	if mistakes := findings.Of(kafka.Error); len(mistakes) > 0 {
-		message := mistakes[0].String()
-		if len(mistakes) > 1 {
-			message += " (and " + usertext.Count(len(mistakes)-1, "more error") + ")"
-		}
-		return nil, nil, &service.Error{Kind: service.Invalid, Message: message, Findings: findings}
+	if findings.HasError() {
+		return nil, nil, refusal(service.Invalid, findings)
 	}
 	return parsed, findings, err
 }
 
-// Check says all that can be said of a text without a cluster.
-func (s *Service) Check(ctx context.Context, actor service.Actor, text string) (kafka.Findings, error) {
-	if err := actor.Require(store.Editor); err != nil {
-		return nil, err
+// refusal is an error with findings, of which at least one is an error.
+func refusal(kind service.Kind, findings kafka.Findings) error {
+	mistakes := findings.Of(kafka.Error)
+	message := mistakes[0].String()
+	if len(mistakes) > 1 {
+		message += " (and " + usertext.Count(len(mistakes)-1, "more error") + ")"
 	}
-	_, findings, err := s.parseWith(ctx, text, spec.Check)
-	return findings, err
+	return &service.Error{Kind: kind, Message: message, Findings: findings}
 }
 
-// List lists the latest revision of each spec, by name.
+// Check says all that can be said of a draft without a cluster.
+func (s *Service) Check(ctx context.Context, actor service.Actor, draft Draft) (kafka.Findings, error) {
+	if err := actor.Require(grants.Editor); err != nil {
+		return nil, err
+	}
+	parsed, findings, err := s.parseWith(ctx, draft.Text, spec.Check)
+	if err != nil {
+		return nil, err
+	}
+	// What is wrong with the scope itself has no place in the text. The preview and the save say it.
+	if scope, err := s.scopeOf(ctx, actor, draft, parsed); err == nil {
+		findings = append(findings, outside(parsed, scope)...)
+	}
+	return findings, nil
+}
+
+// List lists the latest revision of each spec that the actor may read, by name. Archived ones are among them.
 func (s *Service) List(ctx context.Context, actor service.Actor) ([]store.Revision, error) {
-	if err := actor.Require(store.Viewer); err != nil {
-		return nil, err
-	}
-	return s.db.Specs(ctx)
+	all, err := s.db.Specs(ctx)
+	return slices.DeleteFunc(all, func(r store.Revision) bool { return !actor.Reads(r) }), err
 }
 
-// Revision finds a revision by its number, or store.Latest.
+// Revision finds a revision by its number, or store.Latest. A spec outside the actor's grants isn't found.
 func (s *Service) Revision(ctx context.Context, actor service.Actor, name string, number int) (store.Revision, error) {
-	if err := actor.Require(store.Viewer); err != nil {
-		return store.Revision{}, err
+	latest, err := findLatest(ctx, s.db.Reader, actor, name)
+	if err != nil || number == store.Latest || number == latest.Number {
+		return latest, err
 	}
 	revision, err := s.db.Revision(ctx, name, number)
-	if number == store.Latest {
-		return revision, service.OrNotFound(err, "there is no spec named %s", usertext.Quote(name))
+	if err == nil && !actor.Reads(revision) {
+		return store.Revision{}, service.Errorf(service.Forbidden, "revision %d of %s is from before its scope was narrowed, and has names outside your grants", number, name)
 	}
 	return revision, service.OrNotFound(err, "there is no revision %d of a spec named %s", number, usertext.Quote(name))
+}
+
+func findLatest(ctx context.Context, r store.Reader, actor service.Actor, name string) (store.Revision, error) {
+	latest, err := r.Revision(ctx, name, store.Latest)
+	if errors.Is(err, store.ErrNotFound) || err == nil && !actor.Reads(latest) {
+		return store.Revision{}, &service.Error{Kind: service.NotFound, Hidden: err == nil, Message: "there is no spec named " + usertext.Quote(name)}
+	}
+	return latest, err
+}
+
+// MayEdit says why the actor can't save the spec of this revision, or is nil.
+func MayEdit(actor service.Actor, revision store.Revision) error {
+	if err := actor.RequireOn(grants.Editor, revision.Scope); err != nil {
+		return err
+	}
+	return MustBeActive(revision)
+}
+
+// MustBeActive refuses an archived spec.
+func MustBeActive(revision store.Revision) error {
+	if revision.Archived {
+		return service.Errorf(service.Conflict, "spec %s is archived; unarchive it in its settings first", revision.Spec)
+	}
+	return nil
 }
 
 // Get is Revision with the text.
@@ -96,5 +145,7 @@ func (s *Service) History(ctx context.Context, actor service.Actor, name string,
 	if err != nil {
 		return nil, err
 	}
-	return s.db.Revisions(ctx, latest.SpecID, below, limit)
+	return service.Sift(int64(below), limit, func(below int64, limit int) ([]store.Revision, error) {
+		return s.db.Revisions(ctx, latest.SpecID, int(below), limit)
+	}, func(r store.Revision) int64 { return int64(r.Number) }, func(r *store.Revision) (bool, error) { return actor.Reads(*r), nil })
 }

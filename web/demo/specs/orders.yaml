@@ -29,6 +29,6 @@ acls:
     principals: [User:warehouse]
     operations: [consumer]
   - resource-type: group
-    mask: warehouse
+    mask: orders.warehouse
     principals: [User:warehouse]
     operations: [consumer]

@@ -24,7 +24,7 @@ acls:
     principals: [User:payment-service]
     operations: [producer, consumer]
   - resource-type: transactional-id
-    mask: payment-service-
+    mask: payments.service-
     resource-pattern: PREFIXED
     principals: [User:payment-service]
     operations: [write, describe]

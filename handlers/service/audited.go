@@ -1,0 +1,63 @@
+package service
+
+import (
+	"context"
+	"encoding/json"
+	"strings"
+
+	"kastellan/kafka/usertext"
+	"kastellan/store"
+)
+
+// Audited runs an action that fills in its own audit entry. The entry is written in the
+// action's transaction or, if the action is refused, in one of its own.
+func Audited(ctx context.Context, db *store.Store, entry *store.Entry, action func(*store.Tx) error) error {
+	err := db.Write(ctx, func(tx *store.Tx) error {
+		if err := action(tx); err != nil {
+			return err
+		}
+		return tx.Audit(ctx, *entry)
+	})
+	return RecordRefusal(ctx, db, *entry, err)
+}
+
+// RecordRefusal audits err if it refuses someone a right or a change's state, and returns it.
+func RecordRefusal(ctx context.Context, db *store.Store, attempt store.Entry, err error) error {
+	if !Is(err, Forbidden) && !Is(err, Unauthenticated) && !Is(err, Conflict) && !AsError(err).Hidden {
+		return err
+	}
+	attempt.Outcome, attempt.Detail, attempt.Before, attempt.After = store.OutcomeRefused, err.Error(), "", ""
+	if AsError(err).Hidden {
+		attempt.Detail = "outside their grants, so they were told: " + attempt.Detail
+	}
+	attempt.Object, attempt.Cluster = usertext.Shorten(attempt.Object), usertext.Shorten(attempt.Cluster)
+	// Hanging up must not keep a refusal out of the log.
+	ctx = context.WithoutCancel(ctx)
+	if auditErr := db.Write(ctx, func(tx *store.Tx) error { return tx.Audit(ctx, attempt) }); auditErr != nil {
+		return auditErr
+	}
+	return err
+}
+
+// AsAdmin is Audited for an action that takes an admin of everything.
+func AsAdmin(ctx context.Context, db *store.Store, actor Actor, entry *store.Entry, action func(*store.Tx) error) error {
+	if err := actor.RequireAdmin(); err != nil {
+		return RecordRefusal(ctx, db, *entry, err)
+	}
+	return Audited(ctx, db, entry, action)
+}
+
+// Values are the before or after of an audit entry.
+type Values map[string]string
+
+// JSON is the values as they are stored. They are searched as text, so nothing is escaped needlessly.
+func (v Values) JSON() string {
+	if len(v) == 0 {
+		return ""
+	}
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(v) // A map of strings always encodes.
+	return strings.TrimSpace(text.String())
+}

@@ -1,0 +1,169 @@
+package changes
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"sync"
+
+	"kastellan/handlers/service"
+	"kastellan/kafka"
+	"kastellan/kafka/apply"
+	"kastellan/kafka/grants"
+	"kastellan/kafka/plan"
+	"kastellan/kafka/usertext"
+	"kastellan/store"
+)
+
+// Detail is a change with all that belongs to it, as far as the actor's grants cover that.
+type Detail struct {
+	store.Change
+	// Latest is the number of the spec's newest revision, or 0 if the actor may not read the change's revision.
+	Latest int
+	Plan   *plan.Plan
+	Events []store.Event
+	// Results has an entry for each step, once the change has been started.
+	Results []apply.Result
+	// Each of these says why the actor can't do that, or is nil.
+	NoComment, NoApproval, NoRejection, NoWithdrawal, NoApply, NoEmergency, NoReview error
+}
+
+// Get reads a change.
+func (s *Service) Get(ctx context.Context, actor service.Actor, id int64) (Detail, error) {
+	j := s.judge(s.db.Reader, actor)
+	change, sight, err := j.find(ctx, id)
+	if err != nil {
+		return Detail{}, err
+	}
+	detail := Detail{
+		Change: change, NoComment: j.require(ctx, grants.Editor, change), NoApproval: j.mayApprove(ctx, change),
+		NoRejection: j.mayReject(ctx, change), NoWithdrawal: j.mayWithdraw(ctx, change), NoApply: j.mayApply(ctx, change),
+		NoEmergency: j.mayApplyInEmergency(ctx, change), NoReview: j.mayReview(ctx, change),
+	}
+	var errs [6]error
+	var latest, revision store.Revision
+	var known service.KnownSpecs
+	latest, errs[0] = s.db.LatestOf(ctx, change.SpecID)
+	revision, errs[1] = s.db.Revision(ctx, latest.Spec, change.Revision)
+	detail.Plan, errs[2] = s.db.Plan(ctx, id)
+	detail.Events, errs[3] = s.db.Events(ctx, id)
+	detail.Results, errs[4] = s.results(ctx, change)
+	known, errs[5] = actor.KnownSpecs(ctx, s.db.Reader)
+	if err := errors.Join(errs[:]...); err != nil {
+		return Detail{}, err
+	}
+	if actor.Reads(revision) {
+		detail.Latest = latest.Number
+	}
+	if sight == service.StepsOnly {
+		detail.narrowTo(actor.Rights.On(grants.Viewer, change.Cluster))
+	}
+	if !known.Has(detail.Spec) {
+		detail.Spec = service.AnotherSpec
+	}
+	known.HideOwners(detail.Plan.Findings)
+	return detail, nil
+}
+
+// narrowTo leaves out what the rest of the spec adds around the steps. A reviewer is told when that hides a finding.
+func (d *Detail) narrowTo(names grants.Names) {
+	p := d.Plan
+	for topic := range p.Same.Topics {
+		if !names.Cover(topic) {
+			delete(p.Same.Topics, topic)
+		}
+	}
+	p.Same.ACLs = slices.DeleteFunc(p.Same.ACLs, func(acl kafka.ACL) bool { return !names.Cover(grants.NameOf(acl.Resource)) })
+	p.Offers = plan.Options{}
+	var shown kafka.Findings
+	hidden := map[kafka.Severity]int{}
+	for _, finding := range p.Findings {
+		if names.Cover(finding.Subject) {
+			shown = append(shown, finding)
+		} else {
+			hidden[finding.Severity]++
+		}
+	}
+	for severity, count := range hidden {
+		shown.Add(severity, kafka.Position{}, "not shown: %s about parts of the spec that your grants don't cover", usertext.Count(count, string(severity)))
+	}
+	p.Findings = shown.WorstFirst()
+	for i, event := range d.Events {
+		if event.Kind == store.EventKind(store.StateStale) {
+			d.Events[i].Text = service.StaleInBrief
+		}
+	}
+}
+
+func (s *Service) results(ctx context.Context, change store.Change) ([]apply.Result, error) {
+	unsent := store.Skipped
+	switch change.State {
+	case store.StateApplying:
+		unsent = store.Waiting
+	case store.StateApplied, store.StateFailed:
+	default:
+		return nil, nil
+	}
+	results := make([]apply.Result, change.Steps)
+	for i := range results {
+		results[i] = apply.Result{Index: i, Outcome: unsent}
+	}
+	journal, err := s.db.Journal(ctx, change.ID)
+	for _, result := range journal {
+		results[result.Index] = result
+	}
+	return results, err
+}
+
+// List lists the changes whose steps the actor's grants cover, newest first. To its filter, an approved change is an open one.
+func (s *Service) List(ctx context.Context, actor service.Actor, filter store.ChangeFilter) ([]store.Change, error) {
+	return s.judge(s.db.Reader, actor).list(ctx, filter)
+}
+
+func (j *judge) list(ctx context.Context, filter store.ChangeFilter) ([]store.Change, error) {
+	known := sync.OnceValues(func() (service.KnownSpecs, error) { return j.actor.KnownSpecs(ctx, j.db) })
+	return service.Sift(filter.Below, filter.Limit, func(below int64, limit int) ([]store.Change, error) {
+		filter.Below, filter.Limit = below, limit
+		return j.db.Changes(ctx, filter)
+	}, func(c store.Change) int64 { return c.ID }, func(change *store.Change) (bool, error) {
+		if covered, err := j.db.Covers(ctx, j.actor.Rights.On(grants.Viewer, change.Cluster), *change); err != nil || !covered {
+			return false, err
+		}
+		specs, err := known()
+		if err != nil {
+			return false, err
+		}
+		if !specs.Has(change.Spec) {
+			// Being found by the spec's name would tell that name.
+			change.Spec = service.AnotherSpec
+			if filter.Spec != "" || !strings.Contains(strings.ToLower(change.Reason+" "+change.Author), strings.ToLower(filter.Text)) {
+				return false, nil
+			}
+		}
+		return true, j.addApprovals(ctx, change)
+	})
+}
+
+// Deployments lists the last applied change of each spec on each cluster that pick accepts, where the actor may read both.
+func (s *Service) Deployments(ctx context.Context, actor service.Actor, pick func(store.Deployment) bool) ([]store.Deployment, error) {
+	all, err := s.db.Deployments(ctx)
+	if err != nil {
+		return nil, err
+	}
+	known, err := actor.KnownSpecs(ctx, s.db.Reader)
+	if err != nil {
+		return nil, err
+	}
+	var shown []store.Deployment
+	for _, deployment := range slices.DeleteFunc(all, func(d store.Deployment) bool { return !pick(d) || !known.Has(d.Spec) }) {
+		covered, err := s.db.Covers(ctx, actor.Rights.On(grants.Viewer, deployment.Cluster), deployment.Change)
+		if err != nil {
+			return nil, err
+		}
+		if covered {
+			shown = append(shown, deployment)
+		}
+	}
+	return shown, nil
+}

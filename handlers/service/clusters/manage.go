@@ -1,0 +1,256 @@
+package clusters
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+
+	"kastellan/handlers/service"
+	"kastellan/kafka"
+	"kastellan/kafka/conn"
+	"kastellan/kafka/usertext"
+	"kastellan/store"
+	"kastellan/store/config"
+)
+
+func clusterEntry(actor service.Actor, action, name string) store.Entry {
+	entry := actor.Entry(action, name)
+	entry.Cluster = name
+	return entry
+}
+
+// standing is a copy of how a name stands at one moment.
+type standing struct {
+	kafka.Cluster
+	stored store.Cluster
+	// settings is nil if the login can't be decrypted.
+	settings *conn.Settings
+	// ownApprovals is what this name asks for, or the cluster's former names did if that is more.
+	ownApprovals int
+}
+
+func (s *Service) standing(actor service.Actor, name string) (standing, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	m := s.find(name)
+	if m == nil {
+		return standing{}, service.Errorf(service.NotFound, noSuchCluster, usertext.Quote(name))
+	}
+	c := standing{Cluster: s.describe(actor, m), stored: m.stored, ownApprovals: max(m.Approvals, s.formerApprovals(s.ids[name]))}
+	if m.client != nil {
+		c.settings = &m.Settings
+	}
+	return c, nil
+}
+
+func (c standing) mustBeEditable() error {
+	if c.InFile {
+		return service.Errorf(service.Conflict, "%s is in the configuration file; change it there, and restart the console", c.Name)
+	}
+	return nil
+}
+
+// change runs an admin's action, and brings the members in line with it.
+func (s *Service) change(ctx context.Context, actor service.Actor, entry *store.Entry, action func(*store.Tx) error) error {
+	s.editing.Lock()
+	defer s.editing.Unlock()
+	if err := service.AsAdmin(ctx, s.db, actor, entry, action); err != nil {
+		return err
+	}
+	return s.reload(ctx)
+}
+
+// edit is change for a name that exists.
+func (s *Service) edit(ctx context.Context, actor service.Actor, entry *store.Entry, name string, action func(*store.Tx, standing) error) error {
+	return s.change(ctx, actor, entry, func(tx *store.Tx) error {
+		c, err := s.standing(actor, name)
+		if err != nil {
+			return err
+		}
+		return action(tx, c)
+	})
+}
+
+// Editable is a cluster as its settings form shows it.
+type Editable struct {
+	kafka.Cluster
+	// Properties has no secret.
+	Properties string
+	// Username is empty if the cluster takes no login.
+	Username string
+	// OwnApprovals leaves out what the cluster's other names ask for.
+	OwnApprovals int
+}
+
+// Editable describes a cluster that was added in the browser.
+func (s *Service) Editable(actor service.Actor, name string) (Editable, error) {
+	c, err := s.standing(actor, name)
+	if err := cmp.Or(actor.RequireAdmin(), err, c.mustBeEditable()); err != nil {
+		return Editable{}, err
+	}
+	editable := Editable{Cluster: c.Cluster, Properties: c.stored.Properties, OwnApprovals: c.ownApprovals}
+	if c.settings != nil {
+		editable.Properties, editable.Username = c.settings.Text(), c.settings.Username
+	}
+	return editable, nil
+}
+
+func pasted(properties string, kept *conn.Settings) (conn.Settings, error) {
+	settings, err := conn.FromPasted(properties, kept)
+	if err != nil {
+		return settings, service.BadField("properties", "%v", err)
+	}
+	return settings, nil
+}
+
+// save stores a cluster with these settings. Of the properties that aren't used, it keeps only the names: a value may be a secret.
+func (s *Service) save(ctx context.Context, tx *store.Tx, row store.Cluster, settings conn.Settings) error {
+	row.Properties, row.Secrets = settings.Text(), []byte{}
+	for _, key := range settings.Ignored {
+		if kafka.CheckTopicName(key) == nil {
+			row.Properties += key + "=\n"
+		}
+	}
+	if secrets := settings.Secrets(); len(secrets) > 0 {
+		plain, err := json.Marshal(secrets)
+		if err != nil {
+			return err
+		}
+		row.Secrets = s.box.Seal(sealedFor(row.Name), plain)
+	}
+	return tx.SaveCluster(ctx, row)
+}
+
+func settingsValues(settings *conn.Settings) service.Values {
+	if settings == nil {
+		return service.Values{}
+	}
+	return service.Values{
+		"servers": usertext.Join(settings.Servers), "protocol": settings.Protocol(), "login": settings.Principal(),
+		"client.id": settings.ClientID, "timeout": settings.Timeout.String(),
+	}
+}
+
+// Add adds a cluster from the text of a client properties file. It needn't answer yet.
+func (s *Service) Add(ctx context.Context, actor service.Actor, name, properties string, approvals int) error {
+	entry := clusterEntry(actor, "cluster.add", name)
+	return s.change(ctx, actor, &entry, func(tx *store.Tx) error {
+		if err := config.CheckClusterName(name); err != nil {
+			return service.BadField("name", "%v", err)
+		}
+		names := s.Names()
+		if i := slices.IndexFunc(names, func(other string) bool { return strings.EqualFold(other, name) }); i >= 0 {
+			return service.Taken("there is already a cluster named %s", names[i])
+		}
+		settings, err := pasted(properties, nil)
+		if err := cmp.Or(checkApprovals(approvals), err); err != nil {
+			return err
+		}
+		values := settingsValues(&settings)
+		values["approvals"] = strconv.Itoa(approvals)
+		entry.Detail, entry.After = "added cluster "+name, values.JSON()
+		return s.save(ctx, tx, store.Cluster{Name: name, Approvals: approvals}, settings)
+	})
+}
+
+// Edit replaces a cluster's properties. They needn't repeat the password, unless they change where or how it is sent.
+func (s *Service) Edit(ctx context.Context, actor service.Actor, name, properties string) error {
+	entry := clusterEntry(actor, "cluster.edit", name)
+	return s.edit(ctx, actor, &entry, name, func(tx *store.Tx, c standing) error {
+		settings, err := pasted(properties, c.settings)
+		if err := cmp.Or(c.mustBeEditable(), err); err != nil {
+			return err
+		}
+		entry.Detail, entry.Before, entry.After = "edited the connection of "+name, settingsValues(c.settings).JSON(), settingsValues(&settings).JSON()
+		return s.save(ctx, tx, c.stored, settings)
+	})
+}
+
+// RotateLogin replaces a cluster's user name and password, unless its brokers refuse the new ones.
+func (s *Service) RotateLogin(ctx context.Context, actor service.Actor, name, username, password string) error {
+	entry := clusterEntry(actor, "cluster.rotate", name)
+	before, err := s.standing(actor, name)
+	var settings conn.Settings
+	if err = cmp.Or(actor.RequireAdmin(), err, before.mustBeEditable()); err == nil {
+		settings, err = before.withLogin(username, password)
+	}
+	if err != nil {
+		return service.RecordRefusal(ctx, s.db, entry, err)
+	}
+	if trial := s.try(ctx, name, settings); trial.Status == kafka.WrongPassword {
+		refused := &service.Error{Kind: service.Conflict, Field: "password", Message: trial.Problem + "; the old login is kept"}
+		return service.RecordRefusal(ctx, s.db, entry, refused)
+	}
+	return s.edit(ctx, actor, &entry, name, func(tx *store.Tx, c standing) error {
+		if c.stored.Properties != before.stored.Properties {
+			return service.Errorf(service.Conflict, "%s was edited meanwhile; check its connection, and try again", name)
+		}
+		entry.Detail = "gave " + name + " a new login"
+		entry.Before, entry.After = service.Values{"login": c.Principal}.JSON(), service.Values{"login": settings.Principal()}.JSON()
+		return s.save(ctx, tx, c.stored, settings)
+	})
+}
+
+func (c standing) withLogin(username, password string) (conn.Settings, error) {
+	if c.settings == nil {
+		return conn.Settings{}, service.Errorf(service.Conflict, "the stored connection of %s can't be read; paste its properties again", c.Name)
+	}
+	settings, err := c.settings.WithLogin(username, password)
+	if err != nil && username == "" {
+		return settings, service.BadField("username", "%v", err)
+	} else if err != nil {
+		return settings, service.BadField("password", "%v", err)
+	}
+	return settings, nil
+}
+
+// Remove forgets a name and its login; confirm must repeat the name. Its grants go too, or a
+// later cluster of that name would inherit them. Nothing is written to the cluster, and what
+// specs own on it is kept under its id.
+func (s *Service) Remove(ctx context.Context, actor service.Actor, name, confirm string) error {
+	entry := clusterEntry(actor, "cluster.remove", name)
+	return s.edit(ctx, actor, &entry, name, func(tx *store.Tx, c standing) error {
+		if err := c.mustBeEditable(); err != nil {
+			return err
+		}
+		if confirm != name {
+			return service.BadField("confirm", "type the cluster's name, %s, to remove it", name)
+		}
+		if err := s.leave(ctx, tx, actor, c, "Cluster "+name+" was removed from the console."); err != nil {
+			return err
+		}
+		withdrawn, err := dropGrants(ctx, tx, name)
+		values := settingsValues(c.settings)
+		values["approvals"], values["grants"] = strconv.Itoa(c.ownApprovals), strings.Join(withdrawn, "; ")
+		entry.Detail, entry.Before = "removed cluster "+name+", with "+usertext.Count(len(withdrawn), "grant"), values.JSON()
+		return errors.Join(err, dropFromScopes(ctx, tx, name), tx.DeleteCluster(ctx, name))
+	})
+}
+
+func dropGrants(ctx context.Context, tx *store.Tx, name string) (withdrawn []string, err error) {
+	all, err := tx.Grants(ctx)
+	for _, grant := range all {
+		if grant.Cluster == name {
+			withdrawn = append(withdrawn, grant.Holder.String()+": "+grant.Grant.String())
+			err = errors.Join(err, tx.DeleteGrant(ctx, grant.ID))
+		}
+	}
+	return withdrawn, err
+}
+
+// dropFromScopes keeps a spec readable by those who have lost their grants on the name. A
+// scope with no other cluster stays, since an empty one would mean all of them.
+func dropFromScopes(ctx context.Context, tx *store.Tx, name string) error {
+	specs, err := tx.Specs(ctx)
+	for _, spec := range specs {
+		if i := slices.Index(spec.Scope.Clusters, name); i >= 0 && len(spec.Scope.Clusters) > 1 {
+			spec.Scope.Clusters = slices.Delete(spec.Scope.Clusters, i, i+1)
+			err = errors.Join(err, tx.UpdateSpec(ctx, spec))
+		}
+	}
+	return err
+}

@@ -1,0 +1,102 @@
+package clusters
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"kastellan/handlers/service"
+	"kastellan/kafka"
+	"kastellan/kafka/grants"
+)
+
+// List describes the clusters that the actor has a grant on, as they were last seen, without contacting any.
+func (s *Service) List(actor service.Actor) []kafka.Cluster {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var described []kafka.Cluster
+	for _, m := range s.members {
+		if actor.Rights.Sees(m.Name) {
+			described = append(described, s.describe(actor, m))
+		}
+	}
+	return described
+}
+
+// describe is for a caller who holds mu.
+func (s *Service) describe(actor service.Actor, m *member) kafka.Cluster {
+	id := s.ids[m.Name]
+	rules := s.rules(m.Name, id)
+	c := kafka.Cluster{
+		Name: m.Name, InFile: m.inFile, ID: id, Approvals: rules.Approvals, Emergency: rules.Emergency,
+		Aliases: slices.DeleteFunc(s.namesOf(id, m.Name), func(name string) bool { return !actor.Rights.Sees(name) }),
+		Status:  m.status, Problem: m.problem, AnswersAs: m.answersAs, CheckedAt: m.checkedAt,
+	}
+	if m.client != nil {
+		c.Servers, c.Protocol, c.Principal, c.Ignored = m.Settings.Servers, m.Settings.Protocol(), m.Settings.Principal(), m.Settings.Ignored
+	}
+	if c.Status == kafka.OtherCluster && c.AnswersAs == id {
+		// It has just been confirmed.
+		c.Status, c.Problem = kafka.NotChecked, ""
+	}
+	if actor.RequireAdmin() == nil {
+		c.LowerBy, c.LowerTo = m.stored.LowerBy, m.stored.LowerTo
+	}
+	return c
+}
+
+// Overview is a cluster's page. Contents is nil if the cluster can't be read; its status then says why.
+type Overview struct {
+	Cluster  kafka.Cluster
+	Contents *kafka.Contents
+}
+
+// Overview contacts a cluster, unless that was done a moment ago.
+func (s *Service) Overview(ctx context.Context, actor service.Actor, name string) (Overview, error) {
+	var overview Overview
+	if err := s.Require(actor, name); err != nil {
+		return overview, err
+	}
+	state, err := s.recent(ctx, name, kafka.Scope{ACLs: true}, 2*time.Second)
+	if err == nil {
+		overview.Contents, err = s.contents(ctx, actor, name, state)
+	}
+	if err != nil && !service.Is(err, service.Unavailable) {
+		return overview, err
+	}
+	c, err := s.standing(actor, name)
+	overview.Cluster = c.Cluster
+	return overview, err
+}
+
+// contents is the part of a state that the actor's grants cover.
+func (s *Service) contents(ctx context.Context, actor service.Actor, name string, state *kafka.State) (*kafka.Contents, error) {
+	covered := actor.Rights.On(grants.Viewer, name)
+	contents := &kafka.Contents{Brokers: state.Brokers, ACLAccess: state.ACLAccess, Partial: !covered.Cover(grants.All)}
+	for acl := range state.ACLs {
+		if covered.Cover(grants.NameOf(acl.Resource)) {
+			contents.Bindings++
+		}
+	}
+	names := make([]string, 0, len(state.Topics))
+	for name := range state.Topics {
+		names = append(names, name)
+	}
+	names = covered.Sorted(names)
+	owners, err := s.db.TopicOwners(ctx, state.ClusterID)
+	if err != nil {
+		return nil, err
+	}
+	known, err := actor.KnownSpecs(ctx, s.db.Reader)
+	if err != nil {
+		return nil, err
+	}
+	contents.Topics = make([]kafka.ListedTopic, len(names))
+	for i, name := range names {
+		all := owners[name]
+		contents.Topics[i] = kafka.ListedTopic{
+			Topic: state.Topics[name], Managed: len(all) > 0, Owners: slices.DeleteFunc(all, func(owner string) bool { return !known.Has(owner) }),
+		}
+	}
+	return contents, nil
+}

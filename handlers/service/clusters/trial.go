@@ -1,0 +1,96 @@
+package clusters
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"strconv"
+	"time"
+
+	"kastellan/handlers/service"
+	"kastellan/kafka"
+	"kastellan/kafka/cluster"
+	"kastellan/kafka/conn"
+	"kastellan/kafka/usertext"
+	"kastellan/store"
+)
+
+// trialPatience is how long a person waits for a test, whatever timeout the properties ask for.
+const trialPatience = 10 * time.Second
+
+// Test connects with pasted properties, and stores nothing but an audit entry. With the name of
+// a cluster that is being edited, it may use that one's password as Edit would.
+func (s *Service) Test(ctx context.Context, actor service.Actor, edited, properties string) (kafka.Trial, error) {
+	entry := clusterEntry(actor, "cluster.test", edited)
+	var c standing
+	err := actor.RequireAdmin()
+	if err == nil && edited != "" {
+		c, err = s.standing(actor, edited)
+		err = cmp.Or(err, c.mustBeEditable())
+	}
+	if err != nil {
+		return kafka.Trial{}, service.RecordRefusal(ctx, s.db, entry, err)
+	}
+	settings, err := pasted(properties, c.settings)
+	if err != nil {
+		return kafka.Trial{}, err
+	}
+	trial := s.try(ctx, edited, settings)
+	entry.Detail = "tested a connection to " + usertext.Join(settings.Servers) + " as " + settings.Principal() + ": " + string(trial.Status)
+	ctx = context.WithoutCancel(ctx)
+	return trial, s.db.Write(ctx, func(tx *store.Tx) error { return tx.Audit(ctx, entry) })
+}
+
+func (s *Service) try(ctx context.Context, name string, settings conn.Settings) kafka.Trial {
+	settings.Timeout = min(settings.Timeout, trialPatience)
+	trial := kafka.Trial{Principal: settings.Principal(), Ignored: settings.Ignored}
+	client, err := cluster.Open(settings)
+	var state *kafka.State
+	if err == nil {
+		defer client.Close()
+		state, err = client.Probe(ctx)
+	}
+	if trial.Status = statusOf(state, err); err != nil {
+		trial.Problem = err.Error()
+		return trial
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	trial.ID, trial.Brokers, trial.ACLAccess = state.ClusterID, len(state.Brokers), state.ACLAccess
+	trial.SameAs, trial.Was = s.namesOf(state.ClusterID, name), s.ids[name]
+	return trial
+}
+
+// Pasted is properties as a form carries them back and forth: the page has placeholders where
+// the secrets were, and those travel sealed, for one session only.
+type Pasted struct {
+	Text, Sealed string
+}
+
+func sealedForForm(actor service.Actor) string {
+	return "form of session " + strconv.FormatInt(actor.Credential, 10)
+}
+
+// Conceal makes a text fit to be shown again.
+func (s *Service) Conceal(actor service.Actor, text string) Pasted {
+	masked, secrets := conn.Mask(text)
+	if len(secrets) == 0 {
+		return Pasted{Text: masked}
+	}
+	plain, _ := json.Marshal(secrets) // A list of strings always encodes.
+	return Pasted{masked, base64.RawURLEncoding.EncodeToString(s.box.Seal(sealedForForm(actor), plain))}
+}
+
+// Reveal reverses Conceal. What can't be unsealed stays a placeholder, which is then refused as a password.
+func (s *Service) Reveal(actor service.Actor, form Pasted) string {
+	var secrets []string
+	sealed, err := base64.RawURLEncoding.DecodeString(form.Sealed)
+	if err != nil {
+		return form.Text
+	}
+	if plain, err := s.box.Unseal(sealedForForm(actor), sealed); err != nil || json.Unmarshal(plain, &secrets) != nil {
+		return form.Text
+	}
+	return conn.Unmask(form.Text, secrets)
+}

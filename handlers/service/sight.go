@@ -1,0 +1,86 @@
+package service
+
+import (
+	"context"
+
+	"kastellan/kafka"
+	"kastellan/kafka/grants"
+	"kastellan/store"
+)
+
+// Sight is how much of a change someone may read.
+type Sight int
+
+const (
+	// Unseen is a change with a step outside the person's grants.
+	Unseen Sight = iota
+	// StepsOnly is a change whose revision also has names outside them.
+	StepsOnly
+	// Whole is all of it.
+	Whole
+)
+
+// StaleInBrief stands for what made a change stale, which can name anything in its revision.
+const StaleInBrief = "the plan moved; the details may name objects outside your grants"
+
+// SightOf says how much of a change the actor may read.
+func (a Actor) SightOf(ctx context.Context, r store.Reader, change store.Change) (Sight, error) {
+	names := a.Rights.On(grants.Viewer, change.Cluster)
+	if covered, err := r.Covers(ctx, names, change); err != nil || !covered {
+		return Unseen, err
+	}
+	if names.Cover(grants.All) {
+		return Whole, nil
+	}
+	revision, err := r.Revision(ctx, change.Spec, change.Revision)
+	if err != nil || !a.Reads(revision) && !names.Cover(revision.Prefix) {
+		return StepsOnly, err
+	}
+	return Whole, nil
+}
+
+// AnotherSpec stands for the name of a spec that the reader may not know of. No spec can have it.
+const AnotherSpec = "(another spec)"
+
+// KnownSpecs is the specs that someone may know of.
+type KnownSpecs struct {
+	all   bool
+	names map[string]bool
+	// scopes has only those that are known.
+	scopes map[int64]grants.Scope
+}
+
+// KnownSpecs reads them, unless the actor's grants cover everything.
+func (a Actor) KnownSpecs(ctx context.Context, r store.Reader) (KnownSpecs, error) {
+	if a.Rights.Everywhere(grants.Viewer) {
+		return KnownSpecs{all: true}, nil
+	}
+	specs, err := r.Scopes(ctx)
+	known := KnownSpecs{names: map[string]bool{}, scopes: map[int64]grants.Scope{}}
+	for _, spec := range specs {
+		if a.Rights.Cover(grants.Viewer, spec.Scope) {
+			known.names[spec.Spec], known.scopes[spec.SpecID] = true, spec.Scope
+		}
+	}
+	return known, err
+}
+
+// Has reports whether the spec of this name is among them.
+func (k KnownSpecs) Has(name string) bool {
+	return k.all || k.names[name]
+}
+
+// Scope is that of the spec with this id, if it is among them. It is for someone whose grants don't cover everything.
+func (k KnownSpecs) Scope(id int64) (scope grants.Scope, known bool) {
+	scope, known = k.scopes[id]
+	return scope, known
+}
+
+// HideOwners takes out of findings the names of the other specs.
+func (k KnownSpecs) HideOwners(findings kafka.Findings) {
+	for i, finding := range findings {
+		if !k.Has(finding.Owner) {
+			findings[i] = finding.WithoutOwner()
+		}
+	}
+}

@@ -1,0 +1,152 @@
+package specs
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"kastellan/handlers/service"
+	"kastellan/kafka"
+	"kastellan/kafka/grants"
+	"kastellan/kafka/plan"
+	"kastellan/kafka/usertext"
+	"kastellan/store"
+)
+
+// update changes a spec's name, scope or archiving, for someone who may edit it.
+func (s *Service) update(ctx context.Context, actor service.Actor, entry *store.Entry, change func(*store.Tx, *store.Revision) error) error {
+	return service.Audited(ctx, s.db, entry, func(tx *store.Tx) error {
+		latest, err := findLatest(ctx, tx.Reader, actor, entry.Object)
+		if err != nil {
+			return err
+		}
+		// A running apply goes by the spec's name, and has checked its scope.
+		if err := cmp.Or(actor.RequireOn(grants.Editor, latest.Scope), service.RequireIdle(ctx, tx.Reader, store.ChangeFilter{Spec: latest.Spec})); err != nil {
+			return err
+		}
+		entry.SpecID, entry.Prefix = latest.SpecID, latest.Scope.Prefix
+		if err := change(tx, &latest); err != nil {
+			return err
+		}
+		return tx.UpdateSpec(ctx, latest)
+	})
+}
+
+// Rename keeps a spec's history, changes and what it owns.
+func (s *Service) Rename(ctx context.Context, actor service.Actor, name, newName string) error {
+	entry := actor.Entry("spec.rename", name)
+	return s.update(ctx, actor, &entry, func(tx *store.Tx, latest *store.Revision) error {
+		if err := cmp.Or(MustBeActive(*latest), checkName(newName)); err != nil {
+			return err
+		}
+		if _, err := tx.Revision(ctx, newName, store.Latest); !errors.Is(err, store.ErrNotFound) {
+			return cmp.Or(err, service.Taken("there is already a spec named %s", newName))
+		}
+		latest.Spec, entry.Object, entry.Detail = newName, newName, "renamed "+name+" to "+newName
+		entry.Before, entry.After = service.Values{"name": name}.JSON(), service.Values{"name": newName}.JSON()
+		return nil
+	})
+}
+
+// SetArchived freezes a spec and withdraws its open changes, or brings it back. It keeps
+// what it owns, so that no other spec can delete that by a slip.
+func (s *Service) SetArchived(ctx context.Context, actor service.Actor, name string, archived bool) error {
+	entry := actor.Entry("spec.unarchive", name)
+	if archived {
+		entry.Action = "spec.archive"
+	}
+	return s.update(ctx, actor, &entry, func(tx *store.Tx, latest *store.Revision) error {
+		switch {
+		case latest.Archived && archived:
+			return service.Errorf(service.Conflict, "spec %s is archived already", name)
+		case !latest.Archived && !archived:
+			return service.Errorf(service.Conflict, "spec %s is not archived", name)
+		}
+		if latest.Archived, entry.Detail = archived, "unarchived "+name; !archived {
+			return nil
+		}
+		entry.Detail = "archived " + name
+		return service.WithdrawAll(ctx, tx, actor, store.ChangeFilter{Spec: name}, "The spec was archived.")
+	})
+}
+
+// SetScope hands a spec to other people. The actor must cover the old scope and the new, and
+// the new must hold all that the spec declares and owns.
+func (s *Service) SetScope(ctx context.Context, actor service.Actor, name string, asked Scope) error {
+	entry, scope := actor.Entry("spec.scope", name), asked.within(actor)
+	checked, text, err := s.Get(ctx, actor, name, store.Latest)
+	if err == nil {
+		err = cmp.Or(MayEdit(actor, checked), s.checkScope(actor, asked, checked.Scope), s.mustHold(ctx, scope, text))
+	}
+	if err != nil {
+		return service.RecordRefusal(ctx, s.db, entry, err)
+	}
+	return s.update(ctx, actor, &entry, func(tx *store.Tx, latest *store.Revision) error {
+		if latest.SpecID != checked.SpecID || latest.Number != checked.Number {
+			return service.Errorf(service.Conflict, "%s was saved meanwhile; try again", name)
+		}
+		owned, err := tx.OwnedBy(ctx, latest.SpecID)
+		if err == nil {
+			err = mustReach(ctx, tx.Reader, scope, owned)
+		}
+		// The new readers may see how they got the spec, unless it came from names beside theirs.
+		if latest.Scope.HasName(scope.Prefix) {
+			entry.Prefix = scope.Prefix
+		}
+		entry.Detail, entry.Before, entry.After = "set the scope of "+name+" to "+scope.String(), scopeValues(latest.Scope), scopeValues(scope)
+		latest.Scope = scope
+		return err
+	})
+}
+
+func (s *Service) mustHold(ctx context.Context, scope grants.Scope, text string) error {
+	parsed, _, err := s.Parse(ctx, text)
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries(parsed) {
+		if !scope.HasName(entry.needs) {
+			return service.BadField("prefix", "line %d has %s, which is outside this prefix; move it to another spec first", entry.Line, entry.what)
+		}
+	}
+	return nil
+}
+
+// mustReach refuses a scope that would leave a spec with objects that it could never change or release again.
+func mustReach(ctx context.Context, r store.Reader, scope grants.Scope, owned []store.Owned) error {
+	ids, err := r.ClusterIDs(ctx)
+	if err != nil {
+		return err
+	}
+	named, reached := map[string]bool{}, map[string]bool{}
+	for name, id := range ids {
+		named[id], reached[id] = true, reached[id] || scope.HasCluster(name)
+	}
+	for _, object := range owned {
+		step, err := stepOn(object.Object)
+		switch {
+		case err != nil:
+			return err
+		case !named[object.ClusterID]:
+			// Nothing can be planned for a cluster that the console no longer has.
+		case !scope.HasName(step.Needs()):
+			return service.BadField("prefix", "the spec still owns %s %s, which is outside this prefix; apply a revision without it first", step.Kind, step.Name)
+		case !reached[object.ClusterID]:
+			return service.BadField("clusters", "%s %s is owned on a cluster that is not among %s", step.Kind, step.Name, usertext.Join(scope.Clusters))
+		}
+	}
+	return nil
+}
+
+// stepOn names an owned object as a step on it would.
+func stepOn(object plan.Object) (plan.Step, error) {
+	if object.Kind == plan.KindTopic {
+		return plan.Step{Kind: object.Kind, Name: object.Key}, nil
+	}
+	acl, err := kafka.ParseACLKey(object.Key)
+	return plan.Step{Kind: object.Kind, Name: acl.String(), ACL: &acl}, err
+}
+
+func scopeValues(scope grants.Scope) string {
+	return service.Values{"clusters": scope.Where(), "prefix": cmp.Or(scope.Prefix, "(all names)")}.JSON()
+}

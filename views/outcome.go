@@ -1,0 +1,98 @@
+package views
+
+import "net/url"
+
+// Outcome is what a page says as the answer to one of its forms.
+type Outcome struct {
+	Sent   Sent
+	Secret Secret
+}
+
+// Sent is a form that comes back as it was filled in.
+type Sent struct {
+	// Form is its id. It is empty for a form that is only a button.
+	Form   string
+	Values url.Values
+	// Problem is why it was refused, and Field the input that is to blame, if one is.
+	Field, Problem string
+}
+
+// Secret is shown once.
+type Secret struct {
+	Heading, Text, Advice string
+}
+
+// Deed is something that a form has done, for the page after the redirect to confirm.
+type Deed string
+
+// The deeds.
+const (
+	PasswordChanged Deed = "password"
+	TokenRevoked    Deed = "revoked"
+	TeamDeleted     Deed = "deleted"
+	GrantAdded      Deed = "granted"
+	GrantWithdrawn  Deed = "withdrawn"
+	ClusterAdded    Deed = "added"
+	ConnectionSaved Deed = "connection"
+	LoginRotated    Deed = "login"
+	ClusterRemoved  Deed = "removed"
+	SpecRenamed     Deed = "renamed"
+	ScopeSaved      Deed = "scope"
+	Moved           Deed = "moved"
+)
+
+// The address holds only the key, so that a link can't make the console say something.
+var deedWords = map[Deed]string{
+	PasswordChanged: "Your password is changed, and your other sessions have ended.",
+	TokenRevoked:    "The token is revoked.",
+	TeamDeleted:     "The team and its grants are deleted.",
+	GrantAdded:      "The grant is added, and holds from now.",
+	GrantWithdrawn:  "The grant is withdrawn. Proposals and approvals that rested on it no longer count.",
+	ClusterAdded:    "The cluster is added.",
+	ConnectionSaved: "The connection is saved.",
+	LoginRotated:    "The new login is in use.",
+	ClusterRemoved:  "The cluster is removed from the console. Nothing on it has changed.",
+	SpecRenamed:     "The spec is renamed. Scripts must use the new name from now.",
+	ScopeSaved:      "The scope is saved.",
+	Moved:           "Moved. Both specs have a new revision, and nothing was written to any cluster.",
+}
+
+// Done is the address of a page that confirms a deed.
+func Done(path string, deed Deed) string {
+	return address(path, url.Values{}, "done", string(deed))
+}
+
+// form is one form of a page.
+type form struct {
+	Frame
+	id string
+	// fields are those that can show a problem beside them.
+	fields []string
+}
+
+func (f Frame) form(id string, fields ...string) form {
+	return form{f, id, fields}
+}
+
+func (f form) wasSent() bool {
+	return f.Sent.Form == f.id
+}
+
+// value is what was typed into a field or, on a form that hasn't been sent, what it starts with.
+func (f form) value(name, initial string) string {
+	if f.wasSent() {
+		return f.Sent.Values.Get(name)
+	}
+	return initial
+}
+
+func (f form) values(name string, initial []string) []string {
+	if f.wasSent() {
+		return f.Sent.Values[name]
+	}
+	return initial
+}
+
+func (f form) isBad(name string) bool {
+	return f.wasSent() && f.Sent.Field == name
+}
