@@ -122,6 +122,33 @@ func TestTheDemoPrintsLoginsThatWork(t *testing.T) {
 	s.stop(t)
 }
 
+func TestAFirstStartPrintsALinkThatMakesTheAdmin(t *testing.T) {
+	config := filepath.Join(t.TempDir(), "kastellan.yaml")
+	if err := os.WriteFile(config, []byte("listen: 127.0.0.1:0"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	s := start(t, "serve", "--config", config)
+	var link string
+	for link == "" {
+		link = regexp.MustCompile(`http://\S+`).FindString(must(s.output.ReadString('\n')))
+	}
+	client := http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	for _, want := range []int{http.StatusSeeOther, http.StatusNotFound} {
+		response := must(client.PostForm(link, url.Values{"name": {"root"}, "password": {"correct horse"}, "again": {"correct horse"}})) //nolint:bodyclose,noctx // Closed below; the test's timeout bounds it.
+		if err := response.Body.Close(); err != nil || response.StatusCode != want {
+			t.Errorf("got %s, want %d", response.Status, want)
+		}
+	}
+	s.stop(t)
+	s = start(t, "serve", "--config", config)
+	if err := s.Process.Signal(syscall.SIGTERM); err != nil {
+		t.Fatal(err)
+	}
+	if rest := must(io.ReadAll(s.output)); len(rest) > 0 {
+		t.Errorf("the second start prints %s", rest)
+	}
+}
+
 func TestKilledInTheMiddleOfAnApply(t *testing.T) {
 	broker, prefix := kafkatest.Shared(t, kafkatest.Secured), kafkatest.Prefix()
 	config := filepath.Join(t.TempDir(), "kastellan.yaml")

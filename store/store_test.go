@@ -7,7 +7,12 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/pressly/goose/v3"
+
+	"kastellan/kafka/grants"
+	"kastellan/migrations"
 	"kastellan/store"
 )
 
@@ -44,4 +49,41 @@ func TestADatabaseFromANewerReleaseIsRefused(t *testing.T) {
 	if _, err := store.Open(t.Context(), dir); err == nil || !strings.Contains(err.Error(), "a newer release wrote it") {
 		t.Errorf("got %v", err)
 	}
+}
+
+func TestADatabaseFromBeforeGrantsOpensWhole(t *testing.T) {
+	dir, ctx := t.TempDir(), t.Context()
+	raw := must(sql.Open("sqlite", filepath.Join(dir, store.FileName)))
+	must(must(goose.NewProvider(goose.DialectSQLite3, raw, migrations.Files)).UpTo(ctx, 1))
+	must(raw.ExecContext(ctx, `
+		INSERT INTO people VALUES (1, 'ops', 'a hash', 'approver', 1);
+		INSERT INTO credentials VALUES (1, x'01', 'token', 1, 1, NULL);
+		INSERT INTO specs VALUES (1, 'shop');
+		INSERT INTO revisions VALUES (1, 1, 1, 1, 'First', 1, 0, 'sum', 'topics: [{name: a.x}]');
+		INSERT INTO changes VALUES (1, 1, 1, 'prod', 'id', 1, 'Launch', 1, 1, 'applied', 'digest', 1, 0, '{}', '{}', 0, 1, 'browser', '');
+		INSERT INTO deployments VALUES (1, 'id', 1);`))
+	if err := raw.Close(); err != nil {
+		t.Fatal(err)
+	}
+	db := must(store.Open(ctx, dir))
+	defer db.Close() //nolint:errcheck // It was only read.
+	token, rights := must(db.Credential(ctx, store.Token, []byte{1}, time.Now())), must(db.Rights(ctx, 1))
+	if token.Owner.Name != "ops" || !token.Owner.HasPassword || !rights.Everywhere(grants.Approver) || rights.Somewhere(grants.Admin) {
+		t.Errorf("got %+v with %+v", token, rights)
+	}
+	revision, deployed := must(db.Revision(ctx, "shop", 1)), must(db.Deployments(ctx))[0]
+	if must(db.Text(ctx, revision)) != "topics: [{name: a.x}]" || !revision.Scope.Equal(grants.Scope{}) || deployed.InForce != 1 || deployed.Reason != "Launch" {
+		t.Errorf("got %+v and %+v", revision, deployed)
+	}
+	team := grants.Of(grants.Grant{Role: grants.Viewer, Prefix: "b."}).On(grants.Viewer, "prod")
+	if must(db.Covers(ctx, team, deployed.Change)) || !must(db.Covers(ctx, rights.On(grants.Viewer, "prod"), deployed.Change)) {
+		t.Error("an old change shows to a team, or hides from everyone")
+	}
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
 }

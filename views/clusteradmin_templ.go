@@ -1025,7 +1025,7 @@ func loginForm(f form, c ClusterSettings) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = passwordField(f, "password", "New password", "new-password", "If the brokers refuse it, the old one is kept.").Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = passwordField(f, "password", "New password", "new-password", "It is tried first. If it doesn't work, the old one is kept.").Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -3,6 +3,7 @@ package web
 import (
 	"flag"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -61,6 +62,15 @@ func TestEveryPageOfTheDemo(t *testing.T) {
 		{"spec-changes", "/specs/orders/changes", "Launch the order service"},
 		{"editor", "/specs/payments/edit?cluster=prod", "~1 changed"},
 		{"cluster", "/clusters/prod", "orders.created"},
+		{"emergency", "/changes/14", "on-call didn't wait for approval"},
+		{"people", "/admin/people", "orders-dev editor, in part orders"},
+		{"person", "/admin/people/orders-dev", "Release pipeline"},
+		{"teams", "/admin/teams", "payments-dev"},
+		{"team", "/admin/teams/orders", "viewer dev orders. may read"},
+		{"grants", "/admin/grants", "team payments editor all payments."},
+		{"tokens", "/admin/tokens", "expired"},
+		{"clusters", "/admin/clusters", "in the file"},
+		{"account", "/account", "Nightly audit export"},
 		{"verify", "/audit/verify", "The chain is whole"},
 		{"not-found", "/specs/nothing", "There is no spec named"},
 		{"audit", "/audit?q=orders.created&cluster=prod", "alter topic orders.created"},
@@ -78,6 +88,17 @@ func TestEveryPageOfTheDemo(t *testing.T) {
 		b.open(waiting)
 		b.photograph(*readmePicture)
 	}
+	for i, teams := range [][2]string{{"orders", "payments"}, {"payments", "orders"}} {
+		b.follow(".account button")
+		b.signIn(demo.Logins.Teams[i].Name, demo.Logins.Teams[i].Password)
+		for _, path := range []string{"/specs", "/changes", "/audit", "/clusters/prod"} {
+			b.open(path)
+			if b.see("main", teams[0]); strings.Contains(b.text("main"), teams[1]) {
+				t.Errorf("%s shows team %s the other team: %s", path, teams[0], b.text("main"))
+			}
+		}
+	}
+	b.inspect("cluster-of-a-team")
 }
 
 func TestEveryPageOfAChangeThatGoesWrong(t *testing.T) {

@@ -34,7 +34,9 @@ clusters:
   - <<: *prod
     name: 2024
     approvals: 0
+    emergency_apply: false
     properties: {bootstrap.servers: [localhost:2, localhost:3], sasl.password: 007}
+emergency_apply: True
 `
 	got, err := load(t, "\ufeff"+strings.ReplaceAll(text, "\n", "\r\n"),
 		"prod.properties", "bootstrap.servers=localhost:1\nsecurity.protocol=SASL_PLAINTEXT\nsasl.mechanism=PLAIN\nsasl.username=${SECRET}")
@@ -48,6 +50,9 @@ clusters:
 	if prod.Approvals != 1 || prod.Settings.Username != "${SECRET}" || prod.Settings.Password != `a: "b" #c${x}` {
 		t.Errorf("got %+v", prod)
 	}
+	if !got.Emergency || !prod.Emergency || other.Emergency {
+		t.Errorf("emergency apply is %t, %t on prod and %t on the other", got.Emergency, prod.Emergency, other.Emergency)
+	}
 	if other.Name != "2024" || other.Approvals != 0 || len(other.Settings.Servers) != 2 || other.Settings.Password != "007" {
 		t.Errorf("got %+v", other)
 	}
@@ -58,6 +63,7 @@ func TestMistakesHaveTheirPlaceAndKeepSecrets(t *testing.T) {
 	for text, want := range map[string]string{
 		"lisen: x":                                  `k.yaml:1:1: unknown key "lisen" in the configuration; did you mean "listen"?`,
 		"listen: 8080":                              "k.yaml:1:9: listen is \"8080\", but must be host:port",
+		"emergency_apply: yes":                      "k.yaml:1:18: emergency_apply is \"yes\", but must be true or false",
 		"# nothing":                                 "the configuration is empty",
 		"data_dir: “a”":                             "curly quotes",
 		"brooklin: {}":                              "not supported in this release",

@@ -41,6 +41,7 @@ type world struct {
 	accounts *accounts.Service
 	specs    *specs.Service
 	clusters *clusters.Service
+	dir      string
 	prefix   string
 
 	editor, approver, admin service.Actor
@@ -53,8 +54,9 @@ func configured(tb testing.TB, name string, approvals int, properties map[string
 
 func newWorld(tb testing.TB, all ...config.Cluster) *world {
 	tb.Helper()
-	w := &world{tb: tb, ctx: tb.Context(), prefix: kafkatest.Prefix(), db: must(store.Open(tb.Context(), tb.TempDir()))}
-	w.clusters = must(clusters.Open(w.ctx, w.db, must(secret.Open(tb.TempDir())), config.Config{Clusters: all}))
+	w := &world{tb: tb, ctx: tb.Context(), prefix: kafkatest.Prefix(), dir: tb.TempDir()}
+	w.db = must(store.Open(w.ctx, w.dir))
+	w.clusters = must(clusters.Open(w.ctx, w.db, must(secret.Open(w.dir)), config.Config{Clusters: all}))
 	w.specs, w.accounts = specs.New(w.db, w.clusters.NamesFor), accounts.New(w.db, w.clusters.Names)
 	w.Service = changes.New(w.db, w.specs, w.clusters, slog.New(slog.DiscardHandler), apply.Patience{Accepted: time.Minute, Doubted: 300 * time.Millisecond})
 	tb.Cleanup(func() {

@@ -170,7 +170,8 @@ func (s *Service) Edit(ctx context.Context, actor service.Actor, name, propertie
 	})
 }
 
-// RotateLogin replaces a cluster's user name and password, unless its brokers refuse the new ones.
+// RotateLogin replaces a cluster's user name and password, if the new ones work. Some brokers just hang up on
+// a wrong password, so any failure counts. Edit stores a login untested.
 func (s *Service) RotateLogin(ctx context.Context, actor service.Actor, name, username, password string) error {
 	entry := clusterEntry(actor, "cluster.rotate", name)
 	before, err := s.standing(actor, name)
@@ -181,7 +182,7 @@ func (s *Service) RotateLogin(ctx context.Context, actor service.Actor, name, us
 	if err != nil {
 		return service.RecordRefusal(ctx, s.db, entry, err)
 	}
-	if trial := s.try(ctx, name, settings); trial.Status == kafka.WrongPassword {
+	if trial := s.try(ctx, name, settings); trial.Problem != "" {
 		refused := &service.Error{Kind: service.Conflict, Field: "password", Message: trial.Problem + "; the old login is kept"}
 		return service.RecordRefusal(ctx, s.db, entry, refused)
 	}
