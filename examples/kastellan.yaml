@@ -10,6 +10,7 @@ clusters:
 
   - name: prod
     approvals: 1
+    emergency_apply: true # an admin may skip the approval, and is reviewed afterwards
     properties:
       bootstrap.servers: localhost:9093
       security.protocol: SASL_PLAINTEXT

@@ -104,7 +104,7 @@ func AccountPage(f Frame, a Account) templ.Component {
 					return templ_7745c5c3_Err
 				}
 			} else {
-				templ_7745c5c3_Err = grantTable(f, a.Grants, "Through", func(store.Grant) bool { return false }).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = grantTable(f, a.Grants, "Granted to", func(store.Grant) bool { return false }).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

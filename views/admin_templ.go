@@ -691,7 +691,7 @@ func PersonPage(f Frame, a Account) templ.Component {
 					return templ_7745c5c3_Err
 				}
 			} else {
-				templ_7745c5c3_Err = grantTable(f, a.Grants, "Through", func(g store.Grant) bool { return g.Team == "" }).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = grantTable(f, a.Grants, "Granted to", func(g store.Grant) bool { return g.Team == "" }).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

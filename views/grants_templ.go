@@ -638,7 +638,7 @@ func grantForm(frame Frame, holder string, d Directory) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = nameField(f, "prefix", "Prefix", "", "Of topics, groups and transactional ids, such as orders. with its dot. Empty is all names.", false).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = nameField(f, "prefix", "Prefix", "", "How its topics, groups and transactional ids start, such as “orders.” Empty means all names.", false).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -652,7 +652,7 @@ func grantForm(frame Frame, holder string, d Directory) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
-		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 50, "> <span>May read the messages of these topics</span></label> <button class=\"primary\">Add the grant</button></form>")
+		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 50, "> <span>May read messages <span class=\"muted small\">(no page shows any in this release)</span></span></label> <button class=\"primary\">Add the grant</button></form>")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -42,7 +42,7 @@ const (
 )
 
 // The address holds only the key, so that a link can't make the console say something.
-var deedWords = map[Deed]string{
+var deedWords = map[Deed]string{ //nolint:gosec // These only speak of passwords.
 	PasswordChanged: "Your password is changed, and your other sessions have ended.",
 	TokenRevoked:    "The token is revoked.",
 	TeamDeleted:     "The team and its grants are deleted.",

@@ -201,7 +201,7 @@ func TestEveryPageOfASpecsLifeAndOfAnAccount(t *testing.T) {
 	const text = "topics:\n  - name: shop.orders\n  # Goes to billing.\n  - name: shop.invoices\n    partitions: 2\n" +
 		"acls:\n  - resource-type: topic\n    mask: shop.invoices\n    principals: [User:billing]\n    operations: [consumer]\n"
 	s.save("shop", text)
-	s.applied(s.actors[grants.Editor], "shop", "prod", "Launch")
+	s.applied(s.actors[grants.Editor], "shop", "Launch")
 	s.save("billing", "topics:\n  - name: shop.payouts\n")
 	b := newBrowser(t, s.url)
 	b.withoutScripts()

@@ -29,7 +29,7 @@ func BenchmarkGrants(b *testing.B) {
 			fmt.Fprintf(&text, "  - name: %sevents-%d\n", prefix(i), i)
 		}
 		s.script(grants.Editor).send(http.MethodPut, fmt.Sprintf("/api/v1/specs/team-%d?prefix=%s", team, prefix(team)), "topics:\n"+text.String())
-		s.applied(editor, fmt.Sprint("team-", team), "prod", "A benchmark")
+		s.applied(editor, fmt.Sprint("team-", team), "A benchmark")
 	}
 	compare := func(path, last string, as func(grants.Role) *caller) func(*testing.B) {
 		return func(b *testing.B) {

@@ -36,9 +36,9 @@ func (s *site) proposeAs(author service.Actor, spec, cluster, reason string) cha
 	return must(s.Changes.Get(s.t.Context(), author, must(s.Changes.Propose(s.t.Context(), author, changes.Proposal{Spec: spec, Cluster: cluster, Reason: reason}))))
 }
 
-func (s *site) applied(author service.Actor, spec, cluster, reason string) changes.Detail {
+func (s *site) applied(author service.Actor, spec, reason string) changes.Detail {
 	s.t.Helper()
-	change := s.proposeAs(author, spec, cluster, reason)
+	change := s.proposeAs(author, spec, "prod", reason)
 	s.check(s.Changes.Approve(s.t.Context(), s.actors[grants.Approver], change.ID, change.Digest, ""))
 	s.check(s.Changes.Apply(s.t.Context(), author, change.ID, nil))
 	return s.ended(change.ID)
@@ -58,9 +58,9 @@ func twoTeams(t *testing.T) *site {
 	must(s.Clusters.Overview(ctx, admin, "team-b-door"))
 
 	s.saveAs(a, "mine", teamSpec("team-a"))
-	mine := s.applied(a, "mine", "prod", "Our launch")
+	mine := s.applied(a, "mine", "Our launch")
 	s.saveAs(b, "team-b-spec", teamSpec("team-b"))
-	s.applied(b, "team-b-spec", "prod", "The launch of team-b")
+	s.applied(b, "team-b-spec", "The launch of team-b")
 	s.proposeAs(b, "team-b-spec", "team-b-sandbox", "An open change of team-b")
 	if err := s.Changes.Comment(ctx, b, mine.ID, "team-b was here"); !service.Is(err, service.NotFound) {
 		t.Fatal(err)
@@ -68,14 +68,14 @@ func twoTeams(t *testing.T) *site {
 
 	// One change has steps for both teams, and its spec comes to own a field that team-a's then names too.
 	s.saveAs(admin, "team-b-and-others", "topics: [{name: team-a.shared, partitions: 2}, {name: team-b.shared}]")
-	s.applied(admin, "team-b-and-others", "prod", "For team-a and team-b")
+	s.applied(admin, "team-b-and-others", "For team-a and team-b")
 	s.saveAs(a, "mine", teamSpec("team-a")+"---\ntopics: [{name: team-a.shared, partitions: 3}]")
 	s.proposeAs(admin, "mine", "prod", "A clash with another spec")
 
 	// Changes with steps for team-a only, of a spec that has more: one open, and one that the rest makes stale.
 	const wide = "topics: [{name: team-b.kept, recreate: true, others: {team-b.vendor.key: 1}}, {name: team-b.clash}%s]"
 	s.saveAs(admin, "platform", fmt.Sprintf(wide, ""))
-	s.applied(admin, "platform", "prod", "Only team-b so far")
+	s.applied(admin, "platform", "Only team-b so far")
 	s.saveAs(admin, "platform", fmt.Sprintf(wide, ", {name: team-a.gift}"))
 	s.proposeAs(admin, "platform", "prod", "A gift")
 	stale := s.proposeAs(admin, "platform", "prod", "Another gift")
@@ -89,7 +89,7 @@ func twoTeams(t *testing.T) *site {
 	s.saveAs(admin, "handed", "topics: [{name: team-a.old}]")
 	s.check(s.Specs.SetScope(ctx, admin, "handed", specs.Scope{Clusters: []string{"prod"}, Prefix: "team-a."}))
 	s.saveAs(admin, "team-b-legacy", "topics: [{name: team-a.moved}]")
-	s.applied(admin, "team-b-legacy", "prod", "Before the move")
+	s.applied(admin, "team-b-legacy", "Before the move")
 	s.saveAs(admin, "team-b-legacy", "topics: [{name: team-a.moved}]\n# once more")
 	s.check(s.Specs.Move(ctx, admin, specs.Move{Source: "team-b-legacy", Target: "handed", Keys: []string{"topic:team-a.moved"}, SourceBase: 2}))
 	return s

@@ -33,7 +33,7 @@ func everywhere(name string, role grants.Role) accounts.NewPerson {
 // Seed plays three weeks of a platform team's work through the services, with the store's
 // clock turned back. Nothing else may use the store meanwhile.
 func Seed(ctx context.Context, services handlers.Services, db *store.Store, clusters *Clusters) (Logins, error) {
-	s := &story{Services: services, db: db, texts: map[string]string{}}
+	s := &story{Services: services, texts: map[string]string{}}
 	db.Now = s.clock.now
 	defer s.clock.catchUp()
 	logins := Logins{

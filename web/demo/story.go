@@ -33,7 +33,6 @@ func (c *clock) catchUp()                { c.rewind(0) }
 // story does what people would. After a failure it does nothing more, so the history reads without error checks.
 type story struct {
 	handlers.Services
-	db    *store.Store
 	clock clock
 	texts map[string]string
 	err   error
@@ -47,14 +46,22 @@ func (s *story) do(action func() error) {
 }
 
 func (s *story) person(ctx context.Context, who accounts.NewPerson, password, address string) service.Actor {
-	actor := service.Actor{Via: service.ViaBrowser, Address: address}
+	var actor service.Actor
 	s.do(func() (err error) {
-		if actor.Person, err = s.Accounts.Add(ctx, service.Operator(), who, password); err == nil {
-			actor.Rights, err = s.db.Rights(ctx, actor.ID)
+		if _, err = s.Accounts.Add(ctx, service.Operator(), who, password); err == nil {
+			actor, err = s.signIn(ctx, who.Name, password, address)
 		}
 		return err
 	})
 	return actor
+}
+
+func (s *story) signIn(ctx context.Context, name, password, address string) (service.Actor, error) {
+	session, err := s.Accounts.Login(ctx, name, password, address)
+	if err != nil {
+		return service.Actor{}, err
+	}
+	return s.Accounts.BySession(ctx, session, address)
 }
 
 // team makes a team that edits the names with its own for a prefix, and may read their messages on dev.

@@ -27,11 +27,11 @@ func (w *world) steps(spec string) (steps []string) {
 	return steps
 }
 
-func (w *world) move(from, to string, keys ...string) error {
+func (w *world) moveFromShop(to string, keys ...string) error {
 	for i := range keys {
 		keys[i] = w.own(keys[i])
 	}
-	return w.specs.Move(w.ctx, w.editor, specs.Move{Source: from, Target: to, Keys: keys, SourceBase: must(w.db.Revision(w.ctx, from, store.Latest)).Number})
+	return w.specs.Move(w.ctx, w.editor, specs.Move{Source: "shop", Target: to, Keys: keys, SourceBase: must(w.db.Revision(w.ctx, "shop", store.Latest)).Number})
 }
 
 func TestAMoveWritesNothingAndLeavesBothPlansEmpty(t *testing.T) {
@@ -47,7 +47,7 @@ acls:
 	pending := w.proposeAs(w.editor, proposal("team", "prod"))
 	topics, acls := broker.Topics(t, w.prefix), broker.ACLs(t, w.prefix)
 
-	w.check(w.move("shop", "team", "topic:NS-moves", "acl:0"))
+	w.check(w.moveFromShop("team", "topic:NS-moves", "acl:0"))
 	if steps := slices.Concat(w.steps("shop"), w.steps("team")); len(steps) > 0 {
 		t.Errorf("after the move, the plans have %q", steps)
 	}
@@ -76,9 +76,9 @@ func TestAMoveStaysInsideScopesAndRights(t *testing.T) {
 	for name, scope := range map[string]specs.Scope{"a": {Prefix: "a."}, "dev-only": {Clusters: []string{"dev"}}} {
 		must(w.specs.Save(w.ctx, w.editor, specs.Draft{Name: name, Text: "topics: []", Scope: &scope}))
 	}
-	w.refused(w.move("shop", "a", "topic:b.x"), service.Invalid, "outside this spec's scope")
-	w.refused(w.move("shop", "dev-only", "topic:a.x"), service.Invalid, "a cluster that is not among dev")
-	w.refused(w.move("shop", "shop", "topic:a.x"), service.Invalid, "another spec")
+	w.refused(w.moveFromShop("a", "topic:b.x"), service.Invalid, "outside this spec's scope")
+	w.refused(w.moveFromShop("dev-only", "topic:a.x"), service.Invalid, "a cluster that is not among dev")
+	w.refused(w.moveFromShop("shop", "topic:a.x"), service.Invalid, "another spec")
 	move := specs.Move{Source: "shop", Target: "a", Keys: []string{"topic:a.x"}, SourceBase: 1}
 	w.refused(w.specs.Move(w.ctx, w.holder("team", on(grants.Editor, "", "a."), on(grants.Viewer, "", "")), move), service.Forbidden, "all names")
 	if latest := must(w.db.Revision(w.ctx, "shop", store.Latest)); latest.Number != 1 {

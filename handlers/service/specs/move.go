@@ -175,7 +175,7 @@ func mustBeSettled(ctx context.Context, r store.Reader, name string) error {
 	doubted, doubtedErr := r.Changes(ctx, store.ChangeFilter{Spec: name, InDoubt: true})
 	failed, err := r.Changes(ctx, store.ChangeFilter{Spec: name, States: []store.State{store.StateFailed}, SinceApplied: true})
 	failed = slices.DeleteFunc(failed, func(c store.Change) bool { return c.Counts[plan.Recreated] == 0 })
-	if unfinished := append(doubted, failed...); len(unfinished) > 0 {
+	if unfinished := slices.Concat(doubted, failed); len(unfinished) > 0 {
 		return service.Errorf(service.Conflict, "change %d of %s is unfinished; plan it again and apply that first", unfinished[0].ID, name)
 	}
 	return errors.Join(doubtedErr, err)

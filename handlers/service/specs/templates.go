@@ -19,9 +19,7 @@ type Template struct {
 
 // Templates lists them. A new spec starts from the first, unless another is chosen.
 func Templates() []Template {
-	return []Template{
-		{"events", "Event stream"}, {"state", "Compacted state"}, {"consumer", "Consumer with dead letters"}, {"transactions", "Transactional service"},
-	}
+	return []Template{{"events", "Event stream"}, {"state", "Compacted state"}, {"consumer", "Consumer"}, {"transactions", "Transactions"}}
 }
 
 // FromTemplate is a template's text, with its names under a prefix.
