@@ -44,6 +44,8 @@ type Cluster struct {
 	// LowerBy, if set, has asked for the approvals to be LowerTo, which waits for a second admin.
 	LowerBy string
 	LowerTo int
+	// FormerName is set if the approvals are those of a name that the cluster had before.
+	FormerName string
 
 	Status Status
 	// Problem says why the cluster can't be read.

@@ -39,12 +39,16 @@ ALTER TABLE specs ADD COLUMN clusters TEXT NOT NULL DEFAULT '';
 ALTER TABLE specs ADD COLUMN prefix TEXT NOT NULL DEFAULT '';
 ALTER TABLE specs ADD COLUMN archived INTEGER NOT NULL DEFAULT FALSE;
 
--- The prefix that all names of a revision share. It has a table of its own, since a column
--- after the text would make every list read through the texts.
-CREATE TABLE revision_prefixes (
+-- More of a revision. It has a table of its own, since a column after the text would make
+-- every list read through the texts.
+CREATE TABLE revision_details (
     spec_id INTEGER NOT NULL,
     number  INTEGER NOT NULL,
+    -- What all its names start with.
     prefix  TEXT    NOT NULL,
+    -- The revision that a move took its new entries from, or zeros.
+    from_spec_id INTEGER NOT NULL,
+    from_number  INTEGER NOT NULL,
     PRIMARY KEY (spec_id, number),
     FOREIGN KEY (spec_id, number) REFERENCES revisions
 ) STRICT, WITHOUT ROWID;
@@ -57,14 +61,13 @@ CREATE TABLE change_names (
 ) STRICT, WITHOUT ROWID;
 INSERT INTO change_names SELECT id, '' FROM changes;
 ALTER TABLE changes ADD COLUMN prefix TEXT NOT NULL DEFAULT '';
+-- A stricter name of its cluster, whose people may see it too, or empty.
+ALTER TABLE changes ADD COLUMN reviewed_as TEXT NOT NULL DEFAULT '';
 
 -- Why the change was applied without its approvals, and who has reviewed it since.
 ALTER TABLE changes ADD COLUMN emergency TEXT NOT NULL DEFAULT '';
 ALTER TABLE changes ADD COLUMN reviewer_id INTEGER REFERENCES people;
 CREATE INDEX changes_in_emergency ON changes (id) WHERE emergency <> '';
-
--- A later revision that asks nothing new of the cluster, since only a move made it.
-ALTER TABLE deployments ADD COLUMN moved_to INTEGER;
 
 -- These say who may read an entry. They are not part of it, nor of its hash.
 ALTER TABLE audit ADD COLUMN spec_id INTEGER NOT NULL DEFAULT 0;

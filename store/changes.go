@@ -55,6 +55,8 @@ type Change struct {
 	Applier Origin
 	// Prefix is what all the names that it touches start with.
 	Prefix string
+	// ReviewedAs is a name of its cluster that was stricter than Cluster when it was proposed, or empty.
+	ReviewedAs string
 	// Emergency is why it was applied without its approvals, and Reviewer is who has reviewed it since.
 	Emergency, Reviewer string
 
@@ -66,7 +68,7 @@ type Change struct {
 
 const selectChanges = `SELECT c.id, c.spec_id, specs.name, c.revision, c.base, c.cluster, c.cluster_id, c.author_id, author.name, c.reason,
 		c.created_at, c.updated_at, c.state, c.digest, c.steps, c.blocked, c.counts, c.options, ifnull(applier.name, ''), c.applied_via, c.applied_from,
-		c.prefix, c.emergency, ifnull(reviewer.name, '')
+		c.prefix, c.reviewed_as, c.emergency, ifnull(reviewer.name, '')
 	FROM changes c JOIN specs ON specs.id = c.spec_id JOIN people author ON author.id = c.author_id
 		LEFT JOIN people applier ON applier.id = c.applier_id LEFT JOIN people reviewer ON reviewer.id = c.reviewer_id`
 
@@ -74,7 +76,7 @@ func changeColumns(c *Change) []any {
 	return []any{
 		&c.ID, &c.SpecID, &c.Spec, &c.Revision, &c.Base, &c.Cluster, &c.ClusterID, &c.AuthorID, &c.Author, &c.Reason,
 		micros{&c.CreatedAt}, micros{&c.UpdatedAt}, &c.State, &c.Digest, &c.Steps, &c.Blocked, fromJSON(&c.Counts), fromJSON(&c.Options),
-		&c.Applier.Actor, &c.Applier.Via, &c.Applier.Address, &c.Prefix, &c.Emergency, &c.Reviewer,
+		&c.Applier.Actor, &c.Applier.Via, &c.Applier.Address, &c.Prefix, &c.ReviewedAs, &c.Emergency, &c.Reviewer,
 	}
 }
 
@@ -141,10 +143,10 @@ func (r Reader) Plan(ctx context.Context, changeID int64) (*plan.Plan, error) {
 	return &p, err
 }
 
-// Reaches finds changes with only what says who may read them: ID, SpecID, Cluster and Prefix.
+// Reaches finds changes with only what says who may read them: ID, SpecID, Cluster, ReviewedAs and Prefix.
 func (r Reader) Reaches(ctx context.Context, ids []int64) ([]Change, error) {
-	return all(ctx, r, func(c *Change) []any { return []any{&c.ID, &c.SpecID, &c.Cluster, &c.Prefix} },
-		"SELECT id, spec_id, cluster, prefix FROM changes WHERE id IN (SELECT value FROM json_each(?))", toJSON(ids))
+	return all(ctx, r, func(c *Change) []any { return []any{&c.ID, &c.SpecID, &c.Cluster, &c.ReviewedAs, &c.Prefix} },
+		"SELECT id, spec_id, cluster, reviewed_as, prefix FROM changes WHERE id IN (SELECT value FROM json_each(?))", toJSON(ids))
 }
 
 var errUncovered = errors.New("a name is not covered")
@@ -167,13 +169,22 @@ func (r Reader) Covers(ctx context.Context, names grants.Names, c Change) (bool,
 	return err == nil, err
 }
 
+// Sees reports whether rights cover every step of a change, under either name of its cluster.
+func (r Reader) Sees(ctx context.Context, rights grants.Rights, c Change) (bool, error) {
+	covered, err := r.Covers(ctx, rights.On(grants.Viewer, c.Cluster), c)
+	if covered || err != nil || c.ReviewedAs == "" {
+		return covered, err
+	}
+	return r.Covers(ctx, rights.On(grants.Viewer, c.ReviewedAs), c)
+}
+
 // AddChange stores an open change with its plan and the names that it touches, which are distinct and at least one.
 func (t *Tx) AddChange(ctx context.Context, c Change, p *plan.Plan, names []string) (int64, error) {
 	id, err := t.insert(ctx, `INSERT INTO changes
-		(spec_id, revision, base, cluster, cluster_id, author_id, reason, created_at, updated_at, state, digest, steps, blocked, counts, options, prefix)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		(spec_id, revision, base, cluster, cluster_id, author_id, reason, created_at, updated_at, state, digest, steps, blocked, counts, options, prefix, reviewed_as)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 		c.SpecID, c.Revision, c.Base, c.Cluster, p.ClusterID, c.AuthorID, c.Reason, t.Now.UnixMicro(), t.Now.UnixMicro(), StateOpen,
-		p.Digest, len(p.Steps), p.Blocked(), toJSON(c.Counts), toJSON(c.Options), grants.CommonPrefix(names))
+		p.Digest, len(p.Steps), p.Blocked(), toJSON(c.Counts), toJSON(c.Options), grants.CommonPrefix(names), c.ReviewedAs)
 	if err == nil {
 		err = t.run(ctx, "INSERT INTO change_names (change_id, name) SELECT ?, value FROM json_each(?)", id, toJSON(names))
 	}
@@ -201,12 +212,4 @@ func (t *Tx) SetEmergency(ctx context.Context, id int64, reason string) error {
 // SetReviewer records who has reviewed an emergency apply.
 func (t *Tx) SetReviewer(ctx context.Context, id, personID int64) error {
 	return t.run(ctx, "UPDATE changes SET reviewer_id = ? WHERE id = ?", personID, id)
-}
-
-// LastReviewed is the highest revision, up to this change's, that another change has ever applied
-// to its cluster, or 0. An emergency apply counts once it has been reviewed.
-func (r Reader) LastReviewed(ctx context.Context, c Change) (int, error) {
-	return one(ctx, r, single[int], `SELECT ifnull(max(revision), 0) FROM changes
-		WHERE spec_id = ? AND cluster_id = ? AND state = ? AND revision <= ? AND id <> ? AND (emergency = '' OR reviewer_id IS NOT NULL)`,
-		c.SpecID, c.ClusterID, StateApplied, c.Revision, c.ID)
 }

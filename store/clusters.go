@@ -50,12 +50,9 @@ func (t *Tx) SaveCluster(ctx context.Context, c Cluster) error {
 		c.Name, c.Properties, c.Secrets, c.Approvals, c.LowerTo, sql.NullString{String: c.LowerBy, Valid: c.LowerBy != ""})
 }
 
-// DeleteCluster deletes a cluster's name, with its secrets and its id.
+// DeleteCluster deletes a cluster's settings and secrets.
 func (t *Tx) DeleteCluster(ctx context.Context, name string) error {
-	if err := t.run(ctx, "DELETE FROM clusters WHERE name = ?", name); err != nil {
-		return err
-	}
-	return t.run(ctx, "DELETE FROM cluster_ids WHERE name = ?", name)
+	return t.run(ctx, "DELETE FROM clusters WHERE name = ?", name)
 }
 
 // FormerName is a name that no longer stands for a cluster, with the approvals that it asked for.

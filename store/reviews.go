@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"database/sql"
+	"slices"
 	"time"
 )
 
@@ -48,4 +49,34 @@ func (r Reader) Approvers(ctx context.Context, c Change) ([]Person, error) {
 // AddApproval records an approval of a digest.
 func (t *Tx) AddApproval(ctx context.Context, changeID, personID int64, digest string) error {
 	return t.run(ctx, "INSERT INTO approvals (change_id, person_id, digest) VALUES (?, ?, ?)", changeID, personID, digest)
+}
+
+// UnreviewedAuthors lists who wrote what a change brings to its cluster for the first time: the
+// revisions since the last that another change applied there, and likewise those of the specs that
+// these moved entries from. An emergency apply counts once it has been reviewed, and a change
+// with no steps, such as the record of a move, never.
+func (r Reader) UnreviewedAuthors(ctx context.Context, c Change) ([]int64, error) {
+	type row struct {
+		author int64
+		from   RevisionID
+	}
+	var authors []int64
+	// A move only ever points at an earlier revision, so this ends.
+	for sources := []RevisionID{{c.SpecID, c.Revision}}; len(sources) > 0; sources = sources[1:] {
+		rows, err := all(ctx, r, func(r *row) []any { return []any{&r.author, &r.from.SpecID, &r.from.Number} },
+			`SELECT DISTINCT author_id, ifnull(from_spec_id, 0), ifnull(from_number, 0) FROM revisions LEFT JOIN revision_details USING (spec_id, number)
+			WHERE spec_id = ?1 AND number <= ?2 AND number > (SELECT ifnull(max(revision), 0) FROM changes WHERE spec_id = ?1 AND revision <= ?2
+				AND cluster_id = ?3 AND state = ?4 AND id <> ?5 AND steps > 0 AND (emergency = '' OR reviewer_id IS NOT NULL))`,
+			sources[0].SpecID, sources[0].Number, c.ClusterID, StateApplied, c.ID)
+		if err != nil {
+			return nil, err
+		}
+		for _, row := range rows {
+			authors = append(authors, row.author)
+			if row.from.SpecID != 0 && !slices.Contains(sources, row.from) {
+				sources = append(sources, row.from)
+			}
+		}
+	}
+	return authors, nil
 }

@@ -29,6 +29,14 @@ type Revision struct {
 	Topics, Bindings int
 	Prefix           string
 	SHA256           string
+	// MovedFrom is set, to store it, on a revision that a move adds entries to.
+	MovedFrom RevisionID
+}
+
+// RevisionID names a revision for good.
+type RevisionID struct {
+	SpecID int64
+	Number int
 }
 
 // Needs is what a person's grants must cover to read the revision. One from before the
@@ -45,7 +53,7 @@ const (
 	selectRevisions = `SELECT r.spec_id, specs.name, specs.clusters, specs.prefix, specs.archived, r.number, ` + isNewest + `,
 		r.author_id, people.name, r.created_at, r.message, r.topics, r.bindings, ifnull(p.prefix, ''), r.sha256
 	FROM revisions r JOIN specs ON specs.id = r.spec_id JOIN people ON people.id = r.author_id
-		LEFT JOIN revision_prefixes p ON p.spec_id = r.spec_id AND p.number = r.number`
+		LEFT JOIN revision_details p ON p.spec_id = r.spec_id AND p.number = r.number`
 )
 
 func revisionColumns(r *Revision) []any {
@@ -104,11 +112,6 @@ func (r Reader) Text(ctx context.Context, revision Revision) (string, error) {
 	return one(ctx, r, single[string], "SELECT text FROM revisions WHERE spec_id = ? AND number = ?", revision.SpecID, revision.Number)
 }
 
-// Authors lists who wrote the revisions of a spec from first to last.
-func (r Reader) Authors(ctx context.Context, specID int64, first, last int) ([]int64, error) {
-	return all(ctx, r, single[int64], "SELECT DISTINCT author_id FROM revisions WHERE spec_id = ? AND number BETWEEN ? AND ?", specID, first, last)
-}
-
 // HashText is the SHA256 of a revision with this text.
 func HashText(text string) string {
 	sum := sha256.Sum256([]byte(text))
@@ -129,7 +132,8 @@ func (t *Tx) AddRevision(ctx context.Context, r Revision, text string) (Revision
 	if err != nil {
 		return r, err
 	}
-	return r, t.run(ctx, "INSERT INTO revision_prefixes (spec_id, number, prefix) VALUES (?, ?, ?)", r.SpecID, r.Number, r.Prefix)
+	return r, t.run(ctx, "INSERT INTO revision_details (spec_id, number, prefix, from_spec_id, from_number) VALUES (?, ?, ?, ?, ?)",
+		r.SpecID, r.Number, r.Prefix, r.MovedFrom.SpecID, r.MovedFrom.Number)
 }
 
 // UpdateSpec stores a spec's name, its scope, and whether it is archived.

@@ -72,11 +72,11 @@ func TestADatabaseFromBeforeGrantsOpensWhole(t *testing.T) {
 		t.Errorf("got %+v with %+v", token, rights)
 	}
 	revision, deployed := must(db.Revision(ctx, "shop", 1)), must(db.Deployments(ctx))[0]
-	if must(db.Text(ctx, revision)) != "topics: [{name: a.x}]" || !revision.Scope.Equal(grants.Scope{}) || deployed.InForce != 1 || deployed.Reason != "Launch" {
+	if must(db.Text(ctx, revision)) != "topics: [{name: a.x}]" || !revision.Scope.Equal(grants.Scope{}) || deployed.Revision != 1 || deployed.Reason != "Launch" {
 		t.Errorf("got %+v and %+v", revision, deployed)
 	}
 	team := grants.Of(grants.Grant{Role: grants.Viewer, Prefix: "b."}).On(grants.Viewer, "prod")
-	if must(db.Covers(ctx, team, deployed.Change)) || !must(db.Covers(ctx, rights.On(grants.Viewer, "prod"), deployed.Change)) {
+	if must(db.Covers(ctx, team, deployed)) || !must(db.Covers(ctx, rights.On(grants.Viewer, "prod"), deployed)) {
 		t.Error("an old change shows to a team, or hides from everyone")
 	}
 }

@@ -21,7 +21,7 @@ import (
 type Cluster struct {
 	kafka.Cluster
 	Contents    *kafka.Contents
-	Deployments []store.Deployment
+	Deployments []store.Change
 }
 
 // ClusterPage says how a cluster is, and what is managed on it.
@@ -837,7 +837,7 @@ func topicRow(topic kafka.ListedTopic, cluster string) templ.Component {
 	})
 }
 
-func deploymentTable(deployments []store.Deployment) templ.Component {
+func deploymentTable(deployments []store.Change) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -890,9 +890,9 @@ func deploymentTable(deployments []store.Deployment) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var44 string
-			templ_7745c5c3_Var44, templ_7745c5c3_Err = templ.JoinStringErrs(strconv.Itoa(change.InForce))
+			templ_7745c5c3_Var44, templ_7745c5c3_Err = templ.JoinStringErrs(strconv.Itoa(change.Revision))
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/cluster.templ`, Line: 192, Col: 52}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/cluster.templ`, Line: 192, Col: 53}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var44))
 			if templ_7745c5c3_Err != nil {
@@ -902,7 +902,7 @@ func deploymentTable(deployments []store.Deployment) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = emergencyBadge(change.Change).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = emergencyBadge(change).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

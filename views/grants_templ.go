@@ -437,7 +437,7 @@ func grantCells(f Frame, grant grants.Grant) templ.Component {
 }
 
 var roleChoices = [][2]string{
-	{"viewer", "Viewer: reads"}, {"editor", "Editor: proposes and applies"}, {"approver", "Approver: also approves"}, {"admin", "Admin: everything"},
+	{"viewer", "Viewer: reads"}, {"editor", "Editor: proposes and applies"}, {"approver", "Approver: also approves"}, {"admin", "Admin: also emergencies"},
 }
 
 // grantForm is for one holder or, with none, offers those of the directory.
@@ -578,7 +578,7 @@ func grantForm(frame Frame, holder string, d Directory) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = field(f, "role", "Role", "").Render(templ.WithChildren(ctx, templ_7745c5c3_Var21), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = field(f, "role", "Role", "An admin on all clusters and names also manages people and clusters.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var21), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -19,7 +19,7 @@ import (
 )
 
 // SpecsPage lists the specs, with the revision that each cluster has.
-func SpecsPage(f Frame, specs []store.Revision, deployments []store.Deployment) templ.Component {
+func SpecsPage(f Frame, specs []store.Revision, deployments []store.Change) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -211,7 +211,7 @@ func matching[T any](items []T, text string, name func(T) string) []T {
 	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !strings.Contains(strings.ToLower(name(item)), text) })
 }
 
-func specTable(specs []store.Revision, deployments []store.Deployment) templ.Component {
+func specTable(specs []store.Revision, deployments []store.Change) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -348,7 +348,7 @@ func specTable(specs []store.Revision, deployments []store.Deployment) templ.Com
 	})
 }
 
-func deploymentBadges(latest store.Revision, deployments []store.Deployment) templ.Component {
+func deploymentBadges(latest store.Revision, deployments []store.Change) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -365,13 +365,13 @@ func deploymentBadges(latest store.Revision, deployments []store.Deployment) tem
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		own := slices.DeleteFunc(slices.Clone(deployments), func(d store.Deployment) bool { return d.SpecID != latest.SpecID })
+		own := slices.DeleteFunc(slices.Clone(deployments), func(d store.Change) bool { return d.SpecID != latest.SpecID })
 		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 27, "<span class=\"badges\">")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
 		for _, change := range own {
-			if change.InForce == latest.Number {
+			if change.Revision == latest.Number {
 				{
 					templ_7745c5c3_ElementWriter := templ_7745c5c3_Buffer
 					templ_7745c5c3_Buffer := templ.GetBuffer()
@@ -439,9 +439,9 @@ func deploymentBadges(latest store.Revision, deployments []store.Deployment) tem
 					return templ_7745c5c3_Err
 				}
 				var templ_7745c5c3_Var19 string
-				templ_7745c5c3_Var19, templ_7745c5c3_Err = templ.JoinStringErrs(strconv.Itoa(change.InForce))
+				templ_7745c5c3_Var19, templ_7745c5c3_Err = templ.JoinStringErrs(strconv.Itoa(change.Revision))
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/specs.templ`, Line: 99, Col: 151}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/specs.templ`, Line: 99, Col: 152}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var19))
 				if templ_7745c5c3_Err != nil {
@@ -519,9 +519,9 @@ func deploymentBadges(latest store.Revision, deployments []store.Deployment) tem
 					return templ_7745c5c3_Err
 				}
 				var templ_7745c5c3_Var24 string
-				templ_7745c5c3_Var24, templ_7745c5c3_Err = templ.JoinStringErrs(strconv.Itoa(change.InForce))
+				templ_7745c5c3_Var24, templ_7745c5c3_Err = templ.JoinStringErrs(strconv.Itoa(change.Revision))
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/specs.templ`, Line: 101, Col: 122}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/specs.templ`, Line: 101, Col: 123}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var24))
 				if templ_7745c5c3_Err != nil {
@@ -536,7 +536,7 @@ func deploymentBadges(latest store.Revision, deployments []store.Deployment) tem
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = emergencyBadge(change.Change).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = emergencyBadge(change).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -558,7 +558,7 @@ func deploymentBadges(latest store.Revision, deployments []store.Deployment) tem
 // Spec is what the pages of one spec share.
 type Spec struct {
 	Latest      store.Revision
-	Deployments []store.Deployment
+	Deployments []store.Change
 }
 
 // specPage is the head and the tabs. tab is the current one's path.
@@ -1271,12 +1271,12 @@ func HistoryPage(f Frame, s Spec, revisions []store.Revision, next string) templ
 					return templ_7745c5c3_Err
 				}
 				for _, change := range s.Deployments {
-					if change.InForce == revision.Number {
+					if change.Revision == revision.Number {
 						templ_7745c5c3_Err = badge("on "+change.Cluster, good).Render(ctx, templ_7745c5c3_Buffer)
 						if templ_7745c5c3_Err != nil {
 							return templ_7745c5c3_Err
 						}
-						templ_7745c5c3_Err = emergencyBadge(change.Change).Render(ctx, templ_7745c5c3_Buffer)
+						templ_7745c5c3_Err = emergencyBadge(change).Render(ctx, templ_7745c5c3_Buffer)
 						if templ_7745c5c3_Err != nil {
 							return templ_7745c5c3_Err
 						}

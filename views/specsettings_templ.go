@@ -888,7 +888,7 @@ func MovePreviewPage(f Frame, source, target MoveSide, keys []string, message st
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 61, "</b> owns these objects from then on. Nothing is written to any cluster.</p><button id=\"confirm-move\" class=\"primary\">Save both</button> <a class=\"button\" href=\"")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 61, "</b> owns these objects from then on. Their open changes are withdrawn. Nothing is written to any cluster.</p><button id=\"confirm-move\" class=\"primary\">Save both</button> <a class=\"button\" href=\"")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

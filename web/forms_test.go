@@ -110,3 +110,29 @@ func TestALargeDiffIsPagedAndLosesNoStep(t *testing.T) {
 		t.Errorf("%d bindings on %d pages", shown, pages)
 	}
 }
+
+func TestAnOpenEditorFollowsARename(t *testing.T) {
+	s := fakeSite(t)
+	s.save("shop", "topics: [{name: a}]")
+	editor := s.signedIn(grants.Editor)
+	id := editor.get("/specs/shop/edit").page().Find("[name=spec_id]").AttrOr("value", "")
+	s.check(s.Specs.Rename(t.Context(), s.actors[grants.Admin], "shop", "legacy"))
+	s.save("shop", "topics: [{name: someone.elses}]")
+	editor.form("/specs", url.Values{"spec_id": {id}, "name": {"shop"}, "base": {"1"}, "text": {"topics: [{name: edited}]"}}).want(t, http.StatusSeeOther)
+	editor.get("/specs/legacy/download").want(t, http.StatusOK, "edited")
+	editor.get("/specs/shop/download").want(t, http.StatusOK, "someone.elses")
+}
+
+func TestMappingClusterNamesPreviewsWhereTheTextApplies(t *testing.T) {
+	s := newSite(t, named(t, "dev", 0, fakeCluster(t).Properties()), named(t, "prod", 1, fakeCluster(t).Properties()))
+	form := url.Values{"cluster": {"dev"}, "text": {"clusters: [east]\ntopics: [{name: a}]"}, "map_from": {"east"}, "map_to": {"prod"}}
+	s.signedIn(grants.Editor).form("/editor/map", form).want(t, http.StatusOK, "clusters: [prod]", "prod now", "+1 added")
+}
+
+func TestAnAdminWhoStepsDownLandsOnTheirAccount(t *testing.T) {
+	s := fakeSite(t)
+	s.person("second", grants.Everything(grants.Admin))
+	if r := s.signedIn(grants.Admin).form("/admin/grants/4/withdraw", nil); r.header.Get("Location") != "/account" {
+		t.Errorf("got %d %v", r.status, r.header)
+	}
+}

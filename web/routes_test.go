@@ -150,7 +150,8 @@ var writes = map[string]write{
 // previews are sent as POST for their size, and write nothing. The login and
 // the page of a one-time link are the other exceptions: they come before a session.
 var previews = []string{
-	"POST /editor", "POST /editor/check", "POST /editor/preview", "POST /editor/map", "POST /specs/:name/preview", "POST /specs/:name/move/preview",
+	"POST /editor", "POST /editor/check", "POST /editor/preview", "POST /editor/map", "POST /editor/template",
+	"POST /specs/:name/preview", "POST /specs/:name/move/preview",
 }
 
 func (s *site) audited(actor grants.Role, action, outcome string) int {
@@ -232,7 +233,7 @@ func TestPreviewsNeedASessionAndWriteNothing(t *testing.T) {
 	s.save("shop", "topics: [{name: a}]")
 	editor, form := s.signedIn(grants.Editor), url.Values{
 		"text": {"topics: [{name: a, clusters: [live]}]"}, "cluster": {"prod"}, "map_from": {"live"}, "map_to": {"prod"},
-		"base": {"1"}, "name": {"shop"}, "item": {"topic:a"}, "target": {"other"},
+		"template": {"state"}, "base": {"1"}, "name": {"shop"}, "item": {"topic:a"}, "target": {"other"},
 	}
 	s.save("other", "topics: []")
 	before := s.audited(grants.Editor, "", store.OutcomeOK)

@@ -92,12 +92,17 @@ func twoTeams(t *testing.T) *site {
 	s.applied(admin, "team-b-legacy", "Before the move")
 	s.saveAs(admin, "team-b-legacy", "topics: [{name: team-a.moved}]\n# once more")
 	s.check(s.Specs.Move(ctx, admin, specs.Move{Source: "team-b-legacy", Target: "handed", Keys: []string{"topic:team-a.moved"}, SourceBase: 2}))
+
+	// A spec of both teams is split.
+	s.saveAs(admin, "split", "topics: [{name: team-a.half}, {name: team-b.half}]")
+	s.check(s.Specs.Move(ctx, admin, specs.Move{Source: "split", Target: "team-b-spec", Keys: []string{"topic:team-b.half"}, SourceBase: 1}))
+	s.check(s.Specs.SetScope(ctx, admin, "split", specs.Scope{Clusters: []string{"prod"}, Prefix: "team-a."}))
 	return s
 }
 
 // everyRead lists requests for every route that reads, with every name and number that there is, and searches too.
 func (s *site) everyRead() (gets []string, posts map[string][]url.Values) {
-	names := []string{"prod", "team-b-sandbox", "team-b-door", "mine", "handed", "platform", "team-b-spec", "team-b-and-others", "team-b-legacy", "team-b", "team-b-dev", "alpha"}
+	names := []string{"prod", "team-b-sandbox", "team-b-door", "mine", "split", "handed", "platform", "team-b-spec", "team-b-and-others", "team-b-legacy", "team-b", "team-b-dev", "alpha"}
 	queries := []string{"", "?q=team", "?q=for+team-a+and", "?revision=1&from=1&to=2&cluster=prod&again=2", "?revision=2&cluster=prod", "?format=csv", "?format=json", "?archived=1", "?cluster=prod&change=4"}
 	posts = map[string][]url.Values{}
 	for _, route := range s.Routes().Routes() {

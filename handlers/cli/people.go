@@ -54,16 +54,10 @@ func User() *cobra.Command {
 	_ = add.MarkFlagRequired("role")
 	fromStdin := add.Flags().Bool("password-stdin", false, "read the password from standard input")
 	var grant grants.Grant
-	add.Flags().StringVar(&grant.Cluster, "cluster", "", "narrow the role to the cluster of this `NAME`")
-	add.Flags().StringVar(&grant.Prefix, "prefix", "", "narrow the role to the names that start with this `TEXT`")
+	add.Flags().Func("cluster", "narrow the role to the cluster of this `NAME`", narrowOnce(&grant.Cluster))
+	add.Flags().Func("prefix", "narrow the role to the names that start with this `TEXT`", narrowOnce(&grant.Prefix))
 	add.Flags().BoolVar(&grant.Messages, "messages", false, "also give the right to read messages")
 	add.RunE = func(command *cobra.Command, args []string) error {
-		// An unset variable in a script must not widen the grant to everything.
-		for name, value := range map[string]string{"cluster": grant.Cluster, "prefix": grant.Prefix} {
-			if command.Flags().Changed(name) && value == "" {
-				return fmt.Errorf("--%s is empty; leave it out to mean all", name)
-			}
-		}
 		grant.Role = grants.Role(strings.ToLower(*role))
 		if err := grant.Role.Check(); err != nil {
 			return err
@@ -84,6 +78,20 @@ func User() *cobra.Command {
 		})
 	}
 	return group("user", "Manage people", add)
+}
+
+// narrowOnce keeps an unset variable in a script from widening a grant to everything.
+func narrowOnce(into *string) func(string) error {
+	return func(value string) error {
+		switch {
+		case value == "":
+			return errors.New("it is empty; leave the flag out to mean all")
+		case *into != "":
+			return errors.New("give it once; an admin can add more grants in the browser")
+		}
+		*into = value
+		return nil
+	}
 }
 
 func readPassword(in io.Reader) (string, error) {

@@ -14,7 +14,7 @@ type Sight int
 const (
 	// Unseen is a change with a step outside the person's grants.
 	Unseen Sight = iota
-	// StepsOnly is a change whose revision also has names outside them.
+	// StepsOnly is a change whose spec can also have names outside them.
 	StepsOnly
 	// Whole is all of it.
 	Whole
@@ -25,18 +25,22 @@ const StaleInBrief = "the plan moved; the details may name objects outside your 
 
 // SightOf says how much of a change the actor may read.
 func (a Actor) SightOf(ctx context.Context, r store.Reader, change store.Change) (Sight, error) {
-	names := a.Rights.On(grants.Viewer, change.Cluster)
-	if covered, err := r.Covers(ctx, names, change); err != nil || !covered {
+	if sees, err := r.Sees(ctx, a.Rights, change); err != nil || !sees {
 		return Unseen, err
 	}
-	if names.Cover(grants.All) {
+	if a.Covers(change, grants.All) {
 		return Whole, nil
 	}
 	revision, err := r.Revision(ctx, change.Spec, change.Revision)
-	if err != nil || !a.Reads(revision) && !names.Cover(revision.Prefix) {
+	if err != nil || !a.Covers(change, revision.Needs().Prefix) {
 		return StepsOnly, err
 	}
 	return Whole, nil
+}
+
+// Covers reports whether the actor may see a name on a change's cluster.
+func (a Actor) Covers(change store.Change, name string) bool {
+	return a.Rights.On(grants.Viewer, change.Cluster).Cover(name) || change.ReviewedAs != "" && a.Rights.On(grants.Viewer, change.ReviewedAs).Cover(name)
 }
 
 // AnotherSpec stands for the name of a spec that the reader may not know of. No spec can have it.

@@ -18,7 +18,7 @@ func (u *UI) cluster(name string) place {
 		if err != nil {
 			return err
 		}
-		deployments, err := u.Changes.Deployments(ctx, r.actor, func(d store.Deployment) bool { return d.ClusterID == overview.Cluster.ID })
+		deployments, err := u.Changes.Deployments(ctx, r.actor, func(d store.Change) bool { return d.ClusterID == overview.Cluster.ID })
 		if err != nil {
 			return err
 		}

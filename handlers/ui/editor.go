@@ -25,12 +25,6 @@ func (u *UI) showEditor(ctx context.Context, r request, status int, editor views
 	if err := r.actor.Require(grants.Editor); err != nil {
 		return err
 	}
-	if editor.Base != specs.NoBase {
-		// If the spec has gone meanwhile, the form still comes back with its text.
-		if latest, err := u.Specs.Revision(ctx, r.actor, editor.Name, store.Latest); err == nil {
-			editor.Scope = latest.Scope
-		}
-	}
 	for _, template := range specs.Templates() {
 		editor.Templates = append(editor.Templates, views.Template(template))
 	}
@@ -38,10 +32,10 @@ func (u *UI) showEditor(ctx context.Context, r request, status int, editor views
 }
 
 func (u *UI) newSpec(ctx context.Context, r request) error {
-	editor := views.Editor{Template: cmp.Or(r.QueryParam("template"), specs.Templates()[0].ID), Fresh: true}
+	editor := views.Editor{Template: specs.Templates()[0].ID, Fresh: true}
 	if scopes := r.actor.Rights.Scopes(grants.Editor); len(scopes) > 0 {
 		editor.Scope.Prefix = scopes[0].Prefix
-		editor.Cluster = u.firstCluster(ctx, r, scopes[0], "")
+		editor.Cluster = u.firstCluster(ctx, r, scopes[0], "", "")
 	}
 	var err error
 	if editor.Text, err = specs.FromTemplate(editor.Template, editor.Scope.Prefix); err != nil {
@@ -57,16 +51,21 @@ func (u *UI) editSpec(ctx context.Context, r request) error {
 	}
 	cluster := r.QueryParam("cluster")
 	if cluster == "" {
-		cluster = u.firstCluster(ctx, r, latest.Scope, text)
+		cluster = u.firstCluster(ctx, r, latest.Scope, text, "")
 	}
-	return u.showEditor(ctx, r, http.StatusOK, views.Editor{Name: latest.Spec, Base: latest.Number, Text: text, Cluster: cluster, Fresh: true})
+	return u.showEditor(ctx, r, http.StatusOK, views.Editor{
+		SpecID: latest.SpecID, Name: latest.Spec, Base: latest.Number, Scope: latest.Scope, Text: text, Cluster: cluster, Fresh: true,
+	})
 }
 
-// firstCluster is the first in a scope that a text may be applied to.
-func (u *UI) firstCluster(ctx context.Context, r request, scope grants.Scope, text string) string {
+// firstCluster is the first in a scope that a text may be applied to, starting with the preferred one.
+func (u *UI) firstCluster(ctx context.Context, r request, scope grants.Scope, text, preferred string) string {
 	names := slices.DeleteFunc(u.Clusters.NamesFor(r.actor), func(name string) bool { return !scope.HasCluster(name) })
 	if len(names) == 0 {
 		return ""
+	}
+	if slices.Contains(names, preferred) {
+		names = slices.Insert(names, 0, preferred)
 	}
 	if parsed, _, err := u.Specs.Parse(ctx, text); err == nil {
 		return names[max(0, slices.IndexFunc(names, parsed.AppliesTo))]
@@ -76,7 +75,7 @@ func (u *UI) firstCluster(ctx context.Context, r request, scope grants.Scope, te
 
 // draftOf leaves a scope that isn't filled in for the service to choose.
 func draftOf(editor views.Editor) specs.Draft {
-	draft := specs.Draft{Name: editor.Name, Text: editor.Text, Message: editor.Message, Base: editor.Base}
+	draft := specs.Draft{Name: editor.Name, Text: editor.Text, Message: editor.Message, Base: editor.Base, SpecID: editor.SpecID}
 	if editor.Base == specs.NoBase && !editor.Scope.Equal(grants.Scope{}) {
 		draft.Scope = new(specs.Scope(editor.Scope))
 	}
@@ -84,15 +83,23 @@ func draftOf(editor views.Editor) specs.Draft {
 }
 
 // editorForm reads the editor's form. An uploaded file takes the place of the text.
-func editorForm(r request) (views.Editor, error) {
+func (u *UI) editorForm(ctx context.Context, r request) (views.Editor, error) {
 	editor := views.Editor{
 		Name: r.text("name"), Message: r.FormValue("message"), Cluster: r.FormValue("cluster"),
 		Text: usertext.DecodeValid([]byte(r.FormValue("text"))), Query: views.DiffQuery{Text: r.FormValue("q")},
 		Scope: grants.Scope(scopeForm(r)), Template: r.FormValue("template"),
 	}
-	var err error
-	if editor.Base, err = r.number("base"); err != nil {
-		return editor, err
+	id, idErr := r.number("spec_id")
+	base, err := r.number("base")
+	if editor.SpecID, editor.Base = int64(id), base; idErr != nil || err != nil {
+		return editor, cmp.Or(idErr, err)
+	}
+	if id != 0 {
+		latest, err := u.Specs.ByID(ctx, r.actor, editor.SpecID)
+		if err != nil {
+			return editor, err
+		}
+		editor.Name, editor.Scope = latest.Spec, latest.Scope
 	}
 	file, header, err := r.Request().FormFile("file")
 	if errors.Is(err, http.ErrMissingFile) || errors.Is(err, http.ErrNotMultipart) {
@@ -128,17 +135,15 @@ func (u *UI) refuseEdit(ctx context.Context, r request, editor views.Editor, err
 }
 
 func (u *UI) save(ctx context.Context, r request) error {
-	editor, err := editorForm(r)
+	editor, err := u.editorForm(ctx, r)
 	draft := draftOf(editor)
 	var saved store.Revision
 	if err == nil {
 		saved, err = u.Specs.Save(ctx, r.actor, draft)
 	}
 	if err == nil {
-		if !saved.Scope.HasCluster(editor.Cluster) {
-			editor.Cluster = ""
-		}
-		return r.seeOther(views.SpecURL(editor.Name, "/preview", "cluster", editor.Cluster, "saved", "1"))
+		cluster := u.firstCluster(ctx, r, saved.Scope, editor.Text, editor.Cluster)
+		return r.seeOther(views.SpecURL(editor.Name, "/preview", "cluster", cluster, "saved", "1"))
 	}
 	if !service.Is(err, service.Outdated) || editor.Base == specs.NoBase {
 		return u.refuseEdit(ctx, r, editor, err)
@@ -152,20 +157,40 @@ func (u *UI) save(ctx context.Context, r request) error {
 	return u.showEditor(ctx, r, http.StatusConflict, editor)
 }
 
-// refreshEditor loads an upload, and is the preview of a browser with no script.
-func (u *UI) refreshEditor(ctx context.Context, r request) error {
-	editor, err := editorForm(r)
-	if err != nil {
-		status, known := u.Explain(ctx, err)
-		editor.Problem = known.Message
+// rework sends the editor back with a fresh preview, after doing something to its text. It saves nothing.
+func (u *UI) rework(change func(context.Context, request, *views.Editor) error) handler {
+	return func(ctx context.Context, r request) error {
+		editor, err := u.editorForm(ctx, r)
+		if err == nil {
+			err = change(ctx, r, &editor)
+		}
+		status := http.StatusOK
+		if err != nil {
+			var known *service.Error
+			status, known = u.Explain(ctx, err)
+			editor.Problem, editor.BadField = known.Message, known.Field
+		}
+		editor.Cluster = u.firstCluster(ctx, r, editor.Scope, editor.Text, editor.Cluster)
+		editor.Preview = new(u.previewDraft(ctx, r, editor))
 		return u.showEditor(ctx, r, status, editor)
 	}
-	editor.Preview = new(u.previewDraft(ctx, r, editor))
-	return u.showEditor(ctx, r, http.StatusOK, editor)
+}
+
+// asSent is for an upload, which the form has loaded by then, and for the preview of a browser with no script.
+func asSent(context.Context, request, *views.Editor) error {
+	return nil
+}
+
+func useTemplate(_ context.Context, _ request, editor *views.Editor) error {
+	text, err := specs.FromTemplate(editor.Template, editor.Scope.Prefix)
+	if err == nil {
+		editor.Text, editor.Fresh = text, true
+	}
+	return err
 }
 
 func (u *UI) editorPreview(ctx context.Context, r request) error {
-	editor, err := editorForm(r)
+	editor, err := u.editorForm(ctx, r)
 	if err != nil {
 		return err
 	}
@@ -180,30 +205,20 @@ func (u *UI) previewDraft(ctx context.Context, r request, editor views.Editor) v
 }
 
 // mapClusters replaces the names that a text has for clusters with those that the person chose.
-func (u *UI) mapClusters(ctx context.Context, r request) error {
-	editor, err := editorForm(r)
+func (u *UI) mapClusters(ctx context.Context, r request, editor *views.Editor) (err error) {
 	from, to, names := r.Request().Form["map_from"], r.Request().Form["map_to"], map[string]string{}
 	for i := range min(len(from), len(to)) {
 		if to[i] != "" {
 			names[from[i]] = to[i]
 		}
 	}
-	if err == nil {
-		editor.Text, err = u.Specs.MapClusters(ctx, r.actor, editor.Text, names)
-	}
-	status := http.StatusOK
-	if err != nil {
-		var known *service.Error
-		status, known = u.Explain(ctx, err)
-		editor.Problem = known.Message
-	}
-	editor.Preview = new(u.previewDraft(ctx, r, editor))
-	return u.showEditor(ctx, r, status, editor)
+	editor.Text, err = u.Specs.MapClusters(ctx, r.actor, editor.Text, names)
+	return err
 }
 
 // check gives the script the findings of a text. It needs no cluster, so it is quick even when they are down.
 func (u *UI) check(ctx context.Context, r request) error {
-	editor, err := editorForm(r)
+	editor, err := u.editorForm(ctx, r)
 	if err != nil {
 		return err
 	}

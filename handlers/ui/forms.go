@@ -58,10 +58,13 @@ func (r request) at(page place) request {
 // submitted ends a form. If it went through, the browser goes on to next. If not, its page
 // comes back with what was typed, and says what is wrong beside the field.
 func (u *UI) submitted(ctx context.Context, r request, err error, page place, next string) error {
-	if err == nil {
-		return r.seeOther(next)
+	if err != nil {
+		return u.refused(ctx, r, err, page)
 	}
-	return u.refused(ctx, r, err, page)
+	if strings.HasPrefix(next, "/admin/") && !u.stillAdmin(ctx, r) {
+		next = u.account().path
+	}
+	return r.seeOther(next)
 }
 
 func (u *UI) refused(ctx context.Context, r request, err error, page place) error {

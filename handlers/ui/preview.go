@@ -65,7 +65,7 @@ func (u *UI) showPreview(ctx context.Context, r request, status int, proposal ch
 		return err
 	}
 	if proposal.Revision = revision.Number; proposal.Cluster == "" {
-		proposal.Cluster = u.firstCluster(ctx, r, revision.Scope, text)
+		proposal.Cluster = u.firstCluster(ctx, r, revision.Scope, text, "")
 	}
 	var preview changes.Preview
 	refusal := u.Changes.MayPropose(r.actor, revision, proposal.Cluster)

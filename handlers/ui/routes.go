@@ -67,10 +67,11 @@ func (u *UI) registerSpecs(r router) {
 	r.get("/editor", u.newSpec)
 	r.get("/specs/:name/edit", u.editSpec)
 	r.postUpTo(maxEditorBody, "/specs", u.save)
-	r.postUpTo(maxEditorBody, "/editor", u.refreshEditor)
+	r.postUpTo(maxEditorBody, "/editor", u.rework(asSent))
+	r.postUpTo(maxEditorBody, "/editor/template", u.rework(useTemplate))
 	r.postUpTo(maxEditorBody, "/editor/check", u.check)
 	r.postUpTo(maxEditorBody, "/editor/preview", u.editorPreview)
-	r.postUpTo(maxEditorBody, "/editor/map", u.mapClusters)
+	r.postUpTo(maxEditorBody, "/editor/map", u.rework(u.mapClusters))
 
 	r.get("/specs/:name/settings", named(u.specSettings))
 	r.post("/specs/:name/rename", u.rename)

@@ -102,6 +102,12 @@ func (u *UI) requireCSRF(next echo.HandlerFunc) echo.HandlerFunc {
 	}
 }
 
+// stillAdmin is for after an admin's action, which may have been on their own access.
+func (u *UI) stillAdmin(ctx context.Context, r request) bool {
+	actor, err := u.Accounts.BySession(ctx, sessionSecret(r), r.actor.Address)
+	return err == nil && actor.RequireAdmin() == nil
+}
+
 // localPath keeps a link to the login page from sending people on to another site.
 func localPath(next string) string {
 	parsed, err := url.Parse(next)

@@ -27,7 +27,7 @@ func (u *UI) specList(ctx context.Context, r request) error {
 	if err != nil {
 		return err
 	}
-	deployments, err := u.Changes.Deployments(ctx, r.actor, func(store.Deployment) bool { return true })
+	deployments, err := u.Changes.Deployments(ctx, r.actor, func(store.Change) bool { return true })
 	if err != nil {
 		return err
 	}
@@ -40,7 +40,7 @@ func (u *UI) specHead(ctx context.Context, r request, name string) (views.Spec, 
 	if err != nil {
 		return views.Spec{}, err
 	}
-	deployments, err := u.Changes.Deployments(ctx, r.actor, func(d store.Deployment) bool { return d.SpecID == latest.SpecID })
+	deployments, err := u.Changes.Deployments(ctx, r.actor, func(d store.Change) bool { return d.SpecID == latest.SpecID })
 	return views.Spec{Latest: latest, Deployments: deployments}, err
 }
 

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 
-	"kastellan/kafka"
 	"kastellan/kafka/usertext"
 )
 
@@ -12,13 +11,8 @@ import (
 type Moved struct {
 	// Source and Target are the new texts.
 	Source, Target string
-	// Topics are the topics that moved.
-	Topics []string
-	// Bindings are the distinct bindings of the moved entries, disabled ones too.
-	Bindings []kafka.ACL
-	// Shared are those of Bindings that the new source still declares in another entry,
-	// on any cluster, disabled or not.
-	Shared []kafka.ACL
+	// Taken has the entries that moved.
+	Taken *Spec
 }
 
 // Move takes the items with these keys out of one spec's text and adds them to another's. It
@@ -40,7 +34,7 @@ func Move(source, target string, keys []string) (Moved, error) {
 	if err := checkArrivals(to.spec, leaving); err != nil {
 		return Moved{}, err
 	}
-	moved := summarize(leaving, staying)
+	moved := Moved{Taken: leaving}
 	var ok bool
 	if moved.Source, ok = from.without(chosen, staying); !ok {
 		return Moved{}, errors.New("these entries can't be taken out without changing the rest of the source spec; move them by hand in the editor")
@@ -99,33 +93,4 @@ func partition[T any](all []T, chosen []bool) (in, out []T) {
 		}
 	}
 	return in, out
-}
-
-func summarize(leaving, staying *Spec) Moved {
-	var moved Moved
-	for _, item := range leaving.Items() {
-		if item.ACL == nil {
-			moved.Topics = append(moved.Topics, item.Topic)
-		}
-	}
-	shared := map[kafka.ACL]bool{}
-	for _, binding := range leaving.Bindings() {
-		if _, seen := shared[binding.ACL]; !seen {
-			shared[binding.ACL] = false
-			moved.Bindings = append(moved.Bindings, binding.ACL)
-		}
-	}
-	for _, entry := range staying.ACLs {
-		for binding := range entry.Bindings() {
-			if _, left := shared[binding.ACL]; left {
-				shared[binding.ACL] = true
-			}
-		}
-	}
-	for _, binding := range moved.Bindings {
-		if shared[binding] {
-			moved.Shared = append(moved.Shared, binding)
-		}
-	}
-	return moved
 }

@@ -140,10 +140,8 @@ func TestItemsAndWhatMoved(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	read, describe := parsed.Bindings()[0].ACL, parsed.Bindings()[1].ACL
-	moved.Source, moved.Target = "", ""
-	if diff := cmp.Diff(spec.Moved{Topics: []string{"b"}, Bindings: []kafka.ACL{read, describe}, Shared: []kafka.ACL{read}}, moved); diff != "" {
-		t.Error(diff)
+	if taken := moved.Taken; len(taken.Topics) == 0 || taken.Topics[0].Name != "b" || !cmp.Equal(taken.ACLs, parsed.ACLs[1:]) {
+		t.Errorf("took %+v", taken)
 	}
 }
 

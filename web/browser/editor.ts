@@ -29,8 +29,8 @@ function part<T extends HTMLElement>(form: HTMLFormElement, selector: string): T
 export function startEditor(form: HTMLFormElement): void {
   const textarea = part<HTMLTextAreaElement>(form, "#text");
   const base = part<HTMLInputElement>(form, "[name=base]");
-  // A new spec has no name yet, so each template keeps a draft of its own. No name has a space.
-  const spec = base.value === "0" ? `new ${part<HTMLInputElement>(form, "[name=template]").value}` : part<HTMLInputElement>(form, "[name=name]").value;
+  // A name can pass to another spec, so a draft goes by the id. Each template of a new spec keeps its own.
+  const spec = part<HTMLInputElement>(form, "[name=spec_id], [name=template]").value;
   restoreDraft(form, spec, textarea, base);
 
   const refreshPreview = previewer(form);
@@ -71,7 +71,9 @@ export function startEditor(form: HTMLFormElement): void {
   part(form, "#cancel").addEventListener("click", () => forgetDraft(spec));
   part(form, "#preview").addEventListener("click", (event) => goToLine(view, event));
   form.addEventListener("submit", (event) => {
-    keepDraft(spec, { base: base.value, text: textarea.value });
+    if (event.submitter?.id !== "use-template") {
+      keepDraft(spec, { base: base.value, text: textarea.value });
+    }
     refuseOversize(form, textarea, event);
   });
   refreshPreview();

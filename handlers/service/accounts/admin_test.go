@@ -151,6 +151,11 @@ func TestChangingAndResettingAPassword(t *testing.T) {
 	refused(t, second(o.UseLink(ctx, link, "", "a fourth one", "")), service.NotFound, "has been used")
 	o.signIn(t, "ops", "a third one")
 
+	leaving := o.admin(t, "leaving")
+	kept := must(o.ResetPassword(ctx, leaving, "ops"))
+	check(t, o.SetDisabled(ctx, admin, "leaving", true))
+	refused(t, second(o.LinkOwner(ctx, kept)), service.NotFound, "")
+
 	late := must(o.Invite(ctx, admin, accounts.NewPerson{Name: "late"}))
 	o.now = o.now.Add(accounts.LinkLifetime)
 	refused(t, second(o.LinkOwner(ctx, late)), service.NotFound, "expired")

@@ -18,9 +18,10 @@ const LinkLifetime = 72 * time.Hour
 
 var errDeadLink = service.Errorf(service.NotFound, "this link has been used, has expired or was cut short; ask an admin for a new one")
 
-func addLink(ctx context.Context, tx *store.Tx, person store.Person) (string, error) {
+// addLink labels the link with the admin who made it.
+func addLink(ctx context.Context, tx *store.Tx, admin service.Actor, person store.Person) (string, error) {
 	secret := rand.Text()
-	_, err := tx.AddCredential(ctx, store.Credential{Kind: store.Link, Owner: person}, hashSecret(secret), LinkLifetime)
+	_, err := tx.AddCredential(ctx, store.Credential{Kind: store.Link, Owner: person, Label: admin.Name}, hashSecret(secret), LinkLifetime)
 	return secret, err
 }
 
@@ -41,7 +42,7 @@ func (s *Service) ResetPassword(ctx context.Context, actor service.Actor, name s
 		if err := errors.Join(tx.SetPasswordHash(ctx, person.ID, ""), tx.DeleteCredentials(ctx, person.ID, 0, store.Session, store.Link)); err != nil {
 			return err
 		}
-		link, err = addLink(ctx, tx, person)
+		link, err = addLink(ctx, tx, actor, person)
 		return err
 	})
 	return link, err
@@ -70,8 +71,17 @@ func (s *Service) linkOwner(ctx context.Context, r store.Reader, secret string) 
 		return store.Person{}, nil
 	}
 	link, err := r.Credential(ctx, store.Link, hashSecret(secret), s.db.Now())
-	if errors.Is(err, store.ErrNotFound) {
-		err = errDeadLink
+	// The admin has seen the link, so it mustn't outlast their own access.
+	var admin store.Person
+	var rights grants.Rights
+	if err == nil {
+		admin, err = r.Person(ctx, link.Label)
+	}
+	if err == nil {
+		rights, err = r.Rights(ctx, admin.ID)
+	}
+	if errors.Is(err, store.ErrNotFound) || err == nil && !rights.Everywhere(grants.Admin) {
+		return store.Person{}, errDeadLink
 	}
 	return link.Owner, err
 }

@@ -44,7 +44,7 @@ func (s *Service) Invite(ctx context.Context, actor service.Actor, who NewPerson
 		}
 		person, err := addPerson(ctx, tx, &entry, who, "")
 		if err == nil {
-			link, err = addLink(ctx, tx, person)
+			link, err = addLink(ctx, tx, actor, person)
 		}
 		return err
 	})

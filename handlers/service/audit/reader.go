@@ -46,7 +46,7 @@ func (r *reader) read(ctx context.Context, filter store.AuditFilter) ([]store.En
 	for i := 0; i < len(changes) && err == nil; i++ {
 		var a access
 		_, a.spec = r.known.Scope(changes[i].SpecID)
-		a.steps, err = r.db.Covers(ctx, r.actor.Rights.On(grants.Viewer, changes[i].Cluster), changes[i])
+		a.steps, err = r.db.Sees(ctx, r.actor.Rights, changes[i])
 		r.changes[changes[i].ID] = a
 	}
 	return entries, err
@@ -82,6 +82,7 @@ func (r *reader) trim(ctx context.Context, e *store.Entry) (bool, error) {
 		// The entry is judged as a revision with its prefix would be.
 		scope, known := r.known.Scope(e.SpecID)
 		return known && r.actor.Reads(store.Revision{Scope: scope, Prefix: e.Prefix}), nil
+	case r.changes[e.ChangeID].steps:
 	case e.Cluster == grants.All || !r.actor.Rights.On(grants.Viewer, e.Cluster).Cover(e.Prefix):
 		return false, nil
 	}

@@ -2,13 +2,13 @@ package changes_test
 
 import (
 	"bytes"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"kastellan/handlers/service"
-	"kastellan/handlers/service/changes"
 	"kastellan/handlers/service/clusters"
 	"kastellan/handlers/service/specs"
 	"kastellan/kafka"
@@ -62,7 +62,7 @@ func TestOneAdminCannotLowerAClustersApprovals(t *testing.T) {
 	needs("side-door", 2, "pointing the first name elsewhere")
 	w.check(w.clusters.Remove(w.ctx, w.admin, "prod", "prod"))
 	w.check(w.clusters.Remove(w.ctx, w.admin, "side-door", "side-door"))
-	w.addCluster("prod", 0, fake.Properties())
+	w.check(w.clusters.ConfirmID(w.ctx, w.admin, "prod", w.addCluster("prod", 0, fake.Properties()).AnswersAs))
 	needs("prod", 2, "removing it and adding it again")
 
 	second := w.person("second", grants.Admin)
@@ -168,12 +168,44 @@ func TestRemovingACluster(t *testing.T) {
 	w.refused(w.clusters.Remove(w.ctx, w.admin, "prod", "dev"), service.Invalid, "type the cluster's name")
 	w.check(w.clusters.Remove(w.ctx, w.admin, "prod", "prod"))
 
-	team.Rights = must(w.db.Rights(w.ctx, team.ID))
-	_, err := w.Propose(w.ctx, team, changes.Proposal{Spec: "shop", Cluster: "dev", Reason: "The spec is still the team's"})
-	w.check(err)
-	w.addCluster("prod", 0, fake.Properties())
-	w.check(w.specs.SetScope(w.ctx, w.admin, "shop", specs.Scope{}))
-	if steps := w.steps("shop"); team.Rights.Sees("prod") || w.get(pending.ID).State != store.StateWithdrawn || len(steps) != 1 {
+	if latest := must(w.db.Revision(w.ctx, "shop", store.Latest)); w.holder("dev-only", on(grants.Editor, "dev", "")).Reads(latest) || !team.Reads(latest) {
+		t.Errorf("the spec has other readers now: its scope is %s", latest.Scope)
+	}
+	if other := w.addCluster("prod", 0, fakeCluster(t).Properties()); other.Status != kafka.OtherCluster {
+		t.Errorf("another cluster inherits the name's grants unasked: %+v", other)
+	}
+	w.check(w.clusters.Edit(w.ctx, w.admin, "prod", pasted(fake.Properties())))
+	if steps := w.steps("shop"); w.get(pending.ID).State != store.StateWithdrawn || len(steps) != 1 {
 		t.Errorf("added again, the plan has %q, and the old change is %s", steps, w.get(pending.ID).State)
+	}
+}
+
+func TestASecondNameBringsNoApproversOfItsOwn(t *testing.T) {
+	properties := fakeCluster(t).Properties()
+	w := newWorld(t, configured(t, "prod", 1, properties), configured(t, "side-door", 0, properties))
+	w.saveAs(w.editor, "shop", "topics: [{name: a.x}]")
+	change := w.proposeAs(w.editor, proposal("shop", "side-door"))
+	w.refused(w.approve(w.holder("side", on(grants.Approver, "side-door", "")), change), service.Forbidden, "a stricter name")
+	lead := w.holder("lead", on(grants.Approver, "prod", "a."))
+	if inbox := must(w.Inbox(w.ctx, lead)); len(inbox.Review) != 1 {
+		t.Errorf("prod's approver has %+v", inbox)
+	}
+	w.check(w.approve(lead, change))
+	w.ends(change, store.StateApplied, "")
+}
+
+func TestStepsInDoubtAreSettledUnderAClustersNewName(t *testing.T) {
+	w, fake := newWorld(t), fakeCluster(t)
+	w.addCluster("prod", 0, fake.Properties())
+	doubted := w.propose("topics: [{name: a}]")
+	w.check(w.db.Write(w.ctx, func(tx *store.Tx) error {
+		return errors.Join(tx.StartStep(w.ctx, doubted.ID, 0), tx.SetState(w.ctx, doubted.ID, store.StateFailed))
+	}))
+	w.check(w.clusters.Edit(w.ctx, w.admin, "prod", pasted(fakeCluster(t).Properties())))
+	w.check(w.clusters.ConfirmID(w.ctx, w.admin, "prod", w.cluster("prod").AnswersAs))
+	w.addCluster("old", 0, fake.Properties())
+	w.ends(w.proposeAs(w.editor, proposal("shop", "old")), store.StateApplied, "")
+	if got := outcomes(w.get(doubted.ID)); got != "failed" {
+		t.Errorf("the step in doubt is %s", got)
 	}
 }

@@ -37,7 +37,7 @@ func (s *Service) Get(ctx context.Context, actor service.Actor, id int64) (Detai
 		return Detail{}, err
 	}
 	detail := Detail{
-		Change: change, NoComment: j.require(ctx, grants.Editor, change), NoApproval: j.mayApprove(ctx, change),
+		Change: change, NoComment: j.mayComment(ctx, change), NoApproval: j.mayApprove(ctx, change),
 		NoRejection: j.mayReject(ctx, change), NoWithdrawal: j.mayWithdraw(ctx, change), NoApply: j.mayApply(ctx, change),
 		NoEmergency: j.mayApplyInEmergency(ctx, change), NoReview: j.mayReview(ctx, change),
 	}
@@ -57,7 +57,7 @@ func (s *Service) Get(ctx context.Context, actor service.Actor, id int64) (Detai
 		detail.Latest = latest.Number
 	}
 	if sight == service.StepsOnly {
-		detail.narrowTo(actor.Rights.On(grants.Viewer, change.Cluster))
+		detail.narrowTo(func(name string) bool { return actor.Covers(change, name) })
 	}
 	if !known.Has(detail.Spec) {
 		detail.Spec = service.AnotherSpec
@@ -67,19 +67,19 @@ func (s *Service) Get(ctx context.Context, actor service.Actor, id int64) (Detai
 }
 
 // narrowTo leaves out what the rest of the spec adds around the steps. A reviewer is told when that hides a finding.
-func (d *Detail) narrowTo(names grants.Names) {
+func (d *Detail) narrowTo(covered func(name string) bool) {
 	p := d.Plan
 	for topic := range p.Same.Topics {
-		if !names.Cover(topic) {
+		if !covered(topic) {
 			delete(p.Same.Topics, topic)
 		}
 	}
-	p.Same.ACLs = slices.DeleteFunc(p.Same.ACLs, func(acl kafka.ACL) bool { return !names.Cover(grants.NameOf(acl.Resource)) })
+	p.Same.ACLs = slices.DeleteFunc(p.Same.ACLs, func(acl kafka.ACL) bool { return !covered(grants.NameOf(acl.Resource)) })
 	p.Offers = plan.Options{}
 	var shown kafka.Findings
 	hidden := map[kafka.Severity]int{}
 	for _, finding := range p.Findings {
-		if names.Cover(finding.Subject) {
+		if covered(finding.Subject) {
 			shown = append(shown, finding)
 		} else {
 			hidden[finding.Severity]++
@@ -127,7 +127,7 @@ func (j *judge) list(ctx context.Context, filter store.ChangeFilter) ([]store.Ch
 		filter.Below, filter.Limit = below, limit
 		return j.db.Changes(ctx, filter)
 	}, func(c store.Change) int64 { return c.ID }, func(change *store.Change) (bool, error) {
-		if covered, err := j.db.Covers(ctx, j.actor.Rights.On(grants.Viewer, change.Cluster), *change); err != nil || !covered {
+		if covered, err := j.db.Sees(ctx, j.actor.Rights, *change); err != nil || !covered {
 			return false, err
 		}
 		specs, err := known()
@@ -146,7 +146,7 @@ func (j *judge) list(ctx context.Context, filter store.ChangeFilter) ([]store.Ch
 }
 
 // Deployments lists the last applied change of each spec on each cluster that pick accepts, where the actor may read both.
-func (s *Service) Deployments(ctx context.Context, actor service.Actor, pick func(store.Deployment) bool) ([]store.Deployment, error) {
+func (s *Service) Deployments(ctx context.Context, actor service.Actor, pick func(store.Change) bool) ([]store.Change, error) {
 	all, err := s.db.Deployments(ctx)
 	if err != nil {
 		return nil, err
@@ -155,9 +155,9 @@ func (s *Service) Deployments(ctx context.Context, actor service.Actor, pick fun
 	if err != nil {
 		return nil, err
 	}
-	var shown []store.Deployment
-	for _, deployment := range slices.DeleteFunc(all, func(d store.Deployment) bool { return !pick(d) || !known.Has(d.Spec) }) {
-		covered, err := s.db.Covers(ctx, actor.Rights.On(grants.Viewer, deployment.Cluster), deployment.Change)
+	var shown []store.Change
+	for _, deployment := range slices.DeleteFunc(all, func(d store.Change) bool { return !pick(d) || !known.Has(d.Spec) }) {
+		covered, err := s.db.Sees(ctx, actor.Rights, deployment)
 		if err != nil {
 			return nil, err
 		}

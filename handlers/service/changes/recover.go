@@ -105,9 +105,9 @@ func (s *Service) settle(ctx context.Context, change store.Change, patience appl
 	if err != nil {
 		return look{}, err
 	}
-	// If the name has been removed, the steps stay in doubt, and don't hold up other names.
+	// If no name stands for the cluster any more, the steps stay in doubt.
 	var unread error
-	_ = s.clusters.Use(change.Cluster, func(client *cluster.Client) error {
+	_ = s.clusters.Use(s.clusters.NameOf(change.ClusterID, change.Cluster), func(client *cluster.Client) error {
 		doubts, unread = apply.Settle(ctx, client, p, doubts, patience)
 		return nil
 	})

@@ -7,7 +7,6 @@ import (
 	"fmt"
 
 	"kastellan/handlers/service"
-	"kastellan/kafka/grants"
 	"kastellan/store"
 )
 
@@ -59,7 +58,7 @@ func moveTo(ctx context.Context, tx *store.Tx, id, personID int64, state store.S
 func (s *Service) Comment(ctx context.Context, actor service.Actor, id int64, comment string) error {
 	comment, invalid := service.RequiredProse("comment", comment)
 	return s.act(ctx, actor, id, "change.comment", "commented on", comment, func(tx *store.Tx, j *judge, change store.Change) error {
-		if err := cmp.Or(j.require(ctx, grants.Editor, change), invalid); err != nil {
+		if err := cmp.Or(j.mayComment(ctx, change), invalid); err != nil {
 			return err
 		}
 		return tx.AddEvent(ctx, id, actor.ID, store.Commented, comment)

@@ -37,7 +37,23 @@ func (j *judge) has(ctx context.Context, personID int64, role grants.Role, chang
 		}
 		j.rights[personID] = rights
 	}
-	return j.db.Covers(ctx, rights.On(role, change.Cluster), change)
+	return j.db.Covers(ctx, rights.On(role, j.nameFor(role, change)), change)
+}
+
+// nameFor is the cluster name that a role is needed on. Approving takes the strictest one, or
+// a second name would bring its own approvers.
+func (j *judge) nameFor(role grants.Role, change store.Change) string {
+	if role.Includes(grants.Approver) {
+		return j.clusters.Rules(change.Cluster, change.ClusterID).Strictest
+	}
+	return change.Cluster
+}
+
+func (j *judge) mayComment(ctx context.Context, change store.Change) error {
+	if j.require(ctx, grants.Approver, change) == nil {
+		return nil
+	}
+	return j.require(ctx, grants.Editor, change)
 }
 
 func (j *judge) require(ctx context.Context, role grants.Role, change store.Change) error {
@@ -47,7 +63,11 @@ func (j *judge) require(ctx context.Context, role grants.Role, change store.Chan
 	if has, err := j.has(ctx, j.actor.ID, role, change); err != nil || has {
 		return err
 	}
-	return service.Errorf(service.Forbidden, "this takes the %s role on %s for every step, which your grants don't cover", role, change.Cluster)
+	where := j.nameFor(role, change)
+	if where != change.Cluster && !j.actor.Rights.Sees(where) {
+		where = "a stricter name of this cluster"
+	}
+	return service.Errorf(service.Forbidden, "this takes the %s role on %s for every step, which your grants don't cover", role, where)
 }
 
 // load reads a change with its approvals, whoever asks.
@@ -107,11 +127,7 @@ func (j *judge) mustBeAnother(ctx context.Context, change store.Change, verb str
 	if err := j.require(ctx, grants.Approver, change); err != nil {
 		return err
 	}
-	reviewed, err := j.db.LastReviewed(ctx, change)
-	if err != nil {
-		return err
-	}
-	authors, err := j.db.Authors(ctx, change.SpecID, reviewed+1, change.Revision)
+	authors, err := j.db.UnreviewedAuthors(ctx, change)
 	if slices.Contains(authors, j.actor.ID) {
 		return service.Errorf(service.Forbidden, "this change includes a revision that you wrote, so someone else must %s it", verb)
 	}

@@ -1,6 +1,7 @@
 package changes_test
 
 import (
+	"fmt"
 	"reflect"
 	"slices"
 	"strings"
@@ -51,13 +52,13 @@ acls:
 	if steps := slices.Concat(w.steps("shop"), w.steps("team")); len(steps) > 0 {
 		t.Errorf("after the move, the plans have %q", steps)
 	}
-	for _, d := range must(w.Deployments(w.ctx, w.editor, func(store.Deployment) bool { return true })) {
-		if d.InForce != must(w.db.Revision(w.ctx, d.Spec, store.Latest)).Number {
+	for _, d := range must(w.Deployments(w.ctx, w.editor, func(store.Change) bool { return true })) {
+		if d.Revision != must(w.db.Revision(w.ctx, d.Spec, store.Latest)).Number {
 			t.Errorf("%s looks behind", d.Spec)
 		}
 	}
-	// The revision from before the move would now delete the ACLs, which nobody reviewed.
-	w.ends(pending, store.StateStale, "now also needed: delete ACL")
+	// The revision from before the move would now delete the ACLs.
+	w.refused(w.Apply(w.ctx, w.editor, pending.ID, nil), service.Conflict, "is withdrawn")
 	if !reflect.DeepEqual(topics, broker.Topics(t, w.prefix)) || !slices.Equal(acls, broker.ACLs(t, w.prefix)) || len(acls) != 3 {
 		t.Errorf("Kafka's tools show %v and %v", broker.Topics(t, w.prefix), broker.ACLs(t, w.prefix))
 	}
@@ -68,6 +69,34 @@ acls:
 	if got := w.steps("team"); !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
 	}
+}
+
+func TestAMoveGoesClusterByCluster(t *testing.T) {
+	w := newWorld(t, configured(t, "dev", 0, fakeCluster(t).Properties()), configured(t, "prod", 0, fakeCluster(t).Properties()))
+	const entry = "  - {resource-type: topic, mask: a, principals: [User:a], operations: [read], clusters: [%s]}\n"
+	w.converge("acls:\n" + fmt.Sprintf(entry, "dev") + fmt.Sprintf(entry, "prod"))
+	w.ends(w.proposeAs(w.editor, proposal("shop", "dev")), store.StateApplied, "")
+	w.saveAs(w.editor, "team", "topics: []")
+	w.check(w.moveFromShop("team", "acl:0"))
+	deployed := must(w.Deployments(w.ctx, w.editor, func(c store.Change) bool { return c.Spec == "team" }))
+	if len(deployed) != 1 || deployed[0].Cluster != "dev" || deployed[0].Revision != 2 || len(w.steps("team")) > 0 {
+		t.Errorf("the target is applied as %+v, and has %q on prod", deployed, w.steps("team"))
+	}
+	w.saveAs(w.editor, "shop", "acls: []")
+	if got := w.steps("shop"); !slices.Equal(got, []string{"delete ACL ALLOW User:a read on topic a"}) {
+		t.Errorf("revoking it on prod plans %q", got)
+	}
+}
+
+func TestAMoveLetsNobodyApproveTheirOwnTextOrTakeItBack(t *testing.T) {
+	w, _ := onFake(t, 1)
+	w.saveAs(w.approver, "shop", topicAndACL)
+	pending := w.proposeAs(w.editor, proposal("shop", "prod"))
+	w.check(w.approve(w.admin, pending))
+	w.saveAs(w.editor, "team", "topics: []")
+	w.check(w.moveFromShop("team", "acl:0"))
+	w.refused(w.Apply(w.ctx, w.editor, pending.ID, nil), service.Conflict, "is withdrawn")
+	w.refused(w.approve(w.approver, w.proposeAs(w.editor, proposal("team", "prod"))), service.Forbidden, "a revision that you wrote")
 }
 
 func TestAMoveStaysInsideScopesAndRights(t *testing.T) {

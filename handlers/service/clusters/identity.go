@@ -28,6 +28,8 @@ func (s *Service) isCluster(m *member, clusterID string) bool {
 // Rules are what a cluster asks of a change: the strictest of all its names.
 type Rules struct {
 	Approvals int
+	// Strictest is the name that asks for the most approvals; of equals, the one that was asked about.
+	Strictest string
 	Emergency bool
 }
 
@@ -40,29 +42,45 @@ func (s *Service) Rules(name, clusterID string) Rules {
 
 func (s *Service) rules(name, clusterID string) Rules {
 	// A change to a cluster that has been removed must not turn approved.
-	rules := Rules{Approvals: 1}
+	rules := Rules{Approvals: 1, Strictest: name}
 	if m := s.find(name); m != nil {
-		rules = Rules{m.Approvals, m.Emergency}
+		rules.Approvals, rules.Emergency = m.Approvals, m.Emergency
 	}
-	rules.Approvals = max(rules.Approvals, s.formerApprovals(clusterID))
 	for _, m := range s.members {
-		if s.isCluster(m, clusterID) {
-			rules.Approvals = max(rules.Approvals, m.Approvals)
-			rules.Emergency = rules.Emergency && (m.Emergency || !m.inFile)
+		if !s.isCluster(m, clusterID) {
+			continue
 		}
+		if m.Approvals > rules.Approvals {
+			rules.Approvals, rules.Strictest = m.Approvals, m.Name
+		}
+		rules.Emergency = rules.Emergency && (m.Emergency || !m.inFile)
 	}
+	rules.Approvals = max(rules.Approvals, s.strictestFormer(clusterID).Approvals)
 	return rules
 }
 
-// formerApprovals is what a cluster's former names asked for. The file speaks for a name that it has. The caller holds mu.
-func (s *Service) formerApprovals(clusterID string) int {
-	needed := 0
+// strictestFormer is the cluster's former name that asked for the most. The file speaks for a name that it has. The caller holds mu.
+func (s *Service) strictestFormer(clusterID string) (strictest store.FormerName) {
 	for _, former := range s.former {
-		if m := s.find(former.Name); former.ClusterID == clusterID && (m == nil || !m.inFile || s.ids[m.Name] != clusterID) {
-			needed = max(needed, former.Approvals)
+		m := s.find(former.Name)
+		if former.ClusterID == clusterID && former.Approvals > strictest.Approvals && (m == nil || !m.inFile || s.ids[m.Name] != clusterID) {
+			strictest = former
 		}
 	}
-	return needed
+	return strictest
+}
+
+// NameOf is a name that stands for a cluster now, the preferred one if it does. It is empty if none does.
+func (s *Service) NameOf(clusterID, preferred string) string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	name := ""
+	for _, m := range s.members {
+		if s.ids[m.Name] == clusterID && (name == "" || m.Name == preferred) {
+			name = m.Name
+		}
+	}
+	return name
 }
 
 // Aliases lists the other names of a cluster.
@@ -147,7 +165,7 @@ func (s *Service) ConfirmID(ctx context.Context, actor service.Actor, name, id s
 	entry := clusterEntry(actor, "cluster.confirm", name)
 	return s.edit(ctx, actor, &entry, name, func(tx *store.Tx, c standing) error {
 		if c.Status != kafka.OtherCluster || c.AnswersAs != id {
-			return service.Errorf(service.Conflict, "%s doesn't answer with that id now; read its page again", name)
+			return service.Errorf(service.Conflict, "cluster %s doesn't answer with that id now; read its page again", name)
 		}
 		entry = idEntry(actor, entry.Action, name, c.ID, id)
 		entry.Detail = "confirmed that " + name + " is now cluster " + id

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"slices"
 	"strconv"
 	"strings"
@@ -40,7 +39,7 @@ func (s *Service) standing(actor service.Actor, name string) (standing, error) {
 	if m == nil {
 		return standing{}, service.Errorf(service.NotFound, noSuchCluster, usertext.Quote(name))
 	}
-	c := standing{Cluster: s.describe(actor, m), stored: m.stored, ownApprovals: max(m.Approvals, s.formerApprovals(s.ids[name]))}
+	c := standing{Cluster: s.describe(actor, m), stored: m.stored, ownApprovals: max(m.Approvals, s.strictestFormer(s.ids[name]).Approvals)}
 	if m.client != nil {
 		c.settings = &m.Settings
 	}
@@ -49,7 +48,7 @@ func (s *Service) standing(actor service.Actor, name string) (standing, error) {
 
 func (c standing) mustBeEditable() error {
 	if c.InFile {
-		return service.Errorf(service.Conflict, "%s is in the configuration file; change it there, and restart the console", c.Name)
+		return service.Errorf(service.Conflict, "cluster %s is in the configuration file; change it there, and restart the console", c.Name)
 	}
 	return nil
 }
@@ -188,7 +187,7 @@ func (s *Service) RotateLogin(ctx context.Context, actor service.Actor, name, us
 	}
 	return s.edit(ctx, actor, &entry, name, func(tx *store.Tx, c standing) error {
 		if c.stored.Properties != before.stored.Properties {
-			return service.Errorf(service.Conflict, "%s was edited meanwhile; check its connection, and try again", name)
+			return service.Errorf(service.Conflict, "cluster %s was edited meanwhile; check its connection, and try again", name)
 		}
 		entry.Detail = "gave " + name + " a new login"
 		entry.Before, entry.After = service.Values{"login": c.Principal}.JSON(), service.Values{"login": settings.Principal()}.JSON()
@@ -209,9 +208,9 @@ func (c standing) withLogin(username, password string) (conn.Settings, error) {
 	return settings, nil
 }
 
-// Remove forgets a name and its login; confirm must repeat the name. Its grants go too, or a
-// later cluster of that name would inherit them. Nothing is written to the cluster, and what
-// specs own on it is kept under its id.
+// Remove forgets how to reach a cluster; confirm must repeat the name. Nothing is written to it.
+// Grants and scopes keep the name, since dropping it from a scope would show the spec to more people.
+// The name keeps its id, so that it takes an admin's word before another cluster inherits them.
 func (s *Service) Remove(ctx context.Context, actor service.Actor, name, confirm string) error {
 	entry := clusterEntry(actor, "cluster.remove", name)
 	return s.edit(ctx, actor, &entry, name, func(tx *store.Tx, c standing) error {
@@ -224,34 +223,9 @@ func (s *Service) Remove(ctx context.Context, actor service.Actor, name, confirm
 		if err := s.leave(ctx, tx, actor, c, "Cluster "+name+" was removed from the console."); err != nil {
 			return err
 		}
-		withdrawn, err := dropGrants(ctx, tx, name)
 		values := settingsValues(c.settings)
-		values["approvals"], values["grants"] = strconv.Itoa(c.ownApprovals), strings.Join(withdrawn, "; ")
-		entry.Detail, entry.Before = "removed cluster "+name+", with "+usertext.Count(len(withdrawn), "grant"), values.JSON()
-		return errors.Join(err, dropFromScopes(ctx, tx, name), tx.DeleteCluster(ctx, name))
+		values["approvals"] = strconv.Itoa(c.ownApprovals)
+		entry.Detail, entry.Before = "removed cluster "+name, values.JSON()
+		return tx.DeleteCluster(ctx, name)
 	})
-}
-
-func dropGrants(ctx context.Context, tx *store.Tx, name string) (withdrawn []string, err error) {
-	all, err := tx.Grants(ctx)
-	for _, grant := range all {
-		if grant.Cluster == name {
-			withdrawn = append(withdrawn, grant.Holder.String()+": "+grant.Grant.String())
-			err = errors.Join(err, tx.DeleteGrant(ctx, grant.ID))
-		}
-	}
-	return withdrawn, err
-}
-
-// dropFromScopes keeps a spec readable by those who have lost their grants on the name. A
-// scope with no other cluster stays, since an empty one would mean all of them.
-func dropFromScopes(ctx context.Context, tx *store.Tx, name string) error {
-	specs, err := tx.Specs(ctx)
-	for _, spec := range specs {
-		if i := slices.Index(spec.Scope.Clusters, name); i >= 0 && len(spec.Scope.Clusters) > 1 {
-			spec.Scope.Clusters = slices.Delete(spec.Scope.Clusters, i, i+1)
-			err = errors.Join(err, tx.UpdateSpec(ctx, spec))
-		}
-	}
-	return err
 }

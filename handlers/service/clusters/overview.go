@@ -41,6 +41,9 @@ func (s *Service) describe(actor service.Actor, m *member) kafka.Cluster {
 	}
 	if actor.RequireAdmin() == nil {
 		c.LowerBy, c.LowerTo = m.stored.LowerBy, m.stored.LowerTo
+		if former := s.strictestFormer(id); former.Approvals > m.Approvals && former.Approvals == c.Approvals {
+			c.FormerName = former.Name
+		}
 	}
 	return c
 }

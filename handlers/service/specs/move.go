@@ -4,11 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"kastellan/handlers/service"
-	"kastellan/kafka"
 	"kastellan/kafka/plan"
 	"kastellan/kafka/spec"
 	"kastellan/kafka/usertext"
@@ -29,6 +27,7 @@ type Move struct {
 type Side struct {
 	Latest        store.Revision
 	Before, After string
+	parsed        *spec.Spec
 	next          store.Revision
 }
 
@@ -96,9 +95,12 @@ func (s *Service) PreviewMove(ctx context.Context, actor service.Actor, move Mov
 		if findings := outside(parsed, side.Latest.Scope); len(findings) > 0 {
 			return m, service.BadField("target", "in %s, %s", side.Latest.Spec, findings[0].Message)
 		}
-		side.next = describe(parsed, side.Latest.Scope)
+		side.parsed, side.next = parsed, describe(parsed, side.Latest.Scope)
 	}
-	return m, nil
+	// Their authors may no more approve them in the target than they could in the source.
+	m.Target.next.MovedFrom = store.RevisionID{SpecID: m.Source.Latest.SpecID, Number: m.Source.Latest.Number}
+	_, err = s.planHandover(ctx, s.db.Reader, actor, m)
+	return m, err
 }
 
 // Move saves a revision of each spec, and hands over what the source owns of the objects, all
@@ -111,144 +113,74 @@ func (s *Service) Move(ctx context.Context, actor service.Actor, move Move) erro
 		return service.RecordRefusal(ctx, s.db, entry, err)
 	}
 	err = s.db.Write(ctx, func(tx *store.Tx) error {
-		if err := m.Source.save(ctx, tx, actor, m.summary()+" to "+m.Source.nameFor(m.Target), message); err != nil {
+		h, err := s.planHandover(ctx, tx.Reader, actor, m)
+		if err != nil {
 			return err
 		}
-		if err := m.Target.save(ctx, tx, actor, m.summary()+" here from "+m.Target.nameFor(m.Source), message); err != nil {
-			return err
-		}
-		if err := m.handOver(ctx, tx, actor); err != nil {
-			return err
-		}
-		return m.keepInForce(ctx, tx)
+		// The messages name no spec, and the source's no topic: either spec may be handed to one team later.
+		return errors.Join(
+			m.Source.save(ctx, tx, actor, m.summary(0)+" to another spec", message, h.inForce[0]),
+			m.Target.save(ctx, tx, actor, m.summary(3)+" here from another spec", message, h.inForce[1]),
+			h.carryOut(ctx, tx, actor, m),
+		)
 	})
 	return service.RecordRefusal(ctx, s.db, entry, err)
 }
 
-func (m Moving) summary() string {
-	what := slices.Clone(m.moved.Topics)
-	if len(what) > 3 {
+// summary names the topics if they are no more than a number.
+func (m Moving) summary(named int) string {
+	var what []string
+	for _, topic := range m.moved.Taken.Topics {
+		what = append(what, topic.Name)
+	}
+	if what = slices.Compact(slices.Sorted(slices.Values(what))); len(what) > named {
 		what = []string{usertext.Count(len(what), "topic")}
 	}
-	if len(m.moved.Bindings) > 0 {
-		what = append(what, usertext.Count(len(m.moved.Bindings), "ACL binding"))
+	if bindings := len(m.moved.Taken.Bindings()); bindings > 0 {
+		what = append(what, usertext.Count(bindings, "ACL binding"))
 	}
 	return "Move " + usertext.Join(what)
 }
 
-// nameFor names the other spec only if all who read this one may know of it.
-func (s Side) nameFor(other Side) string {
-	if s.Latest.Scope.Contains(other.Latest.Scope) {
-		return other.Latest.Spec
-	}
-	return "another spec"
-}
-
-func (s Side) save(ctx context.Context, tx *store.Tx, actor service.Actor, summary, message string) error {
-	latest, err := tx.LatestOf(ctx, s.Latest.SpecID)
-	if err != nil {
+// mustBeReady refuses a spec that has changed since the preview, whose ownership may still change by
+// itself, or that alone knows the configs of a topic that it deleted and didn't create again.
+func (s Side) mustBeReady(ctx context.Context, r store.Reader, actor service.Actor, names map[string][]string) error {
+	name := s.Latest.Spec
+	latest, err := r.LatestOf(ctx, s.Latest.SpecID)
+	if err := cmp.Or(err, mustBeAt(actor, latest, s.Latest.Number), service.RequireIdle(ctx, r, store.ChangeFilter{Spec: name})); err != nil {
 		return err
 	}
-	if err := cmp.Or(mustBeAt(actor, latest, s.Latest.Number), mustBeSettled(ctx, tx.Reader, latest.Spec)); err != nil {
-		return err
-	}
-	if !latest.Scope.Equal(s.Latest.Scope) {
-		return service.Errorf(service.Outdated, "the scope of %s was changed meanwhile; choose again", latest.Spec)
-	}
-	next := s.next
-	next.Spec, next.AuthorID, next.Message = latest.Spec, actor.ID, summary
-	if message != "" {
-		next.Message += ": " + message
-	}
-	entry := actor.Entry("spec.move", latest.Spec)
-	entry.Reason = next.Message
-	_, err = addRevision(ctx, tx, &entry, latest, next, s.After)
-	return errors.Join(err, tx.Audit(ctx, entry))
-}
-
-// mustBeSettled refuses a spec whose ownership may still change by itself, or that alone knows
-// the configs of a topic that it deleted and didn't create again.
-func mustBeSettled(ctx context.Context, r store.Reader, name string) error {
-	if err := service.RequireIdle(ctx, r, store.ChangeFilter{Spec: name}); err != nil {
-		return err
+	if latest.Spec != name || !latest.Scope.Equal(s.Latest.Scope) {
+		return service.Errorf(service.Outdated, "the name or scope of %s was changed meanwhile; choose again", name)
 	}
 	doubted, doubtedErr := r.Changes(ctx, store.ChangeFilter{Spec: name, InDoubt: true})
 	failed, err := r.Changes(ctx, store.ChangeFilter{Spec: name, States: []store.State{store.StateFailed}, SinceApplied: true})
-	failed = slices.DeleteFunc(failed, func(c store.Change) bool { return c.Counts[plan.Recreated] == 0 })
-	if unfinished := slices.Concat(doubted, failed); len(unfinished) > 0 {
-		return service.Errorf(service.Conflict, "change %d of %s is unfinished; plan it again and apply that first", unfinished[0].ID, name)
+	for _, change := range slices.Concat(doubted, slices.DeleteFunc(failed, func(c store.Change) bool { return c.Counts[plan.Recreated] == 0 })) {
+		if len(names[change.ClusterID]) > 0 {
+			return service.Errorf(service.Conflict, "change %d of %s is unfinished; plan it again and apply that first", change.ID, name)
+		}
 	}
 	return errors.Join(doubtedErr, err)
 }
 
-func (m Moving) handOver(ctx context.Context, tx *store.Tx, actor service.Actor) error {
-	source, target := m.Source.Latest, m.Target.Latest
-	// Each moved object maps to whether the source gives it up.
-	leaves := map[plan.Object]bool{}
-	for _, name := range m.moved.Topics {
-		leaves[plan.Object{Kind: plan.KindTopic, Key: name}] = true
+// save stores the next revision, and records it as applied where it asks nothing new of the cluster.
+func (s Side) save(ctx context.Context, tx *store.Tx, actor service.Actor, summary, message string, inForce []store.Change) error {
+	next := s.next
+	next.Spec, next.AuthorID, next.Message = s.Latest.Spec, actor.ID, summary
+	if message != "" {
+		next.Message += ": " + message
 	}
-	for i, acls := range [][]kafka.ACL{m.moved.Bindings, m.moved.Shared} {
-		for _, acl := range acls {
-			leaves[plan.Object{Kind: plan.KindACL, Key: acl.Key()}] = i == 0
-		}
-	}
-	owned, err := tx.OwnedBy(ctx, source.SpecID)
-	if err != nil {
-		return err
-	}
-	owned = slices.DeleteFunc(owned, func(o store.Owned) bool { _, moved := leaves[o.Object]; return !moved })
-	if err := mustReach(ctx, tx.Reader, target.Scope, owned); err != nil {
-		return service.BadField("target", "%s can't take this: %v", target.Spec, service.AsError(err))
-	}
-	names, err := clusterNames(ctx, tx, source.SpecID)
-	if err != nil {
-		return err
-	}
-	for _, object := range owned {
-		step, err := stepOn(object.Object)
-		entry := actor.Entry(string(object.Kind)+".move", step.Subject())
-		entry.Cluster, entry.Prefix = names[object.ClusterID], step.Needs()
-		entry.Detail = fmt.Sprintf("moved %s %s to another spec, with no write to the cluster", object.Kind, step.Name)
-		entry.Before, entry.After = service.Values{"spec": source.Spec}.JSON(), service.Values{"spec": target.Spec}.JSON()
-		err = errors.Join(err, tx.CopyClaims(ctx, object, source.SpecID, target.SpecID), tx.Audit(ctx, entry),
-			tx.Transfer(ctx, object.ClusterID, source.SpecID, plan.Transfer{Object: object.Object, DropAll: leaves[object.Object]}))
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// clusterNames maps cluster ids to the names under which a spec was last proposed to them.
-func clusterNames(ctx context.Context, tx *store.Tx, specID int64) (map[string]string, error) {
-	ids, idsErr := tx.ClusterIDs(ctx)
-	deployments, err := tx.Deployments(ctx)
-	names := map[string]string{}
-	for name, id := range ids {
-		if names[id] == "" || name < names[id] {
-			names[id] = name
-		}
-	}
-	for _, d := range deployments {
-		if d.SpecID == specID {
-			names[d.ClusterID] = d.Cluster
-		}
-	}
-	return names, errors.Join(idsErr, err)
-}
-
-// keepInForce keeps a cluster that had both specs' latest revisions from looking behind.
-func (m Moving) keepInForce(ctx context.Context, tx *store.Tx) error {
-	deployments, err := tx.Deployments(ctx)
-	isCurrent := func(d store.Deployment, side Side) bool {
-		return d.SpecID == side.Latest.SpecID && d.InForce == side.Latest.Number
-	}
-	for _, d := range deployments {
-		sourceWasCurrent := slices.ContainsFunc(deployments, func(s store.Deployment) bool { return s.ClusterID == d.ClusterID && isCurrent(s, m.Source) })
-		if sourceWasCurrent && (isCurrent(d, m.Source) || isCurrent(d, m.Target)) {
-			err = errors.Join(err, tx.SetInForce(ctx, d, d.InForce+1))
-		}
+	entry := actor.Entry("spec.move", next.Spec)
+	entry.Reason = next.Message
+	next, err := addRevision(ctx, tx, &entry, s.Latest, next, s.After)
+	// An open change is of an earlier revision, which would take a moved ACL back or delete it.
+	err = errors.Join(err, tx.Audit(ctx, entry),
+		service.WithdrawAll(ctx, tx, actor, store.ChangeFilter{Spec: next.Spec}, "Objects were moved between specs; propose the latest revision."))
+	for i := 0; i < len(inForce) && err == nil; i++ {
+		change := store.Change{SpecID: next.SpecID, Revision: next.Number, Cluster: inForce[i].Cluster, ClusterID: inForce[i].ClusterID, AuthorID: actor.ID, Reason: next.Message}
+		change.ID, err = tx.AddChange(ctx, change, &plan.Plan{ClusterID: change.ClusterID, Digest: next.SHA256}, []string{next.Scope.Prefix})
+		err = errors.Join(err, tx.SetState(ctx, change.ID, store.StateApplied), tx.SetDeployment(ctx, change),
+			tx.AddEvent(ctx, change.ID, 0, store.EventKind(store.StateApplied), "A move needs no write: the cluster already matches this revision."))
 	}
 	return err
 }

@@ -31,6 +31,8 @@ type Draft struct {
 	Message string
 	// Base is the revision that the text started from.
 	Base int
+	// SpecID, if set, is the spec that it started from, whose name another may have taken since.
+	SpecID int64
 	// Scope is for a new spec. Without one, it gets the widest of the actor's that holds the text.
 	Scope *Scope
 }
@@ -94,6 +96,8 @@ func (s *Service) replaced(ctx context.Context, r store.Reader, actor service.Ac
 		return latest, err
 	case !actor.Reads(latest):
 		return latest, &service.Error{Kind: service.Forbidden, Field: "name", Message: "the name " + draft.Name + " is taken by a spec outside your grants"}
+	case draft.SpecID != 0 && draft.SpecID != latest.SpecID:
+		return latest, service.Errorf(service.Conflict, "the spec has just been renamed; save again")
 	case draft.Base == NoBase:
 		return latest, &service.Error{Kind: service.Outdated, Field: "name", Message: "there is already a spec named " + draft.Name}
 	case draft.Scope != nil && !draft.Scope.within(actor).Equal(latest.Scope):

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 
 	"kastellan/handlers/service"
 	"kastellan/kafka"
@@ -83,12 +84,11 @@ func (s *Service) SetScope(ctx context.Context, actor service.Actor, name string
 	}
 	return s.update(ctx, actor, &entry, func(tx *store.Tx, latest *store.Revision) error {
 		if latest.SpecID != checked.SpecID || latest.Number != checked.Number {
-			return service.Errorf(service.Conflict, "%s was saved meanwhile; try again", name)
+			return service.Errorf(service.Conflict, "spec %s was saved meanwhile; try again", name)
 		}
 		owned, err := tx.OwnedBy(ctx, latest.SpecID)
-		if err == nil {
-			err = mustReach(ctx, tx.Reader, scope, owned)
-		}
+		names, namesErr := s.liveNames(ctx, tx.Reader)
+		err = cmp.Or(err, namesErr, mustReach(names, scope, owned))
 		// The new readers may see how they got the spec, unless it came from names beside theirs.
 		if latest.Scope.HasName(scope.Prefix) {
 			entry.Prefix = scope.Prefix
@@ -112,27 +112,29 @@ func (s *Service) mustHold(ctx context.Context, scope grants.Scope, text string)
 	return nil
 }
 
-// mustReach refuses a scope that would leave a spec with objects that it could never change or release again.
-func mustReach(ctx context.Context, r store.Reader, scope grants.Scope, owned []store.Owned) error {
+// liveNames maps the id of each cluster that the console has to its names.
+func (s *Service) liveNames(ctx context.Context, r store.Reader) (map[string][]string, error) {
 	ids, err := r.ClusterIDs(ctx)
-	if err != nil {
-		return err
+	names := map[string][]string{}
+	for _, name := range s.clusters(service.Operator()) {
+		names[ids[name]] = append(names[ids[name]], name)
 	}
-	named, reached := map[string]bool{}, map[string]bool{}
-	for name, id := range ids {
-		named[id], reached[id] = true, reached[id] || scope.HasCluster(name)
-	}
+	return names, err
+}
+
+// mustReach refuses a scope that would leave a spec with objects that it could never change or release again.
+func mustReach(names map[string][]string, scope grants.Scope, owned []store.Owned) error {
 	for _, object := range owned {
 		step, err := stepOn(object.Object)
 		switch {
 		case err != nil:
 			return err
-		case !named[object.ClusterID]:
+		case len(names[object.ClusterID]) == 0:
 			// Nothing can be planned for a cluster that the console no longer has.
 		case !scope.HasName(step.Needs()):
 			return service.BadField("prefix", "the spec still owns %s %s, which is outside this prefix; apply a revision without it first", step.Kind, step.Name)
-		case !reached[object.ClusterID]:
-			return service.BadField("clusters", "%s %s is owned on a cluster that is not among %s", step.Kind, step.Name, usertext.Join(scope.Clusters))
+		case !slices.ContainsFunc(names[object.ClusterID], scope.HasCluster):
+			return service.BadField("clusters", "the %s %s is owned on a cluster that is not among %s", step.Kind, step.Name, usertext.Join(scope.Clusters))
 		}
 	}
 	return nil

@@ -105,6 +105,15 @@ func (s *Service) Revision(ctx context.Context, actor service.Actor, name string
 	return revision, service.OrNotFound(err, "there is no revision %d of a spec named %s", number, usertext.Quote(name))
 }
 
+// ByID finds a spec's newest revision, whatever it is called now.
+func (s *Service) ByID(ctx context.Context, actor service.Actor, id int64) (store.Revision, error) {
+	latest, err := s.db.LatestOf(ctx, id)
+	if errors.Is(err, store.ErrNotFound) || err == nil && !actor.Reads(latest) {
+		return store.Revision{}, service.Errorf(service.NotFound, "the spec is no longer within your grants")
+	}
+	return latest, err
+}
+
 func findLatest(ctx context.Context, r store.Reader, actor service.Actor, name string) (store.Revision, error) {
 	latest, err := r.Revision(ctx, name, store.Latest)
 	if errors.Is(err, store.ErrNotFound) || err == nil && !actor.Reads(latest) {

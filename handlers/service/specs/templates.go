@@ -19,7 +19,7 @@ type Template struct {
 
 // Templates lists them. A new spec starts from the first, unless another is chosen.
 func Templates() []Template {
-	return []Template{{"events", "Event stream"}, {"state", "Compacted state"}, {"consumer", "Consumer"}, {"transactions", "Transactions"}}
+	return []Template{{"events", "events"}, {"state", "compacted"}, {"consumer", "consumer"}, {"transactions", "transactions"}}
 }
 
 // FromTemplate is a template's text, with its names under a prefix.
