@@ -2,6 +2,7 @@ package web
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"net/http"
 	"slices"
 	"strings"
@@ -34,10 +35,12 @@ func BenchmarkGrants(b *testing.B) {
 	compare := func(path, last string, as func(grants.Role) *caller) func(*testing.B) {
 		return func(b *testing.B) {
 			callers, took := []*caller{as(grants.Viewer), as("granted")}, make([][]time.Duration, 2)
+			dice := rand.New(rand.NewPCG(1, 2))
 			for b.Loop() {
-				for i, c := range callers {
+				// In a fixed order, the garbage collector falls into step with one of the two.
+				for _, i := range dice.Perm(len(callers)) {
 					start := time.Now()
-					r := c.get(path)
+					r := callers[i].get(path)
 					took[i] = append(took[i], time.Since(start))
 					if !strings.Contains(r.body, last) {
 						b.Fatalf("no %s in %.1000s", last, r.body)
