@@ -13,8 +13,20 @@ import (
 // Parse reads a spec, and reports every mistake in it. If there is an error among the
 // findings, the spec holds only the valid entries.
 func Parse(file []byte) (*Spec, kafka.Findings) {
+	return newParser().read(file)
+}
+
+// ParseForKoc is Parse as kafka-object-creator reads a file: clusters is ignored, and so are,
+// with a warning, the lists that it doesn't have.
+func ParseForKoc(file []byte) (*Spec, kafka.Findings) {
 	p := newParser()
-	p.parse(usertext.DecodeValid(file))
+	p.forKoc = true
+	return p.read(file)
+}
+
+func (p *parser) read(file []byte) (*Spec, kafka.Findings) {
+	_, whole := p.parse(usertext.DecodeValid(file))
+	p.spec.Tally.Unusable = !whole || p.mistakes > p.inEntries || len(p.spec.Documents) == 0
 	return p.spec, p.findings
 }
 
@@ -65,7 +77,9 @@ func (p *parser) document(root *yaml.Node, alone bool) {
 		return
 	}
 	for _, name := range []string{"streams", "quotas", "schemas"} {
-		if field, present := fields[name]; present {
+		if field, present := fields[name]; present && p.forKoc {
+			p.warnf(field.key, "%s are for the console, and are ignored here", name)
+		} else if present {
 			p.errorf(field.key, "%s are not supported in this release", name)
 		}
 	}
@@ -79,16 +93,24 @@ func (p *parser) document(root *yaml.Node, alone bool) {
 	doc := p.settings(fields)
 	p.spec.Documents = append(p.spec.Documents, doc.clusters)
 
-	for _, entry := range p.entries(fields["topics"]) {
+	topics, acls := p.entries(fields["topics"]), p.entries(fields["acls"])
+	tally, before := &p.spec.Tally, p.mistakes
+	tally.Entries += len(topics) + len(acls)
+	for _, entry := range topics {
 		if topic, valid := p.topic(entry, doc); valid && p.count(entry, 1) {
 			p.spec.Topics = append(p.spec.Topics, topic)
+		} else {
+			tally.Invalid++
 		}
 	}
-	for _, entry := range p.entries(fields["acls"]) {
+	for _, entry := range acls {
 		if acl, valid := p.acl(entry, doc); valid && p.count(entry, acl.size()) {
 			p.spec.ACLs = append(p.spec.ACLs, acl)
+		} else {
+			tally.Invalid, tally.InvalidACLs = tally.Invalid+1, tally.InvalidACLs+1
 		}
 	}
+	p.inEntries += p.mistakes - before
 }
 
 func (p *parser) settings(fields map[string]field) document {
@@ -129,7 +151,7 @@ const maxClusters = 256
 
 // clusters reads a clusters list, which can only narrow the one around it.
 func (p *parser) clusters(f field, outer Clusters) Clusters {
-	if f.missing() {
+	if f.missing() || p.forKoc {
 		return outer
 	}
 	items, ok := p.list(f)

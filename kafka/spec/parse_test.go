@@ -325,3 +325,18 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestAFileAsKocReadsIt(t *testing.T) {
+	for text, want := range map[string]spec.Tally{
+		"clusters: []\nstreams: [x]\ntopics: [{name: a, clusters: [b]}]":      {Entries: 1},
+		"topics: [{name: a}, {name: b, partitions: 0}, c]\nacls: [{mask: x}]": {Entries: 4, Invalid: 3, InvalidACLs: 1},
+		"defaults: {retention.ms: soon}\ntopics: [{name: a}]":                 {Entries: 1, Unusable: true},
+		"topics: [{name: a}]\nacl: []":                                        {Entries: 1, Unusable: true},
+		"topics: [{name: a}]\n---\ntopics: [":                                 {Entries: 1, Unusable: true},
+		"# nothing":                                                           {Unusable: true},
+	} {
+		if parsed, _ := spec.ParseForKoc([]byte(text)); parsed.Tally != want || len(parsed.For("").Topics) != want.Entries-want.Invalid {
+			t.Errorf("%q: got %+v with %v", text, parsed.Tally, parsed.Topics)
+		}
+	}
+}

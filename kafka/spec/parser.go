@@ -29,6 +29,9 @@ type parser struct {
 	objects  int
 	work     int
 	stopped  bool
+	// inEntries is how many of the mistakes were inside an entry.
+	inEntries int
+	forKoc    bool
 }
 
 func newParser() *parser {

@@ -25,6 +25,16 @@ type Spec struct {
 	Documents []Clusters
 	// Mentions has the first place of each name in a clusters list.
 	Mentions map[string]kafka.Position
+	Tally    Tally
+}
+
+// Tally counts a text's entries as they were written: the items of topics and acls, or the rows of a CSV file.
+type Tally struct {
+	Entries int
+	// Invalid is how many of them were left out for a mistake, and InvalidACLs how many of those were ACLs.
+	Invalid, InvalidACLs int
+	// Unusable is set by a mistake outside any entry. The valid entries may then not mean what their author meant.
+	Unusable bool
 }
 
 // Clusters limits something to the named clusters. Nil is every cluster.
