@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -34,17 +33,19 @@ func Validate() *cobra.Command {
 		Use:   "validate FILE...",
 		Short: "Check specs without a cluster, and print what they declare",
 		Long: "Checks each file as a spec of its own, and prints its topics and ACL bindings.\n" +
+			"A file whose name ends in .csv is read as CSV, and so is standard input if it has CSV rows.\n" +
 			"The file - is standard input. The exit status is 0 if all are valid, and 1 otherwise.",
 		Args: cobra.MinimumNArgs(1),
 	}
 	format := command.Flags().String("format", "text", "the output's `FORMAT`: text or json")
+	csv := csvFlags(command)
 	command.RunE = func(command *cobra.Command, files []string) error {
 		if *format != "text" && *format != "json" {
 			return fmt.Errorf("--format is %s, but must be text or json", usertext.Quote(*format))
 		}
 		reports, valid := make([]report, len(files)), true
 		for i, file := range files {
-			reports[i] = validateFile(file, command.InOrStdin())
+			reports[i] = validateFile(file, command.InOrStdin(), *csv)
 			valid = valid && reports[i].Valid
 		}
 		var err error
@@ -61,14 +62,14 @@ func Validate() *cobra.Command {
 	return command
 }
 
-func validateFile(name string, stdin io.Reader) report {
+func validateFile(name string, stdin io.Reader, csv spec.CSVOptions) report {
 	r := report{File: name, Topics: []spec.Topic{}, ACLs: []spec.Binding{}, Findings: kafka.Findings{}}
 	content, err := readSpec(name, stdin)
 	if err != nil {
 		r.Findings.Add(kafka.Error, kafka.Position{}, "%v", err)
 		return r
 	}
-	parsed, findings := spec.Check(content)
+	parsed, findings := check(name, content, csv)
 	r.Findings, r.Valid = append(r.Findings, findings...), !findings.HasError()
 	if r.Valid {
 		r.Topics, r.ACLs = append(r.Topics, parsed.Topics...), parsed.Bindings()
@@ -77,9 +78,6 @@ func validateFile(name string, stdin io.Reader) report {
 }
 
 func readSpec(name string, stdin io.Reader) ([]byte, error) {
-	if strings.HasSuffix(strings.ToLower(name), ".csv") {
-		return nil, errors.New("CSV is not supported in this release")
-	}
 	in := stdin
 	if name != "-" {
 		file, err := os.Open(name) //nolint:gosec // The user names the file.

@@ -51,6 +51,10 @@ func (p *parser) parse(text string) (roots []*yaml.Node, whole bool) {
 		p.findings.Add(kafka.Error, kafka.Position{Line: 1, Column: 1},
 			`the spec is empty; write "topics: []" if it should declare nothing`)
 	}
+	if p.findings.HasError() && LooksLikeCSV(text) {
+		p.findings = nil
+		p.findings.Add(kafka.Error, csvStart, `this looks like CSV, not YAML; save it as a .csv file, which "Upload a file" in the console's editor converts, and the command line reads`)
+	}
 	sortByPosition(p.findings)
 	return roots, syntaxError == nil && !p.stopped
 }

@@ -1,4 +1,4 @@
-// Package spec reads the YAML in which teams declare topics and ACLs.
+// Package spec reads the YAML, and the older CSV, in which teams declare topics and ACLs.
 package spec
 
 import (

@@ -1,0 +1,73 @@
+package spec
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"kastellan/kafka"
+	"kastellan/kafka/usertext"
+)
+
+var (
+	csvPrincipalStart    = regexp.MustCompile(`(?i)(^|[\s,;|"'])User:\S`)
+	csvNameHeading       = regexp.MustCompile(`(?i)^<?((topic|resource|object)[ _-]?)?(name|mask|topic|resource|object|имя|маска)($|[\s/>(])`)
+	csvPermissionHeading = regexp.MustCompile(`(?i)^<?(permission|operation)`)
+	csvFirstWord         = regexp.MustCompile(`^["'“]?([\pL\pN_-]+)["'”]?\s*([,;\t|:]?)`)
+)
+
+// skipHeading skips a title or a header above the first row. What may be a row with a
+// mistake in its kind is not skipped: it could be the one that takes access away.
+func (p *csvParser) skipHeading(row csvRow) bool {
+	cells := row.cells
+	if i := slices.IndexFunc(cells, csvCell.isComment); i > 0 {
+		cells = cells[:i]
+	}
+	_, known := csvKindOf(cells[0].text)
+	switch {
+	case slices.ContainsFunc(cells[1:], csvIsValue) || csvPrincipalStart.MatchString(cells[0].text):
+		return false
+	case csvPermissionHeading.MatchString(row.cell(2).text),
+		!known && csvNameHeading.MatchString(row.cell(1).text) && (len(cells) > 2 || !csvNearKind(cells[0].text)):
+		p.header = row.cells
+		return true
+	case known, len(cells) == 1 && csvIsWholeRow(cells[0].text), len(cells) > 1 && csvNearKind(cells[0].text):
+		return false
+	case len(cells) == 2 && kafka.CheckTopicName(cells[1].text) == nil && !strings.ContainsAny(cells[0].text, " :"):
+		// It has the shape of an RTOPIC row.
+		return false
+	}
+	if p.listed[kafka.Note] < maxFindings {
+		p.report(kafka.Note, cells[0].node(), "this row is taken for a title or a header, and skipped")
+	}
+	p.keepComment(row.cells)
+	return true
+}
+
+// csvIsValue reports whether a cell holds what no heading does.
+func csvIsValue(cell csvCell) bool {
+	kind, known := csvKindOf(cell.text)
+	return known && kind.disabled || csvPrincipalStart.MatchString(cell.text) || csvIsOperation(cell.text)
+}
+
+// csvIsOperation reports whether a list starts with an operation.
+func csvIsOperation(list string) bool {
+	first, _, _ := strings.Cut(list, ";")
+	first = usertext.Fold(strings.TrimSpace(first))
+	return slices.Contains(operationWords, kafka.Operation(first))
+}
+
+func csvNearKind(text string) bool {
+	nearest, edits := usertext.Nearest(strings.Trim(text, `"'“”`), csvKindNames)
+	return edits <= min(2, len(nearest)/3+1)
+}
+
+// csvIsWholeRow reports whether one cell holds a row that the delimiter didn't split.
+func csvIsWholeRow(text string) bool {
+	match := csvFirstWord.FindStringSubmatch(text)
+	if match == nil {
+		return false
+	}
+	kind, _ := csvKindOf(match[1])
+	return kind.disabled || match[2] != "" && match[2] != ":" && csvNearKind(match[1])
+}
