@@ -98,7 +98,7 @@ func (p *csvParser) open(file []byte, options CSVOptions) *csvScanner {
 	if len(text) > MaxBytes {
 		return refuse(usertext.PositionOf(text, MaxBytes), "the file passes the limit of %d MiB here; split it into several", MaxBytes>>20)
 	}
-	if offset := strings.IndexFunc(text, func(r rune) bool { return csvIsControl(r) && r != options.Delimiter }); offset >= 0 {
+	if offset := strings.IndexFunc(text, func(r rune) bool { return r == 0 || csvIsControl(r) && r != options.Delimiter }); offset >= 0 {
 		r, _ := utf8.DecodeRuneInString(text[offset:])
 		return refuse(usertext.PositionOf(text, offset), "the control character %U can't be in a CSV file; is this a text file?", r)
 	}

@@ -10,10 +10,11 @@ import (
 )
 
 var (
-	csvPrincipalStart    = regexp.MustCompile(`(?i)(^|[\s,;|"'])User:\S`)
-	csvNameHeading       = regexp.MustCompile(`(?i)^<?((topic|resource|object)[ _-]?)?(name|mask|topic|resource|object|имя|маска)($|[\s/>(])`)
-	csvPermissionHeading = regexp.MustCompile(`(?i)^<?(permission|operation)`)
-	csvFirstWord         = regexp.MustCompile(`^["'“]?([\pL\pN_-]+)["'”]?\s*([,;\t|:]?)`)
+	csvPrincipalStart     = regexp.MustCompile(`(?i)(^|[\s,;|"'])User:\S`)
+	csvNameHeading        = regexp.MustCompile(`(?i)^<?((topic|resource|object)[ _-]?)?(name|mask|topic|resource|object|имя|маска)($|[\s/>(])`)
+	csvPermissionHeading  = regexp.MustCompile(`(?i)^<?(permission|operation)`)
+	csvReplicationHeading = regexp.MustCompile(`(?i)^rf$|replica|реплик`)
+	csvFirstWord          = regexp.MustCompile(`^["'“]?([\pL\pN_-]+)["'”]?\s*([,;\t|:]?)`)
 )
 
 // skipHeading skips a title or a header above the first row. What may be a row with a
@@ -30,6 +31,7 @@ func (p *csvParser) skipHeading(row csvRow) bool {
 	case csvPermissionHeading.MatchString(row.cell(2).text),
 		!known && csvNameHeading.MatchString(row.cell(1).text) && (len(cells) > 2 || !csvNearKind(cells[0].text)):
 		p.header = row.cells
+		p.checkOrder(row)
 		return true
 	case known, len(cells) == 1 && csvIsWholeRow(cells[0].text), len(cells) > 1 && csvNearKind(cells[0].text):
 		return false
@@ -37,11 +39,19 @@ func (p *csvParser) skipHeading(row csvRow) bool {
 		// It has the shape of an RTOPIC row.
 		return false
 	}
+	p.checkOrder(row)
 	if p.listed[kafka.Note] < maxFindings {
 		p.report(kafka.Note, cells[0].node(), "this row is taken for a title or a header, and skipped")
 	}
 	p.keepComment(row.cells)
 	return true
+}
+
+// checkOrder looks at the only two columns that could change places with every row still valid.
+func (p *csvParser) checkOrder(header csvRow) {
+	if csvReplicationHeading.MatchString(header.cell(3).text) {
+		p.stop(header.cell(3).node(), "the header has replication in the fourth column, but cells are read by position: partitions, then replication; move the columns")
+	}
 }
 
 // csvIsValue reports whether a cell holds what no heading does.

@@ -149,6 +149,9 @@ func (p *csvParser) aclRow(row csvRow, kind csvKind) []ACLEntry {
 		return []ACLEntry{acl}
 	}
 	mask := p.name(additional)
+	if kind.companion == kafka.ResourceGroup && strings.Contains(mask.Value, " ") {
+		p.warnf(mask, "%s is read as a group's name; put a remark on a line of its own, after a #", usertext.Quote(mask.Value))
+	}
 	companion := acl
 	companion.Resource = p.resource(mask, map[string]field{
 		"resource-type": {"resource-type", mask, csvNode(string(kind.companion), additional.at)},
