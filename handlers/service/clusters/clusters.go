@@ -29,6 +29,8 @@ type Service struct {
 	// emergency is the configuration's choice for the clusters that it doesn't list.
 	emergency bool
 	retiring  sync.WaitGroup
+	// exporting has exports written one at a time, since each is parsed again. It is never held during a call.
+	exporting sync.Mutex
 
 	// editing keeps what is stored and what is in memory in step. It is never held during a call.
 	editing sync.Mutex

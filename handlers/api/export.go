@@ -1,0 +1,44 @@
+package api
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"kastellan/handlers/service"
+	"kastellan/handlers/service/clusters"
+	"kastellan/kafka"
+)
+
+// Export is a cluster, or a name prefix of it, as the text of a spec.
+type Export struct {
+	Cluster       string          `json:"cluster"`
+	Prefix        string          `json:"prefix"`
+	Parts         []string        `json:"parts,omitempty"`
+	Topics        int             `json:"topics"`
+	Bindings      int             `json:"bindings"`
+	OwnedTopics   int             `json:"owned_topics"`
+	OwnedBindings int             `json:"owned_bindings"`
+	ACLs          kafka.ACLAccess `json:"acls"`
+	LeftOut       []string        `json:"left_out"`
+	Text          string          `json:"text"`
+}
+
+type exportInput struct {
+	Name   string `path:"name"`
+	Prefix string `query:"prefix"`
+	Owned  bool   `query:"owned"`
+}
+
+func (a *API) registerExport() {
+	route(a, huma.Operation{Method: http.MethodGet, Path: "/clusters/{name}/export"}, a.export)
+}
+
+func (a *API) export(ctx context.Context, actor service.Actor, input *exportInput) (*answer[Export], error) {
+	e, err := a.Clusters.Export(ctx, actor, clusters.Selection{Cluster: input.Name, Prefix: input.Prefix, WithOwned: input.Owned})
+	return &answer[Export]{Export{
+		Cluster: e.Cluster, Prefix: e.Prefix, Parts: e.Parts, Topics: e.Topics, Bindings: e.Bindings, OwnedTopics: e.OwnedTopics, OwnedBindings: e.OwnedBindings,
+		ACLs: e.ACLAccess, LeftOut: append([]string{}, e.LeftOut...), Text: e.Text,
+	}}, err
+}
