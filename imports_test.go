@@ -14,7 +14,7 @@ var layers = [][]string{
 	{"."},
 	{"web"},
 	{"web/demo"},
-	{"handlers/ui", "handlers/api", "handlers/cli"},
+	{"handlers/ui", "handlers/api", "handlers/cli", "handlers/koc"},
 	{"handlers"},
 	{"handlers/service/changes"},
 	{"handlers/service/accounts", "handlers/service/audit", "handlers/service/specs", "handlers/service/clusters"},
@@ -38,7 +38,7 @@ var confined = map[string][]string{
 	"database/sql":             {"store"},
 	"github.com/labstack/":     {"web", "handlers/ui", "handlers/api"},
 	"kastellan/views":          {"web", "handlers/ui"},
-	"kastellan/kafka/cluster":  {"kafka/apply", "kafka/kafkatest", "handlers/service/clusters", "handlers/service/changes"},
+	"kastellan/kafka/cluster":  {"kafka/apply", "kafka/kafkatest", "handlers/service/clusters", "handlers/service/changes", "handlers/koc"},
 	// Only tests import it, and they aren't listed.
 	"kastellan/kafka/kafkatest": {},
 }

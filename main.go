@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"kastellan/handlers/cli"
+	"kastellan/handlers/koc"
 	"kastellan/web"
 )
 
@@ -21,8 +22,11 @@ func main() {
 		SilenceUsage:      true,
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
 	}
-	root.AddCommand(web.DemoCommand(), web.ServeCommand(), cli.Validate(), cli.User(), cli.Token())
+	root.AddCommand(web.DemoCommand(), web.ServeCommand(), cli.Validate(), koc.Command(), cli.User(), cli.Token())
 	if err := root.ExecuteContext(context.Background()); err != nil {
+		if status := koc.Status(0); errors.As(err, &status) {
+			os.Exit(int(status))
+		}
 		if !errors.Is(err, cli.ErrReported) {
 			fmt.Fprintln(os.Stderr, "kastellan:", err)
 		}

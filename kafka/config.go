@@ -22,6 +22,7 @@ const (
 // The configs that kastellan reasons about.
 const (
 	CleanupPolicy     = "cleanup.policy"
+	MaxMessageBytes   = "max.message.bytes"
 	MinInsyncReplicas = "min.insync.replicas"
 	RetentionBytes    = "retention.bytes"
 	RetentionMs       = "retention.ms"

@@ -50,21 +50,27 @@ type Patience struct {
 var DefaultPatience = Patience{Accepted: time.Minute, Doubted: 10 * time.Second}
 
 type run struct {
-	cluster  *cluster.Client
-	plan     *plan.Plan
-	journal  Journal
-	patience Patience
+	cluster   *cluster.Client
+	plan      *plan.Plan
+	journal   Journal
+	patience  Patience
+	batchSize int
 }
 
 // Run carries out the steps phase by phase, and reads back until the cluster agrees. A
 // failure skips all later phases: the journal never hears of their steps. The caller has
 // made sure that the plan is current, and that nothing else is applied meanwhile.
 func Run(ctx context.Context, c *cluster.Client, p *plan.Plan, journal Journal, patience Patience) error {
+	return RunInBatches(ctx, c, p, journal, patience, stepsPerCall)
+}
+
+// RunInBatches is Run with at most this many steps in a call.
+func RunInBatches(ctx context.Context, c *cluster.Client, p *plan.Plan, journal Journal, patience Patience, size int) error {
 	if p.Blocked() {
 		return errors.New("the plan has an error finding")
 	}
-	r := run{cluster: c, plan: p, journal: journal, patience: patience}
-	for _, calls := range phases(p.Steps) {
+	r := run{cluster: c, plan: p, journal: journal, patience: patience, batchSize: size}
+	for _, calls := range phases(p.Steps, size) {
 		if err := r.phase(ctx, calls); err != nil {
 			return err
 		}
@@ -113,13 +119,13 @@ func (r *run) finishReplacements(ctx context.Context, done []int) error {
 	if len(creates) == 0 {
 		return nil
 	}
-	return r.phase(ctx, batches(r.plan.Steps, creates))
+	return r.phase(ctx, batches(r.plan.Steps, creates, r.batchSize))
 }
 
 // journaled makes one call between its two journal entries. It reports whether the cluster answered for every step.
 func (r *run) journaled(ctx context.Context, indexes batch) (results []Result, answered bool, err error) {
 	if err := ctx.Err(); err != nil {
-		return nil, false, fmt.Errorf("the console was stopped: %w", err)
+		return nil, false, fmt.Errorf("the apply was stopped: %w", err)
 	}
 	if err := r.journal.Starting(ctx, indexes); err != nil {
 		return nil, false, fmt.Errorf("writing the journal: %w", err)

@@ -24,19 +24,19 @@ const (
 type batch []int
 
 // phases splits a plan's steps into phases, and each phase into calls.
-func phases(steps []plan.Step) [][]batch {
+func phases(steps []plan.Step, size int) [][]batch {
 	var all [][]batch
 	for start, end := 0, 0; start < len(steps); start = end {
 		var indexes []int
 		for end = start; end < len(steps) && steps[end].Phase() == steps[start].Phase(); end++ {
 			indexes = append(indexes, end)
 		}
-		all = append(all, batches(steps, indexes))
+		all = append(all, batches(steps, indexes, size))
 	}
 	return all
 }
 
-func batches(steps []plan.Step, indexes []int) []batch {
+func batches(steps []plan.Step, indexes []int, size int) []batch {
 	// Creating goes first, to keep short the time in which a replaced topic is missing.
 	order := []plan.Action{plan.Create, plan.Alter, plan.AddPartitions}
 	slices.SortStableFunc(indexes, func(a, b int) int {
@@ -47,7 +47,7 @@ func batches(steps []plan.Step, indexes []int) []batch {
 	for _, index := range indexes {
 		step, last := steps[index], len(calls)-1
 		cost := recordsOf(step)
-		if last < 0 || steps[calls[last][0]].Action != step.Action || len(calls[last]) == stepsPerCall || records+cost > recordsPerCall {
+		if last < 0 || steps[calls[last][0]].Action != step.Action || len(calls[last]) == size || records+cost > recordsPerCall {
 			calls, records, last = append(calls, nil), 0, last+1
 		}
 		calls[last], records = append(calls[last], index), records+cost

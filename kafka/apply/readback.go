@@ -58,7 +58,7 @@ func (r *run) readBack(ctx context.Context, indexes []int) error {
 		return fmt.Errorf("the cluster accepted the steps so far, but could not be read back: %w", err)
 	}
 	if i := slices.Index(effects, plan.Hidden); i >= 0 {
-		return fmt.Errorf("the cluster accepted the step to %s, but the console's login is no longer authorized to read it back", steps[i])
+		return fmt.Errorf("the cluster accepted the step to %s, but the login is no longer authorized to read it back", steps[i])
 	}
 	if i := slices.Index(effects, plan.Missing); i >= 0 {
 		return fmt.Errorf("the cluster accepted the step to %s, but didn't show it within %s", steps[i], r.patience.Accepted)

@@ -37,7 +37,7 @@ func Validate(ctx context.Context, c *cluster.Client, p *plan.Plan) (kafka.Findi
 			indexes = append(indexes, i)
 		}
 	}
-	for _, batch := range batches(p.Steps, indexes) {
+	for _, batch := range batches(p.Steps, indexes, stepsPerCall) {
 		steps := pick(p.Steps, batch)
 		writes := topicWrites(steps)
 		for i := range writes {

@@ -84,3 +84,8 @@ func fetchJars(maven, dir, jars string) error {
 	}
 	return os.Rename(partial, jars)
 }
+
+// Jars is a glob for some of Kafka's jars, such as kafka-clients-*.
+func (b *Broker) Jars(pattern string) string {
+	return filepath.Join(filepath.Dir(b.classpath), pattern+".jar")
+}

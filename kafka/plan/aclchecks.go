@@ -129,7 +129,7 @@ func (p *planner) warnOfOpenDefault(created []kafka.ACL, deleted map[kafka.ACL]b
 		}
 	}
 	warn(closed, "the first ACL on", " takes access from everyone whom it doesn't name")
-	warn(lockedOut, "the console's login "+p.State.Principal+" is locked out of", ", unless it is a super user")
+	warn(lockedOut, "the login "+p.State.Principal+" is locked out of", ", unless it is a super user")
 	warn(opened, "removing the last ACL on", " opens it to everyone")
 }
 

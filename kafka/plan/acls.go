@@ -42,7 +42,7 @@ func (p *planner) refuseACLs() {
 	case kafka.ACLsNoAuthorizer:
 		p.find(kafka.Error, at, "the cluster has no authorizer, so it can't hold ACLs; set authorizer.class.name on its brokers, or limit the ACLs to other clusters")
 	case kafka.ACLsDenied:
-		p.find(kafka.Error, at, "the console's login %s is not authorized to list ACLs; it needs describe on the cluster, and alter to change them", p.State.Principal)
+		p.find(kafka.Error, at, "the login %s is not authorized to list ACLs; it needs describe on the cluster, and alter to change them", p.State.Principal)
 	default:
 		p.find(kafka.Error, at, "the cluster's ACLs were not read")
 	}

@@ -30,7 +30,7 @@ func (p *planner) checkCollisions(declared []spec.Topic) {
 	for _, topic := range declared {
 		if existing, collides := taken[topic.Name]; collides {
 			p.find(kafka.Error, topic.Position,
-				`topic %s collides with the existing topic %s: Kafka takes "." and "_" for the same character`, topic.Name, existing)
+				`topic %s collides with the existing topic %s: Kafka takes "." and "_" for the same character`, topic.Name, existing).Subject = topic.Name
 		}
 	}
 }

@@ -85,11 +85,7 @@ func (t *topicPlanner) planTopic() {
 	live, exists := t.State.Topics[name]
 	t.live = live
 	switch {
-	case t.State.Denied[name]:
-		t.refuse("the console's login %s may not read topic %s, so it can't tell what is there; it needs describe and describeconfigs on it",
-			t.State.Principal, name)
-	case !t.State.Knows(name):
-		t.refuse("topic %s was not read from the cluster", name)
+	case !t.isReadable():
 	case t.want.Disabled:
 		t.planDisabled(exists)
 	case !t.agreesWithOwners():
@@ -102,6 +98,18 @@ func (t *topicPlanner) planTopic() {
 	default:
 		t.planExisting()
 	}
+}
+
+func (t *topicPlanner) isReadable() bool {
+	switch name := t.want.Name; {
+	case t.State.Denied[name]:
+		t.refuse("the login %s may not read topic %s, so it can't tell what is there; it needs describe and describeconfigs on it", t.State.Principal, name)
+	case !t.State.Knows(name):
+		t.refuse("topic %s was not read from the cluster", name)
+	default:
+		return true
+	}
+	return false
 }
 
 func (t *topicPlanner) agreesWithOwners() bool {

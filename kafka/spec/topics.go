@@ -173,7 +173,7 @@ func canonicalConfig(name string, kind kafka.ConfigType, text string) (string, e
 	switch kind {
 	case kafka.ConfigInt:
 		number, err := parseInteger(text, 32)
-		if err == nil && number < 1 && (name == "max.message.bytes" || name == kafka.MinInsyncReplicas) {
+		if err == nil && number < 1 && (name == kafka.MaxMessageBytes || name == kafka.MinInsyncReplicas) {
 			err = errors.New("must be positive")
 		}
 		return strconv.FormatInt(number, 10), err

@@ -1,0 +1,163 @@
+package koc
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"kastellan/kafka"
+	"kastellan/kafka/apply"
+	"kastellan/kafka/cluster"
+	"kastellan/kafka/plan"
+	"kastellan/kafka/usertext"
+)
+
+func execute(ctx context.Context, client *cluster.Client, o options, in input, r *report) error {
+	r.progress("Reading the cluster")
+	state, err := client.Read(ctx, in.Scope())
+	if err != nil {
+		return fmt.Errorf("nothing was written, since the cluster can't be read: %w", err)
+	}
+	p := plan.MakeForKoc(in.Desired, state)
+	// Asking first keeps a topic whole when the broker would refuse its replacement.
+	r.progress("Checking %s", usertext.Count(len(p.Steps), "request"))
+	refusals, err := apply.Validate(ctx, client, &p.Plan)
+	if err != nil {
+		return fmt.Errorf("nothing was written: %w", err)
+	}
+	p.Drop(refusals)
+	for _, finding := range slices.Concat(p.Findings, refusals) {
+		r.finding("", finding)
+	}
+	j := &journal{report: r, total: len(p.Steps), done: map[string]int{}}
+	for _, steps := range independentParts(p.Steps) {
+		j.steps, j.answers = steps, 0
+		failures := j.failed
+		err := apply.RunInBatches(ctx, client, &plan.Plan{ClusterID: p.ClusterID, Steps: steps}, j, apply.DefaultPatience, o.batchSize)
+		// A refusal has been reported, and holds up no other part. Anything else means that the cluster is in trouble.
+		if err != nil && (j.failed == failures || j.unanswered) {
+			r.fail("%v", err)
+			break
+		}
+	}
+	if unsent := j.total - j.finished; unsent > 0 {
+		r.fail("%s not sent, because of the errors above", usertext.Count(unsent, "request"))
+	}
+	j.summarize()
+	r.print(statistics(in, p, o))
+	return nil
+}
+
+// independentParts splits sorted steps where a refusal in one part is no reason to skip the next.
+// The ACLs stay together, so that a refused DENY stops the ALLOWs.
+func independentParts(steps []plan.Step) [][]plan.Step {
+	part := func(step plan.Step) int {
+		switch {
+		case step.Kind == plan.KindACL:
+			return 3
+		case step.Recreate:
+			return 1
+		case step.Destructive():
+			return 0
+		}
+		return 2
+	}
+	slices.SortStableFunc(steps, func(a, b plan.Step) int { return part(a) - part(b) })
+	var parts [][]plan.Step
+	for start, end := 0, 0; start < len(steps); start = end {
+		for end < len(steps) && part(steps[end]) == part(steps[start]) {
+			end++
+		}
+		parts = append(parts, steps[start:end])
+	}
+	return parts
+}
+
+// journal writes each call and its answers to the log, in koc's words.
+type journal struct {
+	report *report
+	// steps are those of the part that runs, and answers counts their results.
+	steps   []plan.Step
+	answers int
+	sentAt  time.Time
+
+	total, finished, failed int
+	unanswered              bool
+	// done counts the steps that succeeded, by their label.
+	done map[string]int
+}
+
+func (j *journal) Starting(context.Context, []int) error {
+	j.sentAt = time.Now()
+	j.report.progress("Applying: %s of %s requests done", usertext.Number(j.finished), usertext.Number(j.total))
+	return nil
+}
+
+func label(step plan.Step) string {
+	return string(step.Action) + " " + string(step.Kind)
+}
+
+func (j *journal) Finished(_ context.Context, results []apply.Result) error {
+	took, first := time.Since(j.sentAt).Milliseconds(), j.steps[results[0].Index]
+	names, lines := make([]string, len(results)), make([]string, 1, len(results)+1)
+	for i, result := range results {
+		step := j.steps[result.Index]
+		names[i], j.answers = step.Name, j.answers+1
+		lines = append(lines, strings.TrimSuffix(fmt.Sprintf("DONE #%d [%d ms]: %s: %s: %s", j.answers, took, step, result.Outcome, result.Detail), ": "))
+	}
+	what := "topics"
+	if first.Kind == plan.KindACL {
+		what = "ACLs"
+	}
+	lines[0] = fmt.Sprintf("%s [%d ms]: Requested %s: %s", strings.ToUpper(string(first.Action)), took, what, usertext.Join(names))
+	j.report.record(lines...)
+	for _, result := range results {
+		j.count(result)
+	}
+	return nil
+}
+
+func (j *journal) count(result apply.Result) {
+	step := j.steps[result.Index]
+	j.finished++
+	if result.Outcome == apply.Done {
+		j.done[label(step)]++
+		return
+	}
+	j.failed++
+	j.unanswered = j.unanswered || result.Provisional || result.Outcome == apply.InDoubt
+	verb := "could not"
+	if result.Outcome == apply.InDoubt {
+		verb = "can't tell whether the cluster did"
+	}
+	j.report.finding("", kafka.Finding{Severity: kafka.Error, Message: verb + " " + step.String() + ": " + result.Detail})
+}
+
+func (j *journal) summarize() {
+	count := func(action plan.Action, kind plan.Kind) int {
+		return j.done[label(plan.Step{Action: action, Kind: kind})]
+	}
+	j.report.info("topics: %d deleted, %d created, %d altered; ACL bindings: %d created, %d deleted",
+		count(plan.Delete, plan.KindTopic), count(plan.Create, plan.KindTopic), count(plan.Alter, plan.KindTopic),
+		count(plan.Create, plan.KindACL), count(plan.Delete, plan.KindACL))
+}
+
+// statistics is koc's table, to the character, since pipelines scrape it.
+func statistics(in input, p *plan.KocPlan, o options) string {
+	text := fmt.Sprintf(`TOTAL STATISTICS:
+----------------
+  Total processed lines . . . . . . . . . . . . . . . . . . : %d
+  Total generated requests  . . . . . . . . . . . . . . . . : %d [batch_size: %d]
+  Total ignored requests to create topic  . . . . . . . . . : %d
+  Total ignored requests to delete topic  . . . . . . . . . : %d
+  Total ignored requests to alter topic . . . . . . . . . . : %d
+  Total ignored ACL requests  . . . . . . . . . . . . . . . : %d
+  Total parsing errors  . . . . . . . . . . . . . . . . . . : %d [exps: %d]
+`, in.lines, in.requests(), o.batchSize, p.IgnoredCreates, p.IgnoredDeletes, p.IgnoredAlters, in.ignoredACLs, in.invalid+in.exceptions, in.exceptions)
+	if o.validate {
+		text += fmt.Sprintf("  Total ignored topic duplicate lines . . . . . . . . . . . : %d\n", in.topicDuplicates)
+	}
+	return text
+}
