@@ -44,7 +44,9 @@ lint: $(NODE_MODULES)
 
 # The figures in docs/performance.md.
 bench:
-	go test -p 1 -run '^$$' -bench . -benchtime 40x -timeout 30m ./...
+	go test -run '^$$' -bench Plan -benchtime 40x ./handlers/service/changes
+	go test -run '^$$' -bench Grants -benchtime 100x ./web
+	go test -run '^$$' -bench AgainstJava -benchtime 7x -timeout 30m ./handlers/koc
 
 # Every fuzz target in turn.
 FUZZTIME ?= 1m

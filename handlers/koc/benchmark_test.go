@@ -2,6 +2,7 @@ package koc_test
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
@@ -17,11 +18,16 @@ import (
 	"kastellan/kafka/kafkatest"
 )
 
-var peakLine = regexp.MustCompile(`VmHWM:\s+(\d+) kB`)
+var memoryLines = regexp.MustCompile(`(?s)VmHWM:\s+(\d+) kB.*RssAnon:\s+(\d+) kB`)
+
+// usage is what one run took. Its resident memory includes pages of the program's own files; its anonymous memory doesn't.
+type usage struct {
+	seconds, residentMiB, anonymousMiB float64
+}
 
 // measure runs a program from start to exit. The peak comes from /proc, since the one that
 // wait reports starts from the size of the parent.
-func measure(b *testing.B, dir string, args ...string) (seconds, peakMiB float64) {
+func measure(b *testing.B, dir string, args ...string) (used usage) {
 	b.Helper()
 	var output bytes.Buffer
 	command := exec.CommandContext(b.Context(), args[0], args[1:]...)
@@ -38,11 +44,13 @@ func measure(b *testing.B, dir string, args ...string) (seconds, peakMiB float64
 			if err != nil {
 				b.Fatalf("%v: %s", err, &output)
 			}
-			return time.Since(start).Seconds(), peakMiB
+			used.seconds = time.Since(start).Seconds()
+			return used
 		case <-time.After(5 * time.Millisecond):
 			status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", command.Process.Pid))
-			if match := peakLine.FindSubmatch(status); match != nil {
-				peakMiB = float64(must(strconv.Atoi(string(match[1])))) / 1024
+			if match := memoryLines.FindStringSubmatch(string(status)); match != nil {
+				used.residentMiB = must(strconv.ParseFloat(match[1], 64)) / 1024
+				used.anonymousMiB = max(used.anonymousMiB, must(strconv.ParseFloat(match[2], 64))/1024)
 			}
 		}
 	}
@@ -70,17 +78,22 @@ func BenchmarkAgainstJava(b *testing.B) {
 		{"java", "-cp", jars + ":.", "Baseline", broker.PropertiesFile(), strconv.Itoa(topics)},
 	}
 	client := kafkatest.Open(b, broker.Properties(kafkatest.Admin))
-	var seconds, peaks [2][]float64
+	var runs [2][]usage
 	round := func(first int) {
 		for _, i := range []int{first, 1 - first} {
 			empty(b, broker)
 			// The broker goes on deleting logs for a while after it has answered.
 			time.Sleep(3 * time.Second)
-			took, peak := measure(b, dir, programs[i]...)
-			seconds[i], peaks[i] = append(seconds[i], took), append(peaks[i], peak)
-			time.Sleep(2 * time.Second)
-			if state := must(client.Read(b.Context(), kafka.Scope{ACLs: true})); len(state.Topics) != topics || len(state.ACLs) != 10*topics {
-				b.Fatalf("%s left %d topics and %d bindings", programs[i][0], len(state.Topics), len(state.ACLs))
+			runs[i] = append(runs[i], measure(b, dir, programs[i]...))
+			// The baseline ends when the controller has answered, which can be before the broker shows it all.
+			for tries := 0; ; tries++ {
+				state := must(client.Read(b.Context(), kafka.Scope{ACLs: true}))
+				if len(state.Topics) == topics && len(state.ACLs) == 10*topics {
+					break
+				}
+				if time.Sleep(200 * time.Millisecond); tries == 300 {
+					b.Fatalf("%s left %d topics and %d bindings", programs[i][0], len(state.Topics), len(state.ACLs))
+				}
 			}
 		}
 	}
@@ -88,15 +101,19 @@ func BenchmarkAgainstJava(b *testing.B) {
 		round(i % 2)
 	}
 	for b.Loop() {
-		round(len(seconds[0]) % 2)
+		round(len(runs[0]) % 2)
 	}
-	median := func(values []float64) float64 {
-		return slices.Sorted(slices.Values(values[warmUps:]))[(len(values)-warmUps)/2]
-	}
+	b.Logf("koc: %.2f\njava: %.2f", runs[0][warmUps:], runs[1][warmUps:])
 	b.ReportMetric(0, "ns/op")
-	for unit, values := range map[string][2][]float64{"s": seconds, "MiB": peaks} {
-		b.ReportMetric(median(values[0]), "koc-"+unit)
-		b.ReportMetric(median(values[1]), "java-"+unit)
-		b.ReportMetric(median(values[0])/median(values[1]), "ratio-of-"+unit)
+	for unit, pick := range map[string]func(usage) float64{
+		"s": func(u usage) float64 { return u.seconds }, "resident-MiB": func(u usage) float64 { return u.residentMiB }, "anonymous-MiB": func(u usage) float64 { return u.anonymousMiB },
+	} {
+		median := func(runs []usage) float64 {
+			return pick(slices.SortedFunc(slices.Values(runs), func(a, b usage) int { return cmp.Compare(pick(a), pick(b)) })[len(runs)/2])
+		}
+		ours, theirs := median(runs[0][warmUps:]), median(runs[1][warmUps:])
+		b.ReportMetric(ours, "koc-"+unit)
+		b.ReportMetric(theirs, "java-"+unit)
+		b.ReportMetric(ours/theirs, "ratio-of-"+unit)
 	}
 }
