@@ -78,7 +78,7 @@ func OpenDemo(ctx context.Context, log *slog.Logger) (_ *Demo, err error) {
 	if d.dir, err = os.MkdirTemp("", "kastellan-demo-"); err != nil {
 		return nil, err
 	}
-	if d.clusters, err = demo.StartClusters(); err != nil {
+	if d.clusters, err = demo.StartClusters(ctx); err != nil {
 		return nil, err
 	}
 	if d.Console, err = Open(ctx, config.Config{DataDir: d.dir, Clusters: d.clusters.Configured, Emergency: true}, log); err != nil {

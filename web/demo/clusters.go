@@ -2,6 +2,7 @@
 package demo
 
 import (
+	"context"
 	"errors"
 
 	"kastellan/kafka/conn"
@@ -17,11 +18,11 @@ type Clusters struct {
 	running    []*embedded.Cluster
 }
 
-// StartClusters starts them with a few topics that were there before the console.
-func StartClusters() (*Clusters, error) {
+// StartClusters starts them with a few topics and ACLs that were there before the console.
+func StartClusters(ctx context.Context) (*Clusters, error) {
 	c := &Clusters{}
 	for _, cluster := range []config.Cluster{{Name: "dev"}, {Name: "stage", Approvals: 1}, {Name: "prod"}} {
-		if err := c.start(cluster); err != nil {
+		if err := c.start(ctx, cluster); err != nil {
 			c.Close()
 			return nil, err
 		}
@@ -31,7 +32,7 @@ func StartClusters() (*Clusters, error) {
 	return c, nil
 }
 
-func (c *Clusters) start(cluster config.Cluster) error {
+func (c *Clusters) start(ctx context.Context, cluster config.Cluster) error {
 	running, err := embedded.Start(3)
 	if err != nil {
 		return err
@@ -44,6 +45,7 @@ func (c *Clusters) start(cluster config.Cluster) error {
 		running.CreateTopic("_schemas", 1, compacted),
 		running.CreateTopic("connect-offsets", 25, compacted),
 		running.CreateTopic("platform.logs", 12, map[string]string{"retention.ms": "259200000"}),
+		addShipping(ctx, running),
 	)
 }
 
