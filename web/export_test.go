@@ -143,7 +143,7 @@ func TestAnExportHasOnlyWhatTheGrantsCover(t *testing.T) {
 
 func TestFromALiveClusterToASpecInTheBrowser(t *testing.T) {
 	fake := fakeCluster(t)
-	s := newSite(t, named(t, "prod", 0, fake.Properties()))
+	s := newSite(t, named(t, "prod", 0, fake.Properties()), named(t, "stage", 0, fakeCluster(t).Properties()))
 	b := newBrowser(t, s.url)
 	on := kafka.Resource{Type: kafka.ResourceTopic, Pattern: kafka.Prefixed, Name: "shop."}
 	b.check(errors.Join(fake.CreateTopic("shop.orders", 3, map[string]string{"retention.ms": "1000"}), fake.CreateTopic("other", 1, nil),
@@ -163,7 +163,7 @@ func TestFromALiveClusterToASpecInTheBrowser(t *testing.T) {
 
 	b.follow("#adopt")
 	b.see(".cm-content", "name: shop.orders")
-	b.see("#preview", "adopt")
+	b.see("#preview", "adopted: nothing is written")
 	b.inspect("export-in-the-editor")
 	b.follow("#save")
 	b.see("aside", "3 steps")

@@ -168,6 +168,19 @@ expectations:
 	}
 }
 
+func TestExportNamesWhatASpecCannotHold(t *testing.T) {
+	pointless := exportedACL("g", "User:a", "*", kafka.OpWrite)
+	pointless.Type = kafka.ResourceGroup
+	got := exportAdopts(t,
+		[]kafka.Topic{exportedTopic("a.b", "compression.type", "", "segment.ms", "1_0"), exportedTopic("a_b")},
+		[]kafka.ACL{pointless, exportedACL("t", "User:b", "*", "producer"), exportedACL("t", "User:c", "", kafka.OpRead), exportedACL("t", "User:d\xff", "*", kafka.OpRead)},
+		spec.ExportOptions{})
+	causes := []string{"has no value", `the value "1_0"`, "for that of a.b", "write is not an operation on a group", "doesn't know that kind", "host is empty", "not UTF-8"}
+	if got.Topics != 1 || got.Bindings != 0 || !slices.EqualFunc(got.LeftOut, causes, strings.Contains) {
+		t.Errorf("got\n%s", got.Text)
+	}
+}
+
 func TestExportGivesNoTextThatItCannotReadBack(t *testing.T) {
 	if got, err := spec.Export(nil, nil, spec.ExportOptions{Clusters: []string{"\xff"}}); err == nil || got.Text != "" {
 		t.Errorf("a cluster name that isn't UTF-8 gave %q, %v", got.Text, err)

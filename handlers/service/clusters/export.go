@@ -135,10 +135,10 @@ func exportHeading(export kafka.Export) string {
 		lines = append(lines, "It has "+grants.Scope{Prefix: prefix}.Names()+".")
 	}
 	if len(prefixes) > 0 && export.ACLAccess == kafka.ACLsListed {
-		lines = append(lines, "Wider ACLs, which may allow or deny more, are not here.")
+		lines = append(lines, "Wider ACLs may allow or deny more.")
 	}
 	if !export.WithOwned && export.OwnedTopics+export.OwnedBindings > 0 {
-		lines = append(lines, fmt.Sprintf("Other specs own %s and %s more.", usertext.Count(export.OwnedTopics, "topic"), usertext.Count(export.OwnedBindings, "ACL binding")))
+		lines = append(lines, fmt.Sprintf("Left out, since other specs own them: %s and %s.", usertext.Count(export.OwnedTopics, "topic"), usertext.Count(export.OwnedBindings, "ACL binding")))
 	}
 	return strings.Join(append(lines, export.LeftOut...), "\n")
 }
