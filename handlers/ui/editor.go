@@ -113,6 +113,10 @@ func (u *UI) editorForm(ctx context.Context, r request) (views.Editor, error) {
 	if err != nil {
 		return editor, err
 	}
+	if isTable(header.Filename, content) {
+		err = u.loadCSV(ctx, r, &editor, header.Filename, content)
+		return editor, err
+	}
 	switch text := usertext.DecodeValid(content); {
 	case len(text) > spec.MaxBytes:
 		return editor, service.Errorf(service.Invalid, "%s is larger than the limit of %d MiB, so it was not loaded", usertext.Quote(header.Filename), spec.MaxBytes>>20)
@@ -136,6 +140,10 @@ func (u *UI) refuseEdit(ctx context.Context, r request, editor views.Editor, err
 
 func (u *UI) save(ctx context.Context, r request) error {
 	editor, err := u.editorForm(ctx, r)
+	if err == nil && editor.CSV != nil {
+		// With no script, a file can come with Save. Nobody has seen its YAML or its warnings yet.
+		return u.showEditor(ctx, r, http.StatusOK, editor)
+	}
 	draft := draftOf(editor)
 	var saved store.Revision
 	if err == nil {

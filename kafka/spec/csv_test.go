@@ -101,17 +101,19 @@ func TestCSVPrincipals(t *testing.T) {
 
 func TestCSVRowsThatAreRefused(t *testing.T) {
 	for row, want := range map[string]string{
-		"RTOPC,a":                 `1 did you mean "RTOPIC"`,
-		"RTOPC,name":              `1 did you mean "RTOPIC"`,
-		"RТОРIС,a":                "1 unknown row kind",
-		"DELETE,a":                "1 unknown row kind",
-		"RTOPIC a":                "1 unknown row kind",
-		"GRANT,topic,Read,User:a": "1 unknown row kind",
-		",RTOPIC,a":               "1 first cell is empty",
-		`"RTOPIC,a"`:              "1 one pair of quotes",
-		"'RTOPIC','a'":            "1 other quotes",
-		"RTOPIC":                  "7 no name",
-		"RTOPIC,a,b":              "10 one too many",
+		"RTOPC,a":                    `1 did you mean "RTOPIC"`,
+		"RTOPC,name":                 `1 did you mean "RTOPIC"`,
+		"RТОРIС,a":                   "1 unknown row kind",
+		"#REF!,a,Read,User:a":        "1 formula that failed",
+		"ACL_GROUP,#N/A,Read,User:a": "11 formula that failed",
+		"DELETE,a":                   "1 unknown row kind",
+		"RTOPIC a":                   "1 unknown row kind",
+		"GRANT,topic,Read,User:a":    "1 unknown row kind",
+		",RTOPIC,a":                  "1 first cell is empty",
+		`"RTOPIC,a"`:                 "1 one pair of quotes",
+		"'RTOPIC','a'":               "1 other quotes",
+		"RTOPIC":                     "7 no name",
+		"RTOPIC,a,b":                 "10 one too many",
 		"RTOPIC,a" + strings.Repeat(",", 99) + "b": "108 one too many",
 		"RTOPIC,a;b":                        "8 takes one name",
 		"TOPIC,a b,all,1,1,User:a":          "7 not a legal topic name",
@@ -157,6 +159,13 @@ func TestCSVRowsThatAreRefused(t *testing.T) {
 func TestCSVRemarksInCellsGetAWarning(t *testing.T) {
 	_, findings := spec.ParseCSV([]byte("Shop topics\nTOPIC,a,all,1,1,User:a,old,500\nACL,a,Read,User:b,for the audit"), spec.CSVOptions{})
 	wantFindings(t, findings, "note 1:1 title", "warning 2:24 never read", "warning 3:19 a group's name")
+}
+
+func TestCSVColumnOfRemarksGrantsNothing(t *testing.T) {
+	got, findings := spec.ParseCSV([]byte("Kind,Name,Permissions,Principals,Owner\nACL,a,Read,User:b,billing"), spec.CSVOptions{})
+	if wantFindings(t, findings, `error 2:19 the header calls it "Owner"`); len(got.ACLs) > 0 {
+		t.Errorf("got %+v", got.ACLs)
+	}
 }
 
 func TestCSVKeepsTheValidRows(t *testing.T) {

@@ -43,6 +43,8 @@ func (p *csvParser) aligned(row csvRow, kind csvKind) bool {
 	case extra >= 0:
 		cell := row.cell(kind.cells + extra)
 		p.errorf(cell.node(), "%s rows have %d cells, so %s is one too many; remove it, or start it with # if it is a comment", kind.name, kind.cells, usertext.Quote(cell.text))
+	case kind.companion != "" && !row.cell(4).empty() && len(p.header) > 4 && csvRemarkHeading.MatchString(p.header[4].text):
+		p.errorf(row.cell(4).node(), "this cell names an additional %s, but the header calls it %s; move remarks further right, after a #", kind.companion, usertext.Quote(p.header[4].text))
 	case kind.name != "TOPIC" || row.cell(6).empty():
 	case row.cell(7).empty():
 		p.errorf(row.cell(6).node(), "the seventh cell of a TOPIC row is never read, but holds %s; leave it empty, and put max.message.bytes in the eighth", usertext.Quote(row.cell(6).text))

@@ -14,6 +14,7 @@ var (
 	csvNameHeading        = regexp.MustCompile(`(?i)^<?((topic|resource|object)[ _-]?)?(name|mask|topic|resource|object|имя|маска)($|[\s/>(])`)
 	csvPermissionHeading  = regexp.MustCompile(`(?i)^<?(permission|operation)`)
 	csvReplicationHeading = regexp.MustCompile(`(?i)^rf$|replica|реплик`)
+	csvRemarkHeading      = regexp.MustCompile(`(?i)^(comment|note|remark|description|owner|ticket|host|коммент|примеч|описан)`)
 	csvFirstWord          = regexp.MustCompile(`^["'“]?([\pL\pN_-]+)["'”]?\s*([,;\t|:]?)`)
 )
 

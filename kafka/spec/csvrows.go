@@ -54,6 +54,10 @@ func csvKindOf(text string) (csvKind, bool) {
 // entry adds all that a row declares to the spec, or nothing of it.
 func (p *csvParser) entry(row csvRow) (kind csvKind, valid bool) {
 	kind, known := csvKindOf(row.cells[0].text)
+	if i := slices.IndexFunc(row.cells, func(c csvCell) bool { return csvFormulaError.MatchString(c.text) }); i >= 0 {
+		p.errorf(row.cells[i].node(), "%s is what a spreadsheet saves for a formula that failed; mend it there", usertext.Quote(row.cells[i].text))
+		return kind, false
+	}
 	if !known {
 		p.unknownKind(row)
 		return kind, false

@@ -2,6 +2,7 @@ package spec
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -24,7 +25,13 @@ type csvCell struct {
 
 func (c csvCell) node() *yaml.Node { return csvNode(c.text, c.at) }
 func (c csvCell) empty() bool      { return c.text == "" && c.fault == "" }
-func (c csvCell) isComment() bool  { return strings.HasPrefix(c.text, "#") }
+
+// csvFormulaError is what a spreadsheet saves for a formula that failed.
+var csvFormulaError = regexp.MustCompile(`^#(N/A|Н/Д|(DIV|ДЕЛ)/0!|\p{Lu}{3,7}[!?])\s*($|[,;\t|])`)
+
+func (c csvCell) isComment() bool {
+	return strings.HasPrefix(c.text, "#") && !csvFormulaError.MatchString(c.text)
+}
 
 // csvRow has no empty cells at its end.
 type csvRow struct {
@@ -103,7 +110,7 @@ func (s *csvScanner) row() csvRow {
 		s.skipSpaces()
 		cell := csvCell{at: s.at}
 		switch {
-		case s.peek() == '#' && filled == 0:
+		case s.peek() == '#' && filled == 0 && !csvFormulaError.MatchString(s.restOfLine()):
 			// A quote in a comment opens nothing.
 			cell.text = strings.TrimRight(s.take(len(s.restOfLine())), string(s.Delimiter)+" \t")
 			row.cells = nil
