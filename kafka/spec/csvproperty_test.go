@@ -24,11 +24,11 @@ func csvRandomRows(dice *rand.Rand) (rows [][]string, want *spec.Spec) {
 		operations, principals := []string{"Describe", "describe;ALL"}[len(acl.Operations)-1], strings.Join(acl.Principals, ";")
 		kind := pick("TOPIC", "RTOPIC", "ACL", "RACL", "ACL_GROUP", "RACL_GROUP", "ACL_TID", "RACL_TID")
 		acl.Disabled = kind[0] == 'R'
-		switch {
-		case kind == "RTOPIC":
+		switch kind {
+		case "RTOPIC":
 			rows, want.Topics = append(rows, []string{kind, name}), append(want.Topics, spec.Topic{Name: name, Disabled: true})
 			continue
-		case kind == "TOPIC":
+		case "TOPIC":
 			rows = append(rows, []string{kind, name, operations, "4", "2", principals, "", "900"})
 			want.Topics = append(want.Topics, spec.Topic{Name: name, Partitions: 4, ReplicationFactor: 2, Configs: map[string]string{"max.message.bytes": "900"}})
 		default:

@@ -27,7 +27,7 @@ func (c csvCell) node() *yaml.Node { return csvNode(c.text, c.at) }
 func (c csvCell) empty() bool      { return c.text == "" && c.fault == "" }
 
 // csvFormulaError is what a spreadsheet saves for a formula that failed.
-var csvFormulaError = regexp.MustCompile(`^#(N/A|Н/Д|(DIV|ДЕЛ)/0!|\p{Lu}{3,7}[!?])\s*($|[,;\t|])`)
+var csvFormulaError = regexp.MustCompile(`^#(N/A|Н/Д|(DIV|ДЕЛ)/0!|(NAME|ИМЯ)\?|(REF|VALUE|NUM|NULL|SPILL|CALC|ERROR|ССЫЛКА|ЗНАЧ|ЧИСЛО|ПУСТО)!)\s*($|[,;\t|])`)
 
 func (c csvCell) isComment() bool {
 	return strings.HasPrefix(c.text, "#") && !csvFormulaError.MatchString(c.text)
