@@ -31,18 +31,24 @@ func execute(ctx context.Context, client *cluster.Client, o options, in input, r
 	for _, finding := range slices.Concat(p.Findings, refusals) {
 		r.finding("", finding)
 	}
-	j := &journal{report: r, total: len(p.Steps), done: map[string]int{}}
-	for _, steps := range independentParts(p.Steps) {
+	j := &journal{report: r, interrupted: ctx.Err, total: len(p.Steps), done: map[string]int{}}
+	for _, steps := range independentParts(p.Steps, o.batchSize) {
+		if ctx.Err() != nil {
+			break
+		}
 		j.steps, j.answers = steps, 0
 		failures := j.failed
-		err := apply.RunInBatches(ctx, client, &plan.Plan{ClusterID: p.ClusterID, Steps: steps}, j, apply.DefaultPatience, o.batchSize)
+		// An interrupt takes effect between calls, so that none is left in doubt.
+		err := apply.RunInBatches(context.WithoutCancel(ctx), client, &plan.Plan{ClusterID: p.ClusterID, Steps: steps}, j, apply.DefaultPatience, o.batchSize)
 		// A refusal has been reported, and holds up no other part. Anything else means that the cluster is in trouble.
-		if err != nil && (j.failed == failures || j.unanswered) {
+		if err != nil && ctx.Err() == nil && (j.failed == failures || j.unanswered) {
 			r.fail("%v", err)
 			break
 		}
 	}
-	if unsent := j.total - j.finished; unsent > 0 {
+	if unsent := j.total - j.finished; unsent > 0 && ctx.Err() != nil {
+		r.fail("interrupted, with %s not sent", usertext.Count(unsent, "request"))
+	} else if unsent > 0 {
 		r.fail("%s not sent, because of the errors above", usertext.Count(unsent, "request"))
 	}
 	j.summarize()
@@ -51,33 +57,35 @@ func execute(ctx context.Context, client *cluster.Client, o options, in input, r
 }
 
 // independentParts splits sorted steps where a refusal in one part is no reason to skip the next.
-// The ACLs stay together, so that a refused DENY stops the ALLOWs.
-func independentParts(steps []plan.Step) [][]plan.Step {
-	part := func(step plan.Step) int {
-		switch {
-		case step.Kind == plan.KindACL:
-			return 3
+// Replacements go a batch at a time, so that few topics are missing at once. The ACLs stay
+// together, so that a refused DENY stops the ALLOWs.
+func independentParts(steps []plan.Step, batchSize int) [][]plan.Step {
+	var deletes, replaced, replacements, writes []plan.Step
+	topics := 0
+	for ; topics < len(steps) && steps[topics].Kind == plan.KindTopic; topics++ {
+		switch step := steps[topics]; {
+		case step.Recreate && step.Destructive():
+			replaced = append(replaced, step)
 		case step.Recreate:
-			return 1
+			replacements = append(replacements, step)
 		case step.Destructive():
-			return 0
+			deletes = append(deletes, step)
+		default:
+			writes = append(writes, step)
 		}
-		return 2
 	}
-	slices.SortStableFunc(steps, func(a, b plan.Step) int { return part(a) - part(b) })
-	var parts [][]plan.Step
-	for start, end := 0, 0; start < len(steps); start = end {
-		for end < len(steps) && part(steps[end]) == part(steps[start]) {
-			end++
-		}
-		parts = append(parts, steps[start:end])
+	parts := [][]plan.Step{deletes}
+	for start := 0; start < len(replaced); start += batchSize {
+		end := min(start+batchSize, len(replaced))
+		parts = append(parts, slices.Concat(replaced[start:end], replacements[start:end]))
 	}
-	return parts
+	return append(parts, writes, steps[topics:])
 }
 
 // journal writes each call and its answers to the log, in koc's words.
 type journal struct {
-	report *report
+	report      *report
+	interrupted func() error
 	// steps are those of the part that runs, and answers counts their results.
 	steps   []plan.Step
 	answers int
@@ -89,7 +97,11 @@ type journal struct {
 	done map[string]int
 }
 
-func (j *journal) Starting(context.Context, []int) error {
+func (j *journal) Starting(_ context.Context, indexes []int) error {
+	// A topic that has been deleted to be replaced is created again in any case.
+	if err := j.interrupted(); err != nil && !j.steps[indexes[0]].Recreate {
+		return err
+	}
 	j.sentAt = time.Now()
 	j.report.progress("Applying: %s of %s requests done", usertext.Number(j.finished), usertext.Number(j.total))
 	return nil

@@ -38,13 +38,23 @@ type inputReader struct {
 	report *report
 	// first has the place of each topic and ACL entry so far, for the check of duplicates.
 	first map[string]string
+	// skipped has the names of the topic entries that are invalid.
+	skipped map[string]bool
 }
 
 func readInput(o options, r *report) input {
-	reader := inputReader{options: o, report: r, first: map[string]string{}}
-	for _, name := range o.files {
-		reader.read(name)
+	reader := inputReader{options: o, report: r, first: map[string]string{}, skipped: map[string]bool{}}
+	for i, name := range o.files {
+		reader.read(name, shown(name, i))
 	}
+	// A delete beside a create is how koc's users write a replacement, and half of that would lose the topic.
+	reader.Topics = slices.DeleteFunc(reader.Topics, func(topic spec.Topic) bool {
+		half := topic.Disabled && reader.skipped[topic.Name]
+		if half {
+			r.fail("topic %s is not deleted, since another entry for it is invalid", topic.Name)
+		}
+		return half
+	})
 	return reader.input
 }
 
@@ -59,9 +69,12 @@ func isCSV(name string) bool {
 	return strings.EqualFold(filepath.Ext(name), ".csv")
 }
 
+func hasKnownExtension(name string) bool {
+	return slices.Contains([]string{".yaml", ".yml", ".csv"}, strings.ToLower(filepath.Ext(name)))
+}
+
 func load(name string) ([]byte, error) {
-	if extension := strings.ToLower(filepath.Ext(name)); !isCSV(name) && extension != ".yaml" && extension != ".yml" {
-		// What isn't a file's name is most likely a piece of an unquoted JAAS line.
+	if !hasKnownExtension(name) {
 		return nil, errors.New("only files that end in .yaml, .yml or .csv are read")
 	}
 	file, err := os.Open(name) //nolint:gosec // The user names the file.
@@ -73,23 +86,23 @@ func load(name string) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(file, 4*spec.MaxBytes+8))
 }
 
-// shown keeps out of the output an argument that may be part of a login.
-func shown(name string) string {
-	if _, err := os.Stat(name); err != nil && strings.ContainsAny(name, "=;\"'") { //nolint:gosec // The user names the file.
-		return "an argument that looks like part of an unquoted option"
+// shown keeps out of the output what names no file, since it may be a piece of a JAAS line that lacks its quotes.
+func shown(name string, index int) string {
+	if _, err := os.Stat(name); err != nil && !hasKnownExtension(name) { //nolint:gosec // The user names the file.
+		return fmt.Sprintf("input %d, which is no file", index+1)
 	}
 	return kafka.Visible(name)
 }
 
-func (r *inputReader) read(name string) {
-	content, err := load(name)
-	if name = shown(name); err != nil {
+func (r *inputReader) read(path, name string) {
+	content, err := load(path)
+	if err != nil {
 		r.exceptions++
 		r.report.fail("%s: %v", name, err)
 		return
 	}
 	parse := spec.ParseForKoc
-	if isCSV(name) {
+	if isCSV(path) {
 		parse = func(file []byte) (*spec.Spec, kafka.Findings) { return spec.ParseCSV(file, r.csv) }
 	}
 	parsed, findings := parse(content)
@@ -103,7 +116,10 @@ func (r *inputReader) read(name string) {
 	}
 	r.lines, r.invalid, r.ignoredACLs = r.lines+parsed.Tally.Entries, r.invalid+parsed.Tally.Invalid, r.ignoredACLs+parsed.Tally.InvalidACLs
 	// As in koc, the stricter checks are for YAML only: CSV rows repeat a topic to give it several grants.
-	strict := r.validate && !isCSV(name)
+	strict := r.validate && !isCSV(path)
+	for _, topic := range parsed.Skipped {
+		r.skipped[topic] = true
+	}
 	for _, topic := range parsed.Topics {
 		r.addTopic(topic, place(name, topic.Position), strict)
 	}
@@ -134,7 +150,7 @@ func (r *inputReader) addTopic(topic spec.Topic, at string, strict bool) {
 	}
 	// A diff needs none, so an export without them compares as it is.
 	if topic.ReplicationFactor == 0 && !topic.Disabled && r.mode == executing {
-		r.invalid++
+		r.invalid, r.skipped[topic.Name] = r.invalid+1, true
 		r.report.fail("%s: topic %s has no replication factor; give it in the entry, in defaults, in the configuration or with -r", at, topic.Name)
 		return
 	}

@@ -62,6 +62,9 @@ func Command() *cobra.Command {
 		defer r.close()
 		err := run(ctx, given, r)
 		if status := Status(0); err != nil && !errors.As(err, &status) {
+			if ctx.Err() != nil {
+				err = errors.New("interrupted; nothing was written")
+			}
 			r.fail("%v", err)
 			err = CannotRun
 		}
@@ -85,6 +88,7 @@ func run(ctx context.Context, given commandLine, r *report) error {
 			return NoValidInput
 		}
 	}
+	r.progress("Connecting to the cluster")
 	client, err := connect(ctx, o)
 	if err != nil {
 		return err

@@ -76,7 +76,7 @@ func (c commandLine) definitions() map[string]string {
 	defined := map[string]string{}
 	for option := range strings.FieldsSeq(os.Getenv("JAVA_OPTS")) {
 		definition, isDefinition := strings.CutPrefix(option, "-D")
-		if key, value, _ := strings.Cut(definition, "="); isDefinition && (slices.Contains(ownKeys, key) || slices.Contains(commandLineKeys, key)) {
+		if key, value, _ := strings.Cut(definition, "="); isDefinition && (slices.Contains(ownKeys, key) || slices.Contains(commandLineKeys, key) || isJavaSecurity(key)) {
 			defined[key] = value
 		}
 	}
@@ -85,6 +85,11 @@ func (c commandLine) definitions() map[string]string {
 		defined[key] = value
 	}
 	return defined
+}
+
+// isJavaSecurity leaves out the source of random numbers, which many images set.
+func isJavaSecurity(key string) bool {
+	return strings.HasPrefix(key, "javax.net.ssl.") || strings.HasPrefix(key, "java.security.") && key != "java.security.egd"
 }
 
 func (c commandLine) logDir() string {
@@ -158,13 +163,14 @@ func (s *sources) positive(found source, fallback, most int) int {
 }
 
 func (s *sources) character(key string) rune {
-	found := s.first(key)
-	if found.value == "" {
+	// A space alone is a character too.
+	value := cmp.Or(s.first(key).value, s.config[key], s.defined[key])
+	if value == "" {
 		return 0
 	}
-	character, err := spec.CSVCharacter(found.value)
+	character, err := spec.CSVCharacter(value)
 	if err != nil {
-		s.mistakes = append(s.mistakes, fmt.Errorf("%s: %w", found.from, err))
+		s.mistakes = append(s.mistakes, fmt.Errorf(`%s: %w; in a properties file a backslash is written \\, since one alone joins the next line`, key, err))
 	}
 	return character
 }
@@ -252,8 +258,8 @@ func (s *sources) clientProperties(r *report) map[string]string {
 		switch {
 		case slices.Contains(commandLineKeys, key) && properties[key] != "":
 			continue
-		case strings.HasPrefix(key, "javax.net.ssl."), strings.HasPrefix(key, "java.security."):
-			s.mistakes = append(s.mistakes, fmt.Errorf("%s is a setting of Java's, and can't be ignored since it bears on security; use Kafka's ssl. and sasl. properties", key))
+		case isJavaSecurity(key):
+			s.mistakes = append(s.mistakes, fmt.Errorf("%s is a setting of Java's, and can't be ignored since it bears on security; use Kafka's ssl. and sasl. properties, and take it out of the options and JAVA_OPTS", key))
 		case slices.Contains(ownKeys, key), slices.Contains(commandLineKeys, key):
 		case strings.HasPrefix(key, "koc.") || edits <= 2:
 			r.warn("the unknown key %s is ignored; %s", usertext.Quote(key), usertext.Suggest(key, ownKeys))

@@ -40,24 +40,44 @@ func Validate(ctx context.Context, c *cluster.Client, p *plan.Plan) (kafka.Findi
 	for _, batch := range batches(p.Steps, indexes, stepsPerCall) {
 		steps := pick(p.Steps, batch)
 		writes := topicWrites(steps)
-		for i := range writes {
-			// The name is still taken, so the replacement is tried under another.
-			if freed[kafka.CollisionKey(writes[i].Name)] {
-				writes[i].Name = unusedName(writes[i].Name)
-			}
-		}
-		for i, err := range writeTopics(ctx, c, steps[0].Action, writes, cluster.ValidateOnly) {
+		for i, err := range validate(ctx, c, steps[0].Action, writes, freed) {
 			var noAnswer *conn.Failure
 			if errors.As(err, &noAnswer) {
 				return nil, fmt.Errorf("asking whether the broker would %s: %w", steps[i], err)
 			}
 			if err != nil {
-				reason := strings.ReplaceAll(err.Error(), writes[i].Name, steps[i].Name)
-				findings.Add(kafka.Error, kafka.Position{}, "the broker refuses to %s: %s", steps[i], reason).Subject = steps[i].Name
+				findings.Add(kafka.Error, kafka.Position{}, "the broker refuses to %s: %v", steps[i], err).Subject = steps[i].Name
 			}
 		}
 	}
 	return findings, nil
+}
+
+// validate asks twice about a name that is still taken. Under that name, the broker says whether the
+// login may create it, and no more. The rest it judges only under a name that is free.
+func validate(ctx context.Context, c *cluster.Client, action plan.Action, writes []cluster.TopicWrite, freed map[string]bool) []error {
+	errs := writeTopics(ctx, c, action, writes, cluster.ValidateOnly)
+	var taken []int
+	var trials []cluster.TopicWrite
+	for i, write := range writes {
+		if freed[kafka.CollisionKey(write.Name)] && errs[i] != nil && !cluster.NotAuthorized(errs[i]) {
+			write.Name = unusedName(write.Name)
+			taken, trials = append(taken, i), append(trials, write)
+		}
+	}
+	if len(trials) == 0 {
+		return errs
+	}
+	for i, err := range writeTopics(ctx, c, action, trials, cluster.ValidateOnly) {
+		var refusal *cluster.Refusal
+		if cluster.NotAuthorized(err) {
+			err = errors.New("a replacement is first tried under a longer name, so the login needs create on this name as a prefix")
+		} else if errors.As(err, &refusal) {
+			refusal.Message = strings.ReplaceAll(refusal.Message, trials[i].Name, writes[taken[i]].Name)
+		}
+		errs[taken[i]] = err
+	}
+	return errs
 }
 
 // unusedName keeps the name's start, so that prefixed ACLs and naming policies still fit.

@@ -26,6 +26,12 @@ func AlreadyExists(err error) bool {
 	return errors.As(err, &refusal) && refusal.Code == kerr.TopicAlreadyExists.Message
 }
 
+// NotAuthorized reports whether a topic was refused because the login may not do that to it.
+func NotAuthorized(err error) bool {
+	var refusal *Refusal
+	return errors.As(err, &refusal) && refusal.Code == kerr.TopicAuthorizationFailed.Message
+}
+
 var errNoAnswer = errors.New("the broker's answer left this item out")
 
 // itemError turns the error code of one item into nil, a Refusal, or an error that leaves the result open.

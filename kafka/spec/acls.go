@@ -48,6 +48,7 @@ func (p *parser) acl(entry *yaml.Node, doc document) (ACLEntry, bool) {
 		Principals: p.principals(fields["principals"]),
 		Position:   usertext.At(entry),
 	}
+	p.checkIgnoredClusters(fields["clusters"], false)
 	acl.Resource = p.resource(entry, fields, acl.Disabled)
 	acl.Hosts = p.hosts(fields["hosts"], acl.Disabled)
 	acl.Operations = p.operations(fields["operations"], acl.Resource.Type, acl.Disabled)

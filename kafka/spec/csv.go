@@ -72,6 +72,8 @@ func (p *csvParser) row(row csvRow) {
 			tally.Invalid++
 			if kind.acl {
 				tally.InvalidACLs++
+			} else {
+				p.spec.Skipped = append(p.spec.Skipped, row.cell(1).text)
 			}
 		}
 	}

@@ -25,7 +25,8 @@ func CSVCharacter(text string) (rune, error) {
 	}
 	r, size := utf8.DecodeRuneInString(text)
 	if size != len(text) || r == utf8.RuneError {
-		return 0, fmt.Errorf(`%s is not one character, \t or "tab"`, usertext.Quote(text))
+		// It isn't quoted: after a lone backslash, a properties file's next line is part of it.
+		return 0, errors.New(`this is not one character, \t or "tab"`)
 	}
 	return r, csvCheckCharacter(r)
 }

@@ -39,6 +39,9 @@ func (p *csvParser) skipHeading(row csvRow) bool {
 	case len(cells) == 2 && kafka.CheckTopicName(cells[1].text) == nil && !strings.ContainsAny(cells[0].text, " :"):
 		// It has the shape of an RTOPIC row.
 		return false
+	case len(cells) > 1 && kafka.CheckTopicName(cells[1].text) == nil && slices.ContainsFunc(strings.Fields(cells[0].text), func(word string) bool { return slices.Contains(csvKindNames, word) }):
+		// Such as DELETE TOPIC,orders.
+		return false
 	}
 	p.checkOrder(row)
 	if p.listed[kafka.Note] < maxFindings {

@@ -104,7 +104,7 @@ func (p *parser) document(root *yaml.Node, alone bool) {
 		if topic, valid := p.topic(entry, doc); valid && p.count(entry, 1) {
 			p.spec.Topics = append(p.spec.Topics, topic)
 		} else {
-			tally.Invalid++
+			tally.Invalid, p.spec.Skipped = tally.Invalid+1, append(p.spec.Skipped, topic.Name)
 		}
 	}
 	for _, entry := range acls {
@@ -179,4 +179,15 @@ func (p *parser) clusters(f field, outer Clusters) Clusters {
 		}
 	}
 	return narrowed
+}
+
+// checkIgnoredClusters is for an entry that was written for the console, and may not be meant for the cluster that koc is pointed at.
+func (p *parser) checkIgnoredClusters(f field, destroys bool) {
+	switch {
+	case f.missing() || !p.forKoc:
+	case destroys:
+		p.errorf(f.key, "koc can't tell whether this is one of the entry's clusters, so it doesn't delete the topic; remove clusters if it is meant for this one")
+	default:
+		p.warnf(f.key, "clusters is ignored, so this entry is applied whichever cluster this is")
+	}
 }

@@ -333,7 +333,8 @@ func TestAFileAsKocReadsIt(t *testing.T) {
 		"defaults: {retention.ms: soon}\ntopics: [{name: a}]":                 {Entries: 1, Unusable: true},
 		"topics: [{name: a}]\nacl: []":                                        {Entries: 1, Unusable: true},
 		"topics: [{name: a}]\n---\ntopics: [":                                 {Entries: 1, Unusable: true},
-		"# nothing":                                                           {Unusable: true},
+		"topics: [{name: a, clusters: [b], disabled: true}]":                  {Entries: 1, Invalid: 1},
+		"# nothing": {Unusable: true},
 	} {
 		if parsed, _ := spec.ParseForKoc([]byte(text)); parsed.Tally != want || len(parsed.For("").Topics) != want.Entries-want.Invalid {
 			t.Errorf("%q: got %+v with %v", text, parsed.Tally, parsed.Topics)

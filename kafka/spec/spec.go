@@ -26,6 +26,8 @@ type Spec struct {
 	// Mentions has the first place of each name in a clusters list.
 	Mentions map[string]kafka.Position
 	Tally    Tally
+	// Skipped are the names of the topic entries that were left out for a mistake.
+	Skipped []string
 }
 
 // Tally counts a text's entries as they were written: the items of topics and acls, or the rows of a CSV file.

@@ -58,6 +58,7 @@ func (p *parser) topic(entry *yaml.Node, doc document) (Topic, bool) {
 		Configs:           doc.configs,
 		Position:          usertext.At(entry),
 	}
+	p.checkIgnoredClusters(fields["clusters"], topic.Disabled || topic.Recreate)
 	if topic.ReplicationFactor == 0 {
 		topic.ReplicationFactor = doc.replicationFactor
 	}
