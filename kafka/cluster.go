@@ -14,7 +14,11 @@ const (
 	WrongPassword Status = "wrong-password"
 	// WrongProtocol is a listener that wants another security protocol or mechanism.
 	WrongProtocol Status = "wrong-protocol"
-	Unreachable   Status = "unreachable"
+	// BadCertificate is a broker's certificate that isn't trusted, or a client certificate that is missing or refused.
+	BadCertificate Status = "bad-certificate"
+	// NoToken is an OAuth token endpoint that can't be reached, or refuses the client.
+	NoToken     Status = "no-token"
+	Unreachable Status = "unreachable"
 	// OtherCluster is an address that answers with another cluster id than before.
 	OtherCluster Status = "other-cluster"
 	// NoLogin is a stored login that can't be decrypted.

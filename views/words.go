@@ -69,6 +69,10 @@ func statusLabel(status kafka.Status) (string, tone) {
 		return "Wrong password", bad
 	case kafka.WrongProtocol:
 		return "Wrong protocol", bad
+	case kafka.BadCertificate:
+		return "Certificate refused", bad
+	case kafka.NoToken:
+		return "No token", bad
 	case kafka.Unreachable:
 		return "Unreachable", bad
 	case kafka.OtherCluster:

@@ -36,23 +36,11 @@ func (u *UI) adminPage(page func(views.Frame) templ.Component) handler {
 	}
 }
 
-// properties is the pasted text, with the secrets that an earlier answer left out put back.
-func (u *UI) properties(r request) string {
-	return u.Clusters.Reveal(r.actor, clusters.Pasted{Text: r.FormValue("properties"), Sealed: r.FormValue("sealed")})
-}
-
-// connection is the properties field: as it was sent, if it was, but with no secret in it.
-func (u *UI) connection(r request, stored string, trial *kafka.Trial) views.Connection {
-	if !r.Request().PostForm.Has("properties") {
-		return views.Connection{Text: stored}
-	}
-	pasted := u.Clusters.Conceal(r.actor, u.properties(r))
-	return views.Connection{Text: pasted.Text, Sealed: pasted.Sealed, Trial: trial}
-}
-
 func (u *UI) newCluster(trial *kafka.Trial) place {
 	return place{"/admin/new-cluster", func(ctx context.Context, r request) error {
-		return u.adminPage(func(f views.Frame) templ.Component { return views.NewClusterPage(f, u.connection(r, "", trial)) })(ctx, r)
+		return u.adminPage(func(f views.Frame) templ.Component {
+			return views.NewClusterPage(f, u.connection(r, clusters.Editable{}, trial))
+		})(ctx, r)
 	}}
 }
 
@@ -66,7 +54,7 @@ func (u *UI) testedSettings(name string, trial *kafka.Trial) place {
 		if err != nil {
 			return err
 		}
-		view := views.ClusterSettings{Cluster: c.Cluster, Connection: u.connection(r, c.Properties, trial), Username: c.Username, OwnApprovals: c.OwnApprovals}
+		view := views.ClusterSettings{Cluster: c.Cluster, Connection: u.connection(r, c, trial), Username: c.Username, OwnApprovals: c.OwnApprovals}
 		return u.page(ctx, r, http.StatusOK, func(f views.Frame) templ.Component { return views.ClusterSettingsPage(f, view) })
 	}}
 }
@@ -80,7 +68,8 @@ func (u *UI) testCluster(ctx context.Context, r request) error {
 		}
 		return u.testedSettings(name, trial)
 	}
-	trial, err := u.Clusters.Test(ctx, r.actor, name, u.properties(r))
+	properties, uploads := u.properties(r)
+	trial, err := u.Clusters.Test(ctx, r.actor, name, properties, uploads...)
 	if err != nil {
 		return u.refused(ctx, r, err, page(nil))
 	}
@@ -92,14 +81,16 @@ func (u *UI) testCluster(ctx context.Context, r request) error {
 func (u *UI) addCluster(ctx context.Context, r request) error {
 	approvals, err := r.requiredNumber("approvals")
 	if err == nil {
-		err = u.Clusters.Add(ctx, r.actor, r.text("name"), u.properties(r), approvals)
+		properties, uploads := u.properties(r)
+		err = u.Clusters.Add(ctx, r.actor, r.text("name"), properties, approvals, uploads...)
 	}
 	return u.submitted(ctx, r, err, u.newCluster(nil), views.Done(views.ClusterURL(r.text("name")), views.ClusterAdded))
 }
 
 func (u *UI) editCluster(ctx context.Context, r request) error {
 	name := r.Param("name")
-	err := u.Clusters.Edit(ctx, r.actor, name, u.properties(r))
+	properties, uploads := u.properties(r)
+	err := u.Clusters.Edit(ctx, r.actor, name, properties, uploads...)
 	return u.submitted(ctx, r, err, u.clusterSettings(name), views.Done(views.ClusterURL(name), views.ConnectionSaved))
 }
 

@@ -2,7 +2,8 @@
 //
 // confluent-kafka-go handles topics, partitions and configs. franz-go handles what that
 // client lacks or gets wrong: ACLs, topic ids in listings and deletes, and telling why a
-// connection fails. docs/architecture.md has the reasons.
+// connection fails, and all calls under settings that librdkafka lacks.
+// docs/architecture.md has the reasons.
 package cluster
 
 import (
@@ -24,7 +25,10 @@ const adminIdle = 2 * time.Minute
 // Client is safe for concurrent use. Every call has the deadline of its settings.
 type Client struct {
 	settings conn.Settings
-	franz    *kgo.Client
+	tokens   *conn.Tokens
+	franz    punctual
+	// franzOnly is set if the settings don't suit the confluent client.
+	franzOnly bool
 
 	mu         sync.Mutex
 	admin      *confluent.AdminClient
@@ -35,11 +39,16 @@ type Client struct {
 
 // Open makes a client. It connects at its first call.
 func Open(settings conn.Settings) (*Client, error) {
-	franz, err := kgo.NewClient(settings.FranzOptions()...)
+	tokens := settings.Tokens()
+	options, err := settings.FranzOptions(tokens)
+	var franz *kgo.Client
+	if err == nil {
+		franz, err = kgo.NewClient(options...)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("making a Kafka client: %w", err)
 	}
-	c := &Client{settings: settings, franz: franz}
+	c := &Client{settings: settings, tokens: tokens, franz: punctual{franz}, franzOnly: !settings.SuitsConfluent()}
 	c.idle = time.AfterFunc(adminIdle, c.dropAdmin)
 	return c, nil
 }
@@ -59,12 +68,15 @@ func (c *Client) deadline(ctx context.Context) (context.Context, context.CancelF
 }
 
 // withAdmin lends the confluent client. Closing it during a call would crash the process.
-func (c *Client) withAdmin(call func(*confluent.AdminClient) error) error {
+func (c *Client) withAdmin(ctx context.Context, call func(*confluent.AdminClient) error) error {
 	admin, err := c.borrowAdmin()
 	if err != nil {
 		return err
 	}
 	defer c.returnAdmin()
+	if err := c.tokens.Hand(ctx, admin); err != nil {
+		return err
+	}
 	return call(admin)
 }
 

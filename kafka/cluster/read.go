@@ -20,7 +20,7 @@ import (
 var errMoving = errors.New("is being created or deleted")
 
 // Probe logs in and learns who the cluster is, and whether its ACLs can be listed. The
-// state has no topics and no ACLs.
+// state has no topics and no ACLs. An error in connecting is a *conn.Failure.
 func (c *Client) Probe(ctx context.Context) (*kafka.State, error) {
 	ctx, cancel := c.deadline(ctx)
 	defer cancel()
@@ -29,6 +29,9 @@ func (c *Client) Probe(ctx context.Context) (*kafka.State, error) {
 		return nil, err
 	}
 	state := c.newState(response)
+	if err := c.reachAny(ctx, state.Brokers); err != nil {
+		return nil, err
+	}
 	_, state.ACLAccess, err = c.listACLs(ctx, kmsg.ACLResourceTypeCluster)
 	return state, err
 }
@@ -129,7 +132,7 @@ func (c *Client) newState(response *kmsg.MetadataResponse) *kafka.State {
 	state := &kafka.State{
 		ClusterID: *response.ClusterID,
 		ReadAt:    time.Now(),
-		Principal: c.settings.Principal(),
+		Principal: cmp.Or(c.tokens.Principal(), c.settings.Principal()),
 		Topics:    make(map[string]kafka.Topic, len(response.Topics)),
 		Absent:    map[string]bool{},
 		Denied:    map[string]bool{},

@@ -136,7 +136,10 @@ func (c *Client) readConfigs(ctx context.Context, state *kafka.State, names []st
 			resources[i] = confluent.ConfigResource{Type: confluent.ResourceTopic, Name: name}
 		}
 		group.Go(func() error {
-			return c.withAdmin(func(admin *confluent.AdminClient) error {
+			if c.franzOnly {
+				return c.describeWithFranz(ctx, chunk, &recorder)
+			}
+			return c.withAdmin(ctx, func(admin *confluent.AdminClient) error {
 				results, err := admin.DescribeConfigs(ctx, resources, c.requestTimeout())
 				if err != nil {
 					return fmt.Errorf("reading topic configs: %w", c.settings.Diagnose(err))

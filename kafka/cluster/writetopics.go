@@ -52,7 +52,7 @@ func (c *Client) writeTopics(ctx context.Context, writes []TopicWrite,
 	ctx, cancel := c.deadline(ctx)
 	defer cancel()
 	results := map[string]error{}
-	err := c.withAdmin(func(admin *confluent.AdminClient) error {
+	err := c.withAdmin(ctx, func(admin *confluent.AdminClient) error {
 		answers, err := call(ctx, admin)
 		if err != nil {
 			return c.settings.Diagnose(err)
@@ -67,6 +67,9 @@ func (c *Client) writeTopics(ctx context.Context, writes []TopicWrite,
 
 // CreateTopics creates topics with the overrides in Set.
 func (c *Client) CreateTopics(ctx context.Context, writes []TopicWrite, mode Mode) []error {
+	if c.franzOnly {
+		return c.createWithFranz(ctx, writes, mode)
+	}
 	topics := make([]confluent.TopicSpecification, len(writes))
 	for i, w := range writes {
 		topics[i] = confluent.TopicSpecification{
@@ -80,6 +83,9 @@ func (c *Client) CreateTopics(ctx context.Context, writes []TopicWrite, mode Mod
 
 // AddPartitions raises topics to their Partitions.
 func (c *Client) AddPartitions(ctx context.Context, writes []TopicWrite, mode Mode) []error {
+	if c.franzOnly {
+		return c.addPartitionsWithFranz(ctx, writes, mode)
+	}
 	topics := make([]confluent.PartitionsSpecification, len(writes))
 	for i, w := range writes {
 		topics[i] = confluent.PartitionsSpecification{Topic: w.Name, IncreaseTo: w.Partitions}
@@ -91,6 +97,9 @@ func (c *Client) AddPartitions(ctx context.Context, writes []TopicWrite, mode Mo
 
 // AlterConfigs sets and removes the named overrides, and touches no others.
 func (c *Client) AlterConfigs(ctx context.Context, writes []TopicWrite, mode Mode) []error {
+	if c.franzOnly {
+		return c.alterWithFranz(ctx, writes, mode)
+	}
 	resources := make([]confluent.ConfigResource, len(writes))
 	for i, w := range writes {
 		var entries []confluent.ConfigEntry
@@ -118,7 +127,7 @@ func (c *Client) DeleteTopics(ctx context.Context, writes []TopicWrite) []error 
 	ctx, cancel := c.deadline(ctx)
 	defer cancel()
 	request := kmsg.NewPtrDeleteTopicsRequest()
-	request.TimeoutMillis = int32(c.settings.Timeout.Milliseconds()) //nolint:gosec // Five minutes at most.
+	request.TimeoutMillis = c.timeoutMillis()
 	nameOf := map[[16]byte]string{}
 	for _, w := range writes {
 		topic := kmsg.DeleteTopicsRequestTopic{Topic: &w.Name}

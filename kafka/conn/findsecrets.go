@@ -87,7 +87,7 @@ func (s *secretSearch) isStray(above secretSearch) bool {
 		return above.open && (oneWord || above.continued)
 	case above.open:
 		return true
-	case keyShape.MatchString(s.key) && s.value() != "", strings.Contains(text, "@") && strings.HasPrefix(s.value(), "//"):
+	case keyShape.MatchString(s.key) && (s.value() != "" || s.separated), strings.Contains(text, "@") && strings.HasPrefix(s.value(), "//"):
 		return false
 	case plainSetting.MatchString(text), addressLine.MatchString(text):
 		return false

@@ -3,6 +3,8 @@ package conn
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -13,6 +15,17 @@ import (
 type loginModule struct {
 	class   string
 	options map[string]string
+}
+
+var jaasEscaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
+
+// line is the reverse of parseJAAS.
+func (m loginModule) line() string {
+	words := []string{m.class, "required"}
+	for _, key := range slices.Sorted(maps.Keys(m.options)) {
+		words = append(words, key+`="`+jaasEscaper.Replace(m.options[key])+`"`)
+	}
+	return strings.Join(words, " ") + ";"
 }
 
 // parseJAAS reads `Class flag key="value" ...;`. Its errors give a position and never a

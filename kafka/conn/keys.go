@@ -27,7 +27,8 @@ var keyWords = strings.Fields(`
 	seconds secret secure security send serializer server servers service session setup size socket
 	source specific ssl statistics store strategy subject suites timeout token topic topics
 	transaction transactional trigger trustmanager truststore type url use user username value
-	verification version wait window zstd application`)
+	verification version wait window zstd application claim clock jwt renew retriever
+	skew ticket time to validator audience issuer`)
 
 var (
 	keyShape     = regexp.MustCompile(`^[A-Za-z][\w-]*(\.[\w-]+)+$`)
@@ -48,6 +49,9 @@ func isKnownKey(key string) bool {
 
 // isSecretKey also takes a misspelt "password", which is one reason for a form to be refused.
 func isSecretKey(key string) bool {
+	if key == keyEndpoint {
+		return false
+	}
 	if secretInKey.MatchString(usertext.Fold(key)) {
 		return true
 	}

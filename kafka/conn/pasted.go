@@ -23,10 +23,10 @@ var (
 )
 
 // FromPasted reads properties that came through a form. kept, if not nil, are the stored
-// settings of the cluster that is being edited. Nothing is expanded or read from disk. An
-// error is a *PropertyError, and quotes no value: a stray backslash can put a secret in any.
-func FromPasted(text string, kept *Settings) (Settings, error) {
-	p := paste{entries: slices.DeleteFunc(splitEntries(text), func(e entry) bool { return e.comment }), lines: map[string]int{}}
+// settings of the cluster that is being edited. Nothing is expanded, decrypted or read from disk.
+// An error is a *PropertyError, and quotes no value: a stray backslash can put a secret in any.
+func FromPasted(text string, kept *Settings, uploads ...Upload) (Settings, error) {
+	p := paste{entries: slices.DeleteFunc(splitEntries(text), func(e entry) bool { return e.comment }), lines: map[string]int{}, uploads: uploads}
 	for _, e := range p.entries {
 		p.lines[e.key] = e.line
 	}
@@ -43,31 +43,33 @@ type paste struct {
 	// lines have the last line of each key, which is the one that counts.
 	lines      map[string]int
 	properties map[string]string
+	uploads    []Upload
 }
 
 func (p *paste) read(text string, kept *Settings) (Settings, error) {
 	if err := p.parse(text); err != nil {
 		return Settings{}, err
 	}
-	if err := p.checkLines(); err != nil {
+	if err := cmp.Or(p.checkLines(), p.placeUploads()); err != nil {
 		return Settings{}, err
 	}
-	settings, err := readSettings(p.properties)
+	settings, err := readSettings(p.properties, p.readUpload)
 	if err != nil {
 		return Settings{}, err
 	}
-	if err := p.checkSettings(settings); err != nil {
+	if err := cmp.Or(p.checkSettings(settings), p.keepStores(settings, kept)); err != nil {
 		return Settings{}, err
 	}
 	if settings.Username != "" && settings.Password == "" && kept != nil && kept.Password != "" {
 		// Else an admin could have the stored password sent to a server of theirs.
 		if changed := settings.changesFrom(*kept); changed != nil {
-			return Settings{}, badProperty(p.loginKey(keyPassword), "is needed: the password must be given again, because %s changed", strings.Join(changed, " and "))
+			_, key := settings.plainKeys()
+			return Settings{}, badProperty(loginKey(p.properties, key), "is needed: the password must be given again, because %s changed", strings.Join(changed, " and "))
 		}
 		settings.Password = kept.Password
 	}
 	if settings.lacksLogin() {
-		return Settings{}, missingLogin()
+		return Settings{}, settings.missingLogin()
 	}
 	for i, key := range settings.Ignored {
 		if !isKnownKey(key) {
@@ -103,19 +105,39 @@ func (p *paste) checkLines() error {
 		switch {
 		case reference.MatchString(value):
 			return unreadReference(key)
+		case strings.Contains(value, encryptedMark):
+			return badProperty(key, "has an encrypted password, but pasted properties don't use the server's key; give the password itself")
+		case strings.Contains(value, mds5Mark):
+			return badProperty(key, "has an {mds5} password, whose cipher is not published; give the password itself, which is stored encrypted")
 		case isKnownKey(key), keyShape.MatchString(key) && value != "":
-		case p.follows(key, keyJAAS) && !strings.HasSuffix(strings.TrimSpace(p.properties[keyJAAS]), ";"):
+		case p.above(key) == keyJAAS && !strings.HasSuffix(strings.TrimSpace(p.properties[keyJAAS]), ";"):
 			return badProperty(keyJAAS, "is cut short before line %d; end each of its lines but the last with a backslash, with no space after it", p.lines[key])
-		default:
-			return badProperty(key, "is not a client property; write key=value, or end the line above with a backslash if this one continues it")
+		case !p.isOrdinary(key):
+			return badProperty(key, "is not a client property, and may be a piece of a secret; remove it, or end the line above with a backslash if this one continues it")
 		}
 	}
 	return nil
 }
 
-func (p *paste) follows(key, earlier string) bool {
-	i := slices.IndexFunc(p.entries, func(e entry) bool { return e.key == key })
-	return i > 0 && p.entries[i-1].key == earlier
+func (p *paste) index(key string) int {
+	return slices.IndexFunc(p.entries, func(e entry) bool { return e.key == key })
+}
+
+// above is the key before this one, if any.
+func (p *paste) above(key string) string {
+	if i := p.index(key); i > 0 {
+		return p.entries[i-1].key
+	}
+	return ""
+}
+
+// isOrdinary reports whether a line is some other program's setting, and no secret runs on into it.
+func (p *paste) isOrdinary(key string) bool {
+	i := p.index(key)
+	if i < 0 || !p.entries[i].separated || isSecretKey(p.above(key)) {
+		return false
+	}
+	return keyShape.MatchString(key) || plainSetting.MatchString(key+"="+p.properties[key])
 }
 
 func unreadReference(key string) error {
@@ -125,21 +147,28 @@ func unreadReference(key string) error {
 // checkSettings refuses what Text couldn't write back, or would give a secret away by writing.
 func (p *paste) checkSettings(s Settings) error {
 	const swallowed = "runs on into a secret; check its quotes, and for a backslash at the end of its line"
+	usernameKey, passwordKey := s.plainKeys()
 	switch password := string(s.Password); {
-	case reference.MatchString(s.Username):
-		return unreadReference(p.loginKey(keyUsername))
 	case reference.MatchString(password):
-		return unreadReference(p.loginKey(keyPassword))
-	case reference.MatchString(s.ClientID):
-		return unreadReference(keyClientID)
+		return unreadReference(loginKey(p.properties, passwordKey))
 	case onlyPlaceholders.MatchString(password):
-		return badProperty(p.loginKey(keyPassword), "has stars in place of the password; give the password again")
+		return badProperty(loginKey(p.properties, passwordKey), "has stars in place of the password; give the password again")
 	case s.Username != strings.TrimSpace(s.Username):
 		return badProperty(keyJAAS, "has a username that starts or ends with a space")
-	case swallowedSecret.MatchString(s.Username):
-		return badProperty(p.loginKey(keyUsername), swallowed)
-	case swallowedSecret.MatchString(s.ClientID):
-		return badProperty(keyClientID, swallowed)
+	case s.OAuth != nil && s.OAuth.Trusted != "":
+		return badProperty(keyJAAS, "has a trust store for the token endpoint, which only a cluster in the configuration file can have")
+	}
+	shown := [][2]string{{usernameKey, s.Username}, {keyClientID, s.ClientID}}
+	if s.OAuth != nil {
+		s.OAuth.write(func(key, value string) { shown = append(shown, [2]string{key, value}) })
+	}
+	for _, pair := range shown {
+		switch key := loginKey(p.properties, pair[0]); {
+		case reference.MatchString(pair[1]):
+			return unreadReference(key)
+		case swallowedSecret.MatchString(pair[1]):
+			return badProperty(key, swallowed)
+		}
 	}
 	for i, server := range s.Servers {
 		if !plainAddress.MatchString(server) || swallowedSecret.MatchString(server) {
@@ -149,25 +178,30 @@ func (p *paste) checkSettings(s Settings) error {
 	return nil
 }
 
-// loginKey is key, unless the login is in a JAAS line.
-func (p *paste) loginKey(key string) string {
-	if p.properties[keyJAAS] != "" {
-		return keyJAAS
-	}
-	return key
+func sameServers(a, b Settings) bool {
+	set := func(servers []string) []string { return slices.Compact(slices.Sorted(slices.Values(servers))) }
+	return slices.Equal(set(a.Servers), set(b.Servers))
 }
 
 // changesFrom names what differs in where a password goes, and how.
 func (s Settings) changesFrom(kept Settings) []string {
-	set := func(servers []string) []string { return slices.Compact(slices.Sorted(slices.Values(servers))) }
 	var changed []string
-	if !slices.Equal(set(s.Servers), set(kept.Servers)) {
+	if !sameServers(s, kept) {
 		changed = append(changed, keyServers)
 	}
 	if s.securityProtocol() != kept.securityProtocol() {
 		changed = append(changed, keyProtocol)
 	}
-	if s.Mechanism != kept.Mechanism {
+	if s.TLS != nil && kept.TLS != nil && s.TLS.Trusted != kept.TLS.Trusted {
+		changed = append(changed, string(TrustStore))
+	}
+	if s.TLS != nil && kept.TLS != nil && s.TLS.AnyHost && !kept.TLS.AnyHost {
+		changed = append(changed, keyHostCheck)
+	}
+	if s.OAuth != nil && kept.OAuth != nil && s.OAuth.Endpoint != kept.OAuth.Endpoint {
+		changed = append(changed, keyEndpoint)
+	}
+	if s.Mechanism != kept.Mechanism || s.DelegationToken != kept.DelegationToken {
 		changed = append(changed, keyMechanism)
 	}
 	if s.Username != kept.Username {
@@ -183,12 +217,15 @@ func (p *paste) locate(err error) error {
 		return &PropertyError{Problem: "can't be read as key=value"}
 	}
 	key := bad.Key
+	if upload, given := p.upload(key); given && !upload.Drop {
+		return &PropertyError{Key: string(upload.Store), Problem: bad.Problem}
+	}
 	// A misspelt key comes in quotes.
 	if bare, err := strconv.Unquote(key); err == nil && p.lines[key] == 0 {
 		key = bare
 	}
 	located := &PropertyError{Problem: cmp.Or(bad.unquoted, bad.Problem), Line: cmp.Or(bad.Line, p.lines[key])}
-	if isKnownKey(key) {
+	if isKnownKey(key) || key == string(KeyStore) {
 		located.Key = bad.Key
 	}
 	return located

@@ -4,14 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"log/slog"
-	"maps"
 	"net"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
-
-	"kastellan/kafka/usertext"
 )
 
 // The SASL mechanisms that can be used.
@@ -19,6 +15,7 @@ const (
 	Plain       = "PLAIN"
 	ScramSHA256 = "SCRAM-SHA-256"
 	ScramSHA512 = "SCRAM-SHA-512"
+	OAuthBearer = "OAUTHBEARER"
 )
 
 const (
@@ -34,8 +31,6 @@ const (
 	defaultClientID = "kastellan"
 	defaultTimeout  = 30 * time.Second
 )
-
-var usedKeys = []string{keyServers, keyProtocol, keyMechanism, keyJAAS, keyUsername, keyPassword, keyClientID, keyTimeout}
 
 // Secret is a password. It prints as stars, however it is formatted, encoded or logged.
 type Secret string
@@ -57,16 +52,29 @@ type Settings struct {
 	ClientID string
 	// Timeout is the deadline of each call.
 	Timeout time.Duration
-	// Mechanism is empty for PLAINTEXT.
+	// TLS is nil for PLAINTEXT and SASL_PLAINTEXT.
+	TLS *TLS
+	// Mechanism is empty for PLAINTEXT and SSL.
 	Mechanism string
 	Username  string
 	Password  Secret
+	// DelegationToken is whether Username and Password are a token's id and HMAC.
+	DelegationToken bool
+	// OAuth is set for OAUTHBEARER.
+	OAuth *OAuth
 	// Ignored are the properties that were given and mean nothing to the console.
 	Ignored []string
 }
 
 // Principal is who the brokers take these settings for, under Kafka's default rules.
 func (s Settings) Principal() string {
+	if s.DelegationToken {
+		// Kafka tells a token's owner to nobody who logs in with a token.
+		return "User:(owner of token " + s.Username + ")"
+	}
+	if certificate := s.TLS.certificate(); certificate != nil && s.Mechanism == "" {
+		return "User:" + subject(certificate)
+	}
 	return "User:" + cmp.Or(s.Username, "ANONYMOUS")
 }
 
@@ -78,46 +86,47 @@ func (s Settings) Attempt() time.Duration {
 // Protocol is the security protocol, with its mechanism.
 func (s Settings) Protocol() string {
 	if s.Mechanism == "" {
-		return "PLAINTEXT"
+		return s.securityProtocol()
 	}
-	return "SASL_PLAINTEXT, " + s.Mechanism
+	return s.securityProtocol() + ", " + s.Mechanism
 }
 
-// FromProperties checks Kafka client properties. One that bears on security and isn't
-// supported is an error, never ignored.
+func (s Settings) securityProtocol() string {
+	return protocolName(s.Mechanism != "", s.TLS != nil)
+}
+
+func protocolName(withLogin, withTLS bool) string {
+	name := "PLAINTEXT"
+	if withTLS {
+		name = "SSL"
+	}
+	if withLogin {
+		return "SASL_" + name
+	}
+	return name
+}
+
+// FromProperties checks Kafka client properties, and reads no file and no variable. One that
+// bears on security and isn't supported is an error, never ignored.
 func FromProperties(properties map[string]string) (Settings, error) {
-	settings, err := readSettings(properties)
+	return readWhole(properties, noFiles)
+}
+
+func readWhole(properties map[string]string, files storeReader) (Settings, error) {
+	settings, err := readSettings(properties, files)
 	if err == nil && settings.lacksLogin() {
-		return Settings{}, missingLogin()
+		return Settings{}, settings.missingLogin()
 	}
 	return settings, err
 }
 
-func (s Settings) lacksLogin() bool {
-	return s.Mechanism != "" && (s.Username == "" || s.Password == "")
-}
-
-func missingLogin() error {
-	return badProperty(keyJAAS, "must give a username and a password (or set %s and %s)", keyUsername, keyPassword)
-}
-
 // readSettings checks all but that the login is whole.
-func readSettings(properties map[string]string) (Settings, error) {
+func readSettings(properties map[string]string, files storeReader) (Settings, error) {
 	get := func(key string) string { return strings.TrimSpace(properties[key]) }
 	settings := Settings{ClientID: cmp.Or(get(keyClientID), defaultClientID), Timeout: defaultTimeout}
-	var err error
-	switch protocol := strings.ToUpper(get(keyProtocol)); protocol {
-	case "SSL", "SASL_SSL":
-		return Settings{}, badProperty(keyProtocol, "is %s, but TLS is not supported in this release; use PLAINTEXT or SASL_PLAINTEXT", protocol)
-	case "", "PLAINTEXT", "SASL_PLAINTEXT":
-		if settings.Ignored, err = ignoredKeys(properties); err != nil {
-			return Settings{}, err
-		}
-		if err := settings.readLogin(protocol == "SASL_PLAINTEXT", properties); err != nil {
-			return Settings{}, err
-		}
-	default:
-		return Settings{}, badValue(keyProtocol, protocol, "is %s; use PLAINTEXT or SASL_PLAINTEXT", "must be PLAINTEXT or SASL_PLAINTEXT")
+	err := settings.readSecurity(properties, files)
+	if err != nil {
+		return Settings{}, err
 	}
 	if settings.Servers, err = parseServers(get(keyServers)); err != nil {
 		return Settings{}, err
@@ -132,24 +141,26 @@ func readSettings(properties map[string]string) (Settings, error) {
 	return settings, nil
 }
 
-func ignoredKeys(properties map[string]string) ([]string, error) {
-	var ignored []string
-	for _, key := range slices.Sorted(maps.Keys(properties)) {
-		if slices.Contains(usedKeys, key) {
-			continue
-		}
-		if key == "username" || key == "password" {
-			return nil, badProperty(keyJAAS, "is cut short before its %s; end each of its lines but the last with a backslash, with no space after it", key)
-		}
-		if nearest, edits := usertext.Nearest(key, usedKeys); edits <= 2 {
-			return nil, badProperty(usertext.Quote(key), "is not a client property; did you mean %s?", nearest)
-		}
-		if family, _, _ := strings.Cut(strings.ToLower(key), "."); slices.Contains([]string{"ssl", "sasl", "security", "config"}, family) {
-			return nil, badProperty(key, "is not supported in this release, and can't be ignored since it bears on security")
-		}
-		ignored = append(ignored, key)
+func (s *Settings) readSecurity(properties map[string]string, files storeReader) (err error) {
+	protocol := cmp.Or(strings.ToUpper(strings.TrimSpace(properties[keyProtocol])), "PLAINTEXT")
+	withLogin, withTLS := strings.HasPrefix(protocol, "SASL_"), strings.HasSuffix(protocol, "SSL")
+	if protocol != protocolName(withLogin, withTLS) {
+		const choices = "PLAINTEXT, SSL, SASL_PLAINTEXT or SASL_SSL"
+		return badValue(keyProtocol, protocol, "is %s; use "+choices, "must be "+choices)
 	}
-	return ignored, nil
+	if s.Ignored, err = ignoredKeys(properties, withTLS); err != nil {
+		return err
+	}
+	if withLogin {
+		err = s.readLogin(properties, files)
+	} else {
+		err = refuseUnused(properties, append([]string{keyEndpoint, keyOAuthSecret}, loginKeys...), "set "+keyProtocol+" to "+protocolName(true, withTLS))
+	}
+	if err != nil || !withTLS {
+		return cmp.Or(err, refuseUnused(properties, storeKeys, "set "+keyProtocol+" to "+protocolName(withLogin, true)))
+	}
+	s.TLS, err = readTLS(properties, files)
+	return err
 }
 
 func parseServers(list string) ([]string, error) {
@@ -181,51 +192,4 @@ func parseServers(list string) ([]string, error) {
 
 func notHostPort(index int) string {
 	return fmt.Sprintf("must be host:port, with commas between several; address %d is not", index+1)
-}
-
-func (s *Settings) readLogin(sasl bool, properties map[string]string) error {
-	if !sasl {
-		for _, key := range []string{keyJAAS, keyMechanism, keyUsername, keyPassword} {
-			if properties[key] != "" {
-				return badProperty(key, "is set, but would not be used; set %s to SASL_PLAINTEXT", keyProtocol)
-			}
-		}
-		return nil
-	}
-	switch s.Mechanism = strings.ToUpper(strings.TrimSpace(properties[keyMechanism])); s.Mechanism {
-	case Plain, ScramSHA256, ScramSHA512:
-	case "":
-		return badProperty(keyMechanism, "is missing; use %s, %s or %s", Plain, ScramSHA256, ScramSHA512)
-	case "GSSAPI":
-		return badProperty(keyMechanism, "is GSSAPI, but Kerberos is not supported")
-	default:
-		const advice = "is not supported; use " + Plain + ", " + ScramSHA256 + " or " + ScramSHA512
-		return badValue(keyMechanism, s.Mechanism, "is %s, which "+advice, "names a mechanism that "+advice)
-	}
-	s.Username, s.Password = strings.TrimSpace(properties[keyUsername]), Secret(properties[keyPassword])
-	if line := properties[keyJAAS]; line != "" {
-		if s.Username != "" || s.Password != "" {
-			return badProperty(keyJAAS, "and %s both give a login; keep one", keyUsername)
-		}
-		return s.readJAAS(line)
-	}
-	return nil
-}
-
-func (s *Settings) readJAAS(line string) error {
-	module, err := parseJAAS(line)
-	if err != nil {
-		return badProperty(keyJAAS, "%v", err)
-	}
-	if !strings.HasSuffix(module.class, ".PlainLoginModule") && !strings.HasSuffix(module.class, ".ScramLoginModule") {
-		return badProperty(keyJAAS, "must name Kafka's PlainLoginModule or ScramLoginModule")
-	}
-	if strings.EqualFold(module.options["tokenauth"], "true") {
-		return badProperty(keyJAAS, "logs in with a delegation token, which is not supported in this release")
-	}
-	s.Username, s.Password = module.options["username"], Secret(module.options["password"])
-	if strings.HasPrefix(string(s.Password), "{mds5}") {
-		return badProperty(keyJAAS, "has an {mds5} password, whose cipher is not published; give the plain one")
-	}
-	return nil
 }

@@ -71,7 +71,7 @@ func TestBadPropertiesAreNamedAndKeepTheirSecrets(t *testing.T) {
 		"bootstrap.servers=localhost": "not host:port",
 		"bootstrap.servers=a:hunter2@localhost:1":    "can't hold a login",
 		"bootstrap.server=localhost:1":               "did you mean bootstrap.servers?",
-		server + "security.protocol=SASL_SSL":        "TLS is not supported in this release",
+		server + "security.protocol=TLS":             "use PLAINTEXT, SSL, SASL_PLAINTEXT or SASL_SSL",
 		server + "ssl.keystore.password=hunter2":     "bears on security",
 		server + "sasl.password=hunter2":             "would not be used",
 		server + "request.timeout.ms=soon":           "request.timeout.ms",

@@ -3,6 +3,7 @@ package conn
 import (
 	"fmt"
 	"maps"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -16,7 +17,20 @@ func (s Settings) Text() string {
 	write(keyProtocol, s.securityProtocol())
 	if s.Mechanism != "" {
 		write(keyMechanism, s.Mechanism)
-		write(keyUsername, s.Username)
+		key, _ := s.plainKeys()
+		write(key, s.Username)
+	}
+	if s.DelegationToken {
+		write(keyJAAS, "org.apache.kafka.common.security.scram.ScramLoginModule required tokenauth=true;")
+	}
+	if s.OAuth != nil {
+		s.OAuth.write(write)
+	}
+	if s.TLS != nil && s.TLS.AnyHost {
+		write(keyHostCheck, "")
+	}
+	if s.TLS != nil && s.TLS.Version != 0 {
+		write(keyTLSVersions, tlsVersions[s.TLS.Version])
 	}
 	if s.ClientID != "" && s.ClientID != defaultClientID {
 		write(keyClientID, s.ClientID)
@@ -27,9 +41,19 @@ func (s Settings) Text() string {
 	return text.String()
 }
 
-func (s Settings) securityProtocol() string {
-	protocol, _, _ := strings.Cut(s.Protocol(), ",")
-	return protocol
+func (o *OAuth) write(write func(key, value string)) {
+	var extensions []string
+	for _, name := range slices.Sorted(maps.Keys(o.Extensions)) {
+		extensions = append(extensions, name+"="+o.Extensions[name])
+	}
+	for _, pair := range [][2]string{{keyEndpoint, o.Endpoint}, {keyScope, o.Scope}, {keyExtensions, strings.Join(extensions, ",")}, {keySubjectClaim, o.SubjectClaim}} {
+		if pair[1] != "" {
+			write(pair[0], pair[1])
+		}
+	}
+	if o.URLEncode {
+		write(keyURLEncode, "true")
+	}
 }
 
 func escapeValue(value string) string {
@@ -48,12 +72,14 @@ func escapeValue(value string) string {
 	return escaped.String()
 }
 
-// Secrets are the secret properties, by key. They are plain strings, which print as they are.
+// Secrets are the password and the stores, by key. They are plain strings, which print as they are.
 func (s Settings) Secrets() map[string]string {
-	secrets := map[string]string{}
-	if s.Password != "" {
-		secrets[keyPassword] = string(s.Password)
+	_, key := s.plainKeys()
+	secrets := map[string]string{key: string(s.Password)}
+	if s.TLS != nil {
+		secrets[keyTrusted], secrets[keyChain], secrets[keyKey] = s.TLS.Trusted, s.TLS.Chain, string(s.TLS.Key)
 	}
+	maps.DeleteFunc(secrets, func(_, value string) bool { return value == "" })
 	return secrets
 }
 
@@ -73,7 +99,7 @@ func (s Settings) WithLogin(username, password string) (Settings, error) {
 	s.Username, s.Password = strings.TrimSpace(username), Secret(password)
 	switch {
 	case s.Mechanism == "":
-		return Settings{}, badProperty(keyProtocol, "is PLAINTEXT, so the cluster takes no login")
+		return Settings{}, badProperty(keyProtocol, "is %s, so the cluster takes no login", s.securityProtocol())
 	case s.Username == "":
 		return Settings{}, badProperty(keyUsername, "is missing")
 	case s.Password == "":

@@ -36,6 +36,9 @@ func Password(user string) string {
 type Broker struct {
 	Address   string
 	ClusterID string
+	// These are set in the Encrypted profile.
+	Authority, Server, Client Identity
+	listeners                 map[Listener]string
 
 	profile   Profile
 	classpath string
@@ -92,6 +95,11 @@ func (b *Broker) start() (err error) {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Minute)
 	defer cancel()
+	if b.profile == Encrypted {
+		if err := b.writeStores(ctx); err != nil {
+			return err
+		}
+	}
 	// An id that starts with a dash would be taken for a flag.
 	id := [16]byte{1}
 	_, _ = rand.Read(id[1:])

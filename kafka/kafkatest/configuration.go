@@ -68,6 +68,13 @@ func (b *Broker) writeConfiguration() (err error) {
 		logins := fmt.Sprintf("org.apache.kafka.common.security.plain.PlainLoginModule required username=%[1]q password=%[2]q user_%[1]s=%[2]q user_%[3]s=%[4]q;",
 			Admin, Password(Admin), Limited, Password(Limited))
 		server = fmt.Sprintf(commonProperties, b.Address, controller, "SASL_PLAINTEXT") + fmt.Sprintf(saslProperties, logins, Admin, Scram)
+		if b.profile == Encrypted {
+			listeners, err := b.listenerProperties(controller, logins)
+			if err != nil {
+				return err
+			}
+			server += listeners
+		}
 	}
 	if b.profile == OpenByDefault {
 		server += "allow.everyone.if.no.acl.found=true\n"

@@ -21,6 +21,8 @@ const (
 	Secured Profile = "secured"
 	// OpenByDefault is Secured with allow.everyone.if.no.acl.found.
 	OpenByDefault Profile = "open-by-default"
+	// Encrypted is Secured with delegation tokens, and with each Listener besides.
+	Encrypted Profile = "encrypted"
 	// NoAuthorizer is PLAINTEXT with no authorizer.
 	NoAuthorizer Profile = "no-authorizer"
 )
@@ -71,7 +73,7 @@ func Prefix() string {
 // Settings checks client properties, for a test that expects them to be valid.
 func Settings(tb testing.TB, properties map[string]string) conn.Settings {
 	tb.Helper()
-	settings, err := conn.FromProperties(properties)
+	settings, err := conn.FromTrusted(properties, "")
 	if err != nil {
 		tb.Fatal(err)
 	}

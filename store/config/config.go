@@ -186,7 +186,7 @@ func (r *reader) settings(entry *yaml.Node, name string, places map[string]*yaml
 	for _, layer := range layers {
 		maps.Copy(properties, layer)
 	}
-	settings, err := conn.FromProperties(properties)
+	settings, err := conn.FromTrusted(properties, filepath.Dir(r.path))
 	var bad *conn.PropertyError
 	if errors.As(err, &bad) && places[bad.Key] != nil {
 		entry = places[bad.Key]

@@ -58,6 +58,19 @@ emergency_apply: True
 	}
 }
 
+func TestReferencesInProperties(t *testing.T) {
+	t.Setenv("SECRET", `a"b${env:HOME}`)
+	const login = "bootstrap.servers=localhost:1\nsecurity.protocol=SASL_PLAINTEXT\nsasl.mechanism=PLAIN\nsasl.username=${file:user}"
+	for value, want := range map[string]string{
+		"${env:SECRET}": `a"b${env:HOME}`, "${SECRET}": `a"b${env:HOME}`, "$${env:SECRET}": "${env:SECRET}", "${file:login:sasl.mechanism}": "PLAIN",
+	} {
+		got, err := load(t, "clusters:\n- name: a\n  properties_file: login\n  properties:\n    sasl.password: "+value, "login", login, "user", "svc\r\n")
+		if err != nil || string(got.Clusters[0].Settings.Password) != want || got.Clusters[0].Settings.Username != "svc" {
+			t.Errorf("%s: got %+v, %v", value, got, err)
+		}
+	}
+}
+
 func TestMistakesHaveTheirPlaceAndKeepSecrets(t *testing.T) {
 	const cluster = "clusters:\n- name: a\n  properties:\n    bootstrap.servers: localhost:1\n"
 	for text, want := range map[string]string{
@@ -74,7 +87,7 @@ func TestMistakesHaveTheirPlaceAndKeepSecrets(t *testing.T) {
 		"clusters: [{name: a, properties_file: x}]": "k.yaml:1:39: open",
 		cluster + "  approvals: -1":                 "k.yaml:5:14: approvals",
 		cluster + "  approvals:":                    "k.yaml:5:3: approvals has no value",
-		cluster + "    security.protocol: SSL":      "k.yaml:5:5: cluster a: security.protocol is SSL",
+		cluster + "    security.protocol: TLS":      `k.yaml:5:5: cluster a: security.protocol is "TLS"`,
 		cluster + "    sasl.password: *hunter2":     "k.yaml:5:20:",
 		cluster + "    sasl.password: !hunter2 x":   "needs quotes",
 		cluster + "    sasl.password: hunter2${":    "write $${",
@@ -89,7 +102,7 @@ func TestMistakesHaveTheirPlaceAndKeepSecrets(t *testing.T) {
 func FuzzLoad(f *testing.F) {
 	f.Add("listen: 127.0.0.1:1\nclusters:\n- &a {name: a, properties: {bootstrap.servers: 'a:1'}}\n- {<<: *a, name: b}")
 	f.Fuzz(func(t *testing.T, text string) {
-		if strings.Contains(text, "properties_file") {
+		if strings.Contains(text, "file") || strings.Contains(text, "location") {
 			t.Skip("it would read whatever file the input names")
 		}
 		got, err := load(t, text)

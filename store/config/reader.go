@@ -12,6 +12,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"kastellan/kafka"
+	"kastellan/kafka/conn"
 	"kastellan/kafka/usertext"
 )
 
@@ -24,6 +25,8 @@ type reader struct {
 type pair struct {
 	name       string
 	key, value *yaml.Node
+	// isProperty is set for a client property, which conn.FromTrusted reads next.
+	isProperty bool
 }
 
 func (r *reader) failAt(at kafka.Position, message string) {
@@ -87,7 +90,11 @@ func (r *reader) mapping(node *yaml.Node, what string, known ...string) []pair {
 	})
 }
 
-var reference = regexp.MustCompile(`\$\$\{|\$\{(\w*)\}|\$\{`)
+var (
+	reference = regexp.MustCompile(`\$\$\{|\$\{(\w*)\}|\$\{`)
+	// propertyReference also takes in those that package conn fills in, and their escapes.
+	propertyReference = regexp.MustCompile(`\$?\$\{(?:env|file):[^}]*\}|` + reference.String())
+)
 
 // scalar reads a value, with ${NAME} filled in. That comes after parsing, so no value of a
 // variable can be taken for YAML.
@@ -105,7 +112,14 @@ func (r *reader) scalar(p pair) (string, bool) {
 	case strings.Contains(p.value.Value, usertext.Unreadable):
 		r.fail(p.value, "%s has characters that can't be read; save the file as UTF-8", p.name)
 	}
-	text := reference.ReplaceAllStringFunc(p.value.Value, func(match string) string {
+	pattern := reference
+	if p.isProperty {
+		pattern = propertyReference
+	}
+	text := pattern.ReplaceAllStringFunc(p.value.Value, func(match string) string {
+		if strings.Contains(match, ":") {
+			return match
+		}
 		if match == "$${" {
 			return "${"
 		}
@@ -115,6 +129,9 @@ func (r *reader) scalar(p pair) (string, bool) {
 			r.fail(p.value, "%s has a ${ that isn't ${NAME}; write $${ for the plain characters", p.name)
 		} else if !set {
 			r.fail(p.value, "%s needs the environment variable %s, which is not set", p.name, name)
+		}
+		if p.isProperty {
+			return conn.Literal(value)
 		}
 		return value
 	})
@@ -135,13 +152,14 @@ func (r *reader) text(p pair) string {
 
 // property also takes a list, as for bootstrap.servers.
 func (r *reader) property(p pair) string {
+	p.isProperty = true
 	if p.value.Kind != yaml.SequenceNode {
 		text, _ := r.scalar(p)
 		return text
 	}
 	items := make([]string, len(p.value.Content))
 	for i, item := range p.value.Content {
-		items[i] = r.text(pair{p.name, p.key, usertext.Resolve(item)})
+		items[i] = r.text(pair{p.name, p.key, usertext.Resolve(item), true})
 	}
 	return strings.Join(items, ",")
 }

@@ -81,6 +81,8 @@ type Editable struct {
 	Properties string
 	// Username is empty if the cluster takes no login.
 	Username string
+	// Stores say what each store holds. They are empty where there is none.
+	Stores map[conn.Store]string
 	// OwnApprovals leaves out what the cluster's other names ask for.
 	OwnApprovals int
 }
@@ -94,16 +96,9 @@ func (s *Service) Editable(actor service.Actor, name string) (Editable, error) {
 	editable := Editable{Cluster: c.Cluster, Properties: c.stored.Properties, OwnApprovals: c.ownApprovals}
 	if c.settings != nil {
 		editable.Properties, editable.Username = c.settings.Text(), c.settings.Username
+		editable.Stores = map[conn.Store]string{conn.TrustStore: c.settings.Describe(conn.TrustStore), conn.KeyStore: c.settings.Describe(conn.KeyStore)}
 	}
 	return editable, nil
-}
-
-func pasted(properties string, kept *conn.Settings) (conn.Settings, error) {
-	settings, err := conn.FromPasted(properties, kept)
-	if err != nil {
-		return settings, service.BadField("properties", "%v", err)
-	}
-	return settings, nil
 }
 
 // save stores a cluster with these settings. Of the properties that aren't used, it keeps only the names: a value may be a secret.
@@ -128,14 +123,22 @@ func settingsValues(settings *conn.Settings) service.Values {
 	if settings == nil {
 		return service.Values{}
 	}
-	return service.Values{
+	values := service.Values{
 		"servers": usertext.Join(settings.Servers), "protocol": settings.Protocol(), "login": settings.Principal(),
 		"client.id": settings.ClientID, "timeout": settings.Timeout.String(),
 	}
+	if settings.TLS != nil {
+		values["trust store"], values["key store"] = settings.Describe(conn.TrustStore), settings.Describe(conn.KeyStore)
+		values["host name checked"] = strconv.FormatBool(!settings.TLS.AnyHost)
+	}
+	if settings.OAuth != nil {
+		values["token endpoint"] = settings.OAuth.Endpoint
+	}
+	return values
 }
 
 // Add adds a cluster from the text of a client properties file. It needn't answer yet.
-func (s *Service) Add(ctx context.Context, actor service.Actor, name, properties string, approvals int) error {
+func (s *Service) Add(ctx context.Context, actor service.Actor, name, properties string, approvals int, uploads ...conn.Upload) error {
 	entry := clusterEntry(actor, "cluster.add", name)
 	return s.change(ctx, actor, &entry, func(tx *store.Tx) error {
 		if err := config.CheckClusterName(name); err != nil {
@@ -145,7 +148,7 @@ func (s *Service) Add(ctx context.Context, actor service.Actor, name, properties
 		if i := slices.IndexFunc(names, func(other string) bool { return strings.EqualFold(other, name) }); i >= 0 {
 			return service.Taken("there is already a cluster named %s", names[i])
 		}
-		settings, err := pasted(properties, nil)
+		settings, err := pasted(properties, nil, uploads)
 		if err := cmp.Or(checkApprovals(approvals), err); err != nil {
 			return err
 		}
@@ -157,10 +160,10 @@ func (s *Service) Add(ctx context.Context, actor service.Actor, name, properties
 }
 
 // Edit replaces a cluster's properties. They needn't repeat the password, unless they change where or how it is sent.
-func (s *Service) Edit(ctx context.Context, actor service.Actor, name, properties string) error {
+func (s *Service) Edit(ctx context.Context, actor service.Actor, name, properties string, uploads ...conn.Upload) error {
 	entry := clusterEntry(actor, "cluster.edit", name)
 	return s.edit(ctx, actor, &entry, name, func(tx *store.Tx, c standing) error {
-		settings, err := pasted(properties, c.settings)
+		settings, err := pasted(properties, c.settings, uploads)
 		if err := cmp.Or(c.mustBeEditable(), err); err != nil {
 			return err
 		}
@@ -186,7 +189,7 @@ func (s *Service) RotateLogin(ctx context.Context, actor service.Actor, name, us
 		return service.RecordRefusal(ctx, s.db, entry, refused)
 	}
 	return s.edit(ctx, actor, &entry, name, func(tx *store.Tx, c standing) error {
-		if c.stored.Properties != before.stored.Properties {
+		if c.stored.Properties != before.stored.Properties || !slices.Equal(c.stored.Secrets, before.stored.Secrets) {
 			return service.Errorf(service.Conflict, "cluster %s was edited meanwhile; check its connection, and try again", name)
 		}
 		entry.Detail = "gave " + name + " a new login"

@@ -3,9 +3,6 @@ package clusters
 import (
 	"cmp"
 	"context"
-	"encoding/base64"
-	"encoding/json"
-	"strconv"
 	"time"
 
 	"kastellan/handlers/service"
@@ -20,8 +17,8 @@ import (
 const trialPatience = 10 * time.Second
 
 // Test connects with pasted properties, and stores nothing but an audit entry. With the name of
-// a cluster that is being edited, it may use that one's password as Edit would.
-func (s *Service) Test(ctx context.Context, actor service.Actor, edited, properties string) (kafka.Trial, error) {
+// a cluster that is being edited, it may use that one's password and stores as Edit would.
+func (s *Service) Test(ctx context.Context, actor service.Actor, edited, properties string, uploads ...conn.Upload) (kafka.Trial, error) {
 	entry := clusterEntry(actor, "cluster.test", edited)
 	var c standing
 	err := actor.RequireAdmin()
@@ -32,7 +29,7 @@ func (s *Service) Test(ctx context.Context, actor service.Actor, edited, propert
 	if err != nil {
 		return kafka.Trial{}, service.RecordRefusal(ctx, s.db, entry, err)
 	}
-	settings, err := pasted(properties, c.settings)
+	settings, err := pasted(properties, c.settings, uploads)
 	if err != nil {
 		return kafka.Trial{}, err
 	}
@@ -58,39 +55,7 @@ func (s *Service) try(ctx context.Context, name string, settings conn.Settings) 
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	trial.ID, trial.Brokers, trial.ACLAccess = state.ClusterID, len(state.Brokers), state.ACLAccess
+	trial.Principal = state.Principal
 	trial.SameAs, trial.Was = s.namesOf(state.ClusterID, name), s.ids[name]
 	return trial
-}
-
-// Pasted is properties as a form carries them back and forth: the page has placeholders where
-// the secrets were, and those travel sealed, for one session only.
-type Pasted struct {
-	Text, Sealed string
-}
-
-func sealedForForm(actor service.Actor) string {
-	return "form of session " + strconv.FormatInt(actor.Credential, 10)
-}
-
-// Conceal makes a text fit to be shown again.
-func (s *Service) Conceal(actor service.Actor, text string) Pasted {
-	masked, secrets := conn.Mask(text)
-	if len(secrets) == 0 {
-		return Pasted{Text: masked}
-	}
-	plain, _ := json.Marshal(secrets) // A list of strings always encodes.
-	return Pasted{masked, base64.RawURLEncoding.EncodeToString(s.box.Seal(sealedForForm(actor), plain))}
-}
-
-// Reveal reverses Conceal. What can't be unsealed stays a placeholder, which is then refused as a password.
-func (s *Service) Reveal(actor service.Actor, form Pasted) string {
-	var secrets []string
-	sealed, err := base64.RawURLEncoding.DecodeString(form.Sealed)
-	if err != nil {
-		return form.Text
-	}
-	if plain, err := s.box.Unseal(sealedForForm(actor), sealed); err != nil || json.Unmarshal(plain, &secrets) != nil {
-		return form.Text
-	}
-	return conn.Unmask(form.Text, secrets)
 }
