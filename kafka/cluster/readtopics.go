@@ -80,7 +80,7 @@ func (c *Client) leavingReplicas(ctx context.Context, answers []kmsg.MetadataRes
 		err = kerr.ErrorForCode(response.ErrorCode)
 	}
 	if errors.Is(err, kerr.ClusterAuthorizationFailed) {
-		// A login for topics only still works; docs/clusters.md states the limit.
+		// A login for topics only still works; docs/connecting.md states the limit.
 		return leaving, nil
 	}
 	if err != nil {
