@@ -2,6 +2,8 @@ package cluster_test
 
 import (
 	"context"
+	"crypto/rand"
+	"crypto/rsa"
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/base64"
@@ -50,6 +52,26 @@ func withIdentity(properties map[string]string, key, chain string) map[string]st
 	// A properties file joins the lines of a value.
 	oneLine := strings.NewReplacer("\n", " ").Replace
 	return with(properties, "ssl.keystore.location", "", "ssl.keystore.type", "PEM", "ssl.keystore.key", oneLine(key), "ssl.keystore.certificate.chain", oneLine(chain))
+}
+
+// withRSA gives the client's subject an RSA key, in PKCS#1.
+func withRSA(t *testing.T, properties map[string]string, broker *kafkatest.Broker) map[string]string {
+	t.Helper()
+	key, err := rsa.GenerateKey(rand.Reader, 2048)
+	if err != nil {
+		t.Fatal(err)
+	}
+	like := broker.Client.Chain[0]
+	template := &x509.Certificate{RawSubject: like.RawSubject, NotBefore: like.NotBefore, NotAfter: like.NotAfter}
+	der, err := x509.CreateCertificate(rand.Reader, template, broker.Authority.Chain[0], key.Public(), broker.Authority.Key)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return withIdentity(properties, pemOf("RSA PRIVATE KEY", x509.MarshalPKCS1PrivateKey(key)), pemOf("CERTIFICATE", der))
+}
+
+func pemOf(kind string, der []byte) string {
+	return string(pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der}))
 }
 
 // tokenEndpoint gives unsigned tokens for the super user. Those of the scope "stale" have expired.
@@ -173,7 +195,8 @@ func TestEachSecurityModeWritesAndReads(t *testing.T) {
 		"one JKS for both":     {properties: stores("both.jks", "both.jks"), principal: certified},
 		"PEM files":            {properties: stores("client.pem", "ca.pem"), principal: certified},
 		"inline PEM":           {properties: with(withIdentity(mutual, broker.Client.KeyPEM(), broker.Client.ChainPEM()), "ssl.truststore.location", "", "ssl.truststore.certificates", broker.Authority.ChainPEM()), principal: certified},
-		"encrypted PEM key":    {properties: withIdentity(mutual, string(pem.EncodeToMemory(&pem.Block{Type: "ENCRYPTED PRIVATE KEY", Bytes: encrypted})), broker.Client.ChainPEM()), principal: certified},
+		"encrypted PEM key":    {properties: withIdentity(mutual, pemOf("ENCRYPTED PRIVATE KEY", encrypted), broker.Client.ChainPEM()), principal: certified},
+		"RSA key":              {properties: withRSA(t, mutual, broker), principal: certified},
 		"only TLS 1.2":         {properties: with(mutual, "ssl.enabled.protocols", "TLSv1.2,TLSv1.1,TLSv1"), principal: certified, franzOnly: true},
 		"a pinned certificate": {properties: with(tls, "ssl.truststore.location", "", "ssl.truststore.certificates", kafkatest.Identity{Chain: broker.Server.Chain[:1]}.ChainPEM()), principal: anonymous, franzOnly: true},
 		"SCRAM over TLS":       {properties: sasl, principal: kafkatest.Scram},

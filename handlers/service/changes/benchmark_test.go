@@ -76,7 +76,7 @@ type bareReader struct {
 func newBareReader(b *testing.B, broker *kafkatest.Broker) bareReader {
 	b.Helper()
 	settings := kafkatest.Settings(b, broker.Properties(kafkatest.Admin))
-	return bareReader{b, must(kgo.NewClient(settings.FranzOptions()...)), must(confluent.NewAdminClient(settings.ConfluentConfig()))}
+	return bareReader{b, must(kgo.NewClient(must(settings.FranzOptions(nil))...)), must(confluent.NewAdminClient(settings.ConfluentConfig()))}
 }
 
 func (r bareReader) close() {
