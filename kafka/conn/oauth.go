@@ -9,6 +9,7 @@ import (
 	"strings"
 )
 
+//nolint:gosec // These are the names of properties.
 const (
 	keyEndpoint     = "sasl.oauthbearer.token.endpoint.url"
 	keyOAuthID      = "sasl.oauthbearer.client.credentials.client.id"

@@ -11,6 +11,7 @@ import (
 	"strings"
 )
 
+//nolint:gosec // These are the names of properties.
 const (
 	keyTrustStore         = "ssl.truststore.location"
 	keyTrustStorePassword = "ssl.truststore.password"
