@@ -88,7 +88,7 @@ func load(name string) ([]byte, error) {
 
 // shown keeps out of the output what names no file, since it may be a piece of a JAAS line that lacks its quotes.
 func shown(name string, index int) string {
-	if _, err := os.Stat(name); err != nil && !hasKnownExtension(name) { //nolint:gosec // The user names the file.
+	if _, err := os.Stat(name); err != nil && !hasKnownExtension(name) {
 		return fmt.Sprintf("input %d, which is no file", index+1)
 	}
 	return kafka.Visible(name)

@@ -99,6 +99,12 @@ func TestScripts(t *testing.T) {
 			ts.Check(os.MkdirAll(ts.MkAbs("etc"), 0o700))
 			ts.Check(os.WriteFile(ts.MkAbs("etc/config.properties"), []byte(properties(broker.Properties(user))), 0o600))
 		},
+		// listener NAME gives the script a TLS listener of a broker, in etc/config.properties.
+		"listener": func(ts *testscript.TestScript, _ bool, args []string) {
+			values := kafkatest.Shared(ts.Value("t").(testing.TB), kafkatest.Encrypted).ListenerProperties(kafkatest.Listener(args[0]))
+			ts.Check(os.MkdirAll(ts.MkAbs("etc"), 0o700))
+			ts.Check(os.WriteFile(ts.MkAbs("etc/config.properties"), []byte(properties(values)), 0o600))
+		},
 		// status N ARGS runs koc, and wants that exit status.
 		"status": func(ts *testscript.TestScript, _ bool, args []string) {
 			got := 0
