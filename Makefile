@@ -46,7 +46,7 @@ lint: $(NODE_MODULES)
 bench:
 	go test -run '^$$' -bench Plan -benchtime 40x ./handlers/service/changes
 	go test -run '^$$' -bench Grants -benchtime 100x ./web
-	go test -run '^$$' -bench AgainstJava -benchtime 7x -timeout 30m ./handlers/koc
+	go test -run '^$$' -bench AgainstJava -benchtime 5x -timeout 30m ./handlers/koc
 
 # Every fuzz target in turn.
 FUZZTIME ?= 1m

@@ -38,13 +38,19 @@ func execute(ctx context.Context, client *cluster.Client, o options, in input, r
 		}
 		j.steps, j.answers = steps, 0
 		failures := j.failed
+		// Brokers take a while to make new logs, and the ACLs needn't wait for that.
+		options := apply.Options{Patience: apply.DefaultPatience, BatchSize: o.batchSize, NoReadBack: len(steps) > 0 && isPlainWrite(steps[0])}
 		// An interrupt takes effect between calls, so that none is left in doubt.
-		err := apply.RunInBatches(context.WithoutCancel(ctx), client, &plan.Plan{ClusterID: p.ClusterID, Steps: steps}, j, apply.DefaultPatience, o.batchSize)
+		err := apply.RunWith(context.WithoutCancel(ctx), client, &plan.Plan{ClusterID: p.ClusterID, Steps: steps}, j, options)
 		// A refusal has been reported, and holds up no other part. Anything else means that the cluster is in trouble.
 		if err != nil && ctx.Err() == nil && (j.failed == failures || j.unanswered) {
 			r.fail("%v", err)
 			break
 		}
+	}
+	r.progress("Waiting for the brokers to show the topics")
+	if err := apply.Await(ctx, client, p.ClusterID, j.written, apply.DefaultPatience); err != nil && ctx.Err() == nil {
+		r.fail("%v", err)
 	}
 	if unsent := j.total - j.finished; unsent > 0 && ctx.Err() != nil {
 		r.fail("interrupted, with %s not sent", usertext.Count(unsent, "request"))
@@ -54,6 +60,10 @@ func execute(ctx context.Context, client *cluster.Client, o options, in input, r
 	j.summarize()
 	r.print(statistics(in, p, o))
 	return nil
+}
+
+func isPlainWrite(step plan.Step) bool {
+	return step.Phase() == plan.PhaseWriteTopics && !step.Recreate
 }
 
 // independentParts splits sorted steps where a refusal in one part is no reason to skip the next.
@@ -95,6 +105,8 @@ type journal struct {
 	unanswered              bool
 	// done counts the steps that succeeded, by their label.
 	done map[string]int
+	// written are the plain writes among them, which are still to be read back.
+	written []plan.Step
 }
 
 func (j *journal) Starting(_ context.Context, indexes []int) error {
@@ -135,7 +147,9 @@ func (j *journal) count(result apply.Result) {
 	step := j.steps[result.Index]
 	j.finished++
 	if result.Outcome == apply.Done {
-		j.done[label(step)]++
+		if j.done[label(step)]++; isPlainWrite(step) {
+			j.written = append(j.written, step)
+		}
 		return
 	}
 	j.failed++

@@ -50,27 +50,35 @@ type Patience struct {
 var DefaultPatience = Patience{Accepted: time.Minute, Doubted: 10 * time.Second}
 
 type run struct {
-	cluster   *cluster.Client
-	plan      *plan.Plan
-	journal   Journal
-	patience  Patience
-	batchSize int
+	cluster *cluster.Client
+	plan    *plan.Plan
+	journal Journal
+	Options
 }
 
 // Run carries out the steps phase by phase, and reads back until the cluster agrees. A
 // failure skips all later phases: the journal never hears of their steps. The caller has
 // made sure that the plan is current, and that nothing else is applied meanwhile.
 func Run(ctx context.Context, c *cluster.Client, p *plan.Plan, journal Journal, patience Patience) error {
-	return RunInBatches(ctx, c, p, journal, patience, stepsPerCall)
+	return RunWith(ctx, c, p, journal, Options{Patience: patience, BatchSize: stepsPerCall})
 }
 
-// RunInBatches is Run with at most this many steps in a call.
-func RunInBatches(ctx context.Context, c *cluster.Client, p *plan.Plan, journal Journal, patience Patience, size int) error {
+// Options are the ways in which a run can differ.
+type Options struct {
+	Patience Patience
+	// BatchSize is the most steps in a call.
+	BatchSize int
+	// NoReadBack is for a caller who has other work to do while the brokers catch up, and calls Await after it.
+	NoReadBack bool
+}
+
+// RunWith is Run with options.
+func RunWith(ctx context.Context, c *cluster.Client, p *plan.Plan, journal Journal, options Options) error {
 	if p.Blocked() {
 		return errors.New("the plan has an error finding")
 	}
-	r := run{cluster: c, plan: p, journal: journal, patience: patience, batchSize: size}
-	for _, calls := range phases(p.Steps, size) {
+	r := run{cluster: c, plan: p, journal: journal, Options: options}
+	for _, calls := range phases(p.Steps, options.BatchSize) {
 		if err := r.phase(ctx, calls); err != nil {
 			return err
 		}
@@ -119,7 +127,7 @@ func (r *run) finishReplacements(ctx context.Context, done []int) error {
 	if len(creates) == 0 {
 		return nil
 	}
-	return r.phase(ctx, batches(r.plan.Steps, creates, r.batchSize))
+	return r.phase(ctx, batches(r.plan.Steps, creates, r.BatchSize))
 }
 
 // journaled makes one call between its two journal entries. It reports whether the cluster answered for every step.
@@ -142,7 +150,7 @@ func (r *run) journaled(ctx context.Context, indexes batch) (results []Result, a
 			doubts = append(doubts, Result{Index: indexes[i], Outcome: InDoubt, Detail: err.Error()})
 		}
 	}
-	settled, _ := Settle(ctx, r.cluster, r.plan, doubts, r.patience) // What can't be read stays in doubt.
+	settled, _ := Settle(ctx, r.cluster, r.plan, doubts, r.Patience) // What can't be read stays in doubt.
 	results = append(results, settled...)
 	// What has happened is recorded even while the console shuts down.
 	if err := r.journal.Finished(context.WithoutCancel(ctx), results); err != nil {
@@ -155,7 +163,7 @@ func (r *run) journaled(ctx context.Context, indexes batch) (results []Result, a
 // replacement is sent again for as long as its name is taken by no new topic.
 func (r *run) send(ctx context.Context, steps []plan.Step) []error {
 	errs := call(ctx, r.cluster, steps)
-	poll(ctx, r.patience.Accepted, func() bool {
+	poll(ctx, r.Patience.Accepted, func() bool {
 		var held []int
 		for i, err := range errs {
 			if steps[i].Recreate && cluster.AlreadyExists(err) {

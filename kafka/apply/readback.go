@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"kastellan/kafka"
 	"kastellan/kafka/cluster"
 	"kastellan/kafka/plan"
 )
@@ -50,18 +51,43 @@ func watch(ctx context.Context, c *cluster.Client, steps []plan.Step, clusterID 
 func (r *run) readBack(ctx context.Context, indexes []int) error {
 	steps := pick(r.plan.Steps, indexes)
 	// A replacement is created at once, before a client can, and reading that back covers its delete.
-	if !steps[0].Writes() || steps[0].Phase() == plan.PhaseDeleteReplaced {
+	if r.NoReadBack || !steps[0].Writes() || steps[0].Phase() == plan.PhaseDeleteReplaced {
 		return nil
 	}
-	effects, err := watch(ctx, r.cluster, steps, r.plan.ClusterID, r.patience.Accepted)
+	effects, err := watch(ctx, r.cluster, steps, r.plan.ClusterID, r.Patience.Accepted)
+	if i := slices.Index(effects, plan.Hidden); err == nil && i >= 0 {
+		return fmt.Errorf("the cluster accepted the step to %s, but the login is no longer authorized to read it back", steps[i])
+	}
+	return shortfall(steps, effects, err, r.Patience)
+}
+
+// Await waits until the brokers show steps that the controller has acknowledged. A topic is created
+// with its configs in one write, so it is enough that it is listed. One that later ACLs hide from
+// the login counts as shown.
+func Await(ctx context.Context, c *cluster.Client, clusterID string, steps []plan.Step, patience Patience) error {
+	if len(steps) == 0 {
+		return nil
+	}
+	listing, err := c.Read(ctx, kafka.Scope{})
+	if err == nil {
+		steps = slices.DeleteFunc(slices.Clone(steps), func(step plan.Step) bool {
+			_, listed := listing.Topics[step.Name]
+			return listed && step.Kind == plan.KindTopic && step.Action == plan.Create && !step.Recreate
+		})
+	}
+	if len(steps) == 0 {
+		return nil
+	}
+	effects, err := watch(ctx, c, steps, clusterID, patience.Accepted)
+	return shortfall(steps, effects, err, patience)
+}
+
+func shortfall(steps []plan.Step, effects []plan.Effect, err error, patience Patience) error {
 	if err != nil {
 		return fmt.Errorf("the cluster accepted the steps so far, but could not be read back: %w", err)
 	}
-	if i := slices.Index(effects, plan.Hidden); i >= 0 {
-		return fmt.Errorf("the cluster accepted the step to %s, but the login is no longer authorized to read it back", steps[i])
-	}
 	if i := slices.Index(effects, plan.Missing); i >= 0 {
-		return fmt.Errorf("the cluster accepted the step to %s, but didn't show it within %s", steps[i], r.patience.Accepted)
+		return fmt.Errorf("the cluster accepted the step to %s, but didn't show it within %s", steps[i], patience.Accepted)
 	}
 	return nil
 }
