@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"sync/atomic"
 
 	confluent "github.com/confluentinc/confluent-kafka-go/v2/kafka"
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -58,6 +59,37 @@ func writeWithFranz[R kmsg.Response](ctx context.Context, c *Client, writes []To
 	return inOrder(writes, TopicWrite.name, results, nil)
 }
 
+// sends counts how often a request goes out. The client sends it again when its connection breaks.
+type sends struct{ atomic.Int32 }
+
+// result doesn't take for a refusal the error that a repeat gets when the first try has worked.
+func (s *sends) result(mode Mode, ofRepeat *kerr.Error, code int16, message *string) error {
+	if mode == Write && s.Load() > 1 && code == ofRepeat.Code {
+		return fmt.Errorf("the request was sent twice, and the second got %w", ofRepeat)
+	}
+	return itemError(code, message)
+}
+
+type countedCreate struct {
+	*kmsg.CreateTopicsRequest
+	sends
+}
+
+func (r *countedCreate) AppendTo(buffer []byte) []byte {
+	r.Add(1)
+	return r.CreateTopicsRequest.AppendTo(buffer)
+}
+
+type countedGrowth struct {
+	*kmsg.CreatePartitionsRequest
+	sends
+}
+
+func (r *countedGrowth) AppendTo(buffer []byte) []byte {
+	r.Add(1)
+	return r.CreatePartitionsRequest.AppendTo(buffer)
+}
+
 func (c *Client) createWithFranz(ctx context.Context, writes []TopicWrite, mode Mode) []error {
 	request := kmsg.NewPtrCreateTopicsRequest()
 	request.TimeoutMillis, request.ValidateOnly = c.timeoutMillis(), bool(mode)
@@ -71,9 +103,10 @@ func (c *Client) createWithFranz(ctx context.Context, writes []TopicWrite, mode 
 		}
 		request.Topics = append(request.Topics, topic)
 	}
-	return writeWithFranz(ctx, c, writes, request, func(response *kmsg.CreateTopicsResponse, results map[string]error) {
+	counted := &countedCreate{CreateTopicsRequest: request}
+	return writeWithFranz(ctx, c, writes, counted, func(response *kmsg.CreateTopicsResponse, results map[string]error) {
 		for _, answer := range response.Topics {
-			results[answer.Topic] = itemError(answer.ErrorCode, answer.ErrorMessage)
+			results[answer.Topic] = counted.result(mode, kerr.TopicAlreadyExists, answer.ErrorCode, answer.ErrorMessage)
 		}
 	})
 }
@@ -84,9 +117,10 @@ func (c *Client) addPartitionsWithFranz(ctx context.Context, writes []TopicWrite
 	for _, w := range writes {
 		request.Topics = append(request.Topics, kmsg.CreatePartitionsRequestTopic{Topic: w.Name, Count: clamp32(w.Partitions)})
 	}
-	return writeWithFranz(ctx, c, writes, request, func(response *kmsg.CreatePartitionsResponse, results map[string]error) {
+	counted := &countedGrowth{CreatePartitionsRequest: request}
+	return writeWithFranz(ctx, c, writes, counted, func(response *kmsg.CreatePartitionsResponse, results map[string]error) {
 		for _, answer := range response.Topics {
-			results[answer.Topic] = itemError(answer.ErrorCode, answer.ErrorMessage)
+			results[answer.Topic] = counted.result(mode, kerr.InvalidPartitions, answer.ErrorCode, answer.ErrorMessage)
 		}
 	})
 }

@@ -247,7 +247,7 @@ func TestSecurityFailuresAreToldApart(t *testing.T) {
 		"needless login":           {at(sasl, tls), kafka.WrongProtocol, "takes no login; set security.protocol to SSL"},
 		"another authority":        {distrusting, kafka.BadCertificate, `is not trusted: it was issued by "CN=Test authority"`},
 		"the same, for any host":   {with(distrusting, hostCheck, ""), kafka.BadCertificate, "is not trusted"},
-		"no trust store":           {with(tls, "ssl.truststore.location", ""), kafka.BadCertificate, "is not trusted"},
+		"no trust store":           {with(tls, "ssl.truststore.location", "", "ssl.truststore.password", ""), kafka.BadCertificate, "is not trusted"},
 		"wrong host name":          {byName(tls), kafka.BadCertificate, "127.0.0.1, not for the host name localhost"},
 		"no client certificate":    {at(tls, mutual), kafka.BadCertificate, "wants a client certificate"},
 		"the same, in TLS 1.2":     {with(at(tls, mutual), "ssl.protocol", "TLSv1.2"), kafka.BadCertificate, "wants a client certificate"},

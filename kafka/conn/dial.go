@@ -7,12 +7,16 @@ import (
 	"errors"
 	"net"
 	"os"
+	"slices"
 	"sync/atomic"
 	"time"
 )
 
-// maxDial keeps one silent address from using up a call's whole deadline.
-const maxDial = 5 * time.Second
+// These keep one silent address from using up a call's whole deadline. Among several, a probe can meet it twice.
+const (
+	maxDial          = 5 * time.Second
+	maxDialOfSeveral = 3 * time.Second
+)
 
 // dialError is a connection that failed before the broker's first answer, with how far it got.
 type dialError struct {
@@ -36,6 +40,9 @@ type dialer struct {
 
 func (s Settings) dialer() (*dialer, error) {
 	d := &dialer{timeout: min(s.Timeout, maxDial), tls: s.TLS}
+	if len(s.Servers) > 1 {
+		d.timeout = min(d.timeout, maxDialOfSeveral)
+	}
 	if s.TLS == nil {
 		return d, nil
 	}
@@ -50,7 +57,21 @@ func (s Settings) dialer() (*dialer, error) {
 	return d, nil
 }
 
+// dial fails as franz-go expects of a broker that it should pass over: with a network error, and none of a context's.
 func (d *dialer) dial(ctx context.Context, network, address string) (net.Conn, error) {
+	conn, err := d.connect(ctx, network, address)
+	if failure, failed := errors.AsType[*dialError](err); failed && ctx.Err() == nil {
+		if timedOut(err) {
+			failure.err = os.ErrDeadlineExceeded
+		}
+		if _, isNetwork := errors.AsType[*net.OpError](err); !isNetwork {
+			return nil, &net.OpError{Op: "dial", Net: network, Err: failure}
+		}
+	}
+	return conn, err
+}
+
+func (d *dialer) connect(ctx context.Context, network, address string) (net.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, d.timeout)
 	defer cancel()
 	plain, err := new(net.Dialer).DialContext(ctx, network, address)
@@ -87,11 +108,12 @@ func (d *dialer) verify(host string, chain []*x509.Certificate) error {
 	for _, certificate := range chain[1:] {
 		options.Intermediates.AddCert(certificate)
 	}
-	_, err := chain[0].Verify(options)
+	verified, err := chain[0].Verify(options)
 	if err == nil && !d.tls.AnyHost {
 		leaf := *chain[0]
 		// Java and OpenSSL fall back on the common name, which is all that many brokers' certificates have.
-		if len(leaf.DNSNames) == 0 && leaf.Subject.CommonName != "" {
+		// An issuer's limits on names have not been checked against it, so under those it doesn't count.
+		if len(leaf.DNSNames) == 0 && leaf.Subject.CommonName != "" && !slices.ContainsFunc(verified[0], limitsNames) {
 			leaf.DNSNames = []string{leaf.Subject.CommonName}
 		}
 		err = leaf.VerifyHostname(host)
@@ -100,6 +122,10 @@ func (d *dialer) verify(host string, chain []*x509.Certificate) error {
 		return &tls.CertificateVerificationError{UnverifiedCertificates: chain, Err: err}
 	}
 	return nil
+}
+
+func limitsNames(issuer *x509.Certificate) bool {
+	return len(issuer.PermittedDNSDomains)+len(issuer.ExcludedDNSDomains) > 0
 }
 
 // secureConn counts all until the first answer as the handshake: in TLS 1.3, a client hears

@@ -52,7 +52,7 @@ func parseJAAS(line string) (loginModule, error) {
 		}
 		module.options[key] = value
 	}
-	if !s.atEnd() {
+	if !s.atEnd() && !strings.HasPrefix(string(s.text[s.position:]), "//") {
 		return module, fmt.Errorf(`has text after its ";", from character %d; it takes one login module`, s.position+1)
 	}
 	return module, nil

@@ -22,8 +22,8 @@ const (
 
 var (
 	oauthKeys = []string{keyEndpoint, keyOAuthID, keyOAuthSecret, keyScope, keyExtensions, keySubjectClaim, keyURLEncode}
-	// extension is what RFC 7628 allows, less the comma that separates them in a property.
-	extension = regexp.MustCompile(`^[A-Za-z]+=[\x21-\x2b\x2d-\x7e]+$`)
+	// extension is what RFC 7628 allows, less the space.
+	extension = regexp.MustCompile(`^[A-Za-z]+=[\x21-\x7e]+$`)
 )
 
 // OAuth says where a token comes from. The client's id and secret are the settings' Username and Password.
@@ -61,6 +61,8 @@ func (s *Settings) readOAuth(properties, options map[string]string, files storeR
 	for _, option := range slices.Sorted(maps.Keys(options)) {
 		if name, found := strings.CutPrefix(option, "extension_"); found {
 			extensions = append(extensions, name+"="+options[option])
+		} else if option == keyTLSProtocol && slices.Contains([]string{"SSL", "TLS", "TLSv1.3"}, options[option]) {
+			continue // These ask for what happens anyway.
 		} else if !slices.Contains([]string{"clientId", "clientSecret", "scope", keyTrustStore, keyTrustStorePassword, keyTrusted, "ssl.truststore.type"}, option) {
 			return badProperty(keyJAAS, "has an option that is not supported; it takes clientId, clientSecret, scope, extension_… and ssl.truststore.…")
 		}
@@ -81,7 +83,7 @@ func (o *OAuth) addExtensions(pairs []string) error {
 		pair = strings.TrimSpace(pair)
 		name, value, _ := strings.Cut(pair, "=")
 		if !extension.MatchString(pair) || name == "auth" {
-			return badProperty(keyMechanism, "is OAUTHBEARER, whose extensions each need a name of letters, and a value with no space or comma")
+			return badProperty(keyMechanism, "is OAUTHBEARER, whose extensions each need a name of letters, and a value with no space")
 		}
 		if o.Extensions == nil {
 			o.Extensions = map[string]string{}

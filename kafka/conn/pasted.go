@@ -53,11 +53,12 @@ func (p *paste) read(text string, kept *Settings) (Settings, error) {
 	if err := cmp.Or(p.checkLines(), p.placeUploads()); err != nil {
 		return Settings{}, err
 	}
+	trimPasswords(p.properties)
 	settings, err := readSettings(p.properties, p.readUpload)
 	if err != nil {
 		return Settings{}, err
 	}
-	if err := cmp.Or(p.checkSettings(settings), p.keepStores(settings, kept)); err != nil {
+	if err := cmp.Or(p.checkSettings(settings), p.keepStores(settings, kept), settings.TLS.checkPasswordsHaveStores(p.properties)); err != nil {
 		return Settings{}, err
 	}
 	if settings.Username != "" && settings.Password == "" && kept != nil && kept.Password != "" {
@@ -155,6 +156,8 @@ func (p *paste) checkSettings(s Settings) error {
 		return badProperty(loginKey(p.properties, passwordKey), "has stars in place of the password; give the password again")
 	case s.Username != strings.TrimSpace(s.Username):
 		return badProperty(keyJAAS, "has a username that starts or ends with a space")
+	case s.OAuth != nil && strings.Contains(strings.Join(slices.Collect(maps.Values(s.OAuth.Extensions)), ""), ","):
+		return badProperty(keyJAAS, "has an extension with a comma, which only a cluster in the configuration file can have")
 	case s.OAuth != nil && s.OAuth.Trusted != "":
 		return badProperty(keyJAAS, "has a trust store for the token endpoint, which only a cluster in the configuration file can have")
 	}

@@ -4,8 +4,10 @@ package conn
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"unicode/utf8"
 
@@ -30,11 +32,24 @@ func ParseProperties(file []byte) (map[string]string, error) {
 		}
 	}
 	loader := properties.Loader{Encoding: properties.UTF8, DisableExpansion: true}
-	loaded, err := loader.LoadBytes([]byte(text + "\n\n"))
+	loaded, err := loader.LoadBytes([]byte(joinSurrogates(text) + "\n\n"))
 	if err != nil {
 		return nil, errors.New(strings.Replace(err.Error(), "properties: Line", "line", 1))
 	}
 	return loaded.Map(), nil
+}
+
+var surrogatePair = regexp.MustCompile(`\\\\|\\u[dD][89abAB][[:xdigit:]]{2}\\u[dD][c-fC-F][[:xdigit:]]{2}`)
+
+// joinSurrogates spells out a character that Java escapes in two halves, which the library would read as two broken ones.
+func joinSurrogates(text string) string {
+	return surrogatePair.ReplaceAllStringFunc(text, func(match string) string {
+		var character string
+		if match == `\\` || json.Unmarshal([]byte(`"`+match+`"`), &character) != nil {
+			return match
+		}
+		return character
+	})
 }
 
 // PropertyError is a property that can't be used. It never holds a secret.

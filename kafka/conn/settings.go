@@ -117,6 +117,9 @@ func readWhole(properties map[string]string, files storeReader) (Settings, error
 	if err == nil && settings.lacksLogin() {
 		return Settings{}, settings.missingLogin()
 	}
+	if err == nil {
+		err = settings.TLS.checkPasswordsHaveStores(properties)
+	}
 	return settings, err
 }
 

@@ -109,7 +109,12 @@ func (f storeFile) openJKS() (contents, error) {
 }
 
 func (f storeFile) openPKCS12() (contents, error) {
-	if certificates, err := pkcs12.DecodeTrustStore(f.data, f.password); err == nil {
+	certificates, err := pkcs12.DecodeTrustStore(f.data, f.password)
+	if err != nil && strings.Contains(err.Error(), "no MAC") {
+		// Java opens a store that has no password with any.
+		certificates, err = pkcs12.DecodeTrustStore(f.data, "")
+	}
+	if err == nil {
 		return contents{certificates: certificates}, nil
 	}
 	key, first, others, err := pkcs12.DecodeChain(f.data, f.password)

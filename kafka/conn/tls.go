@@ -160,14 +160,33 @@ func (t *TLS) readIdentity(properties map[string]string, files storeReader) erro
 	return nil
 }
 
+// checkPasswordsHaveStores catches a store that was meant and is missing, as Java does.
+func (t *TLS) checkPasswordsHaveStores(properties map[string]string) error {
+	switch {
+	case t == nil:
+	case t.Trusted == "" && properties[keyTrustStorePassword] != "":
+		return badProperty(keyTrustStorePassword, "is given, but no trust store is; add one, or remove this line to trust the system's authorities")
+	case t.Key == "" && properties[keyKeyStorePassword] != "":
+		return badProperty(keyKeyStorePassword, "is given, but no key store is; add one, or remove this line")
+	}
+	return nil
+}
+
+// trimPasswords drops the spaces around these, as Kafka does.
+func trimPasswords(properties map[string]string) {
+	for _, key := range []string{keyTrustStorePassword, keyKeyStorePassword, keyKeyPassword, keyOAuthSecret} {
+		if password, given := properties[key]; given {
+			properties[key] = strings.TrimSpace(password)
+		}
+	}
+}
+
 func badStorePassword(properties map[string]string, key, what string) error {
 	switch password := properties[key]; {
 	case password == "":
 		return badProperty(key, "is missing, and %s doesn't open without it", what)
 	case strings.HasPrefix(password, mds5Mark):
 		return unreadableMDS5(key)
-	case password != strings.TrimSpace(password):
-		return badProperty(key, "is wrong: it doesn't open %s; note that it starts or ends with a space", what)
 	}
 	return badProperty(key, "is wrong: it doesn't open %s", what)
 }

@@ -78,7 +78,6 @@ func TestHarmlessSettings(t *testing.T) {
 func TestBadTLSSettingsSayWhatToDo(t *testing.T) {
 	for lines, want := range map[string]string{
 		"ssl.keystore.location=store.jks\nssl.keystore.password=hunter9":     "ssl.keystore.password is wrong",
-		"ssl.keystore.location=store.p12\nssl.keystore.password=hunter2 ":    "ends with a space",
 		"ssl.keystore.location=store.jks\nssl.keystore.password=hunter2":     "ssl.key.password is missing",
 		"ssl.truststore.location=store.jks\nssl.truststore.password=hunter9": "ssl.truststore.password is wrong",
 		"ssl.truststore.location=store.p12":                                  "ssl.truststore.password is missing",

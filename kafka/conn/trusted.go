@@ -30,7 +30,12 @@ func FromTrusted(properties map[string]string, dir string) (Settings, error) {
 		if filled[key], err = r.property(key, filled[key]); err != nil {
 			return Settings{}, badProperty(key, "%v", err)
 		}
+		// For these, nothing means less security.
+		if slices.Contains([]string{keyHostCheck, keyTrustStore, keyTrusted, keyProtocol}, key) && strings.TrimSpace(filled[key]) == "" && strings.TrimSpace(properties[key]) != "" {
+			return Settings{}, badProperty(key, "refers to something that is empty")
+		}
 	}
+	trimPasswords(filled)
 	settings, err := readWhole(filled, func(key, location string) ([]byte, error) {
 		data, err := readFile(dir, location)
 		if err != nil {
@@ -38,9 +43,17 @@ func FromTrusted(properties map[string]string, dir string) (Settings, error) {
 		}
 		return data, nil
 	})
-	// A reference may have brought a secret to where none belongs.
-	if bad, ok := errors.AsType[*PropertyError](err); ok && bad.unquoted != "" && filled[bad.Key] != properties[bad.Key] {
-		bad.Problem = bad.unquoted
+	// A reference, or a backslash that joins the next line, may have brought a secret to where none belongs.
+	if bad, ok := errors.AsType[*PropertyError](err); ok && bad.unquoted != "" {
+		if value := filled[bad.Key]; value != properties[bad.Key] || strings.Contains(value, "=") || swallowedSecret.MatchString(value) {
+			bad.Problem = bad.unquoted
+		}
+	}
+	for i, key := range settings.Ignored {
+		// So may a password on a line of its own.
+		if !isKnownKey(key) && (!keyShape.MatchString(key) || filled[key] == "") {
+			settings.Ignored[i] = "a line that is no property"
+		}
 	}
 	return settings, err
 }

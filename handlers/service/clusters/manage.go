@@ -1,6 +1,7 @@
 package clusters
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -140,6 +141,11 @@ func settingsValues(settings *conn.Settings) service.Values {
 // Add adds a cluster from the text of a client properties file. It needn't answer yet.
 func (s *Service) Add(ctx context.Context, actor service.Actor, name, properties string, approvals int, uploads ...conn.Upload) error {
 	entry := clusterEntry(actor, "cluster.add", name)
+	if err := actor.RequireAdmin(); err != nil {
+		return service.RecordRefusal(ctx, s.db, entry, err)
+	}
+	// Opening a store can take seconds, so it comes before the transaction.
+	settings, invalid := pasted(properties, nil, uploads)
 	return s.change(ctx, actor, &entry, func(tx *store.Tx) error {
 		if err := config.CheckClusterName(name); err != nil {
 			return service.BadField("name", "%v", err)
@@ -148,8 +154,7 @@ func (s *Service) Add(ctx context.Context, actor service.Actor, name, properties
 		if i := slices.IndexFunc(names, func(other string) bool { return strings.EqualFold(other, name) }); i >= 0 {
 			return service.Taken("there is already a cluster named %s", names[i])
 		}
-		settings, err := pasted(properties, nil, uploads)
-		if err := cmp.Or(checkApprovals(approvals), err); err != nil {
+		if err := cmp.Or(checkApprovals(approvals), invalid); err != nil {
 			return err
 		}
 		values := settingsValues(&settings)
@@ -162,12 +167,30 @@ func (s *Service) Add(ctx context.Context, actor service.Actor, name, properties
 // Edit replaces a cluster's properties. They needn't repeat the password, unless they change where or how it is sent.
 func (s *Service) Edit(ctx context.Context, actor service.Actor, name, properties string, uploads ...conn.Upload) error {
 	entry := clusterEntry(actor, "cluster.edit", name)
-	return s.edit(ctx, actor, &entry, name, func(tx *store.Tx, c standing) error {
+	return s.replaceSettings(ctx, actor, &entry, func(c standing) (conn.Settings, error) {
 		settings, err := pasted(properties, c.settings, uploads)
-		if err := cmp.Or(c.mustBeEditable(), err); err != nil {
-			return err
+		if err != nil {
+			return settings, err
 		}
 		entry.Detail, entry.Before, entry.After = "edited the connection of "+name, settingsValues(c.settings).JSON(), settingsValues(&settings).JSON()
+		return settings, nil
+	})
+}
+
+// replaceSettings works out a cluster's new settings, which can take seconds, before the transaction that stores them.
+func (s *Service) replaceSettings(ctx context.Context, actor service.Actor, entry *store.Entry, next func(standing) (conn.Settings, error)) error {
+	before, err := s.standing(actor, entry.Cluster)
+	var settings conn.Settings
+	if err = cmp.Or(actor.RequireAdmin(), err, before.mustBeEditable()); err == nil {
+		settings, err = next(before)
+	}
+	if err != nil {
+		return service.RecordRefusal(ctx, s.db, *entry, err)
+	}
+	return s.edit(ctx, actor, entry, before.Name, func(tx *store.Tx, c standing) error {
+		if c.stored.Properties != before.stored.Properties || !bytes.Equal(c.stored.Secrets, before.stored.Secrets) {
+			return service.Errorf(service.Conflict, "cluster %s was edited meanwhile; check its connection, and try again", c.Name)
+		}
 		return s.save(ctx, tx, c.stored, settings)
 	})
 }
@@ -176,25 +199,17 @@ func (s *Service) Edit(ctx context.Context, actor service.Actor, name, propertie
 // a wrong password, so any failure counts. Edit stores a login untested.
 func (s *Service) RotateLogin(ctx context.Context, actor service.Actor, name, username, password string) error {
 	entry := clusterEntry(actor, "cluster.rotate", name)
-	before, err := s.standing(actor, name)
-	var settings conn.Settings
-	if err = cmp.Or(actor.RequireAdmin(), err, before.mustBeEditable()); err == nil {
-		settings, err = before.withLogin(username, password)
-	}
-	if err != nil {
-		return service.RecordRefusal(ctx, s.db, entry, err)
-	}
-	if trial := s.try(ctx, name, settings); trial.Problem != "" {
-		refused := &service.Error{Kind: service.Conflict, Field: "password", Message: trial.Problem + "; the old login is kept"}
-		return service.RecordRefusal(ctx, s.db, entry, refused)
-	}
-	return s.edit(ctx, actor, &entry, name, func(tx *store.Tx, c standing) error {
-		if c.stored.Properties != before.stored.Properties || !slices.Equal(c.stored.Secrets, before.stored.Secrets) {
-			return service.Errorf(service.Conflict, "cluster %s was edited meanwhile; check its connection, and try again", name)
+	return s.replaceSettings(ctx, actor, &entry, func(c standing) (conn.Settings, error) {
+		settings, err := c.withLogin(username, password)
+		if err != nil {
+			return settings, err
+		}
+		if trial := s.try(ctx, name, settings); trial.Problem != "" {
+			return settings, &service.Error{Kind: service.Conflict, Field: "password", Message: trial.Problem + "; the old login is kept"}
 		}
 		entry.Detail = "gave " + name + " a new login"
 		entry.Before, entry.After = service.Values{"login": c.Principal}.JSON(), service.Values{"login": settings.Principal()}.JSON()
-		return s.save(ctx, tx, c.stored, settings)
+		return settings, nil
 	})
 }
 
