@@ -22,6 +22,14 @@ type Position struct {
 	Column int `json:"column,omitempty"`
 }
 
+// In is the place as editors and compilers write it, or only the file if there is no place.
+func (p Position) In(file string) string {
+	if p.Line == 0 {
+		return file
+	}
+	return fmt.Sprintf("%s:%d:%d", file, p.Line, p.Column)
+}
+
 // Finding is something that a person should know about a spec or a plan.
 type Finding struct {
 	Severity Severity `json:"severity"`

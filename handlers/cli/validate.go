@@ -117,11 +117,7 @@ func printText(to io.Writer, reports []report) error {
 			fmt.Fprintf(out, "acl %s%s\n", binding.ACL, qualifiers(binding.Disabled, binding.Clusters))
 		}
 		for _, finding := range r.Findings {
-			place := r.File
-			if finding.Line > 0 {
-				place = fmt.Sprintf("%s:%d:%d", r.File, finding.Line, finding.Column)
-			}
-			fmt.Fprintf(out, "%s: %s: %s\n", place, finding.Severity, finding.Message)
+			fmt.Fprintf(out, "%s: %s: %s\n", finding.In(r.File), finding.Severity, finding.Message)
 		}
 		if r.Valid {
 			fmt.Fprintf(out, "%s: valid: %s, %s\n", r.File, usertext.Count(len(r.Topics), "topic"), usertext.Count(len(r.ACLs), "ACL binding"))

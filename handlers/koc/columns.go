@@ -86,7 +86,7 @@ func liveTopic(topic kafka.Topic, want spec.Topic) topicView {
 		// Where partitions have different numbers of replicas, show the one that differs.
 		view.factor = topic.MostReplicas
 	}
-	for _, name := range slices.AppendSeq([]string{kafka.CleanupPolicy, kafka.MinInsyncReplicas, kafka.RetentionMs, kafka.MaxMessageBytes}, maps.Keys(want.Configs)) {
+	for _, name := range slices.AppendSeq(spec.KocConfigs(), maps.Keys(want.Configs)) {
 		for _, values := range []map[string]string{topic.Inherited, topic.Overrides} {
 			if value, set := values[name]; set {
 				view.configs[name] = value

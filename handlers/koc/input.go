@@ -58,13 +58,6 @@ func readInput(o options, r *report) input {
 	return reader.input
 }
 
-func place(file string, at kafka.Position) string {
-	if at.Line == 0 {
-		return file
-	}
-	return fmt.Sprintf("%s:%d:%d", file, at.Line, at.Column)
-}
-
 func isCSV(name string) bool {
 	return strings.EqualFold(filepath.Ext(name), ".csv")
 }
@@ -107,7 +100,7 @@ func (r *inputReader) read(path, name string) {
 	}
 	parsed, findings := parse(content)
 	for _, finding := range findings {
-		r.report.finding(place(name, finding.Position)+": ", finding)
+		r.report.finding(finding.In(name)+": ", finding)
 	}
 	if parsed.Tally.Unusable {
 		r.exceptions++
@@ -121,10 +114,10 @@ func (r *inputReader) read(path, name string) {
 		r.skipped[topic] = true
 	}
 	for _, topic := range parsed.Topics {
-		r.addTopic(topic, place(name, topic.Position), strict)
+		r.addTopic(topic, topic.In(name), strict)
 	}
 	for _, entry := range parsed.ACLs {
-		r.addACL(entry, place(name, entry.Position), strict)
+		r.addACL(entry, entry.In(name), strict)
 	}
 }
 

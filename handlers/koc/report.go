@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mattn/go-isatty"
+	"golang.org/x/term"
 
 	"kastellan/kafka"
 )
@@ -30,7 +30,7 @@ type report struct {
 // openReport starts both logs afresh. A run goes on without them, as koc's does.
 func openReport(out, stderr io.Writer, dir string) *report {
 	r := &report{out: out}
-	if file, ok := stderr.(*os.File); ok && isatty.IsTerminal(file.Fd()) {
+	if file, ok := stderr.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
 		r.terminal = stderr
 	}
 	err := os.MkdirAll(dir, 0o755) //nolint:gosec // Pipelines collect the logs as another user, and they hold no secret.

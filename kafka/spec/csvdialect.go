@@ -103,8 +103,8 @@ func (p *csvParser) open(file []byte, options CSVOptions) *csvScanner {
 		r, _ := utf8.DecodeRuneInString(text[offset:])
 		return refuse(usertext.PositionOf(text, offset), "the control character %U can't be in a CSV file; is this a text file?", r)
 	}
-	if offset := strings.Index("\n"+text, "\n<<<<<<< "); offset >= 0 {
-		return refuse(usertext.PositionOf(text, offset), "a merge conflict starts here; keep the lines that you want, and remove the three marker lines")
+	if conflict := usertext.MergeConflict(text); conflict != nil {
+		return refuse(conflict.Position, "%s", conflict.Message)
 	}
 	detected, sure := csvDelimiter(text)
 	if !sure && csvHasYAML(text) {

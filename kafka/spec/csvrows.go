@@ -12,7 +12,7 @@ import (
 )
 
 // csvMessageSize is the one config that a row can set.
-const csvMessageSize = "max.message.bytes"
+const csvMessageSize = kafka.MaxMessageBytes
 
 // csvKind is what a row's first cell says.
 type csvKind struct {

@@ -15,8 +15,10 @@ import (
 	"kastellan/kafka"
 )
 
-// exportKocConfigs are those that kafka-object-creator always writes, inherited or not.
-var exportKocConfigs = []string{"max.message.bytes", kafka.CleanupPolicy, kafka.RetentionMs, kafka.MinInsyncReplicas}
+// KocConfigs are those that kafka-object-creator always shows and exports, inherited or not.
+func KocConfigs() []string {
+	return []string{kafka.MaxMessageBytes, kafka.CleanupPolicy, kafka.RetentionMs, kafka.MinInsyncReplicas}
+}
 
 func (e *exporter) pickTopics(topics []kafka.Topic) error {
 	topics = slices.SortedFunc(slices.Values(topics), func(a, b kafka.Topic) int { return cmp.Compare(a.Name, b.Name) })
@@ -57,7 +59,7 @@ func (e *exporter) pickTopic(live kafka.Topic) exportTopic {
 		e.leaveOut("The replication factor of topic %s is left out, since its partitions have %d to %d replicas.", live.Name, live.ReplicationFactor, live.MostReplicas)
 	}
 	configs := map[string]string{}
-	for _, name := range exportKocConfigs {
+	for _, name := range KocConfigs() {
 		if value, inherited := live.Inherited[name]; inherited && e.Koc {
 			configs[name] = value
 		}

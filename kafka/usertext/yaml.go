@@ -24,8 +24,8 @@ func YAMLDocuments(text string) ([]*yaml.Node, *kafka.Finding) {
 		r, _ := utf8.DecodeRuneInString(text[offset:])
 		return nil, errorAt(PositionOf(text, offset), fmt.Sprintf("the control character %U can't be in a YAML file; is this a text file?", r))
 	}
-	if offset := strings.Index("\n"+text, "\n<<<<<<< "); offset >= 0 {
-		return nil, errorAt(PositionOf(text, offset), "a merge conflict starts here; keep the lines that you want, and remove the three marker lines")
+	if conflict := MergeConflict(text); conflict != nil {
+		return nil, conflict
 	}
 	var roots []*yaml.Node
 	decoder := yaml.NewDecoder(strings.NewReader(text))
@@ -48,6 +48,14 @@ func YAMLDocuments(text string) ([]*yaml.Node, *kafka.Finding) {
 // At is where a node starts.
 func At(node *yaml.Node) kafka.Position {
 	return kafka.Position{Line: node.Line, Column: node.Column}
+}
+
+// MergeConflict finds the first conflict that a merge has left in a text, or is nil.
+func MergeConflict(text string) *kafka.Finding {
+	if offset := strings.Index("\n"+text, "\n<<<<<<< "); offset >= 0 {
+		return errorAt(PositionOf(text, offset), "a merge conflict starts here; keep the lines that you want, and remove the three marker lines")
+	}
+	return nil
 }
 
 // Resolve follows an alias.

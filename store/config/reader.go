@@ -30,7 +30,7 @@ type pair struct {
 }
 
 func (r *reader) failAt(at kafka.Position, message string) {
-	r.mistakes = append(r.mistakes, fmt.Errorf("%s:%d:%d: %s", r.path, at.Line, at.Column, message))
+	r.mistakes = append(r.mistakes, fmt.Errorf("%s: %s", at.In(r.path), message))
 }
 
 func (r *reader) fail(at *yaml.Node, format string, args ...any) {
