@@ -145,16 +145,6 @@ func (r Rights) Highest() Role {
 	return ""
 }
 
-// RoleOn is the most that the person is on a name, or empty.
-func (r Rights) RoleOn(cluster, name string) Role {
-	for _, role := range slices.Backward(Roles()) {
-		if r.On(role, cluster).Cover(name) {
-			return role
-		}
-	}
-	return ""
-}
-
 // Sees reports whether the person has any grant on a cluster.
 func (r Rights) Sees(cluster string) bool {
 	return r.On(Viewer, cluster).Meet(All)
