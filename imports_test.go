@@ -16,13 +16,14 @@ var layers = [][]string{
 	{"web/demo"},
 	{"handlers/ui", "handlers/api", "handlers/cli", "handlers/koc"},
 	{"handlers"},
+	{"handlers/service/streams"},
 	{"handlers/service/changes"},
 	{"handlers/service/accounts", "handlers/service/audit", "handlers/service/specs", "handlers/service/clusters"},
 	{"handlers/service"},
 	{"views"},
 	{"store", "store/config", "store/secret"},
 	{"migrations"},
-	{"kafka/apply", "kafka/embedded", "kafka/kafkatest"},
+	{"kafka/apply", "kafka/mirror", "kafka/embedded", "kafka/kafkatest"},
 	{"kafka/cluster"},
 	{"kafka/conn"},
 	{"kafka/plan"},
@@ -34,11 +35,11 @@ var layers = [][]string{
 // confined says which packages may import what does I/O, or has a Kafka client's types.
 var confined = map[string][]string{
 	"github.com/confluentinc/": {"kafka/conn", "kafka/cluster"},
-	"github.com/twmb/":         {"kafka/conn", "kafka/cluster", "kafka/embedded"},
+	"github.com/twmb/":         {"kafka/conn", "kafka/cluster", "kafka/mirror", "kafka/embedded", "kafka/kafkatest"},
 	"database/sql":             {"store"},
 	"github.com/labstack/":     {"web", "handlers/ui", "handlers/api"},
 	"kastellan/views":          {"web", "handlers/ui"},
-	"kastellan/kafka/cluster":  {"kafka/apply", "kafka/kafkatest", "handlers/service/clusters", "handlers/service/changes", "handlers/koc"},
+	"kastellan/kafka/cluster":  {"kafka/apply", "kafka/kafkatest", "handlers/service/clusters", "handlers/service/changes", "handlers/service/streams", "handlers/koc"},
 	// Only tests import it, and they aren't listed.
 	"kastellan/kafka/kafkatest": {},
 }
