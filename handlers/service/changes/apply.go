@@ -58,8 +58,8 @@ func (s *Service) start(ctx context.Context, actor service.Actor, id int64, acti
 	return err
 }
 
-// takeTurn waits until nothing else is applied to a cluster, under any of its names.
-func (s *Service) takeTurn(ctx context.Context, clusterID string) (release func(), err error) {
+// TakeTurn waits until nothing else is applied to a cluster, under any of its names.
+func (s *Service) TakeTurn(ctx context.Context, clusterID string) (release func(), err error) {
 	s.mu.Lock()
 	if s.turns[clusterID] == nil {
 		s.turns[clusterID] = make(chan struct{}, 1)
@@ -75,7 +75,7 @@ func (s *Service) takeTurn(ctx context.Context, clusterID string) (release func(
 }
 
 func (s *Service) run(ctx context.Context, change store.Change, reviewed *plan.Plan) {
-	release, err := s.takeTurn(ctx, change.ClusterID)
+	release, err := s.TakeTurn(ctx, change.ClusterID)
 	if err != nil {
 		s.finish(ctx, change, store.StateFailed, "The console was stopped before the change had its turn. Nothing was written.")
 		return
@@ -174,6 +174,7 @@ func overtakenBy(applied int) string {
 // finish records how an apply ended. If even that fails, the next start finds the change
 // still applying, and settles it from the journal.
 func (s *Service) finish(ctx context.Context, change store.Change, state store.State, words string) {
+	defer s.tellListeners()
 	ctx = context.WithoutCancel(ctx)
 	change.State = store.StateApplying
 	err := s.db.Write(ctx, func(tx *store.Tx) error { return end(ctx, tx, change, state, words) })

@@ -27,7 +27,8 @@ type Service struct {
 
 	mu sync.Mutex
 	// turns has, for each cluster id, a place that one apply at a time can hold.
-	turns map[string]chan struct{}
+	turns     map[string]chan struct{}
+	listeners []func()
 }
 
 // New makes the service. Call Recover before anything is applied, and Close at the end.
@@ -42,4 +43,21 @@ func (s *Service) Close(ctx context.Context) {
 	defer context.AfterFunc(ctx, s.stop)()
 	s.running.Wait()
 	s.stop()
+}
+
+// OnApplied adds a function to call whenever an apply or a recovery has ended, however it ended.
+// The cluster's turn may still be held, so the function must not wait.
+func (s *Service) OnApplied(listener func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.listeners = append(s.listeners, listener)
+}
+
+func (s *Service) tellListeners() {
+	s.mu.Lock()
+	listeners := s.listeners
+	s.mu.Unlock()
+	for _, listener := range listeners {
+		listener()
+	}
 }

@@ -34,7 +34,7 @@ func (s *Service) Recover(ctx context.Context) error {
 	}
 	for clusterID, changes := range byCluster {
 		// The turn is taken before any request is served, so that no new apply gets in first.
-		release, err := s.takeTurn(ctx, clusterID)
+		release, err := s.TakeTurn(ctx, clusterID)
 		if err != nil {
 			return err
 		}
@@ -164,7 +164,7 @@ func (s *Service) SettleDoubts(ctx context.Context) error {
 	var group errgroup.Group
 	for _, change := range changes {
 		group.Go(func() error {
-			release, err := s.takeTurn(ctx, change.ClusterID)
+			release, err := s.TakeTurn(ctx, change.ClusterID)
 			if err != nil {
 				return err
 			}

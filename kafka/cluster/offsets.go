@@ -1,0 +1,135 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"kastellan/kafka"
+)
+
+// These are what ListOffsets takes for a time, and for an isolation level.
+const (
+	oldestOffset  = -2
+	endOffset     = -1
+	readCommitted = 1
+)
+
+// Offsets reads the range of each partition of topics from a listing, by topic and partition.
+// An open transaction holds the end back. It gives the whole answer or an error.
+func (c *Client) Offsets(ctx context.Context, topics []kafka.Topic) (map[string][]kafka.OffsetRange, error) {
+	ctx, cancel := c.deadline(ctx)
+	defer cancel()
+	ranges := make(map[string][]kafka.OffsetRange, len(topics))
+	if len(topics) == 0 {
+		return ranges, nil
+	}
+	// The oldest comes first, so that it is never past the end.
+	oldest, err := c.listOffsets(ctx, topics, oldestOffset)
+	if err != nil {
+		return nil, err
+	}
+	ends, err := c.listOffsets(ctx, topics, endOffset)
+	if err != nil {
+		return nil, err
+	}
+	for _, topic := range topics {
+		ranges[topic.Name] = make([]kafka.OffsetRange, topic.Partitions)
+		for i, partition := range partitionsOf(topic) {
+			at := kafka.TopicPartition{Topic: topic.Name, Partition: partition}
+			ranges[topic.Name][i] = kafka.OffsetRange{Oldest: oldest[at], End: ends[at]}
+		}
+	}
+	return ranges, nil
+}
+
+func partitionsOf(topic kafka.Topic) []int32 {
+	partitions := make([]int32, topic.Partitions)
+	for i := range partitions {
+		partitions[i] = int32(i)
+	}
+	return partitions
+}
+
+// listOffsets asks again for a while if a partition is between leaders.
+func (c *Client) listOffsets(ctx context.Context, topics []kafka.Topic, timestamp int64) (map[kafka.TopicPartition]int64, error) {
+	for attempt := 1; ; attempt++ {
+		offsets, err := c.listOffsetsOnce(ctx, topics, timestamp)
+		if !kerr.IsRetriable(err) || attempt == 6 {
+			return offsets, err
+		}
+		select {
+		case <-ctx.Done():
+			return nil, err
+		case <-time.After(time.Duration(attempt) * 100 * time.Millisecond):
+		}
+	}
+}
+
+func (c *Client) listOffsetsOnce(ctx context.Context, topics []kafka.Topic, timestamp int64) (map[kafka.TopicPartition]int64, error) {
+	request := kmsg.NewPtrListOffsetsRequest()
+	request.IsolationLevel = readCommitted
+	for _, topic := range topics {
+		asked := kmsg.ListOffsetsRequestTopic{Topic: topic.Name}
+		for _, partition := range partitionsOf(topic) {
+			one := kmsg.NewListOffsetsRequestTopicPartition()
+			one.Partition, one.Timestamp = partition, timestamp
+			asked.Partitions = append(asked.Partitions, one)
+		}
+		request.Topics = append(request.Topics, asked)
+	}
+	response, err := request.RequestWith(ctx, c.franz)
+	if err != nil {
+		return nil, fmt.Errorf("reading offsets: %w", c.diagnose(err))
+	}
+	offsets := map[kafka.TopicPartition]int64{}
+	for _, topic := range response.Topics {
+		for _, partition := range topic.Partitions {
+			if err := kerr.ErrorForCode(partition.ErrorCode); err != nil {
+				return nil, fmt.Errorf("reading the offsets of partition %d of topic %s: %w", partition.Partition, topic.Topic, err)
+			}
+			offsets[kafka.TopicPartition{Topic: topic.Topic, Partition: partition.Partition}] = partition.Offset
+		}
+	}
+	for _, topic := range topics {
+		for _, partition := range partitionsOf(topic) {
+			if offset, answered := offsets[kafka.TopicPartition{Topic: topic.Name, Partition: partition}]; !answered || offset < 0 {
+				return nil, fmt.Errorf("reading the offsets of partition %d of topic %s: %w", partition, topic.Name, errNoAnswer)
+			}
+		}
+	}
+	return offsets, nil
+}
+
+// Sizes has the bytes on disk of the largest replica of each partition. It serves estimates only,
+// and a login may well not describe the cluster, so what can't be read is left out.
+func (c *Client) Sizes(ctx context.Context, topics []kafka.Topic) map[kafka.TopicPartition]int64 {
+	sizes := map[kafka.TopicPartition]int64{}
+	// To the broker, no topics means all of them.
+	if len(topics) == 0 {
+		return sizes
+	}
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	request := kmsg.NewPtrDescribeLogDirsRequest()
+	for _, topic := range topics {
+		request.Topics = append(request.Topics, kmsg.DescribeLogDirsRequestTopic{Topic: topic.Name, Partitions: partitionsOf(topic)})
+	}
+	// With a broker down, the answer is that of the others.
+	response, _ := request.RequestWith(ctx, c.franz)
+	if response == nil {
+		return sizes
+	}
+	for _, dir := range response.Dirs {
+		for _, topic := range dir.Topics {
+			for _, partition := range topic.Partitions {
+				at := kafka.TopicPartition{Topic: topic.Topic, Partition: partition.Partition}
+				sizes[at] = max(sizes[at], partition.Size)
+			}
+		}
+	}
+	return sizes
+}
