@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -45,6 +46,13 @@ type Stream struct {
 	MaxBytesPerSecond int64        `json:"max_bytes_per_second,omitempty"`
 	// GroupID is the consumer group on the source that holds the checkpoints.
 	GroupID string `json:"group_id"`
+}
+
+// Equal reports whether two definitions are the same in every field.
+func (s Stream) Equal(other Stream) bool {
+	topics, others := s.Topics, other.Topics
+	s.Topics, other.Topics = nil, nil
+	return slices.Equal(topics, others) && reflect.DeepEqual(s, other)
 }
 
 // DefaultGroupID names the destination, so that streams of two consoles don't share checkpoints.

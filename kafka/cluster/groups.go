@@ -16,6 +16,11 @@ import (
 func (c *Client) Group(ctx context.Context, name string) (kafka.Group, error) {
 	ctx, cancel := c.deadline(ctx)
 	defer cancel()
+	// The first question about any group makes a cluster set up its coordinators.
+	return patiently(ctx, func() (kafka.Group, error) { return c.groupOnce(ctx, name) })
+}
+
+func (c *Client) groupOnce(ctx context.Context, name string) (kafka.Group, error) {
 	group, err := c.classicGroup(ctx, name)
 	if err == nil && !group.Exists {
 		group, err = c.consumerGroup(ctx, name)

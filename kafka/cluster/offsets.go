@@ -54,19 +54,23 @@ func partitionsOf(topic kafka.Topic) []int32 {
 	return partitions
 }
 
-// listOffsets asks again for a while if a partition is between leaders.
-func (c *Client) listOffsets(ctx context.Context, topics []kafka.Topic, timestamp int64) (map[kafka.TopicPartition]int64, error) {
+// patiently reads again, for a few seconds, while a leader or a coordinator is being chosen.
+func patiently[T any](ctx context.Context, read func() (T, error)) (T, error) {
 	for attempt := 1; ; attempt++ {
-		offsets, err := c.listOffsetsOnce(ctx, topics, timestamp)
-		if !kerr.IsRetriable(err) || attempt == 6 {
-			return offsets, err
+		answer, err := read()
+		if !kerr.IsRetriable(err) || attempt == 10 {
+			return answer, err
 		}
 		select {
 		case <-ctx.Done():
-			return nil, err
+			return answer, err
 		case <-time.After(time.Duration(attempt) * 100 * time.Millisecond):
 		}
 	}
+}
+
+func (c *Client) listOffsets(ctx context.Context, topics []kafka.Topic, timestamp int64) (map[kafka.TopicPartition]int64, error) {
+	return patiently(ctx, func() (map[kafka.TopicPartition]int64, error) { return c.listOffsetsOnce(ctx, topics, timestamp) })
 }
 
 func (c *Client) listOffsetsOnce(ctx context.Context, topics []kafka.Topic, timestamp int64) (map[kafka.TopicPartition]int64, error) {

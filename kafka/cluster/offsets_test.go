@@ -1,7 +1,6 @@
 package cluster_test
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -59,8 +58,7 @@ func TestOffsetsAndGroupsAreReadAsKafkaHasThem(t *testing.T) {
 		t.Errorf("sizes are %v, and with no rights %v", sizes, denied)
 	}
 
-	newer := context.WithValue(t.Context(), "opt_in_kafka_next_gen_balancer_beta", true) //nolint:revive,staticcheck // The key is franz-go's.
-	for protocol, option := range map[string]kgo.Opt{"classic": kgo.WithContext(t.Context()), "consumer": kgo.WithContext(newer)} {
+	for protocol, option := range map[string]kgo.Opt{"classic": kgo.Balancers(kgo.RangeBalancer()), "consumer": kgo.ServerSideBalancer()} {
 		name := topic.Name + "-" + protocol
 		if group, err := client.Group(t.Context(), name); err != nil || group.Exists || group.Denied {
 			t.Errorf("before it exists, read %+v, %v", group, err)

@@ -13,6 +13,11 @@ func checkArrivals(target, arriving *Spec) error {
 	if err := checkArrivingTopics(target.Topics, arriving.Topics); err != nil {
 		return err
 	}
+	for _, stream := range arriving.Streams {
+		if slices.ContainsFunc(target.Streams, func(other Stream) bool { return other.Name == stream.Name && other.Clusters.meets(stream.Clusters) }) {
+			return fmt.Errorf("the target spec would declare stream %s twice; remove one of the entries first", stream.Name)
+		}
+	}
 	return checkArrivingACLs(target.ACLs, arriving.ACLs)
 }
 

@@ -34,11 +34,7 @@ func (o *outline) cut(chosen selection) string {
 	done := map[*yaml.Node]bool{}
 	for _, s := range o.sections {
 		// An anchor must be known to be gone before its aliases are reached.
-		kinds := []int{topicList, aclList}
-		if topics, acls := s.lists[topicList], s.lists[aclList]; !topics.missing() && !acls.missing() && c.start(acls.key) < c.start(topics.key) {
-			slices.Reverse(kinds)
-		}
-		for _, kind := range kinds {
+		for _, kind := range s.kinds() {
 			if list := s.lists[kind]; len(list.entries) > 0 && !done[list.value] {
 				done[list.value] = true
 				c.list(list, chosen.of(kind, list))

@@ -10,8 +10,9 @@ import (
 
 // Desired is what a spec asks of one cluster, each object once.
 type Desired struct {
-	Topics []Topic
-	ACLs   []Binding
+	Topics  []Topic
+	ACLs    []Binding
+	Streams []Stream
 	// Conflicts are errors between entries that are each valid alone.
 	Conflicts kafka.Findings
 }
@@ -22,6 +23,7 @@ func (s *Spec) For(cluster string) Desired {
 	var desired Desired
 	desired.addTopics(s.Topics, cluster)
 	desired.addACLs(s.ACLs, cluster)
+	desired.addStreams(s.Streams, cluster)
 	return desired
 }
 
@@ -124,6 +126,7 @@ func (s *Spec) Conflicts() kafka.Findings {
 	for _, cluster := range append(s.ClusterNames(), "") {
 		var desired Desired
 		desired.addTopics(suspects, cluster)
+		desired.addStreams(s.Streams, cluster)
 		for _, conflict := range desired.Conflicts {
 			if !seen[conflict] {
 				seen[conflict] = true

@@ -2,19 +2,19 @@ package spec
 
 import "strconv"
 
-// Item is something that can be moved: a topic (all entries of that name, on any cluster) or one entry of acls.
+// Item is something that can be moved: a topic or a stream (all entries of that name, on any cluster), or one entry of acls.
 type Item struct {
-	// Key is "topic:NAME" or "acl:INDEX", counted from 0. It is stable for one text only.
+	// Key is "topic:NAME", "stream:NAME" or "acl:INDEX", counted from 0. It is stable for one text only.
 	Key string
-	// Topic is the topic's name, or empty for an ACL entry.
-	Topic string
-	// ACL is nil for a topic.
-	ACL *ACLEntry
+	// One of Topic, ACL and Stream is set.
+	Topic  string
+	ACL    *ACLEntry
+	Stream *Stream
 	// Line is that of the first entry.
 	Line int
 }
 
-// Items lists the topics and then the ACL entries, each in the order of the text.
+// Items lists the topics, the ACL entries and the streams, each in the order of the text.
 func (s *Spec) Items() []Item {
 	items := make([]Item, 0, len(s.Topics)+len(s.ACLs))
 	seen := make(map[string]bool, len(s.Topics))
@@ -27,8 +27,16 @@ func (s *Spec) Items() []Item {
 	for i := range s.ACLs {
 		items = append(items, Item{Key: aclKey(i), ACL: &s.ACLs[i], Line: s.ACLs[i].Line})
 	}
+	clear(seen)
+	for i, stream := range s.Streams {
+		if !seen[stream.Name] {
+			seen[stream.Name] = true
+			items = append(items, Item{Key: streamKey(stream.Name), Stream: &s.Streams[i], Line: stream.Line})
+		}
+	}
 	return items
 }
 
-func topicKey(name string) string { return "topic:" + name }
-func aclKey(index int) string     { return "acl:" + strconv.Itoa(index) }
+func topicKey(name string) string  { return "topic:" + name }
+func streamKey(name string) string { return "stream:" + name }
+func aclKey(index int) string      { return "acl:" + strconv.Itoa(index) }

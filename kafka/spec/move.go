@@ -45,12 +45,12 @@ func Move(source, target string, keys []string) (Moved, error) {
 	return moved, nil
 }
 
-// selection says, for each of a spec's Topics and ACLs, whether it moves.
-type selection [2][]bool
+// selection says, for each of a spec's Topics, ACLs and Streams, whether it moves.
+type selection [listKinds][]bool
 
 func choose(s *Spec, keys []string) (selection, error) {
 	if len(keys) == 0 {
-		return selection{}, errors.New("nothing is chosen; choose the topics or ACLs to move")
+		return selection{}, errors.New("nothing is chosen; choose the topics, ACLs or streams to move")
 	}
 	wanted := map[string]bool{}
 	for _, item := range s.Items() {
@@ -69,6 +69,9 @@ func choose(s *Spec, keys []string) (selection, error) {
 	for i := range s.ACLs {
 		chosen[aclList] = append(chosen[aclList], wanted[aclKey(i)])
 	}
+	for _, stream := range s.Streams {
+		chosen[streamList] = append(chosen[streamList], wanted[streamKey(stream.Name)])
+	}
 	return chosen, nil
 }
 
@@ -81,6 +84,7 @@ func (c selection) split(s *Spec) (leaving, staying *Spec) {
 	leaving, staying = &Spec{}, &Spec{Documents: s.Documents}
 	leaving.Topics, staying.Topics = partition(s.Topics, c[topicList])
 	leaving.ACLs, staying.ACLs = partition(s.ACLs, c[aclList])
+	leaving.Streams, staying.Streams = partition(s.Streams, c[streamList])
 	return leaving, staying
 }
 

@@ -2,6 +2,8 @@ package spec
 
 import (
 	"fmt"
+	"math"
+	"slices"
 
 	"go.yaml.in/yaml/v3"
 
@@ -21,21 +23,26 @@ type section struct {
 	document
 	root   *yaml.Node
 	fields map[string]field
-	// lists are topics and acls, whether the document has them or not.
-	lists [2]entryList
+	// lists are topics, acls and streams, whether the document has them or not.
+	lists [listKinds]entryList
 }
 
 type entryList struct {
 	field
 	keys    keys
 	entries []*yaml.Node
-	// first is the index of the first entry in the spec's Topics or ACLs.
+	// first is the index of the first entry in the spec's Topics, ACLs or Streams.
 	first int
 }
 
-const topicList, aclList = 0, 1
+const (
+	topicList = iota
+	aclList
+	streamList
+	listKinds
+)
 
-var listNames = [2]string{topicList: "topics", aclList: "acls"}
+var listNames = [listKinds]string{topicList: "topics", aclList: "acls", streamList: "streams"}
 
 func newOutline(text, role string) (*outline, error) {
 	text = usertext.DecodeValid([]byte(text))
@@ -52,11 +59,11 @@ func fixFirst(what string, findings kafka.Findings) error {
 	return fmt.Errorf("%s has errors that must be fixed first; on line %d, %s", what, first.Line, first.Message)
 }
 
-// sectionsOf takes the roots of a valid spec, in which each entry is one of Topics or ACLs.
+// sectionsOf takes the roots of a valid spec, in which each entry is one of Topics, ACLs or Streams.
 func sectionsOf(roots []*yaml.Node) []section {
 	p := newParser()
 	var sections []section
-	var counts [2]int
+	var counts [listKinds]int
 	for _, root := range roots {
 		if usertext.IsNull(usertext.Resolve(root)) {
 			continue
@@ -64,7 +71,7 @@ func sectionsOf(roots []*yaml.Node) []section {
 		s := section{root: root}
 		s.fields, _ = p.fields(root, "a spec", documentKeys, lastWins)
 		s.document = p.settings(s.fields)
-		for kind, known := range [2]keys{topicList: topicKeys, aclList: aclKeys} {
+		for kind, known := range [listKinds]keys{topicList: topicKeys, aclList: aclKeys, streamList: streamKeys} {
 			f := s.fields[listNames[kind]]
 			s.lists[kind] = entryList{field: f, keys: known, entries: p.entries(f), first: counts[kind]}
 			counts[kind] += len(s.lists[kind].entries)
@@ -72,6 +79,19 @@ func sectionsOf(roots []*yaml.Node) []section {
 		sections = append(sections, s)
 	}
 	return sections
+}
+
+// kinds lists a document's lists in the order of the text, and then those that it lacks.
+func (s section) kinds() []int {
+	kinds := []int{topicList, aclList, streamList}
+	place := func(kind int) []int {
+		if key := s.lists[kind].key; key != nil {
+			return []int{key.Line, key.Column}
+		}
+		return []int{math.MaxInt}
+	}
+	slices.SortStableFunc(kinds, func(a, b int) int { return slices.Compare(place(a), place(b)) })
+	return kinds
 }
 
 // valueIndex is where the root itself holds a list's value, or -1 if the key is missing or merged in.

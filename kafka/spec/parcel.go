@@ -45,6 +45,10 @@ func (o *outline) objects(kind int, list entryList, picks []bool) (picked Spec) 
 		picked.Topics, _ = partition(o.spec.Topics[list.first:][:len(picks)], picks)
 		return picked
 	}
+	if kind == streamList {
+		picked.Streams, _ = partition(o.spec.Streams[list.first:][:len(picks)], picks)
+		return picked
+	}
 	picked.ACLs, _ = partition(o.spec.ACLs[list.first:][:len(picks)], picks)
 	for i := range picked.ACLs {
 		// The source's expectations stay behind.
@@ -57,11 +61,19 @@ func (o *outline) objects(kind int, list entryList, picks []bool) (picked Spec) 
 func (p parcel) fits(doc document) bool {
 	reader := newParser()
 	for i, entry := range p.entries {
-		if p.kind == topicList {
-			if topic, valid := reader.topic(entry, doc); !valid || !topic.same(p.want.Topics[i]) {
-				return false
-			}
-		} else if acl, valid := reader.acl(entry, doc); !valid || !acl.same(p.want.ACLs[i]) {
+		var same bool
+		switch p.kind {
+		case topicList:
+			topic, valid := reader.topic(entry, doc)
+			same = valid && topic.same(p.want.Topics[i])
+		case aclList:
+			acl, valid := reader.acl(entry, doc)
+			same = valid && acl.same(p.want.ACLs[i])
+		default:
+			stream, valid := reader.stream(entry, doc)
+			same = valid && stream.same(p.want.Streams[i])
+		}
+		if !same {
 			return false
 		}
 	}

@@ -83,11 +83,12 @@ func (p *parser) document(root *yaml.Node, alone bool) {
 	for _, name := range []string{"streams", "quotas", "schemas"} {
 		if field, present := fields[name]; present && p.forKoc {
 			p.warnf(field.key, "%s are for the console, and are ignored here", name)
-		} else if present {
+			delete(fields, name)
+		} else if present && name != "streams" {
 			p.errorf(field.key, "%s are not supported in this release", name)
 		}
 	}
-	if fields["topics"].missing() && fields["acls"].missing() {
+	if fields["topics"].missing() && fields["acls"].missing() && fields["streams"].missing() {
 		for _, name := range []string{"clusters", "defaults", "expectations"} {
 			if field, present := fields[name]; present && !alone {
 				p.warnf(field.key, `%s holds for its own document only, and this one has no topics or acls; remove the "---" if it is meant for the next`, name)
@@ -97,9 +98,9 @@ func (p *parser) document(root *yaml.Node, alone bool) {
 	doc := p.settings(fields)
 	p.spec.Documents = append(p.spec.Documents, doc.clusters)
 
-	topics, acls := p.entries(fields["topics"]), p.entries(fields["acls"])
+	topics, acls, streams := p.entries(fields["topics"]), p.entries(fields["acls"]), p.entries(fields["streams"])
 	tally, before := &p.spec.Tally, p.mistakes
-	tally.Entries += len(topics) + len(acls)
+	tally.Entries += len(topics) + len(acls) + len(streams)
 	for _, entry := range topics {
 		if topic, valid := p.topic(entry, doc); valid && p.count(entry, 1) {
 			p.spec.Topics = append(p.spec.Topics, topic)
@@ -114,6 +115,7 @@ func (p *parser) document(root *yaml.Node, alone bool) {
 			tally.Invalid, tally.InvalidACLs = tally.Invalid+1, tally.InvalidACLs+1
 		}
 	}
+	p.streams(streams, doc)
 	p.inEntries += p.mistakes - before
 }
 

@@ -115,7 +115,7 @@ func TestFindings(t *testing.T) {
 		"empty file":          {"# nothing\n---\n", "error 1:1 the spec is empty"},
 		"list at the top":     {"- name: a", "error 1:1 key: value"},
 		"unknown list":        {"topic: []", `error 1:1 did you mean "topics"?`},
-		"not built":           {"streams: []\nquotas: []\nschemas: []", "error 1:1 streams are not", "error 2:1 quotas are not", "error 3:1 schemas are not"},
+		"not built":           {"streams: []\nquotas: []\nschemas: []", "error 2:1 quotas are not", "error 3:1 schemas are not"},
 		"top-level key twice": {"topics: []\ntopics: []", "warning 2:1 also on line 1"},
 		"lost dash":           {"topics:\n- name: a\n  name: b", "error 3:3 already set on line 2"},
 		"two spellings":       {"topics:\n- {name: a, replicationFactor: 1, replication.factor: 2}", "error 2:35 already set"},
@@ -305,6 +305,7 @@ func TestLimits(t *testing.T) {
 func FuzzParse(f *testing.F) {
 	f.Add([]byte(testdata(f, "spellings.yaml")))
 	f.Add([]byte(testdata(f, "mistakes.yaml")))
+	f.Add([]byte(twoStreams))
 	f.Add([]byte("topics: [&a {name: a, others: {x: [1]}}, {<<: *a}]"))
 	f.Fuzz(func(t *testing.T, file []byte) {
 		parsed, findings := spec.Check(file)
@@ -317,6 +318,9 @@ func FuzzParse(f *testing.F) {
 			if err := kafka.CheckTopicName(topic.Name); err != nil {
 				t.Errorf("kept topic %q: %v", topic.Name, err)
 			}
+		}
+		for _, stream := range parsed.Streams {
+			mustBeWrittenBack(t, stream)
 		}
 		for _, e := range parsed.ACLs {
 			if e.Resource.Type == "" || e.Resource.Pattern == "" || e.Resource.Name == "" || e.Permission == "" || len(e.Principals)*len(e.Hosts)*len(e.Operations) == 0 {

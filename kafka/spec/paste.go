@@ -77,15 +77,12 @@ func (s section) needsFlow(list entryList) bool {
 func (p *paster) paste() (string, *Spec) {
 	want := &Spec{Documents: slices.Clone(p.spec.Documents)}
 	for i, s := range p.sections {
-		topics, acls := s.lists[topicList], s.lists[aclList]
+		topics, acls, streams := s.lists[topicList], s.lists[aclList], s.lists[streamList]
 		want.Topics = append(want.Topics, p.spec.Topics[topics.first:][:len(topics.entries)]...)
 		want.ACLs = append(want.ACLs, p.spec.ACLs[acls.first:][:len(acls.entries)]...)
+		want.Streams = append(want.Streams, p.spec.Streams[streams.first:][:len(streams.entries)]...)
 		// A new key can start where a list ends, and must come after that list's new entries.
-		kinds := []int{topicList, aclList}
-		if topics.missing() && !acls.missing() {
-			slices.Reverse(kinds)
-		}
-		for _, kind := range kinds {
+		for _, kind := range s.kinds() {
 			if parcels := p.joined[slot{i, kind}]; len(parcels) > 0 {
 				p.extend(s, kind, parcels)
 				want.add(parcels...)
@@ -99,6 +96,7 @@ func (p *paster) paste() (string, *Spec) {
 func (s *Spec) add(parcels ...parcel) {
 	for _, one := range parcels {
 		s.Topics, s.ACLs = append(s.Topics, one.want.Topics...), append(s.ACLs, one.want.ACLs...)
+		s.Streams = append(s.Streams, one.want.Streams...)
 	}
 }
 

@@ -14,8 +14,8 @@ import (
 	"kastellan/kafka/usertext"
 )
 
-// RenameClusters replaces names in every clusters list, of documents and of entries, and nothing
-// else. All renames happen at once, so a swap works. The text may have errors, if they hide no list.
+// RenameClusters replaces names in every clusters list, of documents and of entries, and in the source
+// of each stream. All renames happen at once, so a swap works. The text may have errors, if they hide no list.
 func RenameClusters(text string, names map[string]string) (string, error) {
 	for _, name := range names {
 		if name == "" || !utf8.ValidString(name) {
@@ -79,7 +79,12 @@ func keyOf(node *yaml.Node, child int, outer string) string {
 	case child%2 == 0:
 		return ""
 	}
-	return topicKeys.spell(usertext.Resolve(node.Content[child-1]).Value)
+	key := topicKeys.spell(usertext.Resolve(node.Content[child-1]).Value)
+	// A stream's source is a cluster's name like any in a list.
+	if streamKeys.spell(key) == "source" && outer != "others" && outer != "defaults" {
+		return clustersKey
+	}
+	return key
 }
 
 func (r *renamer) visit(node *yaml.Node, key string, flow bool) {
@@ -197,6 +202,10 @@ func (r *renamer) expected(s *Spec) *Spec {
 	for _, entry := range s.ACLs {
 		entry.Clusters = rename(entry.Clusters)
 		want.ACLs = append(want.ACLs, entry)
+	}
+	for _, stream := range s.Streams {
+		stream.Source, stream.Clusters = r.under(clustersKey, stream.Source), rename(stream.Clusters)
+		want.Streams = append(want.Streams, stream)
 	}
 	return want
 }

@@ -14,7 +14,8 @@ func (s *Spec) reads(text string) bool {
 func (s *Spec) same(other *Spec) bool {
 	return slices.EqualFunc(s.Documents, other.Documents, Clusters.same) &&
 		slices.EqualFunc(s.Topics, other.Topics, Topic.same) &&
-		slices.EqualFunc(s.ACLs, other.ACLs, ACLEntry.same)
+		slices.EqualFunc(s.ACLs, other.ACLs, ACLEntry.same) &&
+		slices.EqualFunc(s.Streams, other.Streams, Stream.same)
 }
 
 func (c Clusters) same(other Clusters) bool {
@@ -32,4 +33,8 @@ func (e ACLEntry) same(other ACLEntry) bool {
 		slices.Equal(e.Principals, other.Principals) && slices.Equal(e.Hosts, other.Hosts) &&
 		slices.Equal(e.Operations, other.Operations) && slices.Equal(e.Unexpected, other.Unexpected) &&
 		e.Clusters.same(other.Clusters)
+}
+
+func (s Stream) same(other Stream) bool {
+	return s.Resolve("", "", "").Equal(other.Resolve("", "", "")) && s.Disabled == other.Disabled && s.Clusters.same(other.Clusters)
 }

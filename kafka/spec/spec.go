@@ -1,4 +1,4 @@
-// Package spec reads the YAML, and the older CSV, in which teams declare topics and ACLs.
+// Package spec reads the YAML, and the older CSV, in which teams declare topics, ACLs and mirror streams.
 package spec
 
 import (
@@ -19,8 +19,9 @@ const (
 
 // Spec is what a text declares, for all clusters.
 type Spec struct {
-	Topics []Topic
-	ACLs   []ACLEntry
+	Topics  []Topic
+	ACLs    []ACLEntry
+	Streams []Stream
 	// Documents says where each document may be applied.
 	Documents []Clusters
 	// Mentions has the first place of each name in a clusters list.
@@ -30,7 +31,7 @@ type Spec struct {
 	Skipped []string
 }
 
-// Tally counts a text's entries as they were written: the items of topics and acls, or the rows of a CSV file.
+// Tally counts a text's entries as they were written: the items of topics, acls and streams, or the rows of a CSV file.
 type Tally struct {
 	Entries int
 	// Invalid is how many of them were left out for a mistake, and InvalidACLs how many of those were ACLs.
