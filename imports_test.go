@@ -27,7 +27,7 @@ var layers = [][]string{
 	{"kafka/cluster"},
 	{"kafka/conn"},
 	{"kafka/plan"},
-	{"kafka/spec", "kafka/grants"},
+	{"kafka/spec", "kafka/grants", "kafka/batch"},
 	{"kafka/usertext"},
 	{"kafka"},
 }
@@ -45,7 +45,7 @@ var confined = map[string][]string{
 }
 
 var (
-	pure     = []string{"kafka", "kafka/usertext", "kafka/spec", "kafka/grants", "kafka/plan", "views"}
+	pure     = []string{"kafka", "kafka/usertext", "kafka/spec", "kafka/grants", "kafka/batch", "kafka/plan", "views"}
 	ioImport = []string{"os", "os/exec", "net", "net/http", "log", "log/slog"}
 )
 

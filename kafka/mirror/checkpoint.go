@@ -1,0 +1,62 @@
+package mirror
+
+import (
+	"encoding/base64"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"kastellan/kafka/batch"
+)
+
+// point is a place in a source partition.
+type point struct {
+	offset int64
+	// epoch is the leader epoch of the record before it, or -1. With it the source can tell that it has lost that record.
+	epoch int32
+}
+
+func at(offset int64) point { return point{offset: offset, epoch: -1} }
+
+var noProducer = batch.Producer{ID: -1}
+
+// checkpoint is what the group holds of a partition: its offset, and the rest as that offset's metadata.
+type checkpoint struct {
+	point
+	// These are the topics that it speaks of.
+	sourceID, destinationID topicID
+	// producer is the last that may have written the partition's copy. Each owner commits a higher epoch
+	// before it writes, so the destination refuses an earlier owner that wakes up. By key, there is none.
+	producer batch.Producer
+}
+
+const checkpointMark = "kastellan/1"
+
+func (c checkpoint) metadata() string {
+	return fmt.Sprintf("%s %s %s %d %d", checkpointMark, c.sourceID, c.destinationID, c.producer.ID, c.producer.Epoch)
+}
+
+// parseCheckpoint takes the bare offset of any other program, such as Kafka's tools, for the topics that there are now.
+func parseCheckpoint(place point, metadata string) checkpoint {
+	foreign := checkpoint{point: at(place.offset), producer: noProducer}
+	words := strings.Fields(metadata)
+	if len(words) < 5 || words[0] != checkpointMark {
+		return foreign
+	}
+	sourceID, sourceOK := parseTopicID(words[1])
+	destinationID, destinationOK := parseTopicID(words[2])
+	id, idErr := strconv.ParseInt(words[3], 10, 64)
+	epoch, epochErr := strconv.ParseInt(words[4], 10, 16)
+	if !sourceOK || !destinationOK || idErr != nil || epochErr != nil || id < noProducer.ID || epoch < 0 {
+		return foreign
+	}
+	return checkpoint{place, sourceID, destinationID, batch.Producer{ID: id, Epoch: int16(epoch)}}
+}
+
+func parseTopicID(text string) (id topicID, ok bool) {
+	bytes, err := base64.RawURLEncoding.DecodeString(text)
+	if err != nil || len(bytes) != len(id) {
+		return id, false
+	}
+	return topicID(bytes), true
+}

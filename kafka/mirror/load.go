@@ -1,0 +1,212 @@
+package mirror
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"kastellan/kafka"
+	"kastellan/kafka/batch"
+)
+
+// load does the calls that a feed needs before it can flow.
+func (w *Worker) load(ctx context.Context) {
+	w.loadCheckpoints(ctx)
+	w.begin(ctx)
+	w.loadProducer(ctx)
+}
+
+func (w *Worker) pickFeeds(pick func(*feed) bool) []*feed {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	var picked []*feed
+	for _, f := range w.feeds {
+		if !f.leaving && pick(f) {
+			picked = append(picked, f)
+		}
+	}
+	return picked
+}
+
+// loadFailed has the load tried again soon. The caller holds mu.
+func (w *Worker) loadFailed(feeds []*feed, words string) {
+	now := time.Now()
+	for _, f := range feeds {
+		f.trouble.fail(now, words)
+	}
+	if feeds[0].trouble.lasting(now) {
+		w.incidents.add(kafka.TopicPartition{}, words)
+	} else {
+		time.AfterFunc(200*time.Millisecond, w.loadSoon.ring)
+	}
+}
+
+func (w *Worker) loadCheckpoints(ctx context.Context) {
+	feeds := w.pickFeeds(func(f *feed) bool { return !f.asked })
+	if len(feeds) == 0 {
+		return
+	}
+	answers, err := w.fetchCheckpoints(ctx, feeds)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, f := range feeds {
+		answer, answered := answers[f.TopicPartition]
+		if refusal := kerr.ErrorForCode(answer.ErrorCode); !answered || refusal != nil {
+			err = errors.Join(err, refusal)
+			continue
+		}
+		f.asked, f.trouble = true, trouble{}
+		if answer.Offset >= 0 {
+			w.resume(f, parseCheckpoint(point{answer.Offset, answer.LeaderEpoch}, deref(answer.Metadata)))
+		} else if int(f.Partition) < w.orders.routes[f.Topic].Checkpointed {
+			f.sourceID = w.source.topics[f.Topic].id
+			w.haltWithoutCheckpoint(f)
+		}
+	}
+	if feeds = slices.DeleteFunc(feeds, func(f *feed) bool { return f.asked }); len(feeds) > 0 {
+		w.loadFailed(feeds, "the checkpoints can't be read: "+w.explainGroup(err))
+	}
+	w.commitSoon.ring()
+}
+
+func deref(text *string) string {
+	if text == nil {
+		return ""
+	}
+	return *text
+}
+
+func (w *Worker) fetchCheckpoints(ctx context.Context, feeds []*feed) (map[kafka.TopicPartition]kmsg.OffsetFetchResponseTopicPartition, error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	topics := map[string][]int32{}
+	for _, f := range feeds {
+		topics[f.Topic] = append(topics[f.Topic], f.Partition)
+	}
+	request := kmsg.NewPtrOffsetFetchRequest()
+	request.Group = w.job.Stream.GroupID
+	for name, partitions := range topics {
+		request.Topics = append(request.Topics, kmsg.OffsetFetchRequestTopic{Topic: name, Partitions: partitions})
+	}
+	response, err := request.RequestWith(ctx, w.group)
+	if err == nil {
+		err = kerr.ErrorForCode(response.ErrorCode)
+	}
+	if err != nil {
+		return nil, err
+	}
+	answers := map[kafka.TopicPartition]kmsg.OffsetFetchResponseTopicPartition{}
+	for _, topic := range response.Topics {
+		for _, answer := range topic.Partitions {
+			answers[kafka.TopicPartition{Topic: topic.Topic, Partition: answer.Partition}] = answer
+		}
+	}
+	return answers, nil
+}
+
+// resume takes up a feed where its last owner left it. The caller holds mu.
+func (w *Worker) resume(f *feed, saved checkpoint) {
+	f.moveTo(saved.point)
+	f.saved, f.sourceID, f.destinationID = saved, saved.sourceID, saved.destinationID
+	// The producer id is good only on the cluster that gave it, which the topic's id vouches for.
+	if !f.flow.byKey && saved.destinationID != (topicID{}) {
+		f.flow.producer = nextEpoch(saved.producer)
+	}
+	w.checkTopics(f, w.source.topics[f.Topic], w.destination.topics[f.flow.destination])
+}
+
+// loadProducer gets one new producer id for all the flows that lack one. Sequences run by partition, so they can share it.
+func (w *Worker) loadProducer(ctx context.Context) {
+	needs := func(f *feed) bool {
+		return f.loaded && f.obstacle == "" && !f.halt.needsPerson() && f.flow.producer == noProducer && !f.flow.rewinding
+	}
+	feeds := w.pickFeeds(needs)
+	if len(feeds) == 0 {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	request := kmsg.NewPtrInitProducerIDRequest()
+	request.TransactionTimeoutMillis = -1
+	response, err := request.RequestWith(ctx, w.destination.clients[0])
+	if err == nil {
+		err = kerr.ErrorForCode(response.ErrorCode)
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if errors.Is(err, kerr.ClusterAuthorizationFailed) {
+		w.loadFailed(feeds, w.destination.login()+" may not write to any topic; before Kafka 2.8 it also needs idempotentwrite on the cluster")
+		return
+	} else if err != nil {
+		w.loadFailed(feeds, w.destination.explain(err))
+		return
+	}
+	for _, f := range feeds {
+		if f.trouble = (trouble{}); needs(f) {
+			f.flow.producer = batch.Producer{ID: response.ProducerID, Epoch: response.ProducerEpoch}
+		}
+	}
+	w.commitSoon.ring()
+	w.wakeFetchers()
+}
+
+// startOf says where a feed without a usable position is to begin, if anywhere. The caller holds mu.
+func (w *Worker) startOf(f *feed) (kafka.ResetTo, bool) {
+	if !f.asked || len(f.rounds) > 0 || f.leader.broker < 0 {
+		return "", false
+	}
+	if !f.halt.needsPerson() {
+		return kafka.FromOldest, !f.loaded
+	}
+	to := w.orders.resets[haltOf{f.TopicPartition, f.halt.Key}]
+	return to, slices.Contains(f.halt.Choices, to) && f.obstacle == ""
+}
+
+// begin gives a position to the feeds that are new, and to those that a person has reset.
+func (w *Worker) begin(ctx context.Context) {
+	for _, to := range []kafka.ResetTo{kafka.FromOldest, kafka.FromEnd, kafka.FromCheckpoint} {
+		wants := func(f *feed) bool {
+			start, due := w.startOf(f)
+			return due && start == to
+		}
+		feeds := w.pickFeeds(wants)
+		if len(feeds) == 0 {
+			continue
+		}
+		offsets, err := w.listOffsets(ctx, feeds, to == kafka.FromOldest)
+		w.mu.Lock()
+		feeds = slices.DeleteFunc(feeds, func(f *feed) bool {
+			offset, listed := offsets[f]
+			if listed && wants(f) {
+				w.beginAt(f, to, offset)
+			}
+			return listed
+		})
+		if len(feeds) > 0 {
+			w.source.lookSoon.ring()
+			w.loadFailed(feeds, w.source.explain(err))
+		}
+		w.mu.Unlock()
+		w.commitSoon.ring()
+	}
+}
+
+func (w *Worker) beginAt(f *feed, to kafka.ResetTo, offset int64) {
+	source, target, route := w.source.topics[f.Topic], w.destination.topics[f.flow.destination], w.orders.routes[f.Topic]
+	place := at(offset)
+	switch {
+	case to == kafka.FromCheckpoint:
+		place = f.position
+	case !f.halt.needsPerson() && int(f.Partition) < len(route.Starts) && (route.StartsID == "" || route.StartsID == source.id.String()):
+		place = at(route.Starts[f.Partition])
+	}
+	if !f.flow.byKey && f.destinationID != target.id {
+		f.flow.producer = noProducer
+	}
+	f.moveTo(place)
+	f.sourceID, f.destinationID, f.halt, f.trouble, f.endAt = source.id, target.id, nil, trouble{}, time.Time{}
+}

@@ -1,0 +1,195 @@
+package mirror
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"kastellan/kafka"
+)
+
+// Worker runs this process's share of one stream. It is safe for concurrent use.
+type Worker struct {
+	engine              *Engine
+	job                 Job
+	source, destination *link
+	group               *kgo.Client
+	incidents           *incidents
+
+	life    context.Context //nolint:containedctx // It is the worker's lifetime.
+	end     context.CancelFunc
+	running sync.WaitGroup
+	// Each of these has a loop, which it makes run now.
+	loadSoon, commitSoon alarm
+	// updating has Update and Stop run one at a time. committing keeps commits in order.
+	updating, committing sync.Mutex
+
+	// mu guards all below it, and every feed, flow, sink and parcel. It is never held during a call.
+	mu       sync.Mutex
+	orders   standingOrders
+	stopping bool
+	assigned map[kafka.TopicPartition]bool
+	feeds    map[kafka.TopicPartition]*feed
+	flows    map[kafka.TopicPartition]*flow
+	fetchers map[lane]*fetcher
+	senders  map[lane]*sender
+	// problems has what is wrong with the whole stream, by the loop that found it.
+	problems [concerns]string
+
+	// held is the bytes of batches in memory, and parked is the part that waits for a sink that is failing.
+	held, parked int64
+	// fetchAt is when the rate limit allows the next fetch.
+	fetchAt time.Time
+	// roundTrip is the shortest that the destination has taken to acknowledge.
+	roundTrip time.Duration
+
+	traffic              kafka.Traffic
+	forwarded, reencoded int64
+}
+
+// Start runs a stream. It contacts nobody before it returns.
+func (e *Engine) Start(job Job, orders Orders) (*Worker, error) {
+	w := &Worker{
+		engine: e, job: job, incidents: newIncidents(job.OnIncident, 3*e.options.RetryEvery), loadSoon: newAlarm(), commitSoon: newAlarm(),
+		assigned: map[kafka.TopicPartition]bool{}, feeds: map[kafka.TopicPartition]*feed{}, flows: map[kafka.TopicPartition]*flow{},
+		fetchers: map[lane]*fetcher{}, senders: map[lane]*sender{},
+	}
+	w.life, w.end = context.WithCancel(context.Background())
+	var sourceErr, destinationErr, groupErr error
+	w.source, sourceErr = openLink(w.life, "the source", job.Source, job.Stream.SourceID)
+	w.destination, destinationErr = openLink(w.life, "the destination", job.Destination, job.Stream.DestinationID)
+	if sourceErr == nil {
+		w.group, groupErr = w.openGroup()
+	}
+	if err := errors.Join(sourceErr, destinationErr, groupErr); err != nil {
+		w.close()
+		return nil, fmt.Errorf("making the Kafka clients of stream %s: %w", job.Stream.Name, err)
+	}
+	w.take(orders)
+	w.running.Go(func() { w.watch(w.life, w.source) })
+	w.running.Go(func() { w.watch(w.life, w.destination) })
+	w.running.Go(func() { w.watchGroup(w.life) })
+	w.running.Go(func() { w.incidents.tell(w.life) })
+	w.loop(w.loadSoon, e.options.LookEvery, w.load)
+	w.loop(nil, e.options.LookEvery, w.measure)
+	w.loop(w.commitSoon, e.options.CommitEvery, func(ctx context.Context) { _ = w.commit(ctx) }) // The report says it.
+	return w, nil
+}
+
+func (w *Worker) loop(soon alarm, every time.Duration, work func(context.Context)) {
+	w.running.Go(func() {
+		for soon.wait(w.life, every) {
+			work(w.life)
+		}
+	})
+}
+
+// Update takes effect at once. It returns when what it pauses or drops is drained and committed, or ctx ends.
+func (w *Worker) Update(ctx context.Context, orders Orders) error {
+	w.updating.Lock()
+	defer w.updating.Unlock()
+	if w.life.Err() != nil {
+		return errors.New("the worker has stopped")
+	}
+	w.take(orders)
+	return w.settle(ctx)
+}
+
+// Stop drains, commits and leaves the group. If ctx ends first, it still commits what was acknowledged.
+func (w *Worker) Stop(ctx context.Context) error {
+	w.mu.Lock()
+	w.stopping = true
+	w.arrange()
+	w.mu.Unlock()
+	w.updating.Lock()
+	defer w.updating.Unlock()
+	if w.life.Err() != nil {
+		return nil
+	}
+	err := w.settle(ctx)
+	w.mu.Lock()
+	w.drop(func(*feed) bool { return true })
+	w.mu.Unlock()
+	leaving, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastWord)
+	defer cancel()
+	_ = w.group.LeaveGroupContext(leaving) // If it fails, the session runs out.
+	w.close()
+	return err
+}
+
+func (w *Worker) close() {
+	w.end()
+	if w.group != nil {
+		w.group.Close()
+	}
+	w.source.close()
+	w.destination.close()
+	w.running.Wait()
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.hold(-w.held)
+}
+
+// lastWord is how long a commit or a goodbye may take once the caller's time is up.
+const lastWord = 2 * time.Second
+
+// settle waits until the feeds that are at rest have nothing in flight, commits, and drops those that are leaving.
+func (w *Worker) settle(ctx context.Context) error {
+	// One that starts to leave meanwhile is for another call to drain.
+	leaving := map[*feed]bool{}
+	w.mu.Lock()
+	for _, f := range w.feeds {
+		leaving[f] = f.leaving
+	}
+	w.mu.Unlock()
+	var undrained error
+	busy, unsaved := w.unsettled()
+	for ; busy > 0 && undrained == nil; busy, unsaved = w.unsettled() {
+		if !sleep(ctx, 5*time.Millisecond) {
+			undrained = fmt.Errorf("the destination has not acknowledged all that was read from %d of the partitions", busy)
+		}
+	}
+	var uncommitted error
+	if unsaved {
+		uncommitted = w.commitInsistently(ctx)
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.drop(func(f *feed) bool { return leaving[f] })
+	return errors.Join(undrained, uncommitted)
+}
+
+func (w *Worker) unsettled() (busy int, unsaved bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, f := range w.feeds {
+		if f.paused || f.leaving {
+			busy += min(len(f.rounds), 1)
+			unsaved = unsaved || f.unsaved()
+		}
+	}
+	return busy, unsaved
+}
+
+// hold counts memory that is taken, or given back. The caller holds mu.
+func (w *Worker) hold(bytes int64) {
+	w.held += bytes
+	w.engine.held.Add(bytes)
+	if bytes < 0 {
+		w.wakeFetchers()
+	}
+}
+
+func (w *Worker) hasRoom() bool {
+	return w.held < leastWindow || w.held < window && w.engine.held.Load() < w.engine.options.Memory
+}
+
+func (w *Worker) wakeFetchers() {
+	for _, f := range w.fetchers {
+		f.soon.ring()
+	}
+}
