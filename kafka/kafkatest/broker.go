@@ -9,8 +9,6 @@ import (
 	"net"
 	"os"
 	"os/exec"
-	"path/filepath"
-	"runtime"
 	"time"
 
 	"kastellan/kafka/cluster"
@@ -45,8 +43,7 @@ type Broker struct {
 	// fullSpeed is for benchmarks, where a slow broker would flatter the ratios.
 	fullSpeed bool
 	dir       string
-	kill      context.CancelFunc
-	exited    chan struct{}
+	process   *Process
 }
 
 // Properties are the client properties of a login. The NoAuthorizer profile has no logins.
@@ -100,23 +97,27 @@ func (b *Broker) start() (err error) {
 			return err
 		}
 	}
+	b.ClusterID = newClusterID()
+	if err := b.format(ctx); err != nil {
+		return err
+	}
+	return b.launch(ctx)
+}
+
+func newClusterID() string {
 	// An id that starts with a dash would be taken for a flag.
 	id := [16]byte{1}
 	_, _ = rand.Read(id[1:])
-	b.ClusterID = base64.RawURLEncoding.EncodeToString(id[:])
+	return base64.RawURLEncoding.EncodeToString(id[:])
+}
+
+func (b *Broker) format(ctx context.Context) error {
 	format := b.java(ctx, "kafka.tools.StorageTool", "format", "--cluster-id", b.ClusterID, "--config", "server.properties")
 	for _, mechanism := range []string{conn.ScramSHA256, conn.ScramSHA512} {
 		format.Args = append(format.Args, "--add-scram", fmt.Sprintf("%s=[name=%s,password=%s]", mechanism, Scram, Password(Scram)))
 	}
 	if output, err := format.CombinedOutput(); err != nil {
 		return fmt.Errorf("formatting storage: %w\n%s", err, output)
-	}
-	if err := b.launch(); err != nil {
-		return err
-	}
-	if err := b.awaitReady(ctx); err != nil {
-		log, _ := os.ReadFile(filepath.Join(b.dir, "broker.log"))
-		return fmt.Errorf("%w\n%s", err, log[max(0, len(log)-4000):])
 	}
 	return nil
 }
@@ -135,29 +136,16 @@ func (b *Broker) java(ctx context.Context, class string, args ...string) *exec.C
 	return command
 }
 
-func (b *Broker) launch() error {
-	log, err := os.Create(filepath.Join(b.dir, "broker.log"))
+// launch returns when the broker answers. The broker outlives ctx.
+func (b *Broker) launch(ctx context.Context) (err error) {
+	b.process, err = spawn(b.java(context.WithoutCancel(ctx), "kafka.Kafka", "server.properties"), b.File("broker.log"))
 	if err != nil {
 		return err
 	}
-	defer log.Close()
-	var ctx context.Context
-	ctx, b.kill = context.WithCancel(context.Background())
-	command := b.java(ctx, "kafka.Kafka", "server.properties")
-	command.Stdout, command.Stderr = log, log
-	dieWithParent(command)
-	b.exited = make(chan struct{})
-	started := make(chan error)
-	go func() {
-		defer close(b.exited)
-		// The parent whose death kills the broker is this thread, so it must live as long.
-		runtime.LockOSThread()
-		err := command.Start()
-		if started <- err; err == nil {
-			_ = command.Wait()
-		}
-	}()
-	return <-started
+	if err := b.awaitReady(ctx); err != nil {
+		return fmt.Errorf("%w\n%s", err, b.process.Output())
+	}
+	return nil
 }
 
 func (b *Broker) awaitReady(ctx context.Context) error {
@@ -175,7 +163,7 @@ func (b *Broker) awaitReady(ctx context.Context) error {
 			return nil
 		}
 		select {
-		case <-b.exited:
+		case <-b.process.Exited:
 			return errors.New("the broker exited")
 		case <-ctx.Done():
 			return err
@@ -185,9 +173,8 @@ func (b *Broker) awaitReady(ctx context.Context) error {
 }
 
 func (b *Broker) stop() {
-	if b.kill != nil {
-		b.kill()
-		<-b.exited
+	if b.process != nil {
+		b.process.Kill()
 	}
 	_ = os.RemoveAll(b.dir)
 }

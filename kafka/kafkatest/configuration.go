@@ -63,22 +63,33 @@ func (b *Broker) writeConfiguration() (err error) {
 	if err != nil {
 		return err
 	}
-	server := fmt.Sprintf(commonProperties, b.Address, controller, "PLAINTEXT")
-	if b.profile != NoAuthorizer {
-		logins := fmt.Sprintf("org.apache.kafka.common.security.plain.PlainLoginModule required username=%[1]q password=%[2]q user_%[1]s=%[2]q user_%[3]s=%[4]q;",
-			Admin, Password(Admin), Limited, Password(Limited))
-		server = fmt.Sprintf(commonProperties, b.Address, controller, "SASL_PLAINTEXT") + fmt.Sprintf(saslProperties, logins, Admin, Scram)
-		if b.profile == Encrypted {
-			listeners, err := b.listenerProperties(controller, logins)
-			if err != nil {
-				return err
-			}
-			server += listeners
+	server := b.serverProperties(controller)
+	if b.profile == Encrypted {
+		listeners, err := b.listenerProperties(controller, plainLogins())
+		if err != nil {
+			return err
 		}
+		server += listeners
 	}
 	if b.profile == OpenByDefault {
 		server += "allow.everyone.if.no.acl.found=true\n"
 	}
+	return b.writeFiles(server)
+}
+
+func plainLogins() string {
+	return fmt.Sprintf("org.apache.kafka.common.security.plain.PlainLoginModule required username=%[1]q password=%[2]q user_%[1]s=%[2]q user_%[3]s=%[4]q;",
+		Admin, Password(Admin), Limited, Password(Limited))
+}
+
+func (b *Broker) serverProperties(controller string) string {
+	if b.profile == NoAuthorizer {
+		return fmt.Sprintf(commonProperties, b.Address, controller, "PLAINTEXT")
+	}
+	return fmt.Sprintf(commonProperties, b.Address, controller, "SASL_PLAINTEXT") + fmt.Sprintf(saslProperties, plainLogins(), Admin, Scram)
+}
+
+func (b *Broker) writeFiles(server string) error {
 	var client strings.Builder
 	for key, value := range b.Properties(Admin) {
 		fmt.Fprintf(&client, "%s=%s\n", key, value)

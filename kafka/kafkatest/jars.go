@@ -4,10 +4,12 @@ import (
 	"context"
 	"crypto/sha256"
 	_ "embed"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -41,6 +43,11 @@ func Skip(tb testing.TB, reason string) {
 // classpath is Kafka's jars, which Maven fetches once into the user's cache folder.
 func classpath(tb testing.TB) string {
 	tb.Helper()
+	return jarsOf(tb, pom)
+}
+
+func jarsOf(tb testing.TB, pom []byte) string {
+	tb.Helper()
 	Need(tb, "java")
 	cache, err := os.UserCacheDir()
 	if err != nil {
@@ -49,14 +56,14 @@ func classpath(tb testing.TB) string {
 	dir := filepath.Join(cache, "kastellan", fmt.Sprintf("kafka-%.6x", sha256.Sum256(pom)))
 	jars := filepath.Join(dir, "jars")
 	if _, err := os.Stat(jars); err != nil {
-		if err := fetchJars(Need(tb, "mvn"), dir, jars); err != nil {
+		if err := fetchJars(Need(tb, "mvn"), pom, dir, jars); err != nil {
 			tb.Fatalf("fetching Kafka with Maven: %v", err)
 		}
 	}
 	return filepath.Join(jars, "*")
 }
 
-func fetchJars(maven, dir, jars string) error {
+func fetchJars(maven string, pom []byte, dir, jars string) error {
 	if err := os.MkdirAll(dir, 0o750); err != nil {
 		return err
 	}
@@ -83,6 +90,37 @@ func fetchJars(maven, dir, jars string) error {
 		return fmt.Errorf("%w\n%s", err, output)
 	}
 	return os.Rename(partial, jars)
+}
+
+// compile gives the folder of a Java source's classes. It is compiled once, beside the jars that it needs.
+func compile(ctx context.Context, classpath, name string, source []byte) (string, error) {
+	dir := filepath.Dir(filepath.Dir(classpath))
+	classes := filepath.Join(dir, fmt.Sprintf("classes-%.6x", sha256.Sum256(source)))
+	lock := flock.New(classes + ".lock")
+	if err := lock.Lock(); err != nil {
+		return "", err
+	}
+	defer lock.Close()
+	if _, err := os.Stat(classes); err == nil {
+		return classes, nil
+	}
+	partial := classes + ".partial"
+	file := filepath.Join(partial, name+".java")
+	if err := errors.Join(os.MkdirAll(partial, 0o750), os.WriteFile(file, source, 0o600)); err != nil {
+		return "", err
+	}
+	// Debian's runtime has the compiler's module, though no javac.
+	command := exec.CommandContext(ctx, "java", "-XX:TieredStopAtLevel=1", "-m", "jdk.compiler/com.sun.tools.javac.Main", "-proc:none", "-cp", expand(classpath), file)
+	if output, err := command.CombinedOutput(); err != nil {
+		return "", fmt.Errorf("compiling %s: %w\n%s", name, err, output)
+	}
+	return classes, os.Rename(partial, classes)
+}
+
+// expand lists the jars of a class path's wildcard, which only the launcher understands.
+func expand(classpath string) string {
+	jars, _ := filepath.Glob(classpath)
+	return strings.Join(jars, string(os.PathListSeparator))
 }
 
 // Jars is a glob for some of Kafka's jars, such as kafka-clients-*.

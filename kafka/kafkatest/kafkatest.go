@@ -1,5 +1,6 @@
-// Package kafkatest runs real Apache Kafka for tests: one KRaft node on loopback, from the
-// jars in pom.xml. The tests of a package share their brokers, and keep apart by Prefix.
+// Package kafkatest runs real Apache Kafka for tests: on loopback, from the jars in pom.xml, as one
+// KRaft node or as a pair of clusters to mirror between. The tests of a package share their
+// brokers, and keep apart by Prefix.
 package kafkatest
 
 import (
@@ -31,29 +32,41 @@ var shared struct {
 	sync.Mutex
 	inMain  bool
 	brokers map[Profile]*Broker
+	// pairs are keyed by whether they are for benchmarks.
+	pairs map[bool][2]*Cluster
 }
 
 // Run runs a package's tests, and then stops the brokers that they started. Call it from TestMain.
 func Run(m *testing.M) int {
-	shared.inMain, shared.brokers = true, map[Profile]*Broker{}
+	shared.inMain, shared.brokers, shared.pairs = true, map[Profile]*Broker{}, map[bool][2]*Cluster{}
 	code := m.Run()
 	for _, broker := range shared.brokers {
 		broker.stop()
 	}
+	for _, pair := range shared.pairs {
+		pair[0].stop()
+		pair[1].stop()
+		pair[0].java.stop()
+	}
 	return code
+}
+
+func needBrokers(tb testing.TB) {
+	tb.Helper()
+	if testing.Short() {
+		tb.Skip("-short leaves out real brokers")
+	}
+	if !shared.inMain {
+		tb.Fatal("call kafkatest.Run from TestMain, or nothing stops the broker")
+	}
 }
 
 // Shared is the package's broker of a profile, started at its first use.
 func Shared(tb testing.TB, profile Profile) *Broker {
 	tb.Helper()
-	if testing.Short() {
-		tb.Skip("-short leaves out real brokers")
-	}
+	needBrokers(tb)
 	shared.Lock()
 	defer shared.Unlock()
-	if !shared.inMain {
-		tb.Fatal("call kafkatest.Run from TestMain, or nothing stops the broker")
-	}
 	if shared.brokers[profile] == nil {
 		_, benchmark := tb.(*testing.B)
 		broker, err := start(Broker{profile: profile, classpath: classpath(tb), fullSpeed: benchmark})

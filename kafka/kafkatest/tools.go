@@ -14,19 +14,25 @@ import (
 // Tool is the main class of one of Kafka's own tools.
 type Tool string
 
-// The tools behind kafka-topics.sh, kafka-acls.sh and kafka-configs.sh.
+// The tools behind kafka-topics.sh, kafka-acls.sh, kafka-configs.sh and kafka-consumer-groups.sh.
 const (
 	TopicsTool  Tool = "org.apache.kafka.tools.TopicCommand"
 	ACLsTool    Tool = "org.apache.kafka.tools.AclCommand"
 	ConfigsTool Tool = "kafka.admin.ConfigCommand"
+	GroupsTool  Tool = "org.apache.kafka.tools.consumer.group.ConsumerGroupCommand"
 )
 
 // Run runs a tool as Admin, and returns its standard output.
 func (b *Broker) Run(tb testing.TB, tool Tool, args ...string) string {
 	tb.Helper()
+	return b.run(tb, tool, append([]string{"--bootstrap-server", b.Address, "--command-config", b.PropertiesFile()}, args...)...)
+}
+
+func (b *Broker) run(tb testing.TB, tool Tool, args ...string) string {
+	tb.Helper()
 	ctx, cancel := context.WithTimeout(tb.Context(), 2*time.Minute)
 	defer cancel()
-	command := b.java(ctx, string(tool), append([]string{"--bootstrap-server", b.Address, "--command-config", b.PropertiesFile()}, args...)...)
+	command := b.java(ctx, string(tool), args...)
 	var stderr bytes.Buffer
 	command.Stderr = &stderr
 	output, err := command.Output()

@@ -1,0 +1,135 @@
+import com.fasterxml.jackson.databind.ObjectMapper;
+import com.sun.net.httpserver.HttpServer;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.nio.ByteBuffer;
+import java.nio.charset.StandardCharsets;
+import java.time.Duration;
+import java.util.*;
+import java.util.concurrent.*;
+import java.util.concurrent.atomic.AtomicReference;
+import org.apache.kafka.clients.consumer.KafkaConsumer;
+import org.apache.kafka.clients.producer.*;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.compress.Compression;
+import org.apache.kafka.common.record.TimestampType;
+import org.apache.kafka.common.record.internal.MemoryRecords;
+import org.apache.kafka.common.serialization.*;
+
+/** Kafka's own clients, driven with JSON over loopback so that all tests share one JVM. java.go is the other side. */
+public class Clients {
+    public record Header(String Key, byte[] Value) {}
+    public record Rec(int Partition, long Offset, long Timestamp, byte[] Key, byte[] Value, List<Header> Headers) {}
+    public record Load(int Records, int Size, int Partitions) {}
+    public record Call(Map<String, Object> Properties, String Producer, String Topic, List<Rec> Records, byte Magic, String Codec, Load Load) {}
+    interface Action { Object run(Call call) throws Exception; }
+
+    static final ObjectMapper json = new ObjectMapper();
+    static final Map<String, KafkaProducer<byte[], byte[]>> producers = new ConcurrentHashMap<>();
+
+    public static void main(String[] args) throws Exception {
+        var server = HttpServer.create(new InetSocketAddress(InetAddress.getByName("127.0.0.1"), 0), 100);
+        Map<String, Action> actions = Map.of(
+            "read", Clients::read, "open", Clients::open, "send", Clients::send, "encode", Clients::encode, "fill", Clients::fill,
+            "begin", call -> { producers.get(call.Producer).beginTransaction(); return null; },
+            "commit", call -> { producers.get(call.Producer).commitTransaction(); return null; },
+            "abort", call -> { producers.get(call.Producer).abortTransaction(); return null; },
+            "close", call -> { producers.remove(call.Producer).close(Duration.ZERO); return null; });
+        actions.forEach((name, action) -> server.createContext("/" + name, exchange -> {
+            int status = 200;
+            byte[] answer;
+            try {
+                answer = json.writeValueAsBytes(action.run(json.readValue(exchange.getRequestBody(), Call.class)));
+            } catch (Throwable failure) {
+                status = 500;
+                answer = (failure + ", caused by " + failure.getCause()).getBytes(StandardCharsets.UTF_8);
+            }
+            exchange.sendResponseHeaders(status, answer.length);
+            exchange.getResponseBody().write(answer);
+            exchange.close();
+        }));
+        server.setExecutor(Executors.newCachedThreadPool());
+        server.start();
+        System.out.println("listening on 127.0.0.1:" + server.getAddress().getPort() + ".");
+    }
+
+    static List<List<Rec>> read(Call call) {
+        call.Properties.putAll(Map.of("isolation.level", "read_committed", "allow.auto.create.topics", "false", "auto.offset.reset", "earliest",
+            "fetch.max.wait.ms", "20", "max.poll.records", "10000", "enable.metrics.push", "false"));
+        try (var consumer = new KafkaConsumer<>(call.Properties, new ByteArrayDeserializer(), new ByteArrayDeserializer())) {
+            var partitions = consumer.partitionsFor(call.Topic).stream().map(p -> new TopicPartition(p.topic(), p.partition())).toList();
+            var read = partitions.stream().<List<Rec>>map(p -> new ArrayList<>()).toList();
+            consumer.assign(partitions);
+            var ends = consumer.endOffsets(partitions);
+            long deadline = System.nanoTime() + Duration.ofMinutes(2).toNanos();
+            while (partitions.stream().anyMatch(p -> consumer.position(p) < ends.get(p))) {
+                if (System.nanoTime() > deadline) throw new IllegalStateException("the consumer never reached " + ends);
+                for (var r : consumer.poll(Duration.ofMillis(50))) {
+                    var headers = Arrays.stream(r.headers().toArray()).map(h -> new Header(h.key(), h.value())).toList();
+                    read.get(r.partition()).add(new Rec(r.partition(), r.offset(), r.timestamp(), r.key(), r.value(), headers.isEmpty() ? null : headers));
+                }
+            }
+            return read;
+        }
+    }
+
+    static Object open(Call call) {
+        var producer = new KafkaProducer<>(call.Properties, new ByteArraySerializer(), new ByteArraySerializer());
+        if (call.Properties.containsKey("transactional.id")) producer.initTransactions();
+        producers.put(call.Producer, producer);
+        return null;
+    }
+
+    static Object send(Call call) throws Exception {
+        var producer = producers.get(call.Producer);
+        var sent = new ArrayList<Future<RecordMetadata>>();
+        for (var r : call.Records) {
+            var record = new ProducerRecord<>(call.Topic, r.Partition < 0 ? null : r.Partition, r.Timestamp == 0 ? null : r.Timestamp, r.Key, r.Value);
+            if (r.Headers != null) r.Headers.forEach(h -> record.headers().add(h.Key, h.Value));
+            sent.add(producer.send(record));
+        }
+        producer.flush();
+        for (var result : sent) result.get();
+        return null;
+    }
+
+    static byte[] encode(Call call) {
+        var builder = MemoryRecords.builder(ByteBuffer.allocate(1 << 20), call.Magic, Compression.of(call.Codec).build(),
+            TimestampType.CREATE_TIME, call.Records.get(0).Offset);
+        for (var r : call.Records) builder.appendWithOffset(r.Offset, call.Magic == 0 ? -1 : r.Timestamp, r.Key, r.Value);
+        var buffer = builder.build().buffer();
+        var bytes = new byte[buffer.remaining()];
+        buffer.get(bytes);
+        return bytes;
+    }
+
+    static Object fill(Call call) throws Exception {
+        var random = new Random(1);
+        // Far more than any batch or any codec's window holds, so that no value is compressed against itself.
+        var values = new byte[Math.min(call.Load.Records, (64 << 20) / call.Load.Size) | 1][];
+        Arrays.setAll(values, i -> event(random, call.Load.Size));
+        var producer = producers.get(call.Producer);
+        var failure = new AtomicReference<Exception>();
+        Callback check = (metadata, exception) -> { if (exception != null) failure.set(exception); };
+        for (int i = 0; i < call.Load.Records && failure.get() == null; i++) {
+            var key = ("user-" + (1_000_000 + random.nextInt(1_000_000))).getBytes(StandardCharsets.UTF_8);
+            producer.send(new ProducerRecord<>(call.Topic, i % call.Load.Partitions, key, values[i % values.length]), check);
+        }
+        producer.flush();
+        if (failure.get() != null) throw failure.get();
+        return null;
+    }
+
+    static final String[] WORDS = "view click search cart checkout refund login logout mobile desktop tablet berlin lisbon osaka denver nairobi".split(" ");
+
+    /** JSON lines cut to size, with the mix of fixed names, common words, numbers and random ids that events have. */
+    static byte[] event(Random random, int size) {
+        var text = new StringBuilder();
+        while (text.length() < size) {
+            text.append("{\"id\":\"").append(Long.toHexString(random.nextLong())).append("\",\"type\":\"").append(WORDS[random.nextInt(8)])
+                .append("\",\"amount\":").append(random.nextInt(100_000)).append(",\"device\":\"").append(WORDS[8 + random.nextInt(3)])
+                .append("\",\"city\":\"").append(WORDS[11 + random.nextInt(5)]).append("\",\"at\":").append(1_700_000_000_000L + random.nextInt(10_000_000)).append("}\n");
+        }
+        return text.substring(0, size).getBytes(StandardCharsets.UTF_8);
+    }
+}
