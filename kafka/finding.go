@@ -39,6 +39,18 @@ type Finding struct {
 	Subject string `json:"subject,omitempty"`
 	// Owner is the other spec that the message names, if any.
 	Owner string `json:"owner,omitempty"`
+	// Streams are those, with spaces between them, that a reader must be allowed to see on both sides.
+	// Any other reader is told Brief, or only that there is a finding.
+	Streams string `json:"streams,omitempty"`
+	Brief   string `json:"brief,omitempty"`
+}
+
+// InBrief is the finding for someone who may not see its streams. The message may be empty.
+func (f Finding) InBrief() Finding {
+	if f.Streams != "" {
+		f.Message, f.Owner, f.Streams, f.Brief = f.Brief, "", "", ""
+	}
+	return f
 }
 
 func (f Finding) String() string {

@@ -24,3 +24,7 @@ CREATE TABLE stream_topics (
     checkpointed INTEGER NOT NULL,
     PRIMARY KEY (stream_id, topic)
 ) STRICT, WITHOUT ROWID;
+
+-- The streams that a change makes or widens, whose sources have a say in who approves it.
+ALTER TABLE changes ADD COLUMN widened TEXT NOT NULL DEFAULT 'null';
+ALTER TABLE revision_details ADD COLUMN streams INTEGER NOT NULL DEFAULT 0;

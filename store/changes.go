@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"kastellan/kafka"
 	"kastellan/kafka/grants"
 	"kastellan/kafka/plan"
 )
@@ -59,6 +60,8 @@ type Change struct {
 	ReviewedAs string
 	// Emergency is why it was applied without its approvals, and Reviewer is who has reviewed it since.
 	Emergency, Reviewer string
+	// Widened are the streams that it makes or widens.
+	Widened []kafka.Stream
 
 	// Approvers and Needed are the approvals that count, and how many the cluster asks for.
 	// They depend on the configuration, so the changes service fills them in.
@@ -68,7 +71,7 @@ type Change struct {
 
 const selectChanges = `SELECT c.id, c.spec_id, specs.name, c.revision, c.base, c.cluster, c.cluster_id, c.author_id, author.name, c.reason,
 		c.created_at, c.updated_at, c.state, c.digest, c.steps, c.blocked, c.counts, c.options, ifnull(applier.name, ''), c.applied_via, c.applied_from,
-		c.prefix, c.reviewed_as, c.emergency, ifnull(reviewer.name, '')
+		c.prefix, c.reviewed_as, c.emergency, ifnull(reviewer.name, ''), c.widened
 	FROM changes c JOIN specs ON specs.id = c.spec_id JOIN people author ON author.id = c.author_id
 		LEFT JOIN people applier ON applier.id = c.applier_id LEFT JOIN people reviewer ON reviewer.id = c.reviewer_id`
 
@@ -76,7 +79,7 @@ func changeColumns(c *Change) []any {
 	return []any{
 		&c.ID, &c.SpecID, &c.Spec, &c.Revision, &c.Base, &c.Cluster, &c.ClusterID, &c.AuthorID, &c.Author, &c.Reason,
 		micros{&c.CreatedAt}, micros{&c.UpdatedAt}, &c.State, &c.Digest, &c.Steps, &c.Blocked, fromJSON(&c.Counts), fromJSON(&c.Options),
-		&c.Applier.Actor, &c.Applier.Via, &c.Applier.Address, &c.Prefix, &c.ReviewedAs, &c.Emergency, &c.Reviewer,
+		&c.Applier.Actor, &c.Applier.Via, &c.Applier.Address, &c.Prefix, &c.ReviewedAs, &c.Emergency, &c.Reviewer, fromJSON(&c.Widened),
 	}
 }
 
@@ -181,10 +184,10 @@ func (r Reader) Sees(ctx context.Context, rights grants.Rights, c Change) (bool,
 // AddChange stores an open change with its plan and the names that it touches, which are distinct and at least one.
 func (t *Tx) AddChange(ctx context.Context, c Change, p *plan.Plan, names []string) (int64, error) {
 	id, err := t.insert(ctx, `INSERT INTO changes
-		(spec_id, revision, base, cluster, cluster_id, author_id, reason, created_at, updated_at, state, digest, steps, blocked, counts, options, prefix, reviewed_as)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		(spec_id, revision, base, cluster, cluster_id, author_id, reason, created_at, updated_at, state, digest, steps, blocked, counts, options, prefix, reviewed_as, widened)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 		c.SpecID, c.Revision, c.Base, c.Cluster, p.ClusterID, c.AuthorID, c.Reason, t.Now.UnixMicro(), t.Now.UnixMicro(), StateOpen,
-		p.Digest, len(p.Steps), p.Blocked(), toJSON(c.Counts), toJSON(c.Options), grants.CommonPrefix(names), c.ReviewedAs)
+		p.Digest, len(p.Steps), p.Blocked(), toJSON(c.Counts), toJSON(c.Options), grants.CommonPrefix(names), c.ReviewedAs, toJSON(p.Widened()))
 	if err == nil {
 		err = t.run(ctx, "INSERT INTO change_names (change_id, name) SELECT ?, value FROM json_each(?)", id, toJSON(names))
 	}

@@ -138,6 +138,10 @@ func (r *run) journaled(ctx context.Context, indexes batch) (results []Result, a
 	if err := r.journal.Starting(ctx, indexes); err != nil {
 		return nil, false, fmt.Errorf("writing the journal: %w", err)
 	}
+	if first := r.plan.Steps[indexes[0]]; first.Kind == plan.KindStream && first.Writes() {
+		results, err := r.writeStreams(ctx, indexes)
+		return results, true, err
+	}
 	var doubts []Result
 	for i, err := range r.send(ctx, pick(r.plan.Steps, indexes)) {
 		var refusal *cluster.Refusal

@@ -37,6 +37,10 @@ func phases(steps []plan.Step, size int) [][]batch {
 }
 
 func batches(steps []plan.Step, indexes []int, size int) []batch {
+	// Streams are written together, since one may take over a topic or a group that another gives up.
+	if len(indexes) > 0 && steps[indexes[0]].Kind == plan.KindStream && steps[indexes[0]].Writes() {
+		return []batch{indexes}
+	}
 	// Creating goes first, to keep short the time in which a replaced topic is missing.
 	order := []plan.Action{plan.Create, plan.Alter, plan.AddPartitions}
 	slices.SortStableFunc(indexes, func(a, b int) int {

@@ -51,7 +51,7 @@ func watch(ctx context.Context, c *cluster.Client, steps []plan.Step, clusterID 
 func (r *run) readBack(ctx context.Context, indexes []int) error {
 	steps := pick(r.plan.Steps, indexes)
 	// A replacement is created at once, before a client can, and reading that back covers its delete.
-	if r.NoReadBack || !steps[0].Writes() || steps[0].Phase() == plan.PhaseDeleteReplaced {
+	if r.NoReadBack || !steps[0].Calls() || steps[0].Phase() == plan.PhaseDeleteReplaced {
 		return nil
 	}
 	effects, err := watch(ctx, r.cluster, steps, r.plan.ClusterID, r.Patience.Accepted)
@@ -97,7 +97,7 @@ func shortfall(steps []plan.Step, effects []plan.Effect, err error, patience Pat
 func Settle(ctx context.Context, c *cluster.Client, p *plan.Plan, doubts []Result, patience Patience) ([]Result, error) {
 	var settled, writes []Result
 	for _, doubt := range doubts {
-		if p.Steps[doubt.Index].Writes() {
+		if p.Steps[doubt.Index].Calls() {
 			writes = append(writes, doubt)
 		} else {
 			// Such a step is nothing but its journal entry.

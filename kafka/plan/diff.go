@@ -28,12 +28,13 @@ func Verdicts() []Verdict {
 	return []Verdict{Removed, Recreated, Changed, Added, Adopted, Released, Unchanged}
 }
 
-// Counts has the number of topics and bindings with each verdict.
+// Counts has the number of topics, streams and bindings with each verdict.
 type Counts map[Verdict]int
 
-// Diff is a plan arranged for reading: a block for each topic and for each principal.
+// Diff is a plan arranged for reading: a block for each topic, stream and principal.
 type Diff struct {
 	Topics     []TopicDiff
+	Streams    []StreamDiff
 	Principals []PrincipalDiff
 }
 
@@ -44,7 +45,10 @@ type TopicDiff struct {
 	Rows    []FieldRow
 }
 
-// FieldRow is one field of a topic.
+// StreamDiff is one stream, which reads as a topic does.
+type StreamDiff = TopicDiff
+
+// FieldRow is one field of a topic or a stream.
 type FieldRow struct {
 	Field
 	Verdict Verdict
@@ -84,14 +88,14 @@ func (d PrincipalDiff) Same() bool {
 
 // Diff arranges the plan for reading.
 func (p *Plan) Diff() Diff {
-	return Diff{Topics: p.topicDiffs(), Principals: p.principalDiffs()}
+	return Diff{Topics: p.topicDiffs(), Streams: p.streamDiffs(), Principals: p.principalDiffs()}
 }
 
-// Counts counts topics and bindings.
+// Counts counts topics, streams and bindings.
 func (d Diff) Counts() Counts {
 	counts := Counts{}
-	for _, topic := range d.Topics {
-		counts[topic.Verdict]++
+	for _, object := range slices.Concat(d.Topics, d.Streams) {
+		counts[object.Verdict]++
 	}
 	for _, principal := range d.Principals {
 		for _, row := range principal.Rows {
@@ -137,11 +141,13 @@ func (p *Plan) topicDiffs() []TopicDiff {
 		}
 		diffs = append(diffs, diff)
 	}
-	order := Verdicts()
-	slices.SortFunc(diffs, func(a, b TopicDiff) int {
-		return cmp.Or(cmp.Compare(slices.Index(order, a.Verdict), slices.Index(order, b.Verdict)), cmp.Compare(a.Name, b.Name))
-	})
+	slices.SortFunc(diffs, worstFirst)
 	return diffs
+}
+
+func worstFirst(a, b TopicDiff) int {
+	order := Verdicts()
+	return cmp.Or(cmp.Compare(slices.Index(order, a.Verdict), slices.Index(order, b.Verdict)), cmp.Compare(a.Name, b.Name))
 }
 
 // fieldRows joins the steps of a topic, so that a replacement reads as one before and after.
@@ -213,7 +219,7 @@ func (p *Plan) principalDiffs() []PrincipalDiff {
 	return diffs
 }
 
-// Filter keeps the topics and access rows that contain text, in any letter case, and that
+// Filter keeps the topics, streams and access rows that contain text, in any letter case, and that
 // have the verdict. An empty argument keeps everything.
 func (d Diff) Filter(text string, verdict Verdict) Diff {
 	text = strings.ToLower(strings.TrimSpace(text))
@@ -223,6 +229,15 @@ func (d Diff) Filter(text string, verdict Verdict) Diff {
 		matches := has(topic.Name) || slices.ContainsFunc(topic.Rows, func(r FieldRow) bool { return r.Verdict != Unchanged && has(r.Name) })
 		if matches && (verdict == "" || topic.Verdict == verdict) {
 			kept.Topics = append(kept.Topics, topic)
+		}
+	}
+	for _, stream := range d.Streams {
+		// A search for a topic also finds the streams that list it.
+		matches := has(stream.Name) || slices.ContainsFunc(stream.Rows, func(r FieldRow) bool {
+			return r.Name == streamTopics && has(cmp.Or(r.After, r.Before).Text)
+		})
+		if matches && (verdict == "" || stream.Verdict == verdict) {
+			kept.Streams = append(kept.Streams, stream)
 		}
 	}
 	for _, principal := range d.Principals {

@@ -54,6 +54,8 @@ func stepDifference(was, is Step) string {
 	switch {
 	case string(wasJSON) == string(isJSON):
 		return ""
+	case describeFields(was) == describeFields(is) && was.Kind == KindStream:
+		return "the stream, or the cluster that its source stands for, has changed"
 	case describeFields(was) == describeFields(is):
 		return "what the spec owns of it has changed"
 	}

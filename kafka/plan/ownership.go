@@ -1,9 +1,9 @@
 package plan
 
-// Object is a topic or a binding, as the ownership table names it.
+// Object is a topic, a binding or a stream, as the ownership table names it.
 type Object struct {
 	Kind Kind
-	// Key is the topic's name, or kafka.ACL.Key.
+	// Key is the topic's or the stream's name, or kafka.ACL.Key.
 	Key string
 }
 

@@ -27,6 +27,7 @@ type Input struct {
 	Options Options
 	// Unfinished has, by topic, the create steps of replacements that failed after their delete.
 	Unfinished map[string]Step
+	Streams    StreamInput
 }
 
 // Options are the choices on the change form.
@@ -56,8 +57,9 @@ type Plan struct {
 // Same is the context of a diff.
 type Same struct {
 	// Topics has the fields that stay as they are, also for a topic that has steps.
-	Topics map[string][]Field `json:"topics,omitempty"`
-	ACLs   []kafka.ACL        `json:"acls,omitempty"`
+	Topics  map[string][]Field `json:"topics,omitempty"`
+	ACLs    []kafka.ACL        `json:"acls,omitempty"`
+	Streams []kafka.Stream     `json:"streams,omitempty"`
 }
 
 // Blocked reports whether an error finding keeps the plan from being applied.
@@ -93,6 +95,7 @@ func Make(in Input) *Plan {
 	}
 	p.planTopics()
 	p.planACLs()
+	p.planStreams()
 	// The planners emit steps sorted by object, which a stable sort keeps within each phase.
 	slices.SortStableFunc(p.plan.Steps, func(a, b Step) int { return cmp.Compare(a.Phase(), b.Phase()) })
 	p.plan.Findings = p.plan.Findings.WorstFirst()

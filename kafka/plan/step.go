@@ -11,7 +11,7 @@ import (
 // Action is what a step does.
 type Action string
 
-// Adopt and Release change only who owns an object; the others write to the cluster.
+// Adopt and Release change only who owns an object; the others write to the cluster, or to the console's streams.
 const (
 	Create        Action = "create"
 	Alter         Action = "alter"
@@ -26,8 +26,9 @@ type Kind string
 
 // The kinds.
 const (
-	KindTopic Kind = "topic"
-	KindACL   Kind = "acl"
+	KindTopic  Kind = "topic"
+	KindACL    Kind = "acl"
+	KindStream Kind = "stream"
 )
 
 // Step is one thing to do to one object. It succeeds or fails whole. Its JSON is stored and
@@ -35,9 +36,12 @@ const (
 type Step struct {
 	Action Action `json:"action"`
 	Kind   Kind   `json:"kind"`
-	// Name is the topic's name, or the binding in words.
+	// Name is the topic's or the stream's name, or the binding in words.
 	Name string     `json:"name"`
 	ACL  *kafka.ACL `json:"acl,omitempty"`
+	// Stream is the definition that the step leaves, or that it deletes. Was is the one that an alter replaces.
+	Stream *kafka.Stream `json:"stream,omitempty"`
+	Was    *kafka.Stream `json:"was,omitempty"`
 	// TopicID is the topic that was there when the plan was made.
 	TopicID string `json:"topic_id,omitempty"`
 	// Recreate marks both halves of a replacement: the delete and the create.
@@ -52,7 +56,7 @@ type Step struct {
 	Releases []string          `json:"releases,omitempty"`
 }
 
-// Field is a topic's partitions, its replication factor or one config. A nil value is not set.
+// Field is a topic's partitions, its replication factor or one config, or a key of a stream. A nil value is not set.
 type Field struct {
 	Name   string `json:"name"`
 	Before *Value `json:"before,omitempty"`
@@ -75,8 +79,10 @@ func (f Field) IsConfig() bool {
 type Phase int
 
 // DENY comes first and goes last, so that access is never wider on the way than at either end.
+// A stream ends before its topics do, and starts once they and its access are there.
 const (
-	PhaseDeleteTopics Phase = iota
+	PhaseDeleteStreams Phase = iota
+	PhaseDeleteTopics
 	// PhaseDeleteReplaced comes apart, so that another delete that fails leaves these topics whole.
 	PhaseDeleteReplaced
 	PhaseWriteTopics
@@ -84,6 +90,7 @@ const (
 	PhaseCreateAllow
 	PhaseDeleteAllow
 	PhaseDeleteDeny
+	PhaseWriteStreams
 	PhaseOwnership
 )
 
@@ -92,6 +99,10 @@ func (s Step) Phase() Phase {
 	switch {
 	case !s.Writes():
 		return PhaseOwnership
+	case s.Kind == KindStream && s.Action == Delete:
+		return PhaseDeleteStreams
+	case s.Kind == KindStream:
+		return PhaseWriteStreams
 	case s.Destructive() && s.Recreate:
 		return PhaseDeleteReplaced
 	case s.Destructive():
@@ -108,9 +119,14 @@ func (s Step) Phase() Phase {
 	return PhaseDeleteDeny
 }
 
-// Writes reports whether the step changes the cluster.
+// Writes reports whether the step changes more than ownership.
 func (s Step) Writes() bool {
 	return s.Action != Adopt && s.Action != Release
+}
+
+// Calls reports whether the step is a call to the cluster. Any other is done in the transaction that journals it.
+func (s Step) Calls() bool {
+	return s.Writes() && s.Kind != KindStream
 }
 
 // Destructive reports whether the step deletes data.
@@ -118,7 +134,7 @@ func (s Step) Destructive() bool {
 	return s.Kind == KindTopic && s.Action == Delete
 }
 
-// Subject is the name of the topic, or of the resource that the binding is about.
+// Subject is the name of the topic or the stream, or of the resource that the binding is about.
 func (s Step) Subject() string {
 	if s.ACL != nil {
 		return s.ACL.Name
@@ -127,11 +143,27 @@ func (s Step) Subject() string {
 }
 
 // Needs is the name that a person's grants must cover to see, propose, approve or apply the step.
+// For a stream it is what all its AllNeeds start with.
 func (s Step) Needs() string {
-	if s.ACL != nil {
+	switch {
+	case s.ACL != nil:
 		return grants.NameOf(s.ACL.Resource)
+	case s.Stream != nil:
+		return grants.CommonPrefix(s.AllNeeds())
 	}
 	return s.Name
+}
+
+// AllNeeds lists the names on the plan's cluster that the step touches. Those of a stream are its copies, before and after.
+func (s Step) AllNeeds() []string {
+	if s.Stream == nil {
+		return []string{s.Needs()}
+	}
+	names := grants.NamesOf(*s.Stream).Destination
+	if s.Was != nil {
+		names = append(names, grants.NamesOf(*s.Was).Destination...)
+	}
+	return names
 }
 
 func (s Step) String() string {
@@ -141,7 +173,7 @@ func (s Step) String() string {
 	case s.Action == AddPartitions:
 		return "add partitions to topic " + s.Name
 	}
-	return string(s.Action) + " topic " + s.Name
+	return string(s.Action) + " " + string(s.Kind) + " " + s.Name
 }
 
 // Count is the number that the step gives to partitions or the replication factor, or 0.
@@ -176,7 +208,7 @@ func ScopeOf(steps []Step) kafka.Scope {
 	for _, step := range steps {
 		if step.Kind == KindACL {
 			scope.ACLs = true
-		} else {
+		} else if step.Kind == KindTopic {
 			scope.Topics = append(scope.Topics, step.Name)
 		}
 	}

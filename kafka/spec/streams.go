@@ -51,7 +51,7 @@ const (
 )
 
 // MaxStreams bounds the work of looking for loops, which compares streams with each other.
-const MaxStreams = 1000
+const MaxStreams = 200
 
 var (
 	streamKeys = newKeys("name", "source", "topics", "pattern", "prefix", "rename", "partitioning", "start", MaxBytesPerSecond, GroupID, "groups", "disabled", "clusters")

@@ -103,7 +103,7 @@ func (s *Service) carryOut(ctx context.Context, change store.Change, reviewed *p
 		if err := s.checkRights(ctx, change); err != nil {
 			return err
 		}
-		return apply.Run(ctx, client, reviewed, journal{s.db, change, reviewed}, s.patience)
+		return apply.Run(ctx, client, reviewed, streamKeeper{journal{s.db, change, reviewed}, s.clusters}, s.patience)
 	})
 	if err != nil {
 		return store.StateFailed, err.Error()
@@ -129,13 +129,13 @@ func (s *Service) whatMoved(ctx context.Context, change store.Change, reviewed *
 	if err != nil {
 		return nil, err
 	}
-	now, err := s.planChecked(ctx, revision, change.Cluster, change.Options)
+	now, err := s.planChecked(ctx, service.Operator(), revision, change.Cluster, change.Options)
 	if err != nil {
 		return nil, err
 	}
-	// What moved is stored as text, for readers who may not know of the other specs.
+	// What moved is stored as text, for readers who may not know of the other specs and streams.
 	for i, finding := range now.Plan.Findings {
-		now.Plan.Findings[i] = finding.WithoutOwner()
+		now.Plan.Findings[i] = finding.InBrief().WithoutOwner()
 	}
 	moved := plan.Moved(reviewed, now.Plan)
 	if len(moved) == 0 && now.Plan.Digest != change.Digest {
@@ -156,7 +156,7 @@ func (s *Service) checkRights(ctx context.Context, change store.Change) error {
 	if change.Emergency != "" {
 		role, allowed = grants.Admin, j.mustAllowEmergency(current)
 	}
-	if has, err := j.has(ctx, applier.ID, role, current); err != nil || !has {
+	if has, err := j.hasWithSources(ctx, applier.ID, role, current); err != nil || !has {
 		return cmp.Or(err, fmt.Errorf("%s no longer has the grants to apply this change", applier.Name))
 	}
 	return cmp.Or(j.mustStillStand(ctx, current), allowed)

@@ -33,17 +33,21 @@ func (j journal) Starting(ctx context.Context, indexes []int) error {
 func (j journal) Finished(ctx context.Context, results []apply.Result) error {
 	return j.db.Write(ctx, func(tx *store.Tx) error {
 		for _, result := range results {
-			step := j.plan.Steps[result.Index]
-			err := errors.Join(tx.FinishStep(ctx, j.change.ID, result), tx.Audit(ctx, j.entry(step, result)))
-			if err == nil && result.Outcome == apply.Done {
-				err = tx.Transfer(ctx, j.change.ClusterID, j.change.SpecID, step.Transfer())
-			}
-			if err != nil {
+			if err := j.record(ctx, tx, result); err != nil {
 				return err
 			}
 		}
 		return nil
 	})
+}
+
+func (j journal) record(ctx context.Context, tx *store.Tx, result apply.Result) error {
+	step := j.plan.Steps[result.Index]
+	err := errors.Join(tx.FinishStep(ctx, j.change.ID, result), tx.Audit(ctx, j.entry(step, result)))
+	if err != nil || result.Outcome != apply.Done {
+		return err
+	}
+	return tx.Transfer(ctx, j.change.ClusterID, j.change.SpecID, step.Transfer())
 }
 
 func (j journal) entry(step plan.Step, result apply.Result) store.Entry {

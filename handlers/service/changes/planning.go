@@ -26,6 +26,8 @@ type Preview struct {
 	ReadAt time.Time
 	// Unknown are the names in the text's clusters lists that the actor has no cluster for. They are set even if there is no plan.
 	Unknown []string
+	// Approvals is how many a change with this plan would need.
+	Approvals int
 }
 
 // Preview plans a text that needn't be saved, from a recent read. It writes nothing, here or on the cluster.
@@ -43,7 +45,7 @@ func (s *Service) Preview(ctx context.Context, actor service.Actor, draft specs.
 	if err := cmp.Or(s.clusters.Require(actor, cluster), mustBeInScope(scope, cluster)); err != nil {
 		return Preview{Unknown: unknown}, err
 	}
-	request := planRequest{parsed: parsed, warnings: warnings, scope: scope, cluster: cluster, read: s.clusters.Recent}
+	request := planRequest{parsed: parsed, warnings: warnings, scope: scope, cluster: cluster, read: s.clusters.Recent, reader: actor}
 	// A new spec owns nothing, even while its name is typed as another's.
 	if draft.Base != specs.NoBase {
 		request.spec = draft.Name
@@ -69,15 +71,18 @@ func (s *Service) fitFor(ctx context.Context, actor service.Actor, role grants.R
 	}
 	known, err := actor.KnownSpecs(ctx, s.db.Reader)
 	known.HideOwners(p.Findings)
-	return err
+	return cmp.Or(err, s.hideStreams(ctx, actor, p))
 }
 
 func mustCover(actor service.Actor, role grants.Role, cluster string, p *plan.Plan) error {
 	names := actor.Rights.On(role, cluster)
-	if slices.ContainsFunc(p.Steps, func(step plan.Step) bool { return !names.Cover(step.Needs()) }) {
+	if slices.ContainsFunc(p.Steps, func(step plan.Step) bool { return !names.CoverEach(step.AllNeeds()) }) {
 		return service.Errorf(service.Forbidden, "this takes the %s role on %s for every step, which your grants don't cover", role, cluster)
 	}
-	return nil
+	if !role.Includes(grants.Editor) {
+		return nil
+	}
+	return mayCopy(actor.Rights, p.Widened())
 }
 
 type planRequest struct {
@@ -88,6 +93,8 @@ type planRequest struct {
 	cluster        string
 	options        plan.Options
 	read           func(context.Context, string, kafka.Scope) (*kafka.State, error)
+	// reader is who asks. No source is read that they may not see.
+	reader service.Actor
 }
 
 func (s *Service) plan(ctx context.Context, request planRequest) (Preview, error) {
@@ -110,13 +117,16 @@ func (s *Service) plan(ctx context.Context, request planRequest) (Preview, error
 		if input.Unfinished, err = s.unfinishedReplacements(ctx, request.spec, input.State.ClusterID); err != nil {
 			return Preview{}, err
 		}
+		if input.Streams, err = s.streamInput(ctx, request, input.Desired); err != nil {
+			return Preview{}, err
+		}
 	} else {
 		// With its claims, the plan would remove all that the spec owns there.
 		warnings.Add(kafka.Error, kafka.Position{}, "this spec may not be applied to %s: its clusters are %s", request.cluster, usertext.Join(parsed.ClusterNames()))
 	}
 	p := plan.Make(input)
-	p.Findings = slices.Concat(p.Findings, warnings, s.unknownClusters(parsed, request.scope), s.aliasFindings(parsed, request, p)).WorstFirst()
-	return Preview{Plan: p, ReadAt: input.State.ReadAt}, nil
+	p.Findings = slices.Concat(p.Findings, s.forecasts(ctx, request, input, p), warnings, s.unknownClusters(parsed, request.scope), s.aliasFindings(parsed, request, p)).WorstFirst()
+	return Preview{Plan: p, ReadAt: input.State.ReadAt, Approvals: s.judge(s.db.Reader, request.reader).rules(request.cluster, p.ClusterID, p.Widened()).Approvals}, nil
 }
 
 // unknownClusters catches a misspelt name, which would silently leave its entries out. It
@@ -140,20 +150,21 @@ func (s *Service) unknownClusters(parsed *spec.Spec, scope grants.Scope) kafka.F
 func (s *Service) aliasFindings(parsed *spec.Spec, request planRequest, p *plan.Plan) kafka.Findings {
 	var findings kafka.Findings
 	severity := kafka.Warning
-	if _, named := parsed.Mentions[request.cluster]; !named && p.Offers.Release && !request.options.Release {
+	removes := p.Offers.Release && !request.options.Release || len(p.Steps) > 0 && p.Steps[0].Phase() == plan.PhaseDeleteStreams
+	if _, named := parsed.Mentions[request.cluster]; !named && removes {
 		severity = kafka.Error
 	}
 	for _, alias := range s.clusters.Aliases(request.cluster) {
 		if at, mentioned := parsed.Mentions[alias]; mentioned {
 			findings.Add(severity, at, "%[1]s and %[2]s are one cluster; under the name %[1]s, entries for %[2]s only are left out, "+
-				"and the ACLs and configs that the spec owns of them are removed", request.cluster, alias)
+				"and the ACLs, configs and streams that the spec owns of them are removed", request.cluster, alias)
 		}
 	}
 	return findings
 }
 
 // planRevision plans a stored revision from a fresh read.
-func (s *Service) planRevision(ctx context.Context, revision store.Revision, cluster string, options plan.Options) (Preview, error) {
+func (s *Service) planRevision(ctx context.Context, reader service.Actor, revision store.Revision, cluster string, options plan.Options) (Preview, error) {
 	text, err := s.db.Text(ctx, revision)
 	if err != nil {
 		return Preview{}, err
@@ -164,13 +175,13 @@ func (s *Service) planRevision(ctx context.Context, revision store.Revision, clu
 	}
 	return s.plan(ctx, planRequest{
 		spec: revision.Spec, revision: fmt.Sprintf("%d %d %s", revision.SpecID, revision.Number, revision.SHA256),
-		parsed: parsed, warnings: warnings, scope: revision.Scope, cluster: cluster, options: options, read: s.clusters.Read,
+		parsed: parsed, warnings: warnings, scope: revision.Scope, cluster: cluster, options: options, read: s.clusters.Read, reader: reader,
 	})
 }
 
 // planChecked also asks the broker about the topic steps, so that its refusals show before review.
-func (s *Service) planChecked(ctx context.Context, revision store.Revision, name string, options plan.Options) (Preview, error) {
-	preview, err := s.planRevision(ctx, revision, name, options)
+func (s *Service) planChecked(ctx context.Context, reader service.Actor, revision store.Revision, name string, options plan.Options) (Preview, error) {
+	preview, err := s.planRevision(ctx, reader, revision, name, options)
 	if err != nil {
 		return preview, err
 	}

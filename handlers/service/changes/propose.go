@@ -46,7 +46,7 @@ func (s *Service) planProposal(ctx context.Context, actor service.Actor, proposa
 	if err != nil {
 		return revision, Preview{}, err
 	}
-	preview, err := s.planChecked(ctx, revision, proposal.Cluster, proposal.Options)
+	preview, err := s.planChecked(ctx, actor, revision, proposal.Cluster, proposal.Options)
 	return revision, preview, err
 }
 
@@ -64,9 +64,9 @@ func touched(p *plan.Plan, scope grants.Scope) []string {
 	if len(p.Steps) == 0 {
 		return []string{scope.Prefix}
 	}
-	names := make([]string, len(p.Steps))
-	for i, step := range p.Steps {
-		names[i] = step.Needs()
+	names := make([]string, 0, len(p.Steps))
+	for _, step := range p.Steps {
+		names = append(names, step.AllNeeds()...)
 	}
 	slices.Sort(names)
 	return slices.Compact(names)

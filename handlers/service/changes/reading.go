@@ -63,7 +63,7 @@ func (s *Service) Get(ctx context.Context, actor service.Actor, id int64) (Detai
 		detail.Spec = service.AnotherSpec
 	}
 	known.HideOwners(detail.Plan.Findings)
-	return detail, nil
+	return detail, s.hideStreams(ctx, actor, detail.Plan)
 }
 
 // narrowTo leaves out what the rest of the spec adds around the steps. A reviewer is told when that hides a finding.
@@ -75,6 +75,9 @@ func (d *Detail) narrowTo(covered func(name string) bool) {
 		}
 	}
 	p.Same.ACLs = slices.DeleteFunc(p.Same.ACLs, func(acl kafka.ACL) bool { return !covered(grants.NameOf(acl.Resource)) })
+	p.Same.Streams = slices.DeleteFunc(p.Same.Streams, func(stream kafka.Stream) bool {
+		return !covered(grants.CommonPrefix(grants.NamesOf(stream).Destination))
+	})
 	p.Offers = plan.Options{}
 	var shown kafka.Findings
 	hidden := map[kafka.Severity]int{}

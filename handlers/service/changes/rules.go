@@ -27,15 +27,22 @@ func (s *Service) judge(r store.Reader, actor service.Actor) *judge {
 	return &judge{db: r, clusters: s.clusters, actor: actor, rights: map[int64]grants.Rights{}}
 }
 
+func (j *judge) rightsOf(ctx context.Context, personID int64) (grants.Rights, error) {
+	if rights, read := j.rights[personID]; read {
+		return rights, nil
+	}
+	rights, err := j.db.Rights(ctx, personID)
+	if err == nil {
+		j.rights[personID] = rights
+	}
+	return rights, err
+}
+
 // has reports whether a person has a role on every step of a change, now.
 func (j *judge) has(ctx context.Context, personID int64, role grants.Role, change store.Change) (bool, error) {
-	rights, read := j.rights[personID]
-	if !read {
-		var err error
-		if rights, err = j.db.Rights(ctx, personID); err != nil {
-			return false, err
-		}
-		j.rights[personID] = rights
+	rights, err := j.rightsOf(ctx, personID)
+	if err != nil {
+		return false, err
 	}
 	return j.db.Covers(ctx, rights.On(role, j.nameFor(role, change)), change)
 }
@@ -99,13 +106,13 @@ func (j *judge) addApprovals(ctx context.Context, change *store.Change) error {
 		// An approval counts only while its author could still give it.
 		counts := !pending
 		if pending && err == nil {
-			counts, err = j.has(ctx, person.ID, grants.Approver, *change)
+			counts, err = j.hasWithSources(ctx, person.ID, grants.Approver, *change)
 		}
 		if counts {
 			change.Approvers = append(change.Approvers, person.Name)
 		}
 	}
-	change.Needed = j.clusters.Rules(change.Cluster, change.ClusterID).Approvals
+	change.Needed = j.rules(change.Cluster, change.ClusterID, change.Widened).Approvals
 	if change.State == store.StateOpen && len(change.Approvers) >= change.Needed {
 		change.State = store.StateApproved
 	}
@@ -124,7 +131,7 @@ func (j *judge) mustBeAnother(ctx context.Context, change store.Change, verb str
 	if change.AuthorID == j.actor.ID {
 		return service.Errorf(service.Forbidden, "you proposed this change, so someone else must %s it", verb)
 	}
-	if err := j.require(ctx, grants.Approver, change); err != nil {
+	if err := j.requireWithSources(ctx, grants.Approver, change); err != nil {
 		return err
 	}
 	authors, err := j.db.UnreviewedAuthors(ctx, change)
@@ -166,7 +173,7 @@ func (j *judge) mayWithdraw(ctx context.Context, change store.Change) error {
 
 // mayStart is all that an apply takes but the approvals.
 func (j *judge) mayStart(ctx context.Context, role grants.Role, change store.Change) error {
-	if err := cmp.Or(j.require(ctx, role, change), mustBePending(change)); err != nil {
+	if err := cmp.Or(j.requireWithSources(ctx, role, change), mustBePending(change)); err != nil {
 		return err
 	}
 	if change.Blocked {
@@ -177,7 +184,7 @@ func (j *judge) mayStart(ctx context.Context, role grants.Role, change store.Cha
 
 // mustStillStand refuses a change that its author couldn't propose now.
 func (j *judge) mustStillStand(ctx context.Context, change store.Change) error {
-	has, authorErr := j.has(ctx, change.AuthorID, grants.Editor, change)
+	has, authorErr := j.hasWithSources(ctx, change.AuthorID, grants.Editor, change)
 	latest, err := j.db.LatestOf(ctx, change.SpecID)
 	switch err := errors.Join(authorErr, err); {
 	case err != nil:
@@ -197,6 +204,11 @@ func (j *judge) mayApply(ctx context.Context, change store.Change) error {
 func (j *judge) mustAllowEmergency(change store.Change) error {
 	if !j.clusters.Rules(change.Cluster, change.ClusterID).Emergency {
 		return service.Errorf(service.Forbidden, "the configuration doesn't allow an emergency apply on %s", change.Cluster)
+	}
+	for _, stream := range change.Widened {
+		if !j.clusters.Rules(stream.Source, stream.SourceID).Emergency {
+			return service.Errorf(service.Forbidden, "the configuration doesn't allow an emergency apply on %s, which stream %s copies from", stream.Source, stream.Name)
+		}
 	}
 	return nil
 }

@@ -37,6 +37,9 @@ func declared(parsed *spec.Spec, names []string) map[plan.Object]bool {
 		for _, binding := range desired.ACLs {
 			objects[plan.Object{Kind: plan.KindACL, Key: binding.Key()}] = true
 		}
+		for _, stream := range desired.Streams {
+			objects[plan.Object{Kind: plan.KindStream, Key: stream.Name}] = true
+		}
 	}
 	return objects
 }
@@ -59,7 +62,7 @@ func (s *Service) planHandover(ctx context.Context, r store.Reader, actor servic
 		moved[id], h.kept[id] = declared(m.moved.Taken, names), declared(m.Source.parsed, names)
 	}
 	h.taken = slices.DeleteFunc(owned, func(o store.Owned) bool { return !moved[o.ClusterID][o.Object] })
-	if err := mustReach(live, m.Target.Latest.Scope, h.taken); err != nil {
+	if err := mustReach(ctx, r, live, m.Target.Latest.Scope, h.taken); err != nil {
 		return h, service.BadField("target", "spec %s can't take this: %v", m.Target.Latest.Spec, service.AsError(err))
 	}
 	for _, d := range deployments {
@@ -82,7 +85,7 @@ func (s *Service) planHandover(ctx context.Context, r store.Reader, actor servic
 func (h handover) carryOut(ctx context.Context, tx *store.Tx, actor service.Actor, m Moving) error {
 	source, target := m.Source.Latest, m.Target.Latest
 	for _, object := range h.taken {
-		step, err := stepOn(object.Object)
+		step, err := stepOn(ctx, tx.Reader, object.Object)
 		entry, names := actor.Entry(string(object.Kind)+".move", step.Subject()), h.names[object.ClusterID]
 		entry.Cluster, entry.Prefix = names[max(0, slices.IndexFunc(names, target.Scope.HasCluster))], step.Needs()
 		entry.Detail = fmt.Sprintf("moved %s %s to another spec, with no write to the cluster", object.Kind, step.Name)

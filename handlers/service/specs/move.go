@@ -13,7 +13,7 @@ import (
 	"kastellan/store"
 )
 
-// Move asks for topics and ACL entries to go from one spec to another.
+// Move asks for topics, ACL entries and streams to go from one spec to another.
 type Move struct {
 	Source, Target string
 	// Keys are those of spec.Item, in the revision SourceBase.
@@ -138,6 +138,9 @@ func (m Moving) summary(named int) string {
 	}
 	if bindings := len(m.moved.Taken.Bindings()); bindings > 0 {
 		what = append(what, usertext.Count(bindings, "ACL binding"))
+	}
+	if streams := len(m.moved.Taken.Streams); streams > 0 {
+		what = append(what, usertext.Count(streams, "stream"))
 	}
 	return "Move " + usertext.Join(what)
 }

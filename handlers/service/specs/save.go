@@ -69,7 +69,7 @@ func (s *Service) save(ctx context.Context, actor service.Actor, action string, 
 		if latest.Number > 0 {
 			next.Scope = latest.Scope
 		}
-		if next.Topics+next.Bindings == 0 {
+		if len(entries(parsed)) == 0 {
 			next.Prefix = next.Scope.Prefix
 		}
 		if err := cmp.Or(checkBase(draft, latest), mustFit(actor, parsed, next.Scope), actor.RequireOn(grants.Editor, next.Scope)); err != nil {
@@ -144,7 +144,7 @@ func (s *Service) prepare(ctx context.Context, actor service.Actor, draft Draft)
 
 // describe is what a revision says of its text.
 func describe(parsed *spec.Spec, scope grants.Scope) store.Revision {
-	revision := store.Revision{Scope: scope, Topics: len(parsed.Topics), Bindings: len(parsed.Bindings()), Prefix: scope.Prefix}
+	revision := store.Revision{Scope: scope, Topics: len(parsed.Topics), Bindings: len(parsed.Bindings()), Streams: len(parsed.Streams), Prefix: scope.Prefix}
 	var names []string
 	for _, entry := range entries(parsed) {
 		names = append(names, entry.needs)
@@ -169,7 +169,11 @@ func auditValues(r store.Revision) string {
 	if r.Number == 0 {
 		return ""
 	}
-	return service.Values{
+	values := service.Values{
 		"revision": strconv.Itoa(r.Number), "topics": strconv.Itoa(r.Topics), "bindings": strconv.Itoa(r.Bindings), "sha256": r.SHA256,
-	}.JSON()
+	}
+	if r.Streams > 0 {
+		values["streams"] = strconv.Itoa(r.Streams)
+	}
+	return values.JSON()
 }

@@ -24,7 +24,7 @@ func (s Scope) within(actor service.Actor) grants.Scope {
 	return widest
 }
 
-// entry is a topic or an ACL entry, with the name that a grant or scope must cover.
+// entry is a topic, an ACL entry or a stream, with the name that a grant or scope must cover.
 type entry struct {
 	what, needs string
 	kafka.Position
@@ -37,6 +37,12 @@ func entries(parsed *spec.Spec) []entry {
 	}
 	for _, acl := range parsed.ACLs {
 		all = append(all, entry{"an ACL on " + acl.Resource.String(), grants.NameOf(acl.Resource), acl.Position})
+	}
+	for _, stream := range parsed.Streams {
+		// A disabled one may name no topic. The step that deletes it is checked like any other.
+		if copies := grants.NamesOf(stream.Resolve("", "", "")).Destination; len(copies) > 0 {
+			all = append(all, entry{"what stream " + stream.Name + " writes", grants.CommonPrefix(copies), stream.Position})
+		}
 	}
 	return all
 }
@@ -144,7 +150,7 @@ func (s *Service) ParseDraft(ctx context.Context, actor service.Actor, draft Dra
 	return parsed, warnings, scope, err
 }
 
-// MapClusters replaces names in a text's clusters lists with those of registered clusters. It saves nothing.
+// MapClusters replaces names in a text's clusters lists and sources with those of registered clusters. It saves nothing.
 func (s *Service) MapClusters(ctx context.Context, actor service.Actor, text string, names map[string]string) (string, error) {
 	if err := actor.Require(grants.Editor); err != nil {
 		return text, err

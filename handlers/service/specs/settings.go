@@ -88,7 +88,7 @@ func (s *Service) SetScope(ctx context.Context, actor service.Actor, name string
 		}
 		owned, err := tx.OwnedBy(ctx, latest.SpecID)
 		names, namesErr := s.liveNames(ctx, tx.Reader)
-		err = cmp.Or(err, namesErr, mustReach(names, scope, owned))
+		err = cmp.Or(err, namesErr, mustReach(ctx, tx.Reader, names, scope, owned))
 		// The new readers may see how they got the spec, unless it came from names beside theirs.
 		if latest.Scope.HasName(scope.Prefix) {
 			entry.Prefix = scope.Prefix
@@ -123,9 +123,9 @@ func (s *Service) liveNames(ctx context.Context, r store.Reader) (map[string][]s
 }
 
 // mustReach refuses a scope that would leave a spec with objects that it could never change or release again.
-func mustReach(names map[string][]string, scope grants.Scope, owned []store.Owned) error {
+func mustReach(ctx context.Context, r store.Reader, names map[string][]string, scope grants.Scope, owned []store.Owned) error {
 	for _, object := range owned {
-		step, err := stepOn(object.Object)
+		step, err := stepOn(ctx, r, object.Object)
 		switch {
 		case err != nil:
 			return err
@@ -141,12 +141,22 @@ func mustReach(names map[string][]string, scope grants.Scope, owned []store.Owne
 }
 
 // stepOn names an owned object as a step on it would.
-func stepOn(object plan.Object) (plan.Step, error) {
-	if object.Kind == plan.KindTopic {
-		return plan.Step{Kind: object.Kind, Name: object.Key}, nil
+func stepOn(ctx context.Context, r store.Reader, object plan.Object) (plan.Step, error) {
+	step := plan.Step{Kind: object.Kind, Name: object.Key}
+	switch object.Kind {
+	case plan.KindACL:
+		acl, err := kafka.ParseACLKey(object.Key)
+		step.Name, step.ACL = acl.String(), &acl
+		return step, err
+	case plan.KindStream:
+		stream, err := r.Stream(ctx, object.Key)
+		if err == nil {
+			step.Stream = &stream.Stream
+		}
+		return step, err
+	default:
+		return step, nil
 	}
-	acl, err := kafka.ParseACLKey(object.Key)
-	return plan.Step{Kind: object.Kind, Name: acl.String(), ACL: &acl}, err
 }
 
 func scopeValues(scope grants.Scope) string {

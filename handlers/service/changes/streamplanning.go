@@ -1,0 +1,138 @@
+package changes
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"kastellan/handlers/service"
+	"kastellan/kafka"
+	"kastellan/kafka/cluster"
+	"kastellan/kafka/plan"
+	"kastellan/kafka/spec"
+	"kastellan/store"
+)
+
+func definitions(ctx context.Context, r store.Reader) ([]kafka.Stream, error) {
+	stored, err := r.Streams(ctx)
+	streams := make([]kafka.Stream, len(stored))
+	for i, stream := range stored {
+		streams[i] = stream.Stream
+	}
+	return streams, err
+}
+
+// streamInput contacts a source only if that has never answered, to learn its id.
+func (s *Service) streamInput(ctx context.Context, request planRequest, desired spec.Desired) (plan.StreamInput, error) {
+	existing, existingErr := definitions(ctx, s.db.Reader)
+	known, err := s.db.ClusterIDs(ctx)
+	input := plan.StreamInput{Cluster: request.cluster, IDs: map[string]string{}, Existing: existing}
+	for _, name := range s.clusters.Names() {
+		if !slices.ContainsFunc(desired.Streams, func(stream spec.Stream) bool { return stream.Source == name && !stream.Disabled }) {
+			continue
+		}
+		if input.IDs[name] = known[name]; known[name] == "" && request.reader.Rights.Sees(name) {
+			// Why it can't be read is told by the forecast.
+			if state, err := request.read(ctx, name, kafka.Scope{}); err == nil {
+				input.IDs[name] = state.ClusterID
+			}
+		}
+	}
+	return input, errors.Join(existingErr, err)
+}
+
+// forecasts reads both sides of each stream that a plan makes or widens.
+func (s *Service) forecasts(ctx context.Context, request planRequest, input plan.Input, p *plan.Plan) kafka.Findings {
+	steps := slices.DeleteFunc(slices.Clone(p.Steps), func(step plan.Step) bool { return !step.Widens() })
+	findings := make([]kafka.Findings, len(steps))
+	// A source that is down is waited for once, however many streams it has.
+	listings := map[string]func() (*kafka.State, error){}
+	var group errgroup.Group
+	group.SetLimit(4)
+	for i, step := range steps {
+		source := step.Stream.Source
+		if !request.reader.Rights.SeesSource(*step.Stream) {
+			findings[i].Add(kafka.Warning, kafka.Position{}, "stream %s was not checked, since your grants don't cover what it reads on %s", step.Name, kafka.Visible(source))
+			continue
+		}
+		if listings[source] == nil {
+			listings[source] = sync.OnceValues(func() (*kafka.State, error) { return s.listSource(ctx, request, source) })
+		}
+		list := listings[source]
+		group.Go(func() error {
+			read, err := s.readStream(ctx, request, step, list, input.State)
+			if err != nil {
+				read = plan.StreamRead{Problem: err.Error()}
+			}
+			findings[i] = plan.Forecast(input, p, step, read)
+			return nil
+		})
+	}
+	_ = group.Wait() // Each failure is a finding.
+	return slices.Concat(findings...)
+}
+
+func (s *Service) listSource(ctx context.Context, request planRequest, name string) (*kafka.State, error) {
+	if known := s.clusters.Names(); !slices.Contains(known, name) {
+		return nil, errors.New(service.NoSuchCluster(name, known))
+	}
+	return request.read(ctx, name, kafka.Scope{})
+}
+
+func (s *Service) readStream(ctx context.Context, request planRequest, step plan.Step, list func() (*kafka.State, error), destination *kafka.State) (plan.StreamRead, error) {
+	var read plan.StreamRead
+	stream := *step.Stream
+	listing, err := list()
+	if err != nil {
+		return read, err
+	}
+	if listing.ClusterID != stream.SourceID {
+		return read, errors.New("it was identified only just now; plan again")
+	}
+	read.Topics = step.Joining(listing)
+	onSource, onDestination := plan.CopyScopes(stream, read.Topics, destination)
+	var errs [3]error
+	read.Source, errs[0] = request.read(ctx, stream.Source, onSource)
+	read.Destination, errs[1] = request.read(ctx, stream.Destination, onDestination)
+	errs[2] = s.clusters.Use(stream.Source, func(client *cluster.Client) (err error) {
+		read.Group, err = client.Group(ctx, stream.GroupID)
+		return err
+	})
+	if err := errors.Join(errs[:]...); err != nil {
+		return read, err
+	}
+	if err := s.measure(ctx, stream, &read); err != nil {
+		read.Unmeasured = err.Error()
+	}
+	return read, nil
+}
+
+func (s *Service) measure(ctx context.Context, stream kafka.Stream, read *plan.StreamRead) error {
+	copies := make([]string, len(read.Topics))
+	for i, topic := range read.Topics {
+		copies[i] = stream.CopyOf(topic)
+	}
+	return errors.Join(s.clusters.Use(stream.Source, func(client *cluster.Client) (err error) {
+		topics := present(read.Source, read.Topics)
+		read.Sizes = client.Sizes(ctx, topics)
+		read.Ranges, err = client.Offsets(ctx, topics)
+		return err
+	}), s.clusters.Use(stream.Destination, func(client *cluster.Client) (err error) {
+		read.Held, err = client.Offsets(ctx, present(read.Destination, copies))
+		return err
+	}))
+}
+
+// present picks the topics of these names that a cluster lists.
+func present(state *kafka.State, names []string) []kafka.Topic {
+	var topics []kafka.Topic
+	for _, name := range names {
+		if topic, listed := state.Topics[name]; listed {
+			topics = append(topics, topic)
+		}
+	}
+	return topics
+}
