@@ -75,10 +75,13 @@ func (c *Codecs) Unpack(codec Codec, packed []byte) (unpacked []byte, err error)
 	default:
 		return nil, fmt.Errorf("it has the unknown codec %d", codec)
 	}
-	if err != nil && !errors.Is(err, ErrTooLarge) {
+	switch {
+	case len(unpacked) > MaxUnpacked || errors.Is(err, ErrTooLarge):
+		return nil, ErrTooLarge
+	case err != nil:
 		return nil, fmt.Errorf("it can't be decompressed: %w", err)
 	}
-	return unpacked, err
+	return unpacked, nil
 }
 
 func (c *Codecs) readAll(reader io.Reader) ([]byte, error) {

@@ -18,6 +18,8 @@ type cut struct {
 	// Only records from `from` up to before barrier are taken.
 	from    point
 	barrier int64
+	// alone keeps its records out of other cuts' batches, which they would bring down.
+	alone bool
 	// partitions is the number to hash keys by, or 0 by identity.
 	partitions int32
 	// limit is the largest batch that the destination takes. Batches under mergeBelow are merged.
@@ -61,7 +63,7 @@ func (c *cutter) cutAll(cuts []*cut) {
 		}
 		job.round = &round{end: job.from, acked: marks{partitions: job.partitions}}
 		job.err = c.cut(job)
-		if job.partitions == 0 || i+1 == len(cuts) || cuts[i+1].topic != job.topic {
+		if job.partitions == 0 || job.alone || i+1 == len(cuts) || cuts[i+1].topic != job.topic || cuts[i+1].alone {
 			c.sealAll(job)
 		}
 	}
@@ -79,7 +81,7 @@ func (c *cutter) cut(job *cut) error {
 		data, job.largest = rest, max(job.largest, len(b))
 		if b.Legacy() {
 			err = c.cutLegacy(job, b)
-		} else if err = b.Verify(); err == nil && b.NextOffset() > job.round.end.offset {
+		} else if err = b.Verify(); err == nil {
 			err = c.cutBatch(job, b, rest, aborts.skips(b))
 		}
 		if err != nil {
@@ -91,7 +93,10 @@ func (c *cutter) cut(job *cut) error {
 
 func (c *cutter) cutBatch(job *cut, b batch.Batch, rest []byte, skip bool) error {
 	end := point{min(b.NextOffset(), job.barrier), b.LeaderEpoch()}
-	if b.BaseOffset() >= job.barrier {
+	switch {
+	case end.offset <= job.round.end.offset:
+		return nil
+	case b.BaseOffset() >= job.barrier:
 		job.round.end.offset = job.barrier
 		return nil
 	}

@@ -15,8 +15,10 @@ const (
 	// a hundred quiet streams could not all have.
 	smallFetch = 256 << 10
 	largeFetch = 4 << 20
-	// A fetch waits on the broker for longPoll, or for shortPoll if it left out a feed that will soon have room.
+	// A fetch that waits on the broker can't be changed. It waits for shortPoll if it left out a feed that
+	// will soon have room, and for busyPoll while an answer from the destination could rewind one.
 	longPoll  = 500 * time.Millisecond
+	busyPoll  = 50 * time.Millisecond
 	shortPoll = 10 * time.Millisecond
 )
 
@@ -113,6 +115,9 @@ func (f *fetcher) pick(now time.Time) (wait time.Duration) {
 		feed := f.feeds[(f.turn+i)%len(f.feeds)]
 		switch failing := feed.flow.failing > 0; {
 		case !feed.open(now):
+			if feed.flow.rewinding || len(feed.rounds) > 0 {
+				wait = min(wait, busyPoll)
+			}
 		case failing && (len(feed.rounds) > 0 || f.parked >= window/4):
 			// It only probes a sink that is failing, and leaves the memory to the others.
 		case len(feed.rounds) >= mostRounds:
@@ -120,6 +125,9 @@ func (f *fetcher) pick(now time.Time) (wait time.Duration) {
 		case now.Before(feed.trouble.retryAt):
 			wait = min(wait, max(feed.trouble.retryAt.Sub(now), shortPoll))
 		default:
+			if len(feed.rounds) > 0 {
+				wait = min(wait, busyPoll)
+			}
 			// A fetch ends in part of a batch, which is read again. With large batches, more at once wastes less.
 			maxBytes := min(max(8*feed.largest, 1<<20), largeFetch) &^ (1<<20 - 1)
 			f.asks = append(f.asks, ask{feed, feed.sourceID, feed.next, feed.leader.epoch, int32(maxBytes)}) //nolint:gosec // It is at most largeFetch.

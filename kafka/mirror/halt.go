@@ -13,21 +13,23 @@ import (
 type halt struct {
 	kafka.Halt
 	words string
-	// at is the offset that can't be copied. All before it still is.
+	// at is the offset that can't be copied. All before it still is. It is NoOffset if nothing can be.
 	at int64
 	// retryAt is zero if only a person can end it.
 	retryAt time.Time
 }
 
-// barrier is the offset before which a feed must stop.
+// barrier is the offset before which a feed must stop. A retry takes only the record that failed.
 func (h *halt) barrier(now time.Time) int64 {
 	switch {
-	case h == nil, !h.retryAt.IsZero() && !now.Before(h.retryAt):
+	case h == nil:
 		return math.MaxInt64
-	case h.retryAt.IsZero():
-		return kafka.NoOffset
+	case h.retryAt.IsZero() || now.Before(h.retryAt):
+		return h.at
+	case h.at == kafka.NoOffset:
+		return math.MaxInt64
 	}
-	return h.at
+	return h.at + 1
 }
 
 func (h *halt) passedBy(position int64) bool {

@@ -161,7 +161,8 @@ func (w *Worker) cutOf(f *feed, answer *kmsg.FetchResponseTopicPartition, now ti
 	fl := f.flow
 	c := &cut{
 		topic: f.Topic, partition: f.Partition, data: answer.RecordBatches, aborted: answer.AbortedTransactions,
-		from: f.next, barrier: f.halt.barrier(now), partitions: fl.partitions(), limit: fl.limit(), mergeBelow: tinyBatch,
+		from: f.next, barrier: f.halt.barrier(now), alone: f.halt != nil,
+		partitions: fl.partitions(), limit: fl.limit(), mergeBelow: tinyBatch,
 	}
 	if f.ahead.partitions == c.partitions {
 		c.ahead = f.ahead.upTo

@@ -2,6 +2,7 @@ package mirror
 
 import (
 	"testing"
+	"time"
 
 	"kastellan/kafka"
 )
@@ -24,4 +25,77 @@ func TestAStopAndAStartRepeatNothing(t *testing.T) {
 			t.Errorf("%d duplicates, incidents %v", duplicates, w.incidents)
 		}
 	})
+}
+
+func TestWorkersHandPartitionsOverWithoutRepeats(t *testing.T) {
+	bothWays(t, func(t *testing.T, partitioning kafka.Partitioning) {
+		w := newWorld(t, partitioning, 6)
+		first := w.start()
+		w.awaitCopied(first)
+		second := w.start()
+		w.await(second, "half of the partitions", func(r kafka.StreamReport) bool {
+			w.write(5, 100)
+			return len(r.Partitions) == 3 && r.Records > 0
+		})
+		if err := first.Stop(t.Context()); err != nil {
+			t.Fatal(err)
+		}
+		w.write(5, 100)
+		w.awaitCopied(second)
+		if duplicates := w.check(); duplicates > 0 {
+			t.Errorf("%d duplicates", duplicates)
+		}
+	})
+}
+
+func TestAPausedPartitionShowsItsLag(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, kafka.ByIdentity, 2)
+	w.write(5, 10)
+	worker := w.start()
+	w.awaitCopied(worker)
+	w.update(worker, kafka.StreamControl{Paused: []kafka.TopicPartition{{Topic: "in", Partition: 1}}})
+	w.write(7, 10)
+	w.awaitCopied(worker, 0)
+	report := w.await(worker, "the lag", func(r kafka.StreamReport) bool { return r.Partitions[1].Lag() == 7 })
+	later := time.Now().Add(time.Hour)
+	if flowing, paused := report.Partitions[0], report.Partitions[1]; paused.State != kafka.PartitionPaused || paused.Records != 5 ||
+		paused.Delay(later).Round(10*time.Minute) != time.Hour || flowing.Delay(later) != 0 {
+		t.Errorf("got %+v", report)
+	}
+}
+
+func TestRoutesComeAndGo(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, kafka.ByIdentity, 2)
+	routes := w.orders.Routes
+	w.orders.Routes = nil
+	worker := w.start()
+	for range 3 {
+		w.write(5, 10)
+		w.orders.Routes = routes
+		w.update(worker, kafka.StreamControl{})
+		w.awaitCopied(worker)
+		w.orders.Routes = nil
+		if w.update(worker, kafka.StreamControl{}); len(worker.Report().Partitions) > 0 {
+			t.Fatalf("got %+v", worker.Report())
+		}
+	}
+	if duplicates := w.check(); duplicates > 0 {
+		t.Errorf("%d duplicates", duplicates)
+	}
+}
+
+func TestLanesShareABrokersPartitions(t *testing.T) {
+	for brokers := int32(1); brokers <= 6; brokers++ {
+		var counts [lanes]int
+		for i := range int32(64) {
+			counts[laneOf(0, "orders", i*brokers).number]++
+		}
+		for _, count := range counts {
+			if count == 0 {
+				t.Errorf("with %d brokers: %v", brokers, counts)
+			}
+		}
+	}
 }

@@ -48,10 +48,8 @@ func (f *fake) connect(options ...kgo.Opt) *kgo.Client {
 }
 
 func (f *fake) create(topic string, partitions int32) {
-	request := kmsg.NewPtrCreateTopicsRequest()
-	request.Topics = []kmsg.CreateTopicsRequestTopic{{Topic: topic, NumPartitions: partitions, ReplicationFactor: 1}}
-	if code := must(request.RequestWith(f.t.Context(), f.client)).Topics[0].ErrorCode; code != 0 {
-		f.t.Fatalf("creating %s: error %d", topic, code)
+	if err := f.CreateTopic(topic, partitions, nil); err != nil {
+		f.t.Fatal(err)
 	}
 }
 
