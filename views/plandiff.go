@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"kastellan/kafka/plan"
+	"kastellan/kafka/spec"
+	"kastellan/kafka/usertext"
 )
 
 const (
@@ -19,9 +21,11 @@ type DiffQuery struct {
 	Show plan.Verdict
 }
 
-// block is one topic, or bindings of one principal. Rows with no step are folded.
+// block is one topic, one stream, or bindings of one principal. Rows with no step are folded.
 type block struct {
+	// topic is a stream if kind says so.
 	topic     *plan.TopicDiff
+	kind      plan.Kind
 	principal string
 	fields    folded[plan.FieldRow]
 	access    folded[plan.AccessRow]
@@ -56,26 +60,33 @@ type diffLayout struct {
 	pages  [][]block
 	// same is the first page of the objects with no step, which a reader unfolds.
 	same []block
-	// sameTopics and samePrincipals count them all.
-	sameTopics, samePrincipals int
-	moreSame                   bool
+	// sameObjects and samePrincipals count them all.
+	sameObjects    map[plan.Kind]int
+	samePrincipals int
+	moreSame       bool
 }
 
 func layOut(p *plan.Plan, query DiffQuery) diffLayout {
 	diff := p.Diff()
-	layout := diffLayout{counts: diff.Counts()}
+	layout := diffLayout{counts: diff.Counts(), sameObjects: map[plan.Kind]int{}}
 	diff = diff.Filter(query.Text, query.Show)
 	// Whoever searches wants to see what matches, changed or not.
 	unfold := query.Text != "" || query.Show != ""
 	var changed, same []block
-	for i, topic := range diff.Topics {
-		b := block{topic: &diff.Topics[i], fields: fold(topic.Rows, func(r plan.FieldRow) bool { return r.Verdict == plan.Unchanged })}
-		if topic.Verdict == plan.Unchanged && !unfold {
-			same, layout.sameTopics = append(same, b), layout.sameTopics+1
-		} else {
-			changed = append(changed, b)
+	add := func(kind plan.Kind, objects []plan.TopicDiff) {
+		for i, object := range objects {
+			b := block{topic: &objects[i], kind: kind, fields: fold(object.Rows, func(r plan.FieldRow) bool { return r.Verdict == plan.Unchanged })}
+			if object.Verdict == plan.Unchanged && !unfold {
+				same = append(same, b)
+				layout.sameObjects[kind]++
+			} else {
+				changed = append(changed, b)
+			}
 		}
 	}
+	// Streams are few, and send data elsewhere, so they are never on a later page.
+	add(plan.KindStream, diff.Streams)
+	add(plan.KindTopic, diff.Topics)
 	for _, principal := range diff.Principals {
 		if principal.Same() && !unfold {
 			same, layout.samePrincipals = append(same, accessBlocks(principal)...), layout.samePrincipals+1
@@ -127,7 +138,30 @@ func hasVerdict(row plan.AccessRow, verdict plan.Verdict) bool {
 	return slices.ContainsFunc(row.Operations, func(o plan.OperationDiff) bool { return o.Verdict == verdict })
 }
 
-func topicNote(topic *plan.TopicDiff) string {
+func (l diffLayout) sameInWords() string {
+	words := usertext.Count(l.sameObjects[plan.KindTopic], "topic")
+	if streams := l.sameObjects[plan.KindStream]; streams > 0 {
+		words += ", " + usertext.Count(streams, "stream")
+	}
+	return words + ", and the access of " + usertext.Count(l.samePrincipals, "principal")
+}
+
+// unset is what holds for a field that loses its value.
+func (b block) unset(field string) string {
+	switch {
+	case b.kind == plan.KindTopic:
+		return "the broker's default"
+	case field == spec.MaxBytesPerSecond:
+		return "no limit"
+	}
+	return ""
+}
+
+func (b block) note() string {
+	topic := b.topic
+	if b.kind == plan.KindStream && topic.Verdict == plan.Removed {
+		return "delete; what it copied stays"
+	}
 	switch topic.Verdict {
 	case plan.Added:
 		return "new"

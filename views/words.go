@@ -13,6 +13,7 @@ import (
 
 	"kastellan/kafka"
 	"kastellan/kafka/plan"
+	"kastellan/kafka/spec"
 	"kastellan/kafka/usertext"
 	"kastellan/store"
 )
@@ -199,6 +200,8 @@ func readable(name, text string) string {
 		return "unlimited"
 	case strings.HasSuffix(name, ".bytes") && number >= 1024:
 		return humanize.IBytes(uint64(number))
+	case name == spec.MaxBytesPerSecond && number >= 1024:
+		return humanize.IBytes(uint64(number)) + "/s"
 	case strings.HasSuffix(name, ".ms") && number >= 1000:
 		return duration(number)
 	}

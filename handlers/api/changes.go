@@ -58,6 +58,8 @@ type Step struct {
 	ACL      *kafka.ACL    `json:"acl,omitempty"`
 	Outcome  apply.Outcome `json:"outcome,omitempty"`
 	Detail   string        `json:"detail,omitempty"`
+	// Link is the page of a stream that the step has made or altered.
+	Link string `json:"link,omitempty"`
 }
 
 // Event is a comment, an approval or a change of state. For stale and failed, the text says why.
@@ -89,6 +91,9 @@ func changeOf(d changes.Detail) Change {
 	}
 	for _, result := range d.Results {
 		change.Steps[result.Index].Outcome, change.Steps[result.Index].Detail = result.Outcome, result.Detail
+		if step := d.Plan.Steps[result.Index]; result.Outcome == apply.Done && step.Phase() == plan.PhaseWriteStreams {
+			change.Steps[result.Index].Link = "/streams/" + step.Name
+		}
 	}
 	for i, event := range d.Events {
 		change.Events[i] = Event(event)

@@ -24,6 +24,7 @@ type report struct {
 	Valid    bool           `json:"valid"`
 	Topics   []spec.Topic   `json:"topics"`
 	ACLs     []spec.Binding `json:"acls"`
+	Streams  []spec.Stream  `json:"streams,omitempty"`
 	Findings kafka.Findings `json:"findings"`
 }
 
@@ -32,7 +33,7 @@ func Validate() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "validate FILE...",
 		Short: "Check specs without a cluster, and print what they declare",
-		Long: "Checks each file as a spec of its own, and prints its topics and ACL bindings.\n" +
+		Long: "Checks each file as a spec of its own, and prints its topics, ACL bindings and streams.\n" +
 			"A file whose name ends in .csv is read as CSV, and so is standard input if it has CSV rows.\n" +
 			"The file - is standard input. The exit status is 0 if all are valid, and 1 otherwise.",
 		Args: cobra.MinimumNArgs(1),
@@ -72,7 +73,7 @@ func validateFile(name string, stdin io.Reader, csv spec.CSVOptions) report {
 	parsed, findings := check(name, content, csv)
 	r.Findings, r.Valid = append(r.Findings, findings...), !findings.HasError()
 	if r.Valid {
-		r.Topics, r.ACLs = append(r.Topics, parsed.Topics...), parsed.Bindings()
+		r.Topics, r.ACLs, r.Streams = append(r.Topics, parsed.Topics...), parsed.Bindings(), parsed.Streams
 	}
 	return r
 }
@@ -116,16 +117,46 @@ func printText(to io.Writer, reports []report) error {
 		for _, binding := range r.ACLs {
 			fmt.Fprintf(out, "acl %s%s\n", binding.ACL, qualifiers(binding.Disabled, binding.Clusters))
 		}
+		for _, stream := range r.Streams {
+			fmt.Fprintf(out, "stream %s%s%s\n", stream.Name, streamValues(stream), qualifiers(stream.Disabled, stream.Clusters))
+		}
 		for _, finding := range r.Findings {
 			fmt.Fprintf(out, "%s: %s: %s\n", finding.In(r.File), finding.Severity, finding.Message)
 		}
 		if r.Valid {
-			fmt.Fprintf(out, "%s: valid: %s, %s\n", r.File, usertext.Count(len(r.Topics), "topic"), usertext.Count(len(r.ACLs), "ACL binding"))
+			fmt.Fprintf(out, "%s: valid: %s\n", r.File, r.counts())
 		} else {
 			fmt.Fprintf(out, "%s: invalid: %s\n", r.File, usertext.Count(len(r.Findings.Of(kafka.Error)), "error"))
 		}
 	}
 	return out.Flush()
+}
+
+func (r report) counts() string {
+	counts := usertext.Count(len(r.Topics), "topic") + ", " + usertext.Count(len(r.ACLs), "ACL binding")
+	if len(r.Streams) > 0 {
+		counts += ", " + usertext.Count(len(r.Streams), "stream")
+	}
+	return counts
+}
+
+func streamValues(stream spec.Stream) string {
+	if stream.Disabled {
+		return ""
+	}
+	var text strings.Builder
+	for _, pair := range [][2]string{
+		{"source", stream.Source}, {"topics", strings.Join(stream.Topics, ",")}, {"pattern", stream.Pattern}, {"prefix", stream.Prefix}, {"rename", stream.Rename},
+		{"partitioning", string(stream.Partitioning)}, {"start", string(stream.Start)}, {spec.GroupID, stream.GroupID},
+	} {
+		if pair[1] != "" {
+			fmt.Fprintf(&text, " %s=%s", pair[0], kafka.Visible(pair[1]))
+		}
+	}
+	if stream.MaxBytesPerSecond > 0 {
+		fmt.Fprintf(&text, " %s=%d", spec.MaxBytesPerSecond, stream.MaxBytesPerSecond)
+	}
+	return text.String()
 }
 
 func topicValues(topic spec.Topic) string {

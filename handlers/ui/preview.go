@@ -17,7 +17,7 @@ import (
 
 func (u *UI) previewView(ctx context.Context, cluster string, preview changes.Preview, err error) views.Preview {
 	if err == nil {
-		return views.Preview{Cluster: cluster, Plan: preview.Plan, ReadAt: preview.ReadAt}
+		return views.Preview{Cluster: cluster, Plan: preview.Plan, ReadAt: preview.ReadAt, Approvals: preview.Approvals}
 	}
 	_, known := u.Explain(ctx, err)
 	view := views.Preview{Problem: known.Message, Mistakes: known.Findings}
