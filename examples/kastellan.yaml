@@ -2,6 +2,11 @@
 listen: 127.0.0.1:8080
 data_dir: ./data
 
+# Without this, /metrics is at the address above and needs no login.
+metrics:
+  listen: 127.0.0.1:9464
+  # token: ${METRICS_TOKEN}
+
 clusters:
   - name: dev
     approvals: 0

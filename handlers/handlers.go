@@ -14,6 +14,7 @@ import (
 	"kastellan/handlers/service/changes"
 	"kastellan/handlers/service/clusters"
 	"kastellan/handlers/service/specs"
+	"kastellan/handlers/service/streams"
 )
 
 // MaxBody is the limit of a request body that carries no spec.
@@ -26,6 +27,7 @@ type Services struct {
 	Changes  *changes.Service
 	Clusters *clusters.Service
 	Specs    *specs.Service
+	Streams  *streams.Service
 	Log      *slog.Logger
 }
 

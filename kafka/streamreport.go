@@ -5,6 +5,9 @@ import "time"
 // NoOffset stands for an offset that isn't known.
 const NoOffset = -1
 
+// NoPartition is in an Incident that concerns a whole topic.
+const NoPartition = -1
+
 // PartitionState is what a stream is doing with one partition.
 type PartitionState string
 
@@ -17,6 +20,9 @@ const (
 	PartitionHalted  PartitionState = "halted"
 	PartitionStopped PartitionState = "stopped"
 )
+
+// JustStarting is the Problem of a partition that waits only for its start.
+const JustStarting = "starting"
 
 // HaltCause is the kind of thing that halted a partition.
 type HaltCause string
@@ -64,6 +70,11 @@ type PartitionReport struct {
 	// CurrentAt is the time up to which the destination has the partition's records.
 	CurrentAt time.Time
 	Traffic
+}
+
+// LagKnown reports whether Lag and Delay mean anything.
+func (p PartitionReport) LagKnown() bool {
+	return p.Position != NoOffset && p.End != NoOffset
 }
 
 // Lag counts offsets, as Kafka's tools do, so it includes transaction markers and what compaction removed.

@@ -52,6 +52,11 @@ func (t *Tx) SetStreamControl(ctx context.Context, streamID int64, control kafka
 	return t.run(ctx, "UPDATE streams SET control = ?, controlled_at = ? WHERE id = ?", toJSON(control), t.Now.UnixMicro(), streamID)
 }
 
+// TidyStreamControl replaces the control without counting as an order.
+func (t *Tx) TidyStreamControl(ctx context.Context, streamID int64, control kafka.StreamControl) error {
+	return t.run(ctx, "UPDATE streams SET control = ? WHERE id = ?", toJSON(control), streamID)
+}
+
 // StreamTopic is a source topic of a stream.
 type StreamTopic struct {
 	Topic string
@@ -61,20 +66,25 @@ type StreamTopic struct {
 	Starts       []int64
 	StartsID     string
 	Checkpointed int
+	// Copy is the topic on the destination that it joined with. Made is set if the stream created that,
+	// and MadeID is its id, once that has been read.
+	Copy, MadeID string
+	Made         bool
 }
 
 // StreamTopics lists a stream's topics, by name.
 func (r Reader) StreamTopics(ctx context.Context, streamID int64) ([]StreamTopic, error) {
 	return all(ctx, r, func(t *StreamTopic) []any {
-		return []any{&t.Topic, &t.Joined, fromJSON(&t.Starts), &t.StartsID, &t.Checkpointed}
+		return []any{&t.Topic, &t.Joined, fromJSON(&t.Starts), &t.StartsID, &t.Checkpointed, &t.Copy, &t.Made, &t.MadeID}
 	},
-		"SELECT topic, joined, starts, starts_id, checkpointed FROM stream_topics WHERE stream_id = ? ORDER BY topic", streamID)
+		"SELECT topic, joined, starts, starts_id, checkpointed, copy, made, made_id FROM stream_topics WHERE stream_id = ? ORDER BY topic", streamID)
 }
 
 // PutStreamTopic adds or replaces a topic of a stream.
 func (t *Tx) PutStreamTopic(ctx context.Context, streamID int64, topic StreamTopic) error {
-	return t.run(ctx, "INSERT OR REPLACE INTO stream_topics (stream_id, topic, joined, starts, starts_id, checkpointed) VALUES (?, ?, ?, ?, ?, ?)",
-		streamID, topic.Topic, topic.Joined, toJSON(topic.Starts), topic.StartsID, topic.Checkpointed)
+	return t.run(ctx, `INSERT OR REPLACE INTO stream_topics (stream_id, topic, joined, starts, starts_id, checkpointed, copy, made, made_id)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		streamID, topic.Topic, topic.Joined, toJSON(topic.Starts), topic.StartsID, topic.Checkpointed, topic.Copy, topic.Made, topic.MadeID)
 }
 
 // DeleteStreamTopic forgets a topic of a stream.

@@ -16,20 +16,23 @@ import (
 	"kastellan/handlers/service/changes"
 	"kastellan/handlers/service/clusters"
 	"kastellan/handlers/service/specs"
+	"kastellan/handlers/service/streams"
 	"kastellan/kafka/apply"
+	"kastellan/kafka/mirror"
 	"kastellan/store"
 	"kastellan/store/config"
 	"kastellan/store/secret"
 )
 
-// shutdownGrace is how long running applies may take to finish. It is under the 30 seconds that Kubernetes waits.
+// shutdownGrace is how long running applies may take to finish, and streams to drain. It is under the 30 seconds that Kubernetes waits.
 const shutdownGrace = 20 * time.Second
 
 // Console is the services on one data folder.
 type Console struct {
 	handlers.Services
-	db     *store.Store
-	unlock func() error
+	db      *store.Store
+	unlock  func() error
+	metrics config.Metrics
 }
 
 // Open locks the data folder, and starts to settle what an earlier run left unfinished.
@@ -42,7 +45,7 @@ func Open(ctx context.Context, configuration config.Config, log *slog.Logger) (*
 	if err != nil {
 		return nil, errors.Join(err, unlock())
 	}
-	c := &Console{db: db, unlock: unlock}
+	c := &Console{db: db, unlock: unlock, metrics: configuration.Metrics}
 	c.Services = handlers.Services{Audit: audit.New(db), Log: log}
 	box, err := secret.Open(configuration.DataDir)
 	if err == nil {
@@ -53,19 +56,23 @@ func Open(ctx context.Context, configuration config.Config, log *slog.Logger) (*
 	}
 	c.Accounts, c.Specs = accounts.New(db, c.Clusters.Names), specs.New(db, c.Clusters.NamesFor)
 	c.Changes = changes.New(db, c.Specs, c.Clusters, log, apply.DefaultPatience)
+	c.Streams = streams.New(db, c.Clusters, c.Changes, mirror.NewEngine(mirror.Options{}), log, streams.DefaultPace)
 	if err := c.Changes.Recover(ctx); err != nil {
 		return nil, errors.Join(err, c.Close(ctx))
 	}
 	return c, nil
 }
 
-// Close gives running applies a while to finish, even if ctx has ended, and releases the data folder.
+// Close gives running applies a while to finish and streams to drain, even if ctx has ended, and releases the data folder.
 func (c *Console) Close(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace)
 	defer cancel()
-	c.Changes.Close(ctx)
+	var applies sync.WaitGroup
+	applies.Go(func() { c.Changes.Close(ctx) })
+	err := c.Streams.Close(ctx)
+	applies.Wait()
 	c.Clusters.Close()
-	return errors.Join(c.db.Close(), c.unlock())
+	return errors.Join(err, c.db.Close(), c.unlock())
 }
 
 // Serve answers requests and runs the background jobs until ctx ends.
@@ -74,16 +81,26 @@ func (c *Console) Serve(ctx context.Context, listener net.Listener) error {
 	var jobs sync.WaitGroup
 	defer jobs.Wait()
 	defer cancel()
+	jobs.Go(func() { c.Clusters.Watch(ctx) })
+	jobs.Go(func() { c.Changes.Watch(ctx) })
+	jobs.Go(func() { c.Streams.Run(ctx) })
+	return c.answer(ctx, listener, c.Routes())
+}
+
+// answer serves HTTP until ctx ends.
+func (c *Console) answer(ctx context.Context, listener net.Listener, handler http.Handler) error {
+	ctx, cancel := context.WithCancel(ctx)
+	var shutdown sync.WaitGroup
+	defer shutdown.Wait()
+	defer cancel()
 	server := &http.Server{
-		Handler:           c.Routes(),
+		Handler:           handler,
 		ReadHeaderTimeout: 10 * time.Second,
 		ReadTimeout:       5 * time.Minute,
 		IdleTimeout:       2 * time.Minute,
 		ErrorLog:          slog.NewLogLogger(c.Log.Handler(), slog.LevelWarn),
 	}
-	jobs.Go(func() { c.Clusters.Watch(ctx) })
-	jobs.Go(func() { c.Changes.Watch(ctx) })
-	jobs.Go(func() {
+	shutdown.Go(func() {
 		<-ctx.Done()
 		grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
 		defer cancel()

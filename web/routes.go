@@ -25,6 +25,9 @@ func (c *Console) Routes() *echo.Echo {
 	}), secureHeaders, refuseOtherOrigins)
 
 	e.GET("/healthz", func(c echo.Context) error { return c.String(http.StatusOK, "ok\n") })
+	if c.metrics.Listen == "" {
+		e.GET(metricsPath, echo.WrapHandler(c.metricsHandler()))
+	}
 	pages := ui.New(c.Services, registerStatic(e))
 	pages.Register(e)
 	scripts := api.Register(e, c.Services)

@@ -144,6 +144,10 @@ var writes = map[string]write{
 	"POST /api/v1/changes/:id/approve":   {grants.Approver, "change.approve", onChange(false, "/api/v1/changes/%d/approve", `{"digest":"DIGEST"}`)},
 	"POST /api/v1/changes/:id/reject":    {grants.Approver, "change.reject", onChange(false, "/api/v1/changes/%d/reject", `{"comment":"c"}`)},
 	"POST /api/v1/changes/:id/withdraw":  {grants.Editor, "change.withdraw", onChange(false, "/api/v1/changes/%d/withdraw", "")},
+	"POST /api/v1/streams/:name/pause":   {grants.Editor, "stream.pause", onLostCheckpoint("/api/v1/streams/copy/pause", "")},
+	"POST /api/v1/streams/:name/resume":  {grants.Editor, "stream.resume", onLostCheckpoint("/api/v1/streams/copy/resume", `{"reason":"r"}`)},
+	"POST /api/v1/streams/:name/stop":    {grants.Editor, "stream.stop", onLostCheckpoint("/api/v1/streams/copy/stop", "")},
+	"POST /api/v1/streams/:name/reset":   {grants.Editor, "stream.reset", onLostCheckpoint("/api/v1/streams/copy/reset", `{"partitions":[{"topic":"a","partition":0,"to":"oldest"}]}`)},
 	"POST /api/v1/changes/:id/apply":     {grants.Editor, "change.apply", onChange(true, "/api/v1/changes/%d/apply", "")},
 }
 
@@ -251,7 +255,7 @@ func TestPreviewsNeedASessionAndWriteNothing(t *testing.T) {
 func TestEveryRouteThatReadsNeedsALogin(t *testing.T) {
 	s := fakeSite(t)
 	for _, route := range s.Routes().Routes() {
-		if route.Method != http.MethodGet || slices.Contains([]string{"/login", "/welcome", "/healthz", "/static/*"}, route.Path) {
+		if route.Method != http.MethodGet || slices.Contains([]string{"/login", "/welcome", "/healthz", "/metrics", "/static/*"}, route.Path) {
 			continue
 		}
 		r := s.stranger().get(strings.NewReplacer(":name", "prod", ":id", "1").Replace(route.Path))

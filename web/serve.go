@@ -12,6 +12,7 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
 
 	"kastellan/handlers/cli"
 	"kastellan/handlers/ui"
@@ -38,16 +39,32 @@ func ServeCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		defer listener.Close()
+		var scraped net.Listener
+		if address := configuration.Metrics.Listen; address != "" {
+			if scraped, err = new(net.ListenConfig).Listen(ctx, "tcp", address); err != nil {
+				return fmt.Errorf("metrics.listen: %w", err)
+			}
+			defer scraped.Close()
+		}
 		firstLink, err := console.Accounts.FirstLink(ctx)
 		if err != nil {
-			return errors.Join(err, listener.Close())
+			return err
 		}
 		fmt.Fprintf(command.OutOrStdout(), "kastellan is listening on http://%s\n", listener.Addr())
+		if scraped != nil {
+			fmt.Fprintf(command.OutOrStdout(), "Its metrics are at http://%s%s\n", scraped.Addr(), metricsPath)
+		}
 		if firstLink != "" {
 			fmt.Fprintf(command.OutOrStdout(), "\nNobody can sign in yet. This link makes the first admin, and works once:\n\n  http://%s%s\n\n",
 				browsable(listener.Addr()), ui.WelcomePath(firstLink))
 		}
-		return console.Serve(ctx, listener)
+		servers, serving := errgroup.WithContext(ctx)
+		servers.Go(func() error { return console.Serve(serving, listener) })
+		if scraped != nil {
+			servers.Go(func() error { return console.ServeMetrics(serving, scraped) })
+		}
+		return servers.Wait()
 	}
 	return command
 }

@@ -36,6 +36,7 @@ func Register(e *echo.Echo, services handlers.Services) *API {
 	a.registerChanges()
 	a.registerAudit()
 	a.registerExport()
+	a.registerStreams()
 	return a
 }
 

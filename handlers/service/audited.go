@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"strings"
 
+	"kastellan/kafka/plan"
 	"kastellan/kafka/usertext"
 	"kastellan/store"
 )
@@ -60,4 +61,16 @@ func (v Values) JSON() string {
 	encoder.SetEscapeHTML(false)
 	_ = encoder.Encode(v) // A map of strings always encodes.
 	return strings.TrimSpace(text.String())
+}
+
+// AddFields puts what a step changes into the two sides of its audit entry.
+func AddFields(before, after Values, fields []plan.Field) {
+	for _, field := range fields {
+		if field.Before != nil {
+			before[field.Name] = field.Before.String()
+		}
+		if field.After != nil {
+			after[field.Name] = field.After.String()
+		}
+	}
 }

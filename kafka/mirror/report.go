@@ -75,7 +75,7 @@ func (f *feed) report(now time.Time, sinkTrouble string) kafka.PartitionReport {
 	case problem != "":
 		report.State, report.Problem = kafka.PartitionWaiting, problem
 	case !f.claimed():
-		report.State, report.Problem = kafka.PartitionWaiting, "starting"
+		report.State, report.Problem = kafka.PartitionWaiting, kafka.JustStarting
 	}
 	return report
 }

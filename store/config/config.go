@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 
@@ -28,6 +29,15 @@ type Config struct {
 	Clusters []Cluster
 	// Emergency allows emergency applies on the clusters that are added in the browser.
 	Emergency bool
+	Metrics   Metrics
+}
+
+// Metrics says who can read /metrics. With neither field, it is anyone who can reach the console.
+type Metrics struct {
+	// Listen is an address for /metrics alone, which the console's own then doesn't serve.
+	Listen string
+	// Token is the bearer token that a scrape must send.
+	Token string
 }
 
 // Cluster is a name for a Kafka cluster, with a way to reach it.
@@ -67,7 +77,7 @@ func load(path string, whole bool) (Config, error) {
 	}
 	r := reader{path: path}
 	config := Config{Listen: DefaultListen, DataDir: r.resolve("data")}
-	pairs := r.mapping(r.root(file), "the configuration", "listen", "data_dir", "emergency_apply", "clusters", "brooklin")
+	pairs := r.mapping(r.root(file), "the configuration", "listen", "data_dir", "emergency_apply", "clusters", "metrics", "brooklin")
 	// This is the default of each cluster, wherever it stands in the file.
 	if i := slices.IndexFunc(pairs, func(p pair) bool { return p.name == "emergency_apply" }); i >= 0 && whole {
 		config.Emergency = r.flag(pairs[i])
@@ -81,6 +91,10 @@ func load(path string, whole bool) (Config, error) {
 		case "listen":
 			if whole {
 				config.Listen = r.address(pair)
+			}
+		case "metrics":
+			if whole {
+				config.Metrics = r.metrics(pair)
 			}
 		case "clusters":
 			if whole {
@@ -108,6 +122,23 @@ func (r *reader) address(p pair) string {
 		r.fail(p.value, "%s is %s, but must be host:port, such as %s", p.name, usertext.Quote(address), DefaultListen)
 	}
 	return address
+}
+
+var bearerToken = regexp.MustCompile(`^[!-~]+$`)
+
+func (r *reader) metrics(p pair) (metrics Metrics) {
+	for _, field := range r.mapping(p.value, "metrics", "listen", "token") {
+		if field.name == "listen" {
+			metrics.Listen = r.address(field)
+			continue
+		}
+		// A secret from a file often ends in a line break.
+		text := r.text(field)
+		if metrics.Token = strings.TrimSpace(text); text != "" && !bearerToken.MatchString(metrics.Token) {
+			r.fail(field.value, "token goes into an HTTP header, so it must be one word of ASCII letters, digits and punctuation")
+		}
+	}
+	return metrics
 }
 
 func (r *reader) clusters(p pair, emergency bool) []Cluster {

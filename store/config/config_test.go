@@ -37,6 +37,7 @@ clusters:
     emergency_apply: false
     properties: {bootstrap.servers: [localhost:2, localhost:3], sasl.password: 007}
 emergency_apply: True
+metrics: {listen: ":9464", token: "sesame\n"}
 `
 	got, err := load(t, "\ufeff"+strings.ReplaceAll(text, "\n", "\r\n"),
 		"prod.properties", "bootstrap.servers=localhost:1\nsecurity.protocol=SASL_PLAINTEXT\nsasl.mechanism=PLAIN\nsasl.username=${SECRET}")
@@ -44,7 +45,7 @@ emergency_apply: True
 		t.Fatal(err)
 	}
 	prod, other := got.Clusters[0], got.Clusters[1]
-	if got.Listen != "127.0.0.1:8080" || !filepath.IsAbs(got.DataDir) || filepath.Base(got.DataDir) != "state" {
+	if got.Listen != "127.0.0.1:8080" || !filepath.IsAbs(got.DataDir) || filepath.Base(got.DataDir) != "state" || got.Metrics != (config.Metrics{Listen: ":9464", Token: "sesame"}) {
 		t.Errorf("got %+v", got)
 	}
 	if prod.Approvals != 1 || prod.Settings.Username != "${SECRET}" || prod.Settings.Password != `a: "b" #c${x}` {
@@ -77,6 +78,11 @@ func TestMistakesHaveTheirPlaceAndKeepSecrets(t *testing.T) {
 		"lisen: x":                                  `k.yaml:1:1: unknown key "lisen" in the configuration; did you mean "listen"?`,
 		"listen: 8080":                              "k.yaml:1:9: listen is \"8080\", but must be host:port",
 		"emergency_apply: yes":                      "k.yaml:1:18: emergency_apply is \"yes\", but must be true or false",
+		"metrics: {listen: 9464}":                   "k.yaml:1:19: listen is \"9464\", but must be host:port",
+		"metrics: {token: hunter2 x}":               "k.yaml:1:18: token goes into an HTTP header",
+		"metrics: {token: ' '}":                     "token goes into an HTTP header",
+		"metrics: {token: ''}":                      "token is empty",
+		"metrics: true":                             "metrics must be made of",
 		"# nothing":                                 "the configuration is empty",
 		"data_dir: “a”":                             "curly quotes",
 		"brooklin: {}":                              "not supported in this release",

@@ -86,13 +86,6 @@ func (j journal) values(step plan.Step) (before, after service.Values) {
 	if step.Action == plan.Adopt {
 		maps.Copy(after, step.Owns)
 	}
-	for _, field := range step.Fields {
-		if field.Before != nil {
-			before[field.Name] = field.Before.String()
-		}
-		if field.After != nil {
-			after[field.Name] = field.After.String()
-		}
-	}
+	service.AddFields(before, after, step.Fields)
 	return before, after
 }

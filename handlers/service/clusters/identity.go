@@ -175,6 +175,9 @@ func (s *Service) ConfirmID(ctx context.Context, actor service.Actor, name, id s
 
 // leave is a name's parting from its cluster. The cluster keeps needing its approvals, and the open changes under the name end.
 func (s *Service) leave(ctx context.Context, tx *store.Tx, actor service.Actor, c standing, why string) error {
+	if err := requireNoStreams(ctx, tx.Reader, c.Name); err != nil {
+		return err
+	}
 	if err := service.WithdrawAll(ctx, tx, actor, store.ChangeFilter{Cluster: c.Name}, why); err != nil || c.ID == "" {
 		return err
 	}

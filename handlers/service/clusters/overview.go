@@ -60,7 +60,7 @@ func (s *Service) Overview(ctx context.Context, actor service.Actor, name string
 	if err := s.Require(actor, name); err != nil {
 		return overview, err
 	}
-	state, err := s.recent(ctx, name, kafka.Scope{ACLs: true}, 2*time.Second)
+	state, err := s.ReadWithin(ctx, name, kafka.Scope{ACLs: true}, 2*time.Second)
 	if err == nil {
 		overview.Contents, err = s.contents(ctx, actor, name, state)
 	}

@@ -33,10 +33,11 @@ func (s *Service) Read(ctx context.Context, name string, scope kafka.Scope) (sta
 
 // Recent is Read for previews: it reuses a read of a moment ago, and adds only what that lacks.
 func (s *Service) Recent(ctx context.Context, name string, scope kafka.Scope) (*kafka.State, error) {
-	return s.recent(ctx, name, scope, recentFor)
+	return s.ReadWithin(ctx, name, scope, recentFor)
 }
 
-func (s *Service) recent(ctx context.Context, name string, scope kafka.Scope, maxAge time.Duration) (state *kafka.State, err error) {
+// ReadWithin is Recent with a limit of the caller's on the age of the read.
+func (s *Service) ReadWithin(ctx context.Context, name string, scope kafka.Scope, maxAge time.Duration) (state *kafka.State, err error) {
 	err = s.use(name, func(m *member) error {
 		state, err = s.refresh(ctx, m, scope, maxAge)
 		return err

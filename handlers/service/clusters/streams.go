@@ -1,0 +1,43 @@
+package clusters
+
+import (
+	"context"
+
+	"kastellan/handlers/service"
+	"kastellan/kafka"
+	"kastellan/kafka/conn"
+	"kastellan/kafka/usertext"
+	"kastellan/store"
+)
+
+// Login is how a stream reaches a cluster, unless the name has come to stand for another.
+// The pointer stays the same until the settings are edited. The caller has authorized it, and only reads them.
+func (s *Service) Login(name, clusterID string) (*conn.Settings, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch m := s.find(name); {
+	case m == nil:
+		return nil, service.Errorf(service.Unavailable, "the console no longer has a cluster named %s", name)
+	case m.client == nil, m.answersAs != "":
+		return nil, service.Errorf(service.Unavailable, "cluster %s is not used, since %s", name, m.problem)
+	case s.ids[name] != clusterID:
+		return nil, service.Errorf(service.Unavailable, "%s is now cluster %s, not %s", name, s.ids[name], clusterID)
+	default:
+		return &m.Settings, nil
+	}
+}
+
+// requireNoStreams lets stopped streams pass: deleting one takes a change, which a cluster that is gone can't have.
+func requireNoStreams(ctx context.Context, r store.Reader, name string) error {
+	streams, err := r.Streams(ctx)
+	var using []string
+	for _, stream := range streams {
+		if (stream.Source == name || stream.Destination == name) && stream.Control.Mode != kafka.ModeStopped {
+			using = append(using, stream.Name)
+		}
+	}
+	if len(using) > 0 {
+		return service.Errorf(service.Conflict, "cluster %s is used by %s (%s); delete or stop each first", name, usertext.Count(len(using), "stream"), usertext.JoinSome(using, 5))
+	}
+	return err
+}

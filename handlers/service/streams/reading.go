@@ -1,0 +1,86 @@
+package streams
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"kastellan/handlers/service"
+	"kastellan/kafka"
+	"kastellan/kafka/grants"
+	"kastellan/kafka/usertext"
+	"kastellan/store"
+)
+
+func sees(actor service.Actor, stream kafka.Stream) bool {
+	return actor.Rights.SeesSource(stream) && actor.Rights.On(grants.Viewer, stream.Destination).CoverEach(grants.NamesOf(stream).Destination)
+}
+
+// find refuses a stream that the actor may not see in the same words as one that isn't there.
+func find(ctx context.Context, r store.Reader, actor service.Actor, name string) (store.Stream, error) {
+	const noSuchStream = "there is no stream named %s"
+	stream, err := r.Stream(ctx, name)
+	if err == nil && !sees(actor, stream.Stream) {
+		return stream, service.Hide(noSuchStream, usertext.Quote(name))
+	}
+	return stream, service.OrNotFound(err, noSuchStream, usertext.Quote(name))
+}
+
+func mayControl(actor service.Actor, stream kafka.Stream) error {
+	names := grants.NamesOf(stream).Destination
+	if err := actor.Require(grants.Editor); err != nil || actor.Rights.On(grants.Editor, stream.Destination).CoverEach(names) {
+		return err
+	}
+	return service.Errorf(service.Forbidden, "this takes the editor role on %s on %s, which your grants don't cover", grants.InWords(names), stream.Destination)
+}
+
+// List is the streams that the actor may see, by name. It calls no cluster.
+func (s *Service) List(ctx context.Context, actor service.Actor) ([]kafka.StreamSummary, error) {
+	streams, err := s.db.Streams(ctx)
+	var summaries []kafka.StreamSummary
+	for _, stream := range streams {
+		if sees(actor, stream.Stream) {
+			summaries = append(summaries, s.meterOf(stream).read(stream).StreamSummary)
+		}
+	}
+	return summaries, err
+}
+
+// Get is one stream as it was last measured. It calls no cluster.
+func (s *Service) Get(ctx context.Context, actor service.Actor, name string) (kafka.StreamStatus, error) {
+	stream, err := find(ctx, s.db.Reader, actor, name)
+	if err != nil {
+		return kafka.StreamStatus{}, err
+	}
+	r := s.meterOf(stream).read(stream)
+	r.May = kafka.StreamRights{Control: mayControl(actor, stream.Stream) == nil, Reset: s.changes.MayMakeStream(actor, stream.Stream) == nil}
+	known, knownErr := actor.KnownSpecs(ctx, s.db.Reader)
+	owner, ownerErr := s.db.StreamOwner(ctx, stream)
+	if known.Has(owner) {
+		r.Spec = owner
+	}
+	var findingsErr error
+	r.Findings, findingsErr = s.findings(ctx, actor, r.notes)
+	known.HideOwners(r.Findings)
+	r.Incidents, err = s.incidents(ctx, stream)
+	return r.StreamStatus, errors.Join(knownErr, unlessGone(ownerErr), findingsErr, err)
+}
+
+// findings name another stream only to someone who may see it.
+func (s *Service) findings(ctx context.Context, actor service.Actor, notes []note) (kafka.Findings, error) {
+	if len(notes) == 0 {
+		return nil, nil
+	}
+	streams, err := s.db.Streams(ctx)
+	seen := map[string]bool{}
+	for _, stream := range streams {
+		seen[stream.Name] = sees(actor, stream.Stream)
+	}
+	findings := make(kafka.Findings, len(notes))
+	for i, n := range notes {
+		if findings[i] = n.Finding; slices.ContainsFunc(n.streams, func(name string) bool { return !seen[name] }) {
+			findings[i] = n.inBrief()
+		}
+	}
+	return findings.WorstFirst(), err
+}

@@ -1,0 +1,118 @@
+package streams
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"kastellan/kafka"
+	"kastellan/kafka/usertext"
+	"kastellan/store"
+)
+
+// meterOf gives an empty meter for a stream that hasn't been started yet.
+func (s *Service) meterOf(stream store.Stream) *meter {
+	if r := s.runner(stream.ID); r != nil {
+		return &r.meter
+	}
+	return &meter{}
+}
+
+// reading is a stream's status before it is fitted to a person.
+type reading struct {
+	kafka.StreamStatus
+	notes  []note
+	counts counts
+}
+
+// read takes the stream as it is stored, so an order shows at once.
+func (m *meter) read(stream store.Stream) reading {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	r := reading{notes: m.seen.notes, counts: m.earlier.plus(m.report)}
+	r.Stream, r.ChangeID, r.CreatedAt, r.Mode = stream.Stream, stream.ChangeID, stream.CreatedAt, stream.Control.Mode
+	r.Total, r.TopicCount, r.Counts = r.counts.Traffic, len(m.routes), map[kafka.PartitionState]int{}
+	if len(m.recent) > 0 {
+		r.Now = sampleOf(m.recent[len(m.recent)-1])
+	}
+	partitions := m.partitions()
+	r.Now.At = time.Now()
+	r.Now.Lag, r.Now.Delay, r.LagKnown = lagOf(partitions, r.Now.At)
+
+	held := map[kafka.TopicPartition]bool{}
+	for _, partition := range stream.Control.Paused {
+		held[partition] = true
+	}
+	r.Partitions = make([]kafka.PartitionStatus, len(partitions))
+	for i, p := range partitions {
+		switch {
+		case r.Mode == kafka.ModeStopped:
+			p.State, p.Problem, p.Halt = kafka.PartitionStopped, "", nil
+		case p.Halt == nil && (r.Mode == kafka.ModePaused || held[p.TopicPartition]):
+			p.State, p.Problem = kafka.PartitionPaused, ""
+		case m.worker == nil:
+			p.State, p.Halt = kafka.PartitionWaiting, nil
+		}
+		rate := m.rates[p.TopicPartition]
+		r.Partitions[i] = kafka.PartitionStatus{PartitionReport: p, Held: held[p.TopicPartition], RecordsPerSecond: rate.records, BytesPerSecond: rate.bytes}
+		r.Counts[p.State]++
+	}
+	refused := map[string]bool{}
+	for _, n := range r.notes {
+		if n.Severity == kafka.Error {
+			refused[n.Subject] = true
+		}
+	}
+	r.Refused = len(refused)
+	r.State, r.Problem = m.stateOf(&r)
+	return r
+}
+
+func (m *meter) stateOf(r *reading) (kafka.StreamState, string) {
+	switch problem := cmp.Or(m.problem, m.report.Problem, m.seen.problem); {
+	case r.Mode == kafka.ModeStopped:
+		return kafka.StreamStopped, cmp.Or(m.problem, m.seen.problem)
+	case r.Mode == kafka.ModePaused:
+		return kafka.StreamPaused, problem
+	case m.problem != "":
+		return kafka.StreamHalted, problem
+	case r.Counts[kafka.PartitionHalted] > 0:
+		return kafka.StreamHalted, r.firstProblem(kafka.PartitionHalted)
+	case r.Refused > 0:
+		return kafka.StreamHalted, r.firstRefusal()
+	case problem != "":
+		return kafka.StreamWaiting, problem
+	case r.firstProblem(kafka.PartitionWaiting) != "":
+		return kafka.StreamWaiting, r.firstProblem(kafka.PartitionWaiting)
+	case m.seen.changeID == r.ChangeID && len(m.seen.sizes) == 0:
+		return kafka.StreamWaiting, r.Source + " has no topic for it yet"
+	case m.worker == nil || r.Counts[kafka.PartitionCopying]+r.Counts[kafka.PartitionPaused] == 0:
+		return kafka.StreamStarting, ""
+	}
+	return kafka.StreamRunning, ""
+}
+
+func (r *reading) firstProblem(state kafka.PartitionState) string {
+	for _, p := range r.Partitions {
+		if p.State == state && p.Problem != "" && p.Problem != kafka.JustStarting {
+			return fmt.Sprintf("partition %d of %s: %s", p.Partition, p.Topic, p.Problem) + andMore(r.Counts[state]-1, "partition")
+		}
+	}
+	return ""
+}
+
+func (r *reading) firstRefusal() string {
+	for _, n := range r.notes {
+		if n.Severity == kafka.Error {
+			return n.inBrief().Message + andMore(r.Refused-1, "topic")
+		}
+	}
+	return ""
+}
+
+func andMore(count int, noun string) string {
+	if count == 0 {
+		return ""
+	}
+	return " (and " + usertext.Count(count, "more "+noun) + ")"
+}

@@ -1,0 +1,166 @@
+// Package streams runs the mirror streams that changes have applied: it keeps their destination
+// topics, gives the engine its orders, measures, and takes people's orders to pause or go on.
+package streams
+
+import (
+	"context"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"kastellan/handlers/service/changes"
+	"kastellan/handlers/service/clusters"
+	"kastellan/kafka/mirror"
+	"kastellan/store"
+)
+
+// Pace is how often the service does each of its jobs.
+type Pace struct {
+	// Look is for new topics and partitions, and Review for the configs of all that are copied.
+	Look, Review time.Duration
+	// Retry is for a topic that couldn't join.
+	Retry time.Duration
+	// Sample is for measuring, and Save for writing what all streams measured, in one transaction.
+	Sample, Save time.Duration
+}
+
+// DefaultPace suits a production console.
+var DefaultPace = Pace{Look: 5 * time.Second, Review: 2 * time.Minute, Retry: 30 * time.Second, Sample: 2 * time.Second, Save: 10 * time.Second}
+
+// Service is safe for concurrent use. Each stream has its own goroutines, so none waits for another's clusters.
+type Service struct {
+	db       *store.Store
+	clusters *clusters.Service
+	changes  *changes.Service
+	engine   *mirror.Engine
+	log      *slog.Logger
+	pace     Pace
+
+	applied signal
+	// closing ends when Close has waited long enough for the workers to drain.
+	closing context.Context //nolint:containedctx // It is the service's lifetime.
+	giveUp  context.CancelFunc
+	running sync.WaitGroup
+	// saving keeps a reader from seeing a sample both in memory and in the database, or in neither.
+	saving sync.RWMutex
+
+	mu sync.Mutex
+	// runners are by stream id. That of a deleted stream stays until it has ended.
+	runners map[int64]*runner
+}
+
+// New makes the service. Nothing is copied until Run is called.
+func New(db *store.Store, clusters *clusters.Service, changes *changes.Service, engine *mirror.Engine, log *slog.Logger, pace Pace) *Service {
+	s := &Service{db: db, clusters: clusters, changes: changes, engine: engine, log: log, pace: pace, applied: newSignal(), runners: map[int64]*runner{}}
+	s.closing, s.giveUp = context.WithCancel(context.Background())
+	changes.OnApplied(s.applied.raise)
+	return s
+}
+
+// Run keeps a runner for each stream until ctx ends. Then the workers begin to drain, and Close waits for them.
+func (s *Service) Run(ctx context.Context) {
+	s.running.Go(func() { repeat(ctx, s.pace.Save, nil, func(bool) { s.logFailure(ctx, s.save(ctx)) }) })
+	repeat(ctx, s.pace.Look, s.applied, func(applied bool) { s.logFailure(ctx, s.reconcile(ctx, applied)) })
+}
+
+// Close waits for the workers to drain until ctx ends, and then only for them to commit. Run has returned by then.
+func (s *Service) Close(ctx context.Context) error {
+	defer context.AfterFunc(ctx, s.giveUp)()
+	s.running.Wait()
+	s.giveUp()
+	return s.save(context.WithoutCancel(ctx))
+}
+
+func (s *Service) logFailure(ctx context.Context, err error) {
+	if err != nil && ctx.Err() == nil {
+		s.log.Error("running streams failed", "error", err)
+	}
+}
+
+func (s *Service) reconcile(ctx context.Context, applied bool) error {
+	streams, err := s.db.Streams(ctx)
+	if err != nil {
+		return err
+	}
+	s.mu.Lock()
+	exists, leaving := map[int64]bool{}, map[string]bool{}
+	for _, stream := range streams {
+		exists[stream.ID] = true
+	}
+	for id, r := range s.runners {
+		if !exists[id] {
+			r.cancel()
+			leaving[r.name] = true
+		}
+	}
+	for _, stream := range streams {
+		switch r := s.runners[stream.ID]; {
+		case r != nil:
+			r.notice(stream, applied)
+		case !leaving[stream.Name]:
+			// Otherwise it would share its group with the deleted stream of its name.
+			s.start(ctx, stream)
+		}
+	}
+	s.mu.Unlock()
+	return s.auditOrphans(ctx)
+}
+
+// start is called with mu held.
+func (s *Service) start(ctx context.Context, stream store.Stream) {
+	r := &runner{Service: s, id: stream.ID, name: stream.Name, toKeep: newSignal(), toSteer: newSignal()}
+	r.meter.stream = stream
+	own, cancel := context.WithCancel(ctx)
+	r.cancel, s.runners[stream.ID] = cancel, r
+	s.running.Go(func() {
+		defer cancel()
+		r.run(own)
+		if ctx.Err() == nil {
+			s.mu.Lock()
+			delete(s.runners, stream.ID)
+			s.mu.Unlock()
+			s.applied.raise()
+		}
+	})
+}
+
+// runner is nil for a stream that hasn't been started yet.
+func (s *Service) runner(id int64) *runner {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.runners[id]
+}
+
+func (s *Service) allRunners() []*runner {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Collect(maps.Values(s.runners))
+}
+
+// signal wakes a loop. Raising it never waits, and several times count as one.
+type signal chan struct{}
+
+func newSignal() signal { return make(signal, 1) }
+
+func (s signal) raise() {
+	select {
+	case s <- struct{}{}:
+	default:
+	}
+}
+
+// repeat works at once, and again after each pause or signal, until ctx ends.
+func repeat(ctx context.Context, pause time.Duration, wake signal, work func(woken bool)) {
+	for woken := false; ctx.Err() == nil; {
+		work(woken)
+		select {
+		case <-ctx.Done():
+		case <-wake:
+			woken = true
+		case <-time.After(pause):
+			woken = false
+		}
+	}
+}
