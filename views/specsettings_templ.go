@@ -59,7 +59,7 @@ func SpecSettingsPage(f Frame, s Spec) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 2, "<section class=\"card padded stack\"><h2>Move topics or ACLs to another spec</h2><p class=\"muted\">The other spec takes over their text, and owns them at once. Nothing is written to any cluster.</p><div class=\"bar\"><a id=\"move\" class=\"button\" href=\"")
+				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 2, "<section class=\"card padded stack\"><h2>Move topics, ACLs or streams to another spec</h2><p class=\"muted\">The other spec takes over their text, and owns them at once. Nothing is written to any cluster.</p><div class=\"bar\"><a id=\"move\" class=\"button\" href=\"")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -80,7 +80,7 @@ func SpecSettingsPage(f Frame, s Spec) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 4, "<section id=\"archive\" class=\"card padded stack\"><h2>Archive</h2><p class=\"muted\">It leaves the list, and can't be edited or proposed. Its open changes are withdrawn. Its topics and ACLs stay on the clusters, and stay its own.</p>")
+				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 4, "<section id=\"archive\" class=\"card padded stack\"><h2>Archive</h2><p class=\"muted\">It leaves the list, and can't be edited or proposed. Its open changes are withdrawn. Its topics and ACLs stay on the clusters, its streams go on running, and all stay its own.</p>")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

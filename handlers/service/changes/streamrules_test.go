@@ -1,0 +1,141 @@
+package changes_test
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"kastellan/handlers/service"
+	"kastellan/handlers/service/changes"
+	"kastellan/handlers/service/specs"
+	"kastellan/kafka"
+	"kastellan/kafka/grants"
+	"kastellan/store"
+)
+
+func reading(role grants.Role, cluster, prefix string) grants.Grant {
+	return grants.Grant{Role: role, Cluster: cluster, Prefix: prefix, Messages: true}
+}
+
+func (w *world) tryToPropose(author service.Actor, text string) (int64, error) {
+	w.saveAs(w.admin, "shop", text)
+	return w.Propose(w.ctx, author, changes.Proposal{Spec: "shop", Cluster: "prod", Reason: "A test"})
+}
+
+func TestProposingAStreamTakesRightsOnBothSides(t *testing.T) {
+	w, _, _ := withSource(t, 0)
+	team := w.holder("team", grants.Everything(grants.Viewer), on(grants.Editor, "prod", "a."), reading(grants.Viewer, "src", "a."), on(grants.Editor, "src", "a.g"))
+	for keys, want := range map[string]string{
+		"source: src, topics: [a.1, a.2]":              "",
+		"source: src, topics: a.1, group-id: a.group":  "",
+		"source: src, topics: b.1, prefix: a.":         "the right to read the messages of b.1 on src",
+		"source: src2, topics: a.1":                    "the right to read the messages of a.1 on src2",
+		"source: none, topics: a.1":                    "the right to read the messages of a.1 on none",
+		"source: src, topics: a.1, rename: b.1":        "the editor role on prod for every step",
+		`source: src, pattern: 'a\..*', prefix: a.`:    "the editor role on prod for every step",
+		"source: src, topics: a.1, group-id: a.reader": "commits offsets to group a.reader",
+	} {
+		if _, err := w.tryToPropose(team, "streams: [{name: s, "+keys+"}]"); want == "" {
+			w.check(err)
+		} else {
+			w.refused(err, service.Forbidden, want)
+		}
+	}
+	_, err := w.tryToPropose(w.holder("wide", grants.Everything(grants.Editor), reading(grants.Viewer, "src", "a.")), `streams: [{name: s, source: src, pattern: 'a\..*'}]`)
+	w.refused(err, service.Forbidden, "the messages of all topics on src")
+	w.check(w.MayMakeStream(team, kafka.Stream{Source: "src", Destination: "prod", Topics: []string{"a.1"}}))
+	w.refused(w.MayMakeStream(team, kafka.Stream{Source: "src", Destination: "prod", Topics: []string{"a.1"}, Prefix: "b."}), service.Forbidden, "editor role on b.a.1 on prod")
+}
+
+func TestOnlyWideningAStreamTakesRightsOnItsSource(t *testing.T) {
+	w, _, _ := withSource(t, 0)
+	blind := w.person("blind", grants.Editor)
+	w.converge("streams: [{name: s, source: src, topics: [a.1, a.2], max-bytes-per-second: 100}]")
+	for keys, widens := range map[string]bool{
+		"source: src, topics: [a.1], max-bytes-per-second: 99": false,
+		"disabled: true": false,
+		"source: src, topics: [a.1, b.1], max-bytes-per-second: 100":               true,
+		"source: src, topics: [a.1], max-bytes-per-second: 101":                    true,
+		"source: src, topics: [a.1]":                                               true,
+		"source: src, pattern: a.1, max-bytes-per-second: 100":                     true,
+		"source: src2, topics: [a.1], max-bytes-per-second: 100":                   true,
+		"source: src, topics: [a.1], max-bytes-per-second: 100, prefix: elsewhere": true,
+	} {
+		if _, err := w.tryToPropose(blind, "streams: [{name: s, "+keys+"}]"); widens {
+			w.refused(err, service.Forbidden, "the right to read the messages")
+		} else {
+			w.check(err)
+		}
+	}
+}
+
+func TestAStreamNeedsTheApprovalsOfItsSource(t *testing.T) {
+	w, _, _ := withSource(t, 1)
+	// The source's other name asks for no approval, and so does the destination.
+	must(w.clusters.Read(w.ctx, "src", kafka.Scope{}))
+	change := w.propose("streams: [{name: s, source: src2, topics: a.1}]")
+	w.refused(w.Apply(w.ctx, w.editor, change.ID, nil), service.Conflict, "needs 1 approval")
+	w.refused(w.ApplyInEmergency(w.ctx, w.admin, change.ID, "Now", nil), service.Forbidden, "emergency apply on src2")
+	w.refused(w.Approve(w.ctx, w.approver, change.ID, change.Digest, ""), service.Forbidden, "the right to read the messages")
+	sandbox := w.holder("sandbox", on(grants.Approver, "prod", ""), reading(grants.Approver, "src2", ""))
+	w.refused(w.Approve(w.ctx, sandbox, change.ID, change.Digest, ""), service.Forbidden, "approver role on a.1 on the strictest name of src2")
+	if inbox := must(w.Inbox(w.ctx, sandbox)); inbox.Count() > 0 {
+		t.Errorf("someone who can't approve it has %+v", inbox)
+	}
+
+	owner := w.holder("owner", reading(grants.Approver, grants.All, "a."))
+	w.check(w.Approve(w.ctx, owner, change.ID, change.Digest, ""))
+	w.refused(w.Apply(w.ctx, w.approver, change.ID, nil), service.Forbidden, "the right to read the messages")
+	loseMessages := func(person service.Actor, role grants.Role) {
+		w.withdrawGrants(person)
+		w.check(w.accounts.AddGrant(w.ctx, service.Operator(), store.Holder{Person: person.Name}, grants.Everything(role)))
+	}
+	loseMessages(owner, grants.Approver)
+	w.refused(w.Apply(w.ctx, w.editor, change.ID, nil), service.Conflict, "needs 1 approval and has 0")
+	w.check(w.Approve(w.ctx, w.admin, change.ID, change.Digest, ""))
+
+	// The author loses the right while the change waits for its turn.
+	release := must(w.TakeTurn(w.ctx, change.ClusterID))
+	w.check(w.Apply(w.ctx, w.admin, change.ID, nil))
+	loseMessages(w.editor, grants.Editor)
+	release()
+	if got := w.await(change.ID); got.State != store.StateFailed || w.streamNames() != "" {
+		t.Errorf("the change is %s, with the streams %q", got.State, w.streamNames())
+	}
+}
+
+func TestAPlanTellsNothingOfASourceOrAStreamOutsideTheGrants(t *testing.T) {
+	w, _, src := withSource(t, 0)
+	w.produce(src.Properties(), "b.1", 7)
+	w.ends(w.proposeTo("prod", "hidden-spec", "streams: [{name: hidden-stream, source: src, topics: b.1, rename: a.1}]"), store.StateApplied, "")
+	team := w.holder("team", reading(grants.Editor, grants.All, "a."))
+	tells := func(findings kafka.Findings, want string) {
+		t.Helper()
+		text := string(must(json.Marshal(findings)))
+		if !strings.Contains(text, want) || strings.Contains(text, "hidden") || strings.Contains(text, "7 records") || strings.Contains(text, "b.1") {
+			t.Errorf("want %q and nothing of the other team in %s", want, text)
+		}
+	}
+	preview := func(text string) kafka.Findings {
+		return must(w.Preview(w.ctx, team, specs.Draft{Text: text}, "prod")).Plan.Findings
+	}
+	tells(preview("streams: [{name: s, source: src, topics: b.1, rename: a.2}]"), "was not checked")
+	const colliding = "streams: [{name: s, source: src, topics: a.1}]"
+	tells(preview(colliding), "would write a topic that another stream writes")
+	w.saveAs(team, "ours", colliding)
+	change := w.proposeAs(team, proposal("ours", "prod"))
+	w.finds(change, kafka.Error, "hidden-stream")
+	tells(must(w.Get(w.ctx, team, change.ID)).Plan.Findings, "another stream writes")
+
+	change = w.proposeTo("prod", "ours", "streams: [{name: s, source: src, topics: b.1, rename: a.2}]")
+	w.finds(change, kafka.Note, "7 records")
+	tells(must(w.Get(w.ctx, team, change.ID)).Plan.Findings, "not shown: 2 findings about sources")
+
+	for text, want := range map[string]string{
+		"streams: [{name: s, source: src, topics: a.1, prefix: b.}]": "what stream s writes reaches outside",
+		"streams: [{name: s, source: src, pattern: x, prefix: a.}]":  "takes a scope and a grant with no prefix",
+	} {
+		_, err := w.specs.Save(w.ctx, team, specs.Draft{Name: "ours", Text: text, Base: specs.AnyBase})
+		w.refused(err, service.Forbidden, want)
+	}
+}
