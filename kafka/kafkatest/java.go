@@ -63,6 +63,7 @@ type javaCall struct {
 	Magic           int
 	Codec           string
 	Load            Load
+	Files           []string
 }
 
 var listening = regexp.MustCompile(`listening on (\S+)\.\n`)

@@ -25,14 +25,9 @@ const (
 // Run runs a tool as Admin, and returns its standard output.
 func (b *Broker) Run(tb testing.TB, tool Tool, args ...string) string {
 	tb.Helper()
-	return b.run(tb, tool, append([]string{"--bootstrap-server", b.Address, "--command-config", b.PropertiesFile()}, args...)...)
-}
-
-func (b *Broker) run(tb testing.TB, tool Tool, args ...string) string {
-	tb.Helper()
 	ctx, cancel := context.WithTimeout(tb.Context(), 2*time.Minute)
 	defer cancel()
-	command := b.java(ctx, string(tool), args...)
+	command := b.java(ctx, string(tool), append([]string{"--bootstrap-server", b.Address, "--command-config", b.PropertiesFile()}, args...)...)
 	var stderr bytes.Buffer
 	command.Stderr = &stderr
 	output, err := command.Output()

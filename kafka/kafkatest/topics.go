@@ -156,8 +156,6 @@ type Batch struct {
 	Transactional, Control, DeleteHorizon bool
 }
 
-const dumpTool Tool = "org.apache.kafka.tools.DumpLogSegments"
-
 var dumpField = regexp.MustCompile(`(\w+): (\S+)`)
 
 // Batches are those of partition 0 of each topic, according to Kafka's dump tool. Each must have one replica.
@@ -170,8 +168,10 @@ func (c *Cluster) Batches(tb testing.TB, topics ...string) map[string][]Batch {
 			segments = append(segments, found...)
 		}
 	}
+	var dump string
+	c.java.call(tb, "dump", javaCall{Files: segments}, &dump)
 	batches, topic := map[string][]Batch{}, ""
-	for line := range strings.Lines(c.Brokers[0].run(tb, dumpTool, "--files", strings.Join(segments, ","))) {
+	for line := range strings.Lines(dump) {
 		if segment, found := strings.CutPrefix(line, "Dumping "); found {
 			topic = strings.TrimSuffix(filepath.Base(filepath.Dir(segment)), "-0")
 		}

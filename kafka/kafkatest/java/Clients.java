@@ -1,5 +1,7 @@
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.sun.net.httpserver.HttpServer;
+import java.io.ByteArrayOutputStream;
+import java.io.PrintStream;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
@@ -15,13 +17,14 @@ import org.apache.kafka.common.compress.Compression;
 import org.apache.kafka.common.record.TimestampType;
 import org.apache.kafka.common.record.internal.MemoryRecords;
 import org.apache.kafka.common.serialization.*;
+import org.apache.kafka.tools.DumpLogSegments;
 
 /** Kafka's own clients, driven with JSON over loopback so that all tests share one JVM. java.go is the other side. */
 public class Clients {
     public record Header(String Key, byte[] Value) {}
     public record Rec(int Partition, long Offset, long Timestamp, byte[] Key, byte[] Value, List<Header> Headers) {}
     public record Load(int Records, int Size, int Partitions) {}
-    public record Call(Map<String, Object> Properties, String Producer, String Topic, List<Rec> Records, byte Magic, String Codec, Load Load) {}
+    public record Call(Map<String, Object> Properties, String Producer, String Topic, List<Rec> Records, byte Magic, String Codec, Load Load, List<String> Files) {}
     interface Action { Object run(Call call) throws Exception; }
 
     static final ObjectMapper json = new ObjectMapper();
@@ -30,7 +33,7 @@ public class Clients {
     public static void main(String[] args) throws Exception {
         var server = HttpServer.create(new InetSocketAddress(InetAddress.getByName("127.0.0.1"), 0), 100);
         Map<String, Action> actions = Map.of(
-            "read", Clients::read, "open", Clients::open, "send", Clients::send, "encode", Clients::encode, "fill", Clients::fill,
+            "read", Clients::read, "open", Clients::open, "send", Clients::send, "encode", Clients::encode, "fill", Clients::fill, "dump", Clients::dump,
             "begin", call -> { producers.get(call.Producer).beginTransaction(); return null; },
             "commit", call -> { producers.get(call.Producer).commitTransaction(); return null; },
             "abort", call -> { producers.get(call.Producer).abortTransaction(); return null; },
@@ -101,6 +104,14 @@ public class Clients {
         var bytes = new byte[buffer.remaining()];
         buffer.get(bytes);
         return bytes;
+    }
+
+    /** What kafka-dump-log.sh prints. Nothing else here uses standard output. */
+    static synchronized String dump(Call call) throws Exception {
+        var printed = new ByteArrayOutputStream();
+        System.setOut(new PrintStream(printed, true, StandardCharsets.UTF_8));
+        DumpLogSegments.main(new String[] {"--files", String.join(",", call.Files)});
+        return printed.toString(StandardCharsets.UTF_8);
     }
 
     static Object fill(Call call) throws Exception {
