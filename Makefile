@@ -1,4 +1,4 @@
-.PHONY: demo build bundle generate test lint bench soak screenshots dist
+.PHONY: demo build bundle generate test lint bench bench-mirror soak screenshots dist
 
 BUNDLE := web/static/bundle/main.js
 NODE_MODULES := web/browser/node_modules/.package-lock.json
@@ -43,10 +43,16 @@ lint: $(NODE_MODULES)
 	cd web/browser && npm run --silent check
 
 # The figures in docs/performance.md.
-bench:
+bench: bench-mirror
 	go test -run '^$$' -bench Plan -benchtime 40x ./handlers/service/changes
 	go test -run '^$$' -bench Grants -benchtime 100x ./web
 	go test -run '^$$' -bench AgainstJava -benchtime 5x -timeout 30m ./handlers/koc
+
+# The mirror against MirrorMaker 2. A round of every case takes about a quarter of an hour.
+CASES ?= Throughput|Delay|Memory
+ROUNDS ?= 3
+bench-mirror:
+	go test ./kafka/mirror -run '^$$' -bench '$(CASES)' -benchtime $(ROUNDS)x -timeout 0 $(BENCHFLAGS)
 
 # Every fuzz target in turn.
 FUZZTIME ?= 1m
