@@ -151,8 +151,8 @@ func (k *keeper) match(stream kafka.Stream, source *kafka.State, rows map[string
 func (k *keeper) due(stream kafka.Stream, topics []string, rows map[string]store.StreamTopic, source, destination *kafka.State) []string {
 	straining := k.meter.straining()
 	return slices.DeleteFunc(slices.Clone(topics), func(name string) bool {
-		_, exists := source.Topics[name]
-		_, copied := destination.Topics[stream.CopyOf(name)]
+		topic, exists := source.Topics[name]
+		itsCopy, copied := destination.Topics[stream.CopyOf(name)]
 		pause := k.pace.Review
 		switch {
 		case slices.ContainsFunc(k.notes[name], func(n note) bool { return n.Severity == kafka.Error }):
@@ -160,7 +160,7 @@ func (k *keeper) due(stream kafka.Stream, topics []string, rows map[string]store
 		case !exists && (copied || rows[name].Copy == ""):
 		case !copied || !isJoined(stream, rows[name]):
 			pause = 0
-		case straining[name]:
+		case straining[name], stream.Partitioning == kafka.ByIdentity && itsCopy.Partitions < topic.Partitions:
 			pause = k.pace.Look
 		}
 		return time.Since(k.examined[name]) < pause
