@@ -39,8 +39,8 @@ streams:
 	}
 	b.open(page)
 	b.see("main", "This copies messages from origin to prod", "0 of 1 approval", "+2 added", "~1 changed", "−1 removed", "has a backlog of 0 records")
-	b.see(".cell.old", "topics refunds", "48 MiB/s")
-	b.see(".cell.new", "topics returns", `logs\..*|<b>`)
+	b.see(".cell.old", "topics dropped refunds", "48 MiB/s")
+	b.see(".cell.new", "topics added returns", `logs\..*|<b>`)
 	b.inspect("review-streams")
 	b.follow("#approve")
 	b.follow("#apply")

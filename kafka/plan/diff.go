@@ -234,7 +234,7 @@ func (d Diff) Filter(text string, verdict Verdict) Diff {
 	for _, stream := range d.Streams {
 		// A search for a topic also finds the streams that list it.
 		matches := has(stream.Name) || slices.ContainsFunc(stream.Rows, func(r FieldRow) bool {
-			return r.Name == streamTopics && has(cmp.Or(r.After, r.Before).Text)
+			return strings.HasPrefix(r.Name, streamTopics) && has(cmp.Or(r.After, r.Before).Text)
 		})
 		if matches && (verdict == "" || stream.Verdict == verdict) {
 			kept.Streams = append(kept.Streams, stream)

@@ -206,9 +206,8 @@ func (s Step) Configs() (set map[string]string, remove []string) {
 func ScopeOf(steps []Step) kafka.Scope {
 	var scope kafka.Scope
 	for _, step := range steps {
-		if step.Kind == KindACL {
-			scope.ACLs = true
-		} else if step.Kind == KindTopic {
+		scope.ACLs = scope.ACLs || step.Kind == KindACL
+		if step.Kind == KindTopic {
 			scope.Topics = append(scope.Topics, step.Name)
 		}
 	}

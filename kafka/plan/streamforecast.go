@@ -153,7 +153,7 @@ func (f *forecast) tellBacklog() {
 	if b.resumed > 0 {
 		words += "; it goes on from the group's offset in " + usertext.Count(b.resumed, "partition")
 	}
-	if f.stream.Start == kafka.Latest {
+	if b.skipped > 0 {
 		words += "; with start: latest, it leaves out what is there when this is applied, which is now " + usertext.Count(int(b.skipped), "record")
 	}
 	f.tell(kafka.Note, "has a backlog of %s", words)

@@ -179,9 +179,9 @@ func topicListRows(before, after []string) []FieldRow {
 		}), ", "))
 	}
 	rows := []FieldRow{
-		{Field{Name: streamTopics, Before: pick(before, after, false)}, Removed},
-		{Field{Name: streamTopics, After: pick(after, before, false)}, Added},
-		{Field{Name: streamTopics, Before: pick(before, after, true), After: pick(before, after, true)}, Unchanged},
+		{Field{Name: streamTopics + " dropped", Before: pick(before, after, false)}, Removed},
+		{Field{Name: streamTopics + " added", After: pick(after, before, false)}, Added},
+		{Field{Name: streamTopics + " kept", Before: pick(before, after, true), After: pick(before, after, true)}, Unchanged},
 	}
 	return slices.DeleteFunc(rows, func(r FieldRow) bool { return r.Before == nil && r.After == nil })
 }

@@ -168,6 +168,12 @@ func meanings(s *spec.Spec, keep func(key string) bool) []string {
 			all = append(all, fmt.Sprintf("%#v", entry))
 		}
 	}
+	for _, stream := range s.Streams {
+		stream.Position, stream.Clusters = kafka.Position{}, sorted(stream.Clusters)
+		if keep("stream:" + stream.Name) {
+			all = append(all, fmt.Sprintf("%#v", stream))
+		}
+	}
 	slices.Sort(all)
 	return all
 }
@@ -257,6 +263,8 @@ func TestRandomMovesKeepEveryMeaning(t *testing.T) {
 }
 
 var oddSpecs = []string{
+	twoStreams,
+	"streams: [&s {name: s, source: dev, topics: &t [a]}, {<<: *s, name: t, prefix: p.}]\nacls:\n- {" + grant + "}\ntopics: []\n",
 	"clusters: dev\nacls: &l\n- {" + grant + "}\n---\nclusters: prod\nacls: *l\n",
 	"--- &d\nacls:\n- {" + grant + "}\n--- *d\n",
 	"<<: {topics: [name: m, name: n]}\n",

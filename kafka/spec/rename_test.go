@@ -79,6 +79,7 @@ func FuzzRenameClusters(f *testing.F) {
 	for _, c := range renames {
 		f.Add(c.text, "dev", c.to)
 	}
+	f.Add(twoStreams, "prod", "live")
 	f.Fuzz(func(t *testing.T, text, from, to string) {
 		renamed, err := spec.RenameClusters(text, map[string]string{from: to})
 		if err != nil {
@@ -98,6 +99,11 @@ func FuzzRenameClusters(f *testing.F) {
 		}
 		for _, entry := range want.ACLs {
 			rename(entry.Clusters)
+		}
+		for i, stream := range want.Streams {
+			if rename(stream.Clusters); stream.Source == from && from != "" {
+				want.Streams[i].Source = to
+			}
 		}
 		if diff := cmp.Diff(meanings(want, everything), meanings(got, everything)); diff != "" || after.HasError() && !before.HasError() {
 			t.Errorf("got %q with %v\n%s", renamed, after, diff)

@@ -111,18 +111,26 @@ func (k streamKeeper) write(ctx context.Context, tx *store.Tx, step plan.Step, s
 		return err
 	}
 	topics, err := tx.StreamTopics(ctx, stream.ID)
-	covers := stream.Matcher()
+	covers, kept := stream.Matcher(), map[string]store.StreamTopic{}
 	for _, topic := range topics {
 		switch {
-		case step.Afresh() || !covers(topic.Topic):
+		case !covers(topic.Topic) || step.Was.SourceID != stream.SourceID:
 			err = errors.Join(err, tx.DeleteStreamTopic(ctx, stream.ID, topic.Topic))
+		case step.Afresh():
+			// With another group, the copy that the stream made is still its own.
+			kept[topic.Topic] = store.StreamTopic{Topic: topic.Topic, Copy: topic.Copy, Made: topic.Made, MadeID: topic.MadeID}
 		case step.Redirects():
 			topic.Joined = false
-			err = errors.Join(err, tx.PutStreamTopic(ctx, stream.ID, topic))
+			kept[topic.Topic] = topic
 		}
 	}
 	for _, start := range starts {
-		err = errors.Join(err, tx.PutStreamTopic(ctx, stream.ID, start))
+		topic := kept[start.Topic]
+		topic.Topic, topic.Starts, topic.StartsID = start.Topic, start.Starts, start.StartsID
+		kept[start.Topic] = topic
+	}
+	for _, topic := range kept {
+		err = errors.Join(err, tx.PutStreamTopic(ctx, stream.ID, topic))
 	}
 	return err
 }

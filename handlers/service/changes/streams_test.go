@@ -67,7 +67,7 @@ func (w *world) hasTopics(want string) {
 	var got []string
 	for _, topic := range must(w.db.StreamTopics(w.ctx, id)) {
 		got = append(got, fmt.Sprint(topic.Topic, " ", topic.Starts, " ", topic.Joined))
-		topic.Joined = true
+		topic.Joined, topic.Made, topic.Checkpointed = true, true, 1
 		w.check(w.db.Write(w.ctx, func(tx *store.Tx) error { return tx.PutStreamTopic(w.ctx, id, topic) }))
 	}
 	if strings.Join(got, ", ") != w.own(want) {
@@ -99,6 +99,9 @@ func TestAStreamFromCreateToDelete(t *testing.T) {
 	w.hasTopics("a.1 [3 0] true")
 	altered := w.converge(stream("topics: [a.1], rename: x.a.1, group-id: other"))
 	w.finds(altered, kafka.Warning, "starts afresh")
+	if topic := must(w.db.StreamTopics(w.ctx, must(w.db.Stream(w.ctx, "s")).ID))[0]; !topic.Made || topic.Checkpointed > 0 {
+		t.Errorf("with another group, the topic is %+v", topic)
+	}
 	w.hasTopics("a.1 [4 0] false")
 
 	entries := must(w.db.Entries(w.ctx, store.AuditFilter{ChangeID: altered.ID, Object: "s", Limit: 10}))
@@ -206,7 +209,7 @@ func TestTwoAppliesAtOnceMakeNoLoopAndShareNoName(t *testing.T) {
 		other := w.proposeTo("src", "back", "streams: ["+second+"]")
 		// The first has passed all its checks when it waits here.
 		waiting, resume := make(chan struct{}), make(chan struct{})
-		prod.ControlKey(kmsg.CreateTopics.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) { //nolint:revive // The order is kfake's.
+		prod.ControlKey(kmsg.CreateTopics.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
 			if isWrite(request) {
 				close(waiting)
 				prod.SleepControl(func() { <-resume })
