@@ -2,6 +2,8 @@ package mirror
 
 import (
 	"bytes"
+	"cmp"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -14,8 +16,8 @@ func (c *cutter) cutLegacy(job *cut, message batch.Batch) error {
 	options := kgo.ProcessFetchPartitionOpts{Offset: job.round.end.offset, Topic: job.topic, Partition: job.partition}
 	unpacker := legacyUnpacker{codecs: &c.codecs}
 	decoded, _ := kgo.ProcessFetchPartition(options, &kmsg.FetchResponseTopicPartition{RecordBatches: message}, &unpacker, nil)
-	if decoded.Err != nil {
-		return decoded.Err
+	if err := cmp.Or(unpacker.err, decoded.Err); err != nil {
+		return err
 	}
 	var body []byte
 	for _, old := range decoded.Records {
@@ -39,13 +41,24 @@ func (c *cutter) cutLegacy(job *cut, message batch.Batch) error {
 type legacyUnpacker struct {
 	codecs *batch.Codecs
 	codec  batch.Codec
+	err    error
 }
+
+// With magic 0, Kafka wrote a wrong checksum in the header of an lz4 frame (KAFKA-3160).
+var (
+	brokenLZ4Header = []byte{0x04, 0x22, 0x4d, 0x18, 0x60, 0x40, 0x1a}
+	mendedLZ4Header = []byte{0x04, 0x22, 0x4d, 0x18, 0x60, 0x40, 0x82}
+)
 
 func (u *legacyUnpacker) Decompress(packed []byte, codec kgo.CompressionCodecType) ([]byte, error) {
 	if codec == kgo.CodecNone {
 		return packed, nil
 	}
 	u.codec = batch.Codec(codec) //nolint:gosec // It comes from three bits.
-	unpacked, err := u.codecs.Unpack(u.codec, packed)
-	return bytes.Clone(unpacked), err
+	if blocks, broken := bytes.CutPrefix(packed, brokenLZ4Header); broken && u.codec == batch.LZ4 {
+		packed = slices.Concat(mendedLZ4Header, blocks)
+	}
+	var unpacked []byte
+	unpacked, u.err = u.codecs.Unpack(u.codec, packed)
+	return bytes.Clone(unpacked), u.err
 }
