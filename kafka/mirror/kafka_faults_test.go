@@ -111,7 +111,7 @@ func TestALostAnswerMakesNoDuplicates(t *testing.T) {
 }
 
 func TestConnectionsThatFallSilent(t *testing.T) {
-	bothWays(t, func(t *testing.T, r *rig) {
+	bothWays(t, func(_ *testing.T, r *rig) {
 		r.Options.SessionTimeout = shortSession
 		r.Source["request.timeout.ms"], r.Destination["request.timeout.ms"] = "3000", "3000"
 		r.feed()
