@@ -77,7 +77,7 @@ func (s *Service) save(ctx context.Context) error {
 		unlock = s.saving.Unlock
 		for _, r := range runners {
 			spans, incidents := r.meter.takeUnsaved()
-			err = errors.Join(err, SaveHistory(ctx, tx, r.id, spans))
+			err = errors.Join(err, saveHistory(ctx, tx, r.id, spans))
 			if len(incidents) > 0 {
 				err = errors.Join(err, tx.AddIncidents(ctx, r.id, incidents, keptIncidents))
 			}
@@ -86,8 +86,8 @@ func (s *Service) save(ctx context.Context) error {
 	})
 }
 
-// SaveHistory adds spans, which are in order, to each tier of a stream's history.
-func SaveHistory(ctx context.Context, tx *store.Tx, streamID int64, spans []store.StreamSpan) (err error) {
+// saveHistory adds spans, which are in order, to each tier of a stream's history.
+func saveHistory(ctx context.Context, tx *store.Tx, streamID int64, spans []store.StreamSpan) (err error) {
 	for _, t := range tiers {
 		for _, bucket := range fold(spans, t.step) {
 			err = errors.Join(err, tx.AddStreamSpan(ctx, streamID, t.step, bucket))

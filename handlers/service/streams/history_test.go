@@ -30,7 +30,7 @@ func TestHistoryIsDownsampledAndBounded(t *testing.T) {
 	}
 	spike := &spans[len(spans)-30]
 	spike.Lag, spike.Delay, spike.Errors = 999, time.Minute, 7
-	w.write(func(tx *store.Tx) error { return SaveHistory(w.ctx, tx, 1, spans) })
+	w.write(func(tx *store.Tx) error { return saveHistory(w.ctx, tx, 1, spans) })
 
 	for _, tier := range tiers {
 		history := must(w.History(w.ctx, w.admin, "s", tier.kept))

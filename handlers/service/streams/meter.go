@@ -61,7 +61,7 @@ func (m *meter) differs(stream store.Stream, wanted job) bool {
 func (m *meter) steered(stream store.Stream, started job, worker *mirror.Worker, routes []kafka.Route, problem error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if worker != m.worker || stream.GroupID != m.stream.GroupID {
+	if worker != m.worker || !sameCheckpoints(stream.Stream, m.stream.Stream) {
 		m.report, m.traffic = kafka.StreamReport{}, nil
 	}
 	m.stream, m.job, m.worker, m.routes, m.problem = stream, started, worker, routes, ""

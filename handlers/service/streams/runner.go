@@ -182,6 +182,10 @@ func routesOf(stream kafka.Stream, topics []store.StreamTopic, seen survey) []ka
 	return routes
 }
 
+func sameCheckpoints(a, b kafka.Stream) bool {
+	return a.SourceID == b.SourceID && a.GroupID == b.GroupID
+}
+
 // record stores what the worker's reports have shown: new checkpoints, and resets that have done their work.
 func (r *runner) record(ctx context.Context) error {
 	checkpointed, spent := r.meter.news()
@@ -190,7 +194,7 @@ func (r *runner) record(ctx context.Context) error {
 	}
 	return r.db.Write(ctx, func(tx *store.Tx) error {
 		stream, err := r.current(ctx, tx.Reader)
-		if err != nil || stream.GroupID != r.job.stream.GroupID || stream.SourceID != r.job.stream.SourceID {
+		if err != nil || !sameCheckpoints(stream.Stream, r.job.stream) {
 			return unlessGone(err)
 		}
 		for topic, partitions := range checkpointed {
