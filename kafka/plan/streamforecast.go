@@ -164,7 +164,7 @@ func (f *forecast) tellBacklog() {
 
 func (f *forecast) tellCopies() {
 	destination, owners := f.destinationAfter()
-	copies := PlanCopies(CopyInput{Stream: f.stream, Topics: f.Topics, Source: f.Source, Destination: destination, Owners: owners})
+	copies := MakeCopies(CopyInput{Stream: f.stream, Topics: f.Topics, Source: f.Source, Destination: destination, Owners: owners})
 	const most = 20
 	for _, finding := range copies.Findings.WorstFirst()[:min(most, len(copies.Findings))] {
 		told := f.tell(kafka.Warning, "")

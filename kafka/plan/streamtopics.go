@@ -46,7 +46,7 @@ func CopiedTopics(stream kafka.Stream, source *kafka.State) []string {
 	return topics
 }
 
-// CopyScopes is what PlanCopies needs read. One more topic of the destination shows which configs that knows.
+// CopyScopes is what MakeCopies needs read. One more topic of the destination shows which configs that knows.
 func CopyScopes(stream kafka.Stream, topics []string, destination *kafka.State) (onSource, onDestination kafka.Scope) {
 	onSource.Topics = topics
 	for _, topic := range topics {
@@ -69,8 +69,8 @@ type copyPlanner struct {
 	taken map[string]string
 }
 
-// PlanCopies plans the steps that create a stream's missing copies, and keep the others able to take its records.
-func PlanCopies(in CopyInput) Copies {
+// MakeCopies plans the steps that create a stream's missing copies, and keep the others able to take its records.
+func MakeCopies(in CopyInput) Copies {
 	p := copyPlanner{CopyInput: in, taken: make(map[string]string, len(in.Destination.Topics))}
 	for name, topic := range in.Destination.Topics {
 		p.taken[kafka.CollisionKey(name)] = name

@@ -70,7 +70,7 @@ func TestACopyGetsTheConfigsThatMakeSense(t *testing.T) {
 		"max.message.bytes=1048588 message.timestamp.difference.max.ms=max message.timestamp.type=CreateTime " + kept:                                                    {old},
 		"delete.retention.ms=86400000 max.message.bytes=1048588 message.timestamp.type=CreateTime " + kept + " segment.bytes=1048576 segment.jitter.ms=7":                nil,
 	} {
-		copies := PlanCopies(copyInput("s a>b /.* +p.", []kafka.Topic{source}, destination))
+		copies := MakeCopies(copyInput("s a>b /.* +p.", []kafka.Topic{source}, destination))
 		if got := stepsInWords(copies); !slices.Equal(got, []string{"create topic p.t partitions=3 cleanup.policy=compact " + want}) || len(copies.Ready) > 0 {
 			t.Errorf("got %q\nwant %s", got, want)
 		}
@@ -95,7 +95,7 @@ func TestWhatIsFollowedOnACopyThatExists(t *testing.T) {
 	} {
 		in := copyInput(c.stream, source, []kafka.Topic{topicOn4("t", 2)})
 		in.Made, in.Owners = map[string]bool{"t": c.made}, map[string]string{"t": c.owner}
-		copies := PlanCopies(in)
+		copies := MakeCopies(in)
 		ready := len(c.steps) == 0 && !copies.Findings.HasError()
 		if !slices.Equal(stepsInWords(copies), c.steps) || ready != (len(copies.Ready) == 1) ||
 			(c.finding == "") != (len(copies.Findings) == 0) || !strings.Contains(fmt.Sprint(copies.Findings), c.finding) {
@@ -113,7 +113,7 @@ func TestWhyATopicCannotJoin(t *testing.T) {
 	in := copyInput("s a>b later,__consumer_offsets,a.b,consumer_offsets,hidden,hidden-there,owned,stamped,x.y,x_y,"+long+" +__", source,
 		[]kafka.Topic{topicOn4("__a_b", 1), topicOn4("__stamped", 1, "message.timestamp.type=LogAppendTime", "cleanup.policy=compact")})
 	in.Source.Denied["hidden"], in.Destination.Denied["__hidden-there"], in.Owners = true, true, map[string]string{"__owned": "core"}
-	copies := PlanCopies(in)
+	copies := MakeCopies(in)
 	got := map[string]string{}
 	for _, finding := range copies.Findings {
 		got[finding.Subject] += string(finding.Severity) + ": " + finding.WithoutOwner().Message + "\n"

@@ -140,7 +140,7 @@ func (k *keeper) judge(ctx context.Context, stream store.Stream, topics []string
 
 // weigh adds the plan for the copies to a verdict, and gives the topics that can be copied.
 func (k *keeper) weigh(v *verdict, stream store.Stream, in plan.CopyInput, tried map[string]bool) (ready []string) {
-	copies := plan.PlanCopies(in)
+	copies := plan.MakeCopies(in)
 	for _, finding := range copies.Findings {
 		v.notes = append(v.notes, note{Finding: finding})
 	}
