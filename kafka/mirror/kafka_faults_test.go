@@ -18,7 +18,7 @@ import (
 func (r *rig) inFlight() { r.writing.Delay(60 * time.Millisecond) }
 
 // shortSession is for tests that wait for a dead member to be put out of the group.
-const shortSession = 4 * time.Second
+const shortSession = 6 * time.Second
 
 // Covers brooklin #809 (many duplicates after a restart), as does the next test.
 func TestACleanStopMakesNoDuplicates(t *testing.T) {
