@@ -130,8 +130,8 @@ type StreamControl struct {
 // ResetTo is where a halted partition goes on.
 type ResetTo string
 
-// FromOldest is the oldest record that the source has, FromCheckpoint is where the partition
-// halted, and FromEnd leaves out all that the source has now.
+// FromOldest is the oldest record that the source has since the stream's start, FromCheckpoint is where
+// the partition halted, and FromEnd leaves out all that the source has now.
 const (
 	FromOldest     ResetTo = "oldest"
 	FromCheckpoint ResetTo = "checkpoint"

@@ -145,7 +145,7 @@ func (c *Codecs) pack(codec Codec, records []byte) []byte {
 		if c.lz4Writer == nil {
 			// The batch has a checksum of its own.
 			c.lz4Writer = lz4.NewWriter(nil)
-			_ = c.lz4Writer.Apply(lz4.BlockSizeOption(lz4.Block64Kb), lz4.ChecksumOption(false))
+			_ = c.lz4Writer.Apply(lz4.BlockSizeOption(lz4.Block64Kb), lz4.ChecksumOption(false), lz4.CompressionLevelOption(lz4.CCompatFast))
 		}
 		c.lz4Writer.Reset(&c.packed)
 		return c.writeAll(c.lz4Writer, records)

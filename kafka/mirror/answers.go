@@ -47,7 +47,9 @@ func (w *Worker) answered(s *sink, p *parcel, failure *failure, now time.Time) {
 func (w *Worker) acknowledge(s *sink, p *parcel, now time.Time) {
 	w.release(p)
 	w.endTrouble(s)
-	s.ackedAt = now
+	if s.knownUntil = now.Add(ackedWithin); p.batch.MaxTimestamp() < now.Add(-datedWithin).UnixMilli() {
+		s.knownUntil = now
+	}
 	if s.mostRecords *= 2; s.mostRecords > 1<<16 {
 		s.mostRecords = 0
 	}
@@ -128,7 +130,7 @@ func (w *Worker) postpone(s *sink, now time.Time, words string) {
 		return
 	}
 	w.incidents.add(kafka.TopicPartition{}, words)
-	if w.parked > window/2 {
+	if w.parked > mostParked {
 		w.rewind(s.flow)
 	}
 }

@@ -25,6 +25,7 @@ type checkpoint struct {
 	point
 	// These are the topics that it speaks of.
 	sourceID, destinationID topicID
+	destination             string
 	// producer is the last that may have written the partition's copy. Each owner commits a higher epoch
 	// before it writes, so the destination refuses an earlier owner that wakes up. By key, there is none.
 	producer batch.Producer
@@ -33,14 +34,14 @@ type checkpoint struct {
 const checkpointMark = "kastellan/1"
 
 func (c checkpoint) metadata() string {
-	return fmt.Sprintf("%s %s %s %d %d", checkpointMark, c.sourceID, c.destinationID, c.producer.ID, c.producer.Epoch)
+	return fmt.Sprintf("%s %s %s %d %d %s", checkpointMark, c.sourceID, c.destinationID, c.producer.ID, c.producer.Epoch, c.destination)
 }
 
 // parseCheckpoint takes the bare offset of any other program, such as Kafka's tools, for the topics that there are now.
 func parseCheckpoint(place point, metadata string) checkpoint {
 	foreign := checkpoint{point: at(place.offset), producer: noProducer}
 	words := strings.Fields(metadata)
-	if len(words) < 5 || words[0] != checkpointMark {
+	if len(words) < 6 || words[0] != checkpointMark {
 		return foreign
 	}
 	sourceID, sourceOK := parseTopicID(words[1])
@@ -50,7 +51,7 @@ func parseCheckpoint(place point, metadata string) checkpoint {
 	if !sourceOK || !destinationOK || idErr != nil || epochErr != nil || id < noProducer.ID || epoch < 0 {
 		return foreign
 	}
-	return checkpoint{place, sourceID, destinationID, batch.Producer{ID: id, Epoch: int16(epoch)}}
+	return checkpoint{place, sourceID, destinationID, words[5], batch.Producer{ID: id, Epoch: int16(epoch)}}
 }
 
 func parseTopicID(text string) (id topicID, ok bool) {

@@ -7,14 +7,14 @@ import (
 )
 
 // Groups on users' clusters hold this text.
-const storedCheckpoint = "kastellan/1 AQAAAAAAAAAAAAAAAAAAAA AgAAAAAAAAAAAAAAAAAAAA 7000 3"
+const storedCheckpoint = "kastellan/1 AQAAAAAAAAAAAAAAAAAAAA AgAAAAAAAAAAAAAAAAAAAA 7000 3 orders"
 
 func TestCheckpointFormat(t *testing.T) {
-	want := checkpoint{point{42, 5}, topicID{1}, topicID{2}, batch.Producer{ID: 7000, Epoch: 3}}
+	want := checkpoint{point{42, 5}, topicID{1}, topicID{2}, "orders", batch.Producer{ID: 7000, Epoch: 3}}
 	if got := parseCheckpoint(want.point, storedCheckpoint); got != want || want.metadata() != storedCheckpoint {
 		t.Errorf("read %+v, wrote %q", got, want.metadata())
 	}
-	for _, foreign := range []string{"", "brooklin", "kastellan/1 a b 1 1", "kastellan/2" + storedCheckpoint[11:]} {
+	for _, foreign := range []string{"", "brooklin", "kastellan/1 a b 1 1 c", "kastellan/2" + storedCheckpoint[11:]} {
 		if got := parseCheckpoint(want.point, foreign); got != (checkpoint{point: at(42), producer: noProducer}) {
 			t.Errorf("%q reads as %+v", foreign, got)
 		}

@@ -19,8 +19,12 @@ type offer struct {
 
 // commit saves the checkpoints that have moved. The group refuses it if this worker has lost its place.
 func (w *Worker) commit(ctx context.Context) error {
-	w.committing.Lock()
-	defer w.committing.Unlock()
+	select {
+	case w.committing <- struct{}{}:
+		defer func() { <-w.committing }()
+	case <-ctx.Done():
+		return errors.New("the checkpoints can't be saved: the source has not answered the last commit")
+	}
 	// The generation is read first, so that it is never newer than the ownership of the feeds.
 	request := kmsg.NewPtrOffsetCommitRequest()
 	request.Group = w.job.Stream.GroupID

@@ -21,8 +21,10 @@ import (
 const (
 	// window is the most that one stream holds of batches. It allows 300 MB/s over a round trip of 50 ms.
 	window = 16 << 20
-	// leastWindow is what a stream may hold however much the others do, so that none can stall another.
+	// leastWindow is what a stream may hold for its healthy partitions however much the others do.
 	leastWindow = 1 << 20
+	// mostParked is the part of the window that may wait for partitions that are failing.
+	mostParked = window / 2
 	// mostCutters bounds the memory for decoding on a machine with many cores.
 	mostCutters = 8
 )

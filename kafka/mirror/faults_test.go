@@ -2,6 +2,7 @@ package mirror
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"math/rand/v2"
 	"slices"
@@ -189,4 +190,48 @@ func TestNothingIsWrittenBeforeTheGroupHasTheProducer(t *testing.T) {
 	}
 	fault.Remove()
 	w.awaitCopied(worker)
+}
+
+func TestAPausedPartitionThatCannotDrainHoldsUpNoLaterOrder(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, kafka.ByIdentity, 2)
+	fault := w.destination.fail(kmsg.Produce, kerr.NotEnoughReplicas, -1, 1)
+	w.write(5, 10)
+	worker := w.start()
+	if err := fault.Wait(t.Context(), 1); err != nil {
+		t.Fatal(err)
+	}
+	w.orders.Control.Paused = []kafka.TopicPartition{{Topic: "in", Partition: 1}}
+	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+	defer cancel()
+	if err := worker.Update(ctx, w.orders); err == nil || !strings.Contains(err.Error(), "1 partition") {
+		t.Errorf("got %v", err)
+	}
+	ctx, cancel = context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	w.orders.Control.Mode = kafka.ModePaused
+	if err := worker.Update(ctx, w.orders); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestAPartitionRecoversWhileOthersStillFail(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, kafka.ByIdentity, 6)
+	for range 25 {
+		w.write(1, 200<<10)
+	}
+	var faults []*kfake.FaultHandle
+	for partition := range int32(6) {
+		faults = append(faults, w.destination.fail(kmsg.Produce, kerr.NotEnoughReplicas, -1, partition))
+	}
+	worker := w.start()
+	w.await(worker, "every partition to fail", func(r kafka.StreamReport) bool {
+		return len(r.Partitions) == 6 && !slices.ContainsFunc(r.Partitions, func(p kafka.PartitionReport) bool { return !strings.Contains(p.Problem, "REPLICAS") })
+	})
+	for partition, fault := range faults {
+		fault.Remove()
+		w.awaitCopied(worker, partition)
+	}
+	w.check()
 }

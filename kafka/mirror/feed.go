@@ -28,6 +28,7 @@ type feed struct {
 	position, next point
 	// These are the topics that position speaks of.
 	sourceID, destinationID topicID
+	destination             string
 	saved                   checkpoint
 	// rounds are the fetches between position and next, oldest first.
 	rounds []*round
@@ -79,7 +80,7 @@ func newFeed(partition kafka.TopicPartition, fl *flow) *feed {
 }
 
 func (f *feed) checkpoint() checkpoint {
-	c := checkpoint{point: f.position, sourceID: f.sourceID, destinationID: f.destinationID, producer: noProducer}
+	c := checkpoint{point: f.position, sourceID: f.sourceID, destinationID: f.destinationID, destination: f.destination, producer: noProducer}
 	if !f.flow.byKey {
 		c.producer = f.flow.producer
 	}
@@ -139,18 +140,25 @@ func (f *feed) hasMarkAhead() bool {
 
 // rewind forgets what was fetched and not acknowledged.
 func (f *feed) rewind(partitions int32) {
-	// A cut may be reading the old map.
-	ahead := marks{partitions: partitions}
 	known := []marks{f.ahead}
 	for _, r := range f.rounds {
+		// Marks made after the topic grew would cover this round's records too, which may go elsewhere now.
+		if r.acked.partitions != partitions {
+			break
+		}
 		known = append(known, r.acked)
 	}
+	// A cut may be reading the old map.
+	ahead := marks{partitions: partitions}
 	for _, m := range known {
 		for partition, offset := range m.upTo {
 			if m.partitions == partitions {
 				ahead.raise(partition, offset)
 			}
 		}
+	}
+	if f.truncated != nil && f.truncated.offset > f.position.offset {
+		f.truncated = new(f.position)
 	}
 	f.rounds, f.next, f.ahead = nil, f.position, ahead
 	f.advance()

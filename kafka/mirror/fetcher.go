@@ -118,7 +118,7 @@ func (f *fetcher) pick(now time.Time) (wait time.Duration) {
 			if feed.flow.rewinding || len(feed.rounds) > 0 {
 				wait = min(wait, busyPoll)
 			}
-		case failing && (len(feed.rounds) > 0 || f.parked >= window/4):
+		case failing && (len(feed.rounds) > 0 || f.parked > mostParked):
 			// It only probes a sink that is failing, and leaves the memory to the others.
 		case len(feed.rounds) >= mostRounds:
 			wait = shortPoll

@@ -43,8 +43,9 @@ type sink struct {
 	// failed is set from a bad answer until all the answers are in.
 	failed   bool
 	sequence int32
-	ackedAt  time.Time
-	trouble  trouble
+	// knownUntil is how long the broker surely knows the producer.
+	knownUntil time.Time
+	trouble    trouble
 	// mostRecords narrows a refusal down to one record, or is 0.
 	mostRecords int32
 }
@@ -168,7 +169,7 @@ func (w *Worker) finishRewind(fl *flow) {
 		for _, p := range s.parcels {
 			w.release(p)
 		}
-		s.parcels, s.sent, s.failed, s.sequence, s.ackedAt = nil, 0, false, 0, time.Time{}
+		s.parcels, s.sent, s.failed, s.sequence, s.knownUntil = nil, 0, false, 0, time.Time{}
 	}
 	for _, f := range fl.feeds {
 		f.rewind(fl.partitions())

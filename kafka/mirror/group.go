@@ -61,22 +61,21 @@ func (w *Worker) onRevoked(ctx context.Context, _ *kgo.Client, partitions map[st
 	if len(partitions) == 0 {
 		return
 	}
-	w.mu.Lock()
-	for topic, numbers := range partitions {
-		for _, number := range numbers {
-			delete(w.assigned, kafka.TopicPartition{Topic: topic, Partition: number})
+	leaving := w.rearrange(func() {
+		for topic, numbers := range partitions {
+			for _, number := range numbers {
+				delete(w.assigned, kafka.TopicPartition{Topic: topic, Partition: number})
+			}
 		}
-	}
-	w.arrange()
-	w.mu.Unlock()
+	})
 	ctx, cancel := context.WithTimeout(ctx, handOver)
 	defer cancel()
-	if err := w.settle(ctx); err != nil && w.life.Err() == nil {
+	if err := w.settle(ctx, leaving); err != nil && w.life.Err() == nil {
 		w.incidents.add(kafka.TopicPartition{}, "partitions went to another worker, which may copy some records again: "+err.Error())
 	}
 	// No commit of those partitions may still be on its way when their next owner begins.
-	w.committing.Lock()
-	defer w.committing.Unlock()
+	w.committing <- struct{}{}
+	<-w.committing
 }
 
 // onLost commits nothing, since another worker may have the partitions by now.

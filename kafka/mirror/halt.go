@@ -96,7 +96,7 @@ func (w *Worker) checkTopics(f *feed, source, target topic) {
 	if f.sourceID == (topicID{}) {
 		f.sourceID = source.id
 	}
-	if f.destinationID == (topicID{}) {
+	if f.destinationID == (topicID{}) && f.destination == f.flow.destination {
 		f.destinationID = target.id
 	}
 	switch {
@@ -107,10 +107,13 @@ func (w *Worker) checkTopics(f *feed, source, target topic) {
 		}
 		words := fmt.Sprintf("topic %s was deleted and created again on the source, so the checkpoint is that of a topic that is gone", f.Topic)
 		w.haltForPerson(f, kafka.HaltSourceReplaced, source.id.String(), words, kafka.FromOldest, kafka.FromEnd)
-	case target.id.replaces(f.destinationID):
-		words := fmt.Sprintf("topic %s on the destination is not the one that the checkpoint speaks of: it was created again, or the stream "+
-			"now writes another topic, so it lacks what was copied before", f.flow.destination)
-		w.haltForPerson(f, kafka.HaltDestinationReplaced, f.destinationID.String()+target.id.String(), words, kafka.FromOldest, kafka.FromCheckpoint)
+	case target.id.replaces(f.destinationID), f.destination != f.flow.destination && target.has(0):
+		words := fmt.Sprintf("topic %s was deleted and created again on the destination, so it lacks what was copied before", f.destination)
+		if f.destination != f.flow.destination {
+			words = fmt.Sprintf("the stream now writes topic %s, which lacks what was copied to %s before", f.flow.destination, f.destination)
+		}
+		w.haltForPerson(f, kafka.HaltDestinationReplaced, fmt.Sprint(f.destinationID, target.id, f.destination, " ", f.flow.destination), words,
+			kafka.FromOldest, kafka.FromCheckpoint)
 	case f.halt.is(kafka.HaltSourceReplaced), f.halt.is(kafka.HaltDestinationReplaced) && target.has(0):
 		f.halt = nil
 	}

@@ -67,6 +67,7 @@ const (
 	sourceCores      = "source-cores"
 	destinationCores = "destination-cores"
 	peak             = "peak-MiB"
+	stored           = "stored-B/record"
 	window           = "measured-s"
 	medianDelay      = "p50-ms"
 	tailDelay        = "p99-ms"
@@ -110,8 +111,20 @@ func (bench *bench) drain(b *testing.B, mirror contender, e errand, load kafkate
 	if sum(ends) != int64(load.Records) {
 		b.Fatalf("%s copied %d records of %d", mirror.name, sum(ends), load.Records)
 	}
+	result[stored] = storedEach(b, bench.destination, e.topic, load)
 	bench.destination.DeleteTopics(b, e.topic)
 	return result, ends
+}
+
+// storedEach shows whether a mirror has bought its speed with weaker compression.
+func storedEach(b *testing.B, cluster *kafkatest.Cluster, topic string, load kafkatest.Load) float64 {
+	var size int64
+	for _, dir := range must(cluster.Admin.DescribeBrokerLogDirs(b.Context(), 1, nil)) {
+		for _, partition := range dir.Topics[topic] {
+			size += partition.Size
+		}
+	}
+	return float64(size) / float64(load.Records)
 }
 
 func (bench *bench) awaitCopied(b *testing.B, process *kafkatest.Process, e errand, records float64) reading {

@@ -93,14 +93,8 @@ func (bench *bench) race(b *testing.B, e errand, load kafkatest.Load) {
 			rounds[mirror.name] = append(rounds[mirror.name], result)
 		}
 	}
-	var stored int64
-	for _, dir := range must(bench.source.Admin.DescribeBrokerLogDirs(b.Context(), 1, nil)) {
-		for _, partition := range dir.Topics[e.topic] {
-			stored += partition.Size
-		}
-	}
-	b.Logf("%d records, each stored in %.1f bytes", load.Records, float64(stored)/float64(load.Records))
-	rounds.report(b, []string{byteRate, cpuPerGB, peak}, recordRate, mirrorCores, compilerCores, sourceCores, destinationCores, window)
+	b.Logf("%d records, each stored in %.1f bytes", load.Records, storedEach(b, bench.source, e.topic, load))
+	rounds.report(b, []string{byteRate, cpuPerGB, peak}, recordRate, mirrorCores, compilerCores, sourceCores, destinationCores, stored, window)
 }
 
 // BenchmarkMemory shows our peak with a backlog, with ten times that, and over 1,000 partitions.

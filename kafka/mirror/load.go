@@ -1,8 +1,10 @@
 package mirror
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"time"
 
@@ -111,7 +113,7 @@ func (w *Worker) fetchCheckpoints(ctx context.Context, feeds []*feed) (map[kafka
 // resume takes up a feed where its last owner left it. The caller holds mu.
 func (w *Worker) resume(f *feed, saved checkpoint) {
 	f.moveTo(saved.point)
-	f.saved, f.sourceID, f.destinationID = saved, saved.sourceID, saved.destinationID
+	f.saved, f.sourceID, f.destinationID, f.destination = saved, saved.sourceID, saved.destinationID, cmp.Or(saved.destination, f.flow.destination)
 	// The producer id is good only on the cluster that gave it, which the topic's id vouches for.
 	if !f.flow.byKey && saved.destinationID != (topicID{}) {
 		f.flow.producer = nextEpoch(saved.producer)
@@ -177,12 +179,16 @@ func (w *Worker) begin(ctx context.Context) {
 		if len(feeds) == 0 {
 			continue
 		}
-		offsets, err := w.listOffsets(ctx, feeds, to == kafka.FromOldest)
+		ends, err := w.listOffsets(ctx, feeds, false)
+		offsets := ends
+		if to == kafka.FromOldest && len(ends) > 0 {
+			offsets, err = w.listOffsets(ctx, slices.Collect(maps.Keys(ends)), true)
+		}
 		w.mu.Lock()
 		feeds = slices.DeleteFunc(feeds, func(f *feed) bool {
 			offset, listed := offsets[f]
 			if listed && wants(f) {
-				w.beginAt(f, to, offset)
+				w.beginAt(f, to, offset, ends[f])
 			}
 			return listed
 		})
@@ -195,18 +201,24 @@ func (w *Worker) begin(ctx context.Context) {
 	}
 }
 
-func (w *Worker) beginAt(f *feed, to kafka.ResetTo, offset int64) {
+func (w *Worker) beginAt(f *feed, to kafka.ResetTo, offset, end int64) {
 	source, target, route := w.source.topics[f.Topic], w.destination.topics[f.flow.destination], w.orders.routes[f.Topic]
 	place := at(offset)
 	switch {
 	case to == kafka.FromCheckpoint:
 		place = f.position
-	case !f.halt.needsPerson() && int(f.Partition) < len(route.Starts) && (route.StartsID == "" || route.StartsID == source.id.String()):
+	case int(f.Partition) >= len(route.Starts) || route.StartsID != "" && route.StartsID != source.id.String():
+	case f.halt.needsPerson():
+		// Nobody has approved a copy of what came before the start.
+		place = at(max(offset, min(route.Starts[f.Partition], end)))
+	default:
 		place = at(route.Starts[f.Partition])
 	}
 	if !f.flow.byKey && f.destinationID != target.id {
 		f.flow.producer = noProducer
 	}
 	f.moveTo(place)
-	f.sourceID, f.destinationID, f.halt, f.trouble, f.endAt = source.id, target.id, nil, trouble{}, time.Time{}
+	f.sourceID, f.destinationID, f.destination = source.id, target.id, f.flow.destination
+	f.halt, f.trouble = nil, trouble{}
+	f.hearEnd(time.Now(), end)
 }

@@ -39,15 +39,15 @@ func index(orders Orders) standingOrders {
 }
 
 // take puts new orders in force. The watchers then find the new topics, and have the group follow.
-func (w *Worker) take(orders Orders) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.orders = index(orders)
+func (w *Worker) take(orders Orders) (affected []*feed) {
+	standing := index(orders)
 	var copies []string
-	for _, route := range w.orders.routes {
+	for _, route := range standing.routes {
 		copies = append(copies, route.Destination)
 	}
-	w.source.want(slices.Collect(maps.Keys(w.orders.routes)))
-	w.destination.want(copies)
-	w.arrange()
+	return w.rearrange(func() {
+		w.orders = standing
+		w.source.want(slices.Collect(maps.Keys(w.orders.routes)))
+		w.destination.want(copies)
+	})
 }

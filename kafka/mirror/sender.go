@@ -16,9 +16,10 @@ const (
 	requestSize = 2 << 20
 	// replicationTimeout is how long a leader may wait for its followers.
 	replicationTimeout = 10 * time.Second
-	// rememberedFor is how long after an acknowledgement a broker surely knows the producer. One
-	// that doesn't would take a later batch although it had refused an earlier one.
-	rememberedFor = time.Minute
+	// A broker forgets a producer a day after the time in its last batch, or sooner if it is told to. It would then
+	// take a later batch although it had refused an earlier one, so a batch goes alone unless both of these hold.
+	ackedWithin = time.Minute
+	datedWithin = 23 * time.Hour
 )
 
 // sender writes the sinks of one lane, with several requests in flight.
@@ -98,7 +99,7 @@ func (s *sink) maySend(by *sender, now time.Time) bool {
 	if s.sent == len(s.parcels) || s.failed || s.flow.rewinding {
 		return false
 	}
-	return s.sent == 0 || s.sent < mostInFlight && s.via == by && !s.trouble.active() && now.Sub(s.ackedAt) < rememberedFor
+	return s.sent == 0 || s.sent < mostInFlight && s.via == by && !s.trouble.active() && now.Before(s.knownUntil)
 }
 
 // produce is a request that tells when the client has encoded it, which it does just before writing.

@@ -4,12 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"kastellan/kafka"
+	"kastellan/kafka/usertext"
 )
 
 // Worker runs this process's share of one stream. It is safe for concurrent use.
@@ -25,8 +28,9 @@ type Worker struct {
 	running sync.WaitGroup
 	// Each of these has a loop, which it makes run now.
 	loadSoon, commitSoon alarm
-	// updating has Update and Stop run one at a time. committing keeps commits in order.
-	updating, committing sync.Mutex
+	// updating has Update and Stop run one at a time. committing has one place, which keeps commits in order.
+	updating   sync.Mutex
+	committing chan struct{}
 
 	// mu guards all below it, and every feed, flow, sink and parcel. It is never held during a call.
 	mu       sync.Mutex
@@ -56,7 +60,7 @@ func (e *Engine) Start(job Job, orders Orders) (*Worker, error) {
 	w := &Worker{
 		engine: e, job: job, incidents: newIncidents(job.OnIncident, 3*e.options.RetryEvery), loadSoon: newAlarm(), commitSoon: newAlarm(),
 		assigned: map[kafka.TopicPartition]bool{}, feeds: map[kafka.TopicPartition]*feed{}, flows: map[kafka.TopicPartition]*flow{},
-		fetchers: map[lane]*fetcher{}, senders: map[lane]*sender{},
+		fetchers: map[lane]*fetcher{}, senders: map[lane]*sender{}, committing: make(chan struct{}, 1),
 	}
 	w.life, w.end = context.WithCancel(context.Background())
 	var sourceErr, destinationErr, groupErr error
@@ -95,22 +99,19 @@ func (w *Worker) Update(ctx context.Context, orders Orders) error {
 	if w.life.Err() != nil {
 		return errors.New("the worker has stopped")
 	}
-	w.take(orders)
-	return w.settle(ctx)
+	return w.settle(ctx, w.take(orders))
 }
 
 // Stop drains, commits and leaves the group. If ctx ends first, it still commits what was acknowledged.
 func (w *Worker) Stop(ctx context.Context) error {
-	w.mu.Lock()
-	w.stopping = true
-	w.arrange()
-	w.mu.Unlock()
+	var all []*feed
+	w.rearrange(func() { w.stopping, all = true, slices.Collect(maps.Values(w.feeds)) })
 	w.updating.Lock()
 	defer w.updating.Unlock()
 	if w.life.Err() != nil {
 		return nil
 	}
-	err := w.settle(ctx)
+	err := w.settle(ctx, all)
 	w.mu.Lock()
 	w.drop(func(*feed) bool { return true })
 	w.mu.Unlock()
@@ -137,20 +138,13 @@ func (w *Worker) close() {
 // lastWord is how long a commit or a goodbye may take once the caller's time is up.
 const lastWord = 2 * time.Second
 
-// settle waits until the feeds that are at rest have nothing in flight, commits, and drops those that are leaving.
-func (w *Worker) settle(ctx context.Context) error {
-	// One that starts to leave meanwhile is for another call to drain.
-	leaving := map[*feed]bool{}
-	w.mu.Lock()
-	for _, f := range w.feeds {
-		leaving[f] = f.leaving
-	}
-	w.mu.Unlock()
+// settle waits until feeds have nothing in flight, commits, and drops those of them that are leaving.
+func (w *Worker) settle(ctx context.Context, feeds []*feed) error {
 	var undrained error
-	busy, unsaved := w.unsettled()
-	for ; busy > 0 && undrained == nil; busy, unsaved = w.unsettled() {
+	busy, unsaved := w.unsettled(feeds)
+	for ; busy > 0 && undrained == nil; busy, unsaved = w.unsettled(feeds) {
 		if !sleep(ctx, 5*time.Millisecond) {
-			undrained = fmt.Errorf("the destination has not acknowledged all that was read from %d of the partitions", busy)
+			undrained = fmt.Errorf("the destination has not acknowledged all that was read from %s", usertext.Count(busy, "partition"))
 		}
 	}
 	var uncommitted error
@@ -159,20 +153,43 @@ func (w *Worker) settle(ctx context.Context) error {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.drop(func(f *feed) bool { return leaving[f] })
+	gone := make(map[*feed]bool, len(feeds))
+	for _, f := range feeds {
+		gone[f] = f.leaving
+	}
+	w.drop(func(f *feed) bool { return gone[f] })
 	return errors.Join(undrained, uncommitted)
 }
 
-func (w *Worker) unsettled() (busy int, unsaved bool) {
+func (w *Worker) unsettled(feeds []*feed) (busy int, unsaved bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for _, f := range w.feeds {
-		if f.paused || f.leaving {
+	for _, f := range feeds {
+		if w.feeds[f.TopicPartition] == f {
 			busy += min(len(f.rounds), 1)
 			unsaved = unsaved || f.unsaved()
 		}
 	}
 	return busy, unsaved
+}
+
+// rearrange makes a change under the lock, and gives the feeds that it has paused or made leave.
+func (w *Worker) rearrange(change func()) (affected []*feed) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	type rest struct{ paused, leaving bool }
+	before := make(map[*feed]rest, len(w.feeds))
+	for _, f := range w.feeds {
+		before[f] = rest{f.paused, f.leaving}
+	}
+	change()
+	w.arrange()
+	for f, was := range before {
+		if f.paused && !was.paused || f.leaving && !was.leaving {
+			affected = append(affected, f)
+		}
+	}
+	return affected
 }
 
 // hold counts memory that is taken, or given back. The caller holds mu.
@@ -185,7 +202,7 @@ func (w *Worker) hold(bytes int64) {
 }
 
 func (w *Worker) hasRoom() bool {
-	return w.held < leastWindow || w.held < window && w.engine.held.Load() < w.engine.options.Memory
+	return w.held-w.parked < leastWindow && w.held < window || w.held < window && w.engine.held.Load() < w.engine.options.Memory
 }
 
 func (w *Worker) wakeFetchers() {

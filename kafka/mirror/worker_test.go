@@ -99,3 +99,25 @@ func TestLanesShareABrokersPartitions(t *testing.T) {
 		}
 	}
 }
+
+func TestAResetNeverGoesBackBeforeTheStart(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, kafka.ByIdentity, 1)
+	w.write(10, 10)
+	w.orders.Routes[0].Starts, w.orders.Routes[0].Checkpointed = []int64{6}, 1
+	worker := w.start()
+	halted := w.await(worker, "the halt", func(r kafka.StreamReport) bool { return len(r.Partitions) == 1 && r.Partitions[0].Halt != nil }).Partitions[0]
+	w.update(worker, kafka.StreamControl{Resets: []kafka.Reset{{TopicPartition: halted.TopicPartition, HaltKey: halted.Halt.Key, To: kafka.FromOldest}}})
+	if copied := w.awaitCopied(worker).Records; copied != 4 {
+		t.Errorf("%d records were copied", copied)
+	}
+}
+
+func TestAnotherCopyHaltsEvenWithoutTopicIDs(t *testing.T) {
+	worker := &Worker{incidents: newIncidents(nil, 0)}
+	f, old := newFeed(kafka.TopicPartition{Topic: "in"}, &flow{destination: "new"}), topic{leaders: make([]leader, 1)}
+	f.loaded, f.destination = true, "old"
+	if worker.checkTopics(f, old, old); !f.halt.is(kafka.HaltDestinationReplaced) {
+		t.Errorf("got %+v", f.halt)
+	}
+}
