@@ -6,9 +6,7 @@ import (
 	"fmt"
 
 	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
-	"github.com/twmb/franz-go/pkg/sasl/plain"
 
 	"kastellan/kafka"
 )
@@ -24,7 +22,7 @@ func (c *Cluster) Allow(ctx context.Context, principal string, on kafka.Resource
 		}
 		request.Creations = append(request.Creations, acl)
 	}
-	client, err := kgo.NewClient(kgo.SeedBrokers(c.ListenAddrs()...), kgo.SASL(plain.Auth{User: user, Pass: c.password}.AsMechanism()))
+	client, err := c.client()
 	if err != nil {
 		return err
 	}

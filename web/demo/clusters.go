@@ -16,16 +16,22 @@ type Clusters struct {
 	Configured []config.Cluster
 	prod       string
 	running    []*embedded.Cluster
+	// quiet ends the traffic on prod, and waits for that.
+	quiet func()
 }
 
-// StartClusters starts them with a few topics and ACLs that were there before the console.
+// StartClusters starts them with a few topics and ACLs that were there before the console, and with traffic on prod.
 func StartClusters(ctx context.Context) (*Clusters, error) {
-	c := &Clusters{}
+	c := &Clusters{quiet: func() {}}
 	for _, cluster := range []config.Cluster{{Name: "dev"}, {Name: "stage", Approvals: 1}, {Name: "prod"}} {
 		if err := c.start(ctx, cluster); err != nil {
 			c.Close()
 			return nil, err
 		}
+	}
+	if err := c.startTraffic(ctx, c.running[2]); err != nil {
+		c.Close()
+		return nil, err
 	}
 	prod := c.Configured[2].Settings
 	c.Configured, c.prod = c.Configured[:2], prod.Text()+"sasl.password="+string(prod.Password)
@@ -51,6 +57,7 @@ func (c *Clusters) start(ctx context.Context, cluster config.Cluster) error {
 
 // Close stops them.
 func (c *Clusters) Close() {
+	c.quiet()
 	for _, running := range c.running {
 		running.Close()
 	}

@@ -44,7 +44,9 @@ func Seed(ctx context.Context, services handlers.Services, db *store.Store, clus
 
 	s.clock.rewind(21 * day)
 	reviewer := s.person(ctx, everywhere(logins.Main[0].Name, grants.Admin), logins.Main[0].Password, "192.0.2.21")
-	developer := s.person(ctx, everywhere(logins.Main[1].Name, grants.Editor), logins.Main[1].Password, "192.0.2.34")
+	// Proposing a stream takes the right to read messages.
+	reading := grants.Grant{Role: grants.Editor, Messages: true}
+	developer := s.person(ctx, accounts.NewPerson{Name: logins.Main[1].Name, Grant: reading}, logins.Main[1].Password, "192.0.2.34")
 	platform := s.person(ctx, everywhere("platform-team", grants.Approver), rand.Text(), "192.0.2.57")
 	onCall := s.person(ctx, everywhere("on-call", grants.Admin), rand.Text(), "192.0.2.88")
 	s.do(func() error { return s.Clusters.Add(ctx, reviewer, "prod", clusters.prod, 1) })
@@ -91,5 +93,10 @@ func Seed(ctx context.Context, services handlers.Services, db *store.Store, clus
 
 	s.clock.rewind(3 * time.Hour)
 	s.comment(ctx, developer, s.propose(ctx, developer, "payments", "prod", reason), "This has run on stage since yesterday, with no trouble.")
+
+	// The clock has caught up by the apply, since a stream's history begins only when the console runs.
+	s.clock.rewind(25 * time.Minute)
+	s.write(ctx, developer, "storefront-mirror", "Copy the shop's traffic to stage")
+	s.rollOut(ctx, developer, reviewer, "storefront-mirror", "Test releases on stage with real traffic", "stage")
 	return logins, s.err
 }

@@ -27,7 +27,7 @@ type clock struct {
 
 func (c *clock) now() time.Time          { return time.Now().Add(-time.Duration(c.behind.Load())) }
 func (c *clock) rewind(by time.Duration) { c.behind.Store(int64(by)) }
-func (c *clock) pass(by time.Duration)   { c.behind.Add(-int64(by)) }
+func (c *clock) pass(by time.Duration)   { c.rewind(max(0, time.Duration(c.behind.Load())-by)) }
 func (c *clock) catchUp()                { c.rewind(0) }
 
 // story does what people would. After a failure it does nothing more, so the history reads without error checks.

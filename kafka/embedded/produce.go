@@ -1,0 +1,47 @@
+package embedded
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/sasl/plain"
+)
+
+// Record is what an application writes. Its key picks the partition.
+type Record struct {
+	Topic      string
+	Key, Value []byte
+}
+
+// Producer writes to a cluster as an application would.
+type Producer struct {
+	client *kgo.Client
+}
+
+func (c *Cluster) client(options ...kgo.Opt) (*kgo.Client, error) {
+	return kgo.NewClient(append(options, kgo.SeedBrokers(c.ListenAddrs()...), kgo.SASL(plain.Auth{User: user, Pass: c.password}.AsMechanism()))...)
+}
+
+// Producer makes one, which the caller closes.
+func (c *Cluster) Producer() (*Producer, error) {
+	client, err := c.client(kgo.ProducerBatchCompression(kgo.Lz4Compression()))
+	if err != nil {
+		return nil, fmt.Errorf("making a producer: %w", err)
+	}
+	return &Producer{client}, nil
+}
+
+// Produce returns when the cluster has the records.
+func (p *Producer) Produce(ctx context.Context, records ...Record) error {
+	batch := make([]*kgo.Record, len(records))
+	for i, record := range records {
+		batch[i] = &kgo.Record{Topic: record.Topic, Key: record.Key, Value: record.Value}
+	}
+	return p.client.ProduceSync(ctx, batch...).FirstErr()
+}
+
+// Close gives up on what hasn't been sent.
+func (p *Producer) Close() {
+	p.client.Close()
+}
