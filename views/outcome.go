@@ -39,6 +39,7 @@ const (
 	SpecRenamed     Deed = "renamed"
 	ScopeSaved      Deed = "scope"
 	Moved           Deed = "moved"
+	PartitionsReset Deed = "reset"
 )
 
 // The address holds only the key, so that a link can't make the console say something.
@@ -55,6 +56,7 @@ var deedWords = map[Deed]string{ //nolint:gosec // These only speak of passwords
 	SpecRenamed:     "The spec is renamed. Scripts must use the new name from now.",
 	ScopeSaved:      "The scope is saved.",
 	Moved:           "Moved. Both specs have a new revision, and nothing was written to any cluster.",
+	PartitionsReset: "The partitions are reset, and go on as you chose.",
 }
 
 // Done is the address of a page that confirms a deed.

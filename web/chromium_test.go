@@ -20,6 +20,8 @@ type browser struct {
 	t    *testing.T
 	ctx  context.Context //nolint:containedctx // chromedp keeps the browser in it.
 	base string
+	// scriptless is set once scripts are switched off.
+	scriptless bool
 }
 
 // newBrowser fails the test at any script error, or anything that the content security policy blocks.
@@ -85,6 +87,7 @@ func (b *browser) scheme(name string) {
 }
 
 func (b *browser) withoutScripts() {
+	b.scriptless = true
 	_, err := chromedp.Call(b.ctx, emulation.SetScriptExecutionDisabled, emulation.SetScriptExecutionDisabledParams{Value: true})
 	b.check(err)
 }

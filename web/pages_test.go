@@ -19,7 +19,7 @@ var (
 	readmePicture = flag.String("readme-picture", "", "a file for the picture of the review page")
 )
 
-// inspect makes sure that the page fits a laptop and a phone, and takes its pictures if asked to.
+// inspect makes sure that the page fits a laptop and a phone and passes axe, light and dark, and takes its pictures if asked to.
 func (b *browser) inspect(name string) {
 	b.t.Helper()
 	for _, width := range []int64{390, 1280} {
@@ -31,9 +31,12 @@ func (b *browser) inspect(name string) {
 			b.photograph(filepath.Join(*pictures, name+"-phone.png"))
 		}
 	}
-	if *pictures != "" {
-		for _, scheme := range []string{"dark", "light"} {
-			b.scheme(scheme)
+	for _, scheme := range []string{"dark", "light"} {
+		b.scheme(scheme)
+		if faults := b.accessibilityFaults(); faults != "" {
+			b.t.Errorf("%s, %s: %s", name, scheme, faults)
+		}
+		if *pictures != "" {
 			b.photograph(filepath.Join(*pictures, name+"-"+scheme+".png"))
 		}
 	}
@@ -64,6 +67,11 @@ func TestEveryPageOfTheDemo(t *testing.T) {
 		{"cluster", "/clusters/prod", "orders.created"},
 		{"export", "/clusters/prod/export", "shipping.tracking"},
 		{"emergency", "/changes/14", "on-call didn't wait for approval"},
+		{"streams", "/streams", "storefront-to-stage"},
+		{"stream", "/streams/storefront-to-stage", "9 copying"},
+		{"stream-month", "/streams/storefront-to-stage?range=30d&q=searches", "storefront.searches:2"},
+		{"new-stream", "/new-stream?source=prod", "storefront.page-views"},
+		{"spec-of-a-stream", "/specs/storefront-mirror", "storefront-to-stage, running"},
 		{"people", "/admin/people", "orders-dev editor, in part orders"},
 		{"person", "/admin/people/orders-dev", "Release pipeline"},
 		{"teams", "/admin/teams", "payments-dev"},

@@ -149,13 +149,20 @@ var writes = map[string]write{
 	"POST /api/v1/streams/:name/stop":    {grants.Editor, "stream.stop", onLostCheckpoint("/api/v1/streams/copy/stop", "")},
 	"POST /api/v1/streams/:name/reset":   {grants.Editor, "stream.reset", onLostCheckpoint("/api/v1/streams/copy/reset", `{"partitions":[{"topic":"a","partition":0,"to":"oldest"}]}`)},
 	"POST /api/v1/changes/:id/apply":     {grants.Editor, "change.apply", onChange(true, "/api/v1/changes/%d/apply", "")},
+
+	"POST /streams/:name/pause":             {grants.Editor, "stream.pause", onLostCheckpoint("/streams/copy/pause", "")},
+	"POST /streams/:name/resume":            {grants.Editor, "stream.resume", onLostCheckpoint("/streams/copy/resume", "")},
+	"POST /streams/:name/stop":              {grants.Editor, "stream.stop", onLostCheckpoint("/streams/copy/stop", "")},
+	"POST /streams/:name/partitions/pause":  {grants.Editor, "stream.pause", onLostCheckpoint("/streams/copy/partitions/pause", "partition=a:1")},
+	"POST /streams/:name/partitions/resume": {grants.Editor, "stream.resume", onLostCheckpoint("/streams/copy/partitions/resume", "partition=a:1")},
+	"POST /streams/:name/reset":             {grants.Editor, "stream.reset", onLostCheckpoint("/streams/copy/reset", "to=oldest&halt=a:0")},
 }
 
 // previews are sent as POST for their size, and write nothing. The login and
 // the page of a one-time link are the other exceptions: they come before a session.
 var previews = []string{
 	"POST /editor", "POST /editor/check", "POST /editor/preview", "POST /editor/map", "POST /editor/template",
-	"POST /specs/:name/preview", "POST /specs/:name/move/preview",
+	"POST /specs/:name/preview", "POST /specs/:name/move/preview", "POST /new-stream",
 }
 
 func (s *site) audited(actor grants.Role, action, outcome string) int {
@@ -237,7 +244,7 @@ func TestPreviewsNeedASessionAndWriteNothing(t *testing.T) {
 	s.save("shop", "topics: [{name: a}]")
 	editor, form := s.signedIn(grants.Editor), url.Values{
 		"text": {"topics: [{name: a, clusters: [live]}]"}, "cluster": {"prod"}, "map_from": {"live"}, "map_to": {"prod"},
-		"template": {"state"}, "base": {"1"}, "name": {"shop"}, "item": {"topic:a"}, "target": {"other"},
+		"template": {"state"}, "base": {"1"}, "name": {"shop"}, "item": {"topic:a"}, "target": {"other"}, "relist": {"1"},
 	}
 	s.save("other", "topics: []")
 	before := s.audited(grants.Editor, "", store.OutcomeOK)

@@ -93,6 +93,15 @@ func twoTeams(t *testing.T) *site {
 	s.saveAs(admin, "team-b-legacy", "topics: [{name: team-a.moved}]\n# once more")
 	s.check(s.Specs.Move(ctx, admin, specs.Move{Source: "team-b-legacy", Target: "handed", Keys: []string{"topic:team-a.moved"}, SourceBase: 2}))
 
+	// Each team has a stream on prod.
+	s.letApproverRead()
+	s.saveAs(admin, "team-b-streams", `streams:
+  - {name: ours, source: prod, topics: [team-a.orders], rename: team-a.copied}
+  - {name: team-b-stream, source: team-b-door, topics: [team-b.orders], rename: team-b.copied}`)
+	if change := s.applied(admin, "team-b-streams", "Streams, also of team-b"); change.State != store.StateApplied {
+		t.Fatalf("the change is %s", change.State)
+	}
+
 	// A spec of both teams is split.
 	s.saveAs(admin, "split", "topics: [{name: team-a.half}, {name: team-b.half}]")
 	s.check(s.Specs.Move(ctx, admin, specs.Move{Source: "split", Target: "team-b-spec", Keys: []string{"topic:team-b.half"}, SourceBase: 1}))
@@ -102,8 +111,11 @@ func twoTeams(t *testing.T) *site {
 
 // everyRead lists requests for every route that reads, with every name and number that there is, and searches too.
 func (s *site) everyRead() (gets []string, posts map[string][]url.Values) {
-	names := []string{"prod", "team-b-sandbox", "team-b-door", "mine", "split", "handed", "platform", "team-b-spec", "team-b-and-others", "team-b-legacy", "team-b", "team-b-dev", "alpha"}
-	queries := []string{"", "?q=team", "?q=for+team-a+and", "?revision=1&from=1&to=2&cluster=prod&again=2", "?revision=2&cluster=prod", "?format=csv", "?format=json", "?archived=1", "?cluster=prod&change=4"}
+	names := []string{
+		"prod", "team-b-sandbox", "team-b-door", "mine", "split", "handed", "platform", "team-b-spec", "team-b-and-others", "team-b-legacy", "team-b", "team-b-dev", "alpha",
+		"ours", "team-b-stream",
+	}
+	queries := []string{"", "?q=team", "?q=for+team-a+and", "?revision=1&from=1&to=2&cluster=prod&again=2", "?revision=2&cluster=prod", "?format=csv", "?format=json", "?archived=1", "?cluster=prod&change=4", "?source=team-b-door"}
 	posts = map[string][]url.Values{}
 	for _, route := range s.Routes().Routes() {
 		paths := []string{route.Path}
@@ -114,13 +126,14 @@ func (s *site) everyRead() (gets []string, posts map[string][]url.Values) {
 			}
 		} else if strings.Contains(route.Path, ":id") {
 			paths = nil
-			for id := range 12 {
+			for id := range 13 {
 				paths = append(paths, strings.Replace(route.Path, ":id", fmt.Sprint(id), 1))
 			}
 		}
 		for _, path := range paths {
 			for _, query := range queries {
-				if route.Method == http.MethodGet {
+				// The metrics go by a token or a listener of their own, and by nobody's grants.
+				if route.Method == http.MethodGet && route.Path != "/metrics" {
 					gets = append(gets, path+query)
 				}
 			}
@@ -128,6 +141,7 @@ func (s *site) everyRead() (gets []string, posts map[string][]url.Values) {
 				if slices.Contains(previews, route.Method+" "+route.Path) {
 					posts[path] = append(posts[path], url.Values{
 						"name": {name}, "base": {"1"}, "target": {name}, "item": {"topic:team-a.orders"}, "cluster": {"prod"}, "map_from": {"x"}, "map_to": {"y"},
+						"spec": {name}, "source": {"prod"}, "destination": {name}, "topics": {"team-a.orders"},
 						"text": {"clusters: [prod, x]\ntopics: [{name: team-a.shared, disabled: true}]"},
 					})
 				}
@@ -172,7 +186,7 @@ func TestAnEditorFindsNoNameOfAnotherTeam(t *testing.T) {
 	for name, request := range found {
 		t.Errorf("%s shows in %s", name, request)
 	}
-	for _, own := range []string{"team-a.orders", "team-a.billing", "Our launch", "create topic team-a.shared", "team-a.gift", "another spec owns", "moved topic team-a.moved", "not shown: 1 warning"} {
+	for _, own := range []string{"team-a.orders", "team-a.billing", "Our launch", "create topic team-a.shared", "team-a.gift", "team-a.copied", "another spec owns", "moved topic team-a.moved", "not shown: 1 warning"} {
 		if !strings.Contains(seen, own) {
 			t.Errorf("the editor never saw %q", own)
 		}

@@ -23,6 +23,9 @@ func (u *UI) cluster(name string) place {
 			return err
 		}
 		view := views.Cluster{Cluster: overview.Cluster, Contents: overview.Contents, Deployments: deployments}
+		if view.Streams, err = u.streamsAt(ctx, r, view.ID); err != nil {
+			return err
+		}
 		return u.page(ctx, r, http.StatusOK, func(f views.Frame) templ.Component { return views.ClusterPage(f, view) })
 	}}
 }

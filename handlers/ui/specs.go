@@ -41,7 +41,11 @@ func (u *UI) specHead(ctx context.Context, r request, name string) (views.Spec, 
 		return views.Spec{}, err
 	}
 	deployments, err := u.Changes.Deployments(ctx, r.actor, func(d store.Change) bool { return d.SpecID == latest.SpecID })
-	return views.Spec{Latest: latest, Deployments: deployments}, err
+	if err != nil {
+		return views.Spec{}, err
+	}
+	owned, err := u.Streams.OwnedBy(ctx, r.actor, latest)
+	return views.Spec{Latest: latest, Deployments: deployments, Streams: owned}, err
 }
 
 // specPage renders one of the pages of the spec in the address.

@@ -46,7 +46,7 @@ export function startEditor(form: HTMLFormElement): void {
         needsRefresh: (update) => update.transactions.some((t) => t.effects.some((effect) => effect.is(scopeChanged))),
       }),
       EditorView.cspNonce.of(document.querySelector("script")?.nonce ?? ""),
-      EditorView.contentAttributes.of({ "aria-label": "The spec's YAML" }),
+      EditorView.contentAttributes.of({ "aria-label": "The spec's YAML", tabindex: "0" }),
       EditorView.updateListener.of((update) => {
         if (update.docChanged) {
           textarea.value = update.state.doc.toString();

@@ -14,6 +14,13 @@ document.addEventListener("change", ({ target }) => {
   }
 });
 
+// A box with data-ticks ticks all of its form's that have that name.
+document.addEventListener("change", ({ target }) => {
+  if (target instanceof HTMLInputElement && target.dataset.ticks) {
+    target.form?.querySelectorAll<HTMLInputElement>(`[name=${target.dataset.ticks}]`).forEach((box) => (box.checked = target.checked));
+  }
+});
+
 if (document.querySelector("[data-saved]")) {
   forgetSavedDraft();
 }
@@ -27,4 +34,14 @@ const editor = document.querySelector<HTMLFormElement>("form#editor");
 if (editor) {
   // CodeMirror is large, and only this page needs it.
   void import("./editor").then(({ startEditor }) => startEditor(editor));
+}
+
+const pulse = document.querySelector<HTMLElement>("[data-live-from]");
+if (pulse?.dataset.liveFrom) {
+  void followPage(pulse.dataset.liveFrom);
+}
+
+async function followPage(address: string): Promise<void> {
+  const [{ stayLive }, charts] = await Promise.all([import("./live"), document.querySelector(".chart") && import("./charts")]);
+  await stayLive(address, charts?.startCharts() ?? (() => {}));
 }
