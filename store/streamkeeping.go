@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"time"
 
 	"kastellan/kafka/plan"
 )
@@ -42,6 +43,8 @@ type SentStep struct {
 	// Topic is the source topic that the step is for.
 	Topic string    `json:"topic"`
 	Step  plan.Step `json:"step"`
+	// MissedAt is when the step, having had no answer, was audited as failed. The cluster may still carry it out.
+	MissedAt time.Time `json:"missed_at,omitzero"`
 }
 
 // AddSentStep comes before the call, and sets the step's id.
@@ -50,7 +53,13 @@ func (t *Tx) AddSentStep(ctx context.Context, step *SentStep) (err error) {
 	return err
 }
 
-// DeleteSentStep goes with the step's audit entry.
+// MissSentStep sets a step's MissedAt.
+func (t *Tx) MissSentStep(ctx context.Context, step SentStep) error {
+	step.MissedAt = t.Now
+	return t.run(ctx, "UPDATE stream_steps SET sent = ? WHERE id = ?", toJSON(step), step.ID)
+}
+
+// DeleteSentStep is for a step whose outcome is audited, and final.
 func (t *Tx) DeleteSentStep(ctx context.Context, id int64) error {
 	return t.run(ctx, "DELETE FROM stream_steps WHERE id = ?", id)
 }

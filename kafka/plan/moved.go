@@ -26,6 +26,10 @@ func Moved(reviewed, now *Plan) []string {
 	current := make(map[string]Step, len(now.Steps))
 	for _, step := range now.Steps {
 		current[step.String()] = step
+		if step.Widens() && slices.Contains(now.TakesOver, step.Name) && !slices.Contains(reviewed.TakesOver, step.Name) {
+			moved = append(moved, "stream "+step.Name+" would now take over group "+kafka.Visible(step.Stream.GroupID)+" on "+step.Stream.Source+
+				", which has appeared since, and go on from its offsets")
+		}
 	}
 	for _, was := range reviewed.Steps {
 		is, still := current[was.String()]

@@ -52,6 +52,8 @@ type Plan struct {
 	Offers Options `json:"offers"`
 	// Opens are the resources that lose their last ACL, where that may open them to everyone.
 	Opens []string `json:"opens,omitempty"`
+	// TakesOver names the streams that start afresh in a group that exists already.
+	TakesOver []string `json:"takes_over,omitempty"`
 }
 
 // Same is the context of a diff.

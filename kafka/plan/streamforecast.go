@@ -17,6 +17,8 @@ import (
 type StreamRead struct {
 	// Problem is why nothing else is set.
 	Problem string
+	// Had are the topics that the stream has a record of.
+	Had map[string]bool
 	// Topics are those of the stream that are to join it, and the states cover their CopyScopes.
 	Topics              []string
 	Source, Destination *kafka.State
@@ -28,12 +30,17 @@ type StreamRead struct {
 }
 
 // Joining lists the topics that a step makes join its stream, anew or again.
-func (s Step) Joining(source *kafka.State) []string {
+func (s Step) Joining(source *kafka.State, had map[string]bool) []string {
 	topics := CopiedTopics(*s.Stream, source)
 	if s.Redirects() {
 		return topics
 	}
-	return s.NewTopics(topics)
+	return s.NewTopics(topics, had)
+}
+
+// TakesOver reports whether a step makes its stream go on from the offsets of a group that it didn't have.
+func (s Step) TakesOver(group kafka.Group) bool {
+	return s.Afresh() && group.Exists
 }
 
 type forecast struct {
@@ -89,7 +96,7 @@ func (f *forecast) checkGroup() {
 	switch {
 	case f.Group.Denied:
 		f.refuse("may not use "+group, "; the login "+f.Source.Principal+" needs read on it")
-	case !f.step.Afresh() || !f.Group.Exists:
+	case !f.step.TakesOver(f.Group):
 	case len(f.Group.Members) > 0 && !ours:
 		var clients []string
 		for _, member := range f.Group.Members {
@@ -111,7 +118,7 @@ type backlog struct {
 }
 
 func (f *forecast) backlog() (b backlog) {
-	for _, topic := range f.step.NewTopics(f.Topics) {
+	for _, topic := range f.step.NewTopics(f.Topics, f.Had) {
 		b.topics += min(1, len(f.Ranges[topic]))
 		for i, held := range f.Ranges[topic] {
 			partition := kafka.TopicPartition{Topic: topic, Partition: int32(i)}

@@ -21,13 +21,19 @@ type StreamInput struct {
 	IDs map[string]string
 	// Existing are all of the console's streams, to any cluster.
 	Existing []kafka.Stream
+	// Stranded are the spec's streams to a cluster that no name stands for any more, so that no plan can be made there.
+	Stranded map[string]bool
 }
 
 func (p *planner) planStreams() {
 	declared := slices.SortedFunc(slices.Values(p.Desired.Streams), func(a, b spec.Stream) int { return cmp.Compare(a.Name, b.Name) })
 	existing := map[string]*kafka.Stream{}
 	for i, stream := range p.Streams.Existing {
-		existing[stream.Name] = &p.Streams.Existing[i]
+		if p.Streams.Stranded[stream.Name] {
+			p.deleteStranded(stream)
+		} else {
+			existing[stream.Name] = &p.Streams.Existing[i]
+		}
 	}
 	for _, want := range declared {
 		p.planStream(want, existing[want.Name])
@@ -85,6 +91,17 @@ func (p *planner) deleteStream(live kafka.Stream, at kafka.Position) {
 	}
 	tellOf(&p.plan.Findings, kafka.Warning, live, at, "%s, so it is deleted and copies no more; the topics that it wrote stay, and so does its group %s on %s",
 		why, kafka.Visible(live.GroupID), live.Source)
+}
+
+// deleteStranded frees the name, so a stream that the spec declares under it is made anew.
+func (p *planner) deleteStranded(live kafka.Stream) {
+	p.addStream(Delete, live, nil)
+	at, then := kafka.Position{}, ""
+	if i := slices.IndexFunc(p.Desired.Streams, func(s spec.Stream) bool { return s.Name == live.Name && !s.Disabled }); i >= 0 {
+		at, then = p.Desired.Streams[i].Position, " and made afresh, to "+p.Streams.Cluster
+	}
+	tellOf(&p.plan.Findings, kafka.Warning, live, at, "goes to cluster %s, once named %s, which the console no longer has, so it is deleted%s; its group %s stays on %s",
+		live.DestinationID, live.Destination, then, kafka.Visible(live.GroupID), live.Source)
 }
 
 func (p *planner) writeStream(want spec.Stream, live *kafka.Stream, mine bool) {

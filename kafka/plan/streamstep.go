@@ -33,12 +33,14 @@ func (s Step) Afresh() bool {
 	return s.Was == nil || s.Was.SourceID != s.Stream.SourceID || s.Was.GroupID != s.Stream.GroupID
 }
 
-// NewTopics keeps those of a stream's topics in which the step makes it start.
-func (s Step) NewTopics(topics []string) []string {
+// NewTopics keeps those of a stream's topics in which the step makes it start. Another login can
+// see topics that the old one didn't, so under one, only those that the stream had are old.
+func (s Step) NewTopics(topics []string, had map[string]bool) []string {
 	if s.Afresh() {
 		return topics
 	}
-	return slices.DeleteFunc(slices.Clone(topics), s.Was.Matcher())
+	matched, sameLogin := s.Was.Matcher(), s.Was.Source == s.Stream.Source
+	return slices.DeleteFunc(slices.Clone(topics), func(topic string) bool { return matched(topic) && (sameLogin || had[topic]) })
 }
 
 // Redirects reports whether a stream's records go to other topics or partitions than before, so that its topics must join again.

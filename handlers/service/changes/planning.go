@@ -125,7 +125,9 @@ func (s *Service) plan(ctx context.Context, request planRequest) (Preview, error
 		warnings.Add(kafka.Error, kafka.Position{}, "this spec may not be applied to %s: its clusters are %s", request.cluster, usertext.Join(parsed.ClusterNames()))
 	}
 	p := plan.Make(input)
-	p.Findings = slices.Concat(p.Findings, s.forecasts(ctx, request, input, p), warnings, s.unknownClusters(parsed, request.scope), s.aliasFindings(parsed, request, p)).WorstFirst()
+	var forecasts kafka.Findings
+	forecasts, p.TakesOver = s.forecasts(ctx, request, input, p)
+	p.Findings = slices.Concat(p.Findings, forecasts, warnings, s.unknownClusters(parsed, request.scope), s.aliasFindings(parsed, request, p)).WorstFirst()
 	return Preview{Plan: p, ReadAt: input.State.ReadAt, Approvals: s.judge(s.db.Reader, request.reader).rules(request.cluster, p.ClusterID, p.Widened()).Approvals}, nil
 }
 
@@ -150,7 +152,9 @@ func (s *Service) unknownClusters(parsed *spec.Spec, scope grants.Scope) kafka.F
 func (s *Service) aliasFindings(parsed *spec.Spec, request planRequest, p *plan.Plan) kafka.Findings {
 	var findings kafka.Findings
 	severity := kafka.Warning
-	removes := p.Offers.Release && !request.options.Release || len(p.Steps) > 0 && p.Steps[0].Phase() == plan.PhaseDeleteStreams
+	removes := p.Offers.Release && !request.options.Release || slices.ContainsFunc(p.Steps, func(step plan.Step) bool {
+		return step.Phase() == plan.PhaseDeleteStreams && step.Stream.DestinationID == p.ClusterID
+	})
 	if _, named := parsed.Mentions[request.cluster]; !named && removes {
 		severity = kafka.Error
 	}

@@ -54,6 +54,10 @@ func (k streamKeeper) WriteStreams(ctx context.Context, indexes []int) error {
 
 func (k streamKeeper) readSource(ctx context.Context, step plan.Step) (now sourceNow, err error) {
 	stream := *step.Stream
+	had, err := topicsHad(ctx, k.db.Reader, step)
+	if err != nil {
+		return now, err
+	}
 	err = k.clusters.UseToWrite(ctx, stream.Source, stream.SourceID, func(client *cluster.Client) error {
 		// A listed topic is asked for by name: were it only missing from the listing, it would be copied whole.
 		state, err := client.Read(ctx, kafka.Scope{Topics: stream.Topics})
@@ -63,7 +67,7 @@ func (k streamKeeper) readSource(ctx context.Context, step plan.Step) (now sourc
 		if now.topics = slices.Collect(maps.Keys(state.Topics)); stream.Start != kafka.Latest {
 			return nil
 		}
-		topics := present(state, step.NewTopics(plan.CopiedTopics(stream, state)))
+		topics := present(state, step.NewTopics(plan.CopiedTopics(stream, state), had))
 		ranges, err := client.Offsets(ctx, topics)
 		for _, topic := range topics {
 			start := store.StreamTopic{Topic: topic.Name, StartsID: topic.ID}
@@ -86,7 +90,10 @@ func mustStillFit(ctx context.Context, r store.Reader, steps []plan.Step, source
 	}
 	after := plan.StreamsAfter(existing, steps)
 	for i, step := range steps {
-		if step.Action == plan.Create && slices.ContainsFunc(existing, func(s kafka.Stream) bool { return s.Name == step.Name }) {
+		// A stream whose destination is gone can be replaced from any cluster, so a delete may meet its successor.
+		if slices.ContainsFunc(existing, func(s kafka.Stream) bool {
+			return s.Name == step.Name && (step.Action == plan.Create || s.DestinationID != step.Stream.DestinationID)
+		}) {
 			return fmt.Errorf("another change has just made a stream named %s", step.Name)
 		}
 		if !step.Widens() {
@@ -101,7 +108,8 @@ func mustStillFit(ctx context.Context, r store.Reader, steps []plan.Step, source
 
 func (k streamKeeper) write(ctx context.Context, tx *store.Tx, step plan.Step, starts []store.StreamTopic) error {
 	if step.Action == plan.Delete {
-		return tx.DeleteStream(ctx, step.Name)
+		// The claim is under the stream's destination, which is not the change's cluster if that is gone.
+		return errors.Join(tx.DeleteStream(ctx, step.Name), tx.Transfer(ctx, step.Stream.DestinationID, k.change.SpecID, step.Transfer()))
 	}
 	if err := tx.PutStream(ctx, *step.Stream, k.change.ID); err != nil {
 		return err
@@ -114,11 +122,15 @@ func (k streamKeeper) write(ctx context.Context, tx *store.Tx, step plan.Step, s
 	covers, kept := stream.Matcher(), map[string]store.StreamTopic{}
 	for _, topic := range topics {
 		switch {
-		case !covers(topic.Topic) || step.Was.SourceID != stream.SourceID:
+		case !covers(topic.Topic) && topic.Copy == "" || step.Was.SourceID != stream.SourceID:
 			err = errors.Join(err, tx.DeleteStreamTopic(ctx, stream.ID, topic.Topic))
 		case step.Afresh():
 			// With another group, the copy that the stream made is still its own.
 			kept[topic.Topic] = store.StreamTopic{Topic: topic.Topic, Copy: topic.Copy, Made: topic.Made, MadeID: topic.MadeID}
+		case !covers(topic.Topic):
+			// Should it come back, its copy is still the stream's own, and a checkpoint that has expired is missed.
+			topic.Joined, topic.Starts, topic.StartsID = false, nil, ""
+			kept[topic.Topic] = topic
 		case step.Redirects():
 			topic.Joined = false
 			kept[topic.Topic] = topic

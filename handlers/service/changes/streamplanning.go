@@ -41,13 +41,50 @@ func (s *Service) streamInput(ctx context.Context, request planRequest, desired 
 			}
 		}
 	}
-	return input, errors.Join(existingErr, err)
+	if err := errors.Join(existingErr, err); err != nil {
+		return input, err
+	}
+	input.Stranded, err = s.stranded(ctx, request.spec, existing)
+	return input, err
 }
 
-// forecasts reads both sides of each stream that a plan makes or widens.
-func (s *Service) forecasts(ctx context.Context, request planRequest, input plan.Input, p *plan.Plan) kafka.Findings {
+// stranded picks a spec's streams whose destination was removed, or replaced by another cluster.
+func (s *Service) stranded(ctx context.Context, specName string, streams []kafka.Stream) (map[string]bool, error) {
+	stranded := map[string]bool{}
+	for _, stream := range streams {
+		if s.clusters.NameOf(stream.DestinationID, "") != "" {
+			continue
+		}
+		owner, err := s.db.StreamOwner(ctx, store.Stream{Stream: stream})
+		if err != nil && !errors.Is(err, store.ErrNotFound) {
+			return nil, err
+		}
+		stranded[stream.Name] = err == nil && owner == specName
+	}
+	return stranded, nil
+}
+
+// topicsHad names the topics that a step's stream has a record of.
+func topicsHad(ctx context.Context, r store.Reader, step plan.Step) (map[string]bool, error) {
+	had := map[string]bool{}
+	if step.Afresh() {
+		return had, nil
+	}
+	stream, err := r.Stream(ctx, step.Name)
+	if err != nil {
+		return nil, err
+	}
+	topics, err := r.StreamTopics(ctx, stream.ID)
+	for _, topic := range topics {
+		had[topic.Topic] = true
+	}
+	return had, err
+}
+
+// forecasts reads both sides of each stream that a plan makes or widens. It also names those that take over a group.
+func (s *Service) forecasts(ctx context.Context, request planRequest, input plan.Input, p *plan.Plan) (kafka.Findings, []string) {
 	steps := slices.DeleteFunc(slices.Clone(p.Steps), func(step plan.Step) bool { return !step.Widens() })
-	findings := make([]kafka.Findings, len(steps))
+	findings, takers := make([]kafka.Findings, len(steps)), make([]string, len(steps))
 	// A source that is down is waited for once, however many streams it has.
 	listings := map[string]func() (*kafka.State, error){}
 	var group errgroup.Group
@@ -68,11 +105,14 @@ func (s *Service) forecasts(ctx context.Context, request planRequest, input plan
 				read = plan.StreamRead{Problem: err.Error()}
 			}
 			findings[i] = plan.Forecast(input, p, step, read)
+			if step.TakesOver(read.Group) {
+				takers[i] = step.Name
+			}
 			return nil
 		})
 	}
 	_ = group.Wait() // Each failure is a finding.
-	return slices.Concat(findings...)
+	return slices.Concat(findings...), slices.DeleteFunc(takers, func(name string) bool { return name == "" })
 }
 
 func (s *Service) listSource(ctx context.Context, request planRequest, name string) (*kafka.State, error) {
@@ -92,7 +132,10 @@ func (s *Service) readStream(ctx context.Context, request planRequest, step plan
 	if listing.ClusterID != stream.SourceID {
 		return read, errors.New("it was identified only just now; plan again")
 	}
-	read.Topics = step.Joining(listing)
+	if read.Had, err = topicsHad(ctx, s.db.Reader, step); err != nil {
+		return read, err
+	}
+	read.Topics = step.Joining(listing, read.Had)
 	onSource, onDestination := plan.CopyScopes(stream, read.Topics, destination)
 	var errs [3]error
 	read.Source, errs[0] = request.read(ctx, stream.Source, onSource)

@@ -100,6 +100,7 @@ func (s *Service) hideStreams(ctx context.Context, actor service.Actor, p *plan.
 		}
 	}
 	shown, hidden, seesAll := kafka.Findings{}, 0, actor.Rights.Everywhere(grants.Viewer)
+	p.TakesOver = slices.DeleteFunc(p.TakesOver, func(name string) bool { return !seesAll && !seen[name] })
 	for _, finding := range p.Findings {
 		if !seesAll && slices.ContainsFunc(strings.Fields(finding.Streams), func(name string) bool { return !seen[name] }) {
 			finding = finding.InBrief()

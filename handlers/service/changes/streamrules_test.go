@@ -139,3 +139,20 @@ func TestAPlanTellsNothingOfASourceOrAStreamOutsideTheGrants(t *testing.T) {
 		w.refused(err, service.Forbidden, want)
 	}
 }
+
+func TestAnApplyThatNobodyApprovedDoesNotFreeAStreamsAuthorToApproveIt(t *testing.T) {
+	sandbox, src := fakeCluster(t), fakeCluster(t)
+	w := newWorld(t, configured(t, "dev", 0, sandbox.Properties()), configured(t, "dev2", 0, sandbox.Properties()), configured(t, "src", 1, src.Properties()))
+	w.editor = w.holder("copier", reading(grants.Editor, grants.All, grants.All))
+	author := w.holder("author", reading(grants.Approver, grants.All, grants.All))
+	const text = "topics: [{name: x}]\nstreams: [{name: s, source: src, topics: a.1, clusters: [dev2]}]"
+	w.saveAs(author, "shop", text)
+	w.ends(w.proposeAs(author, proposal("shop", "dev")), store.StateApplied, "")
+	change := w.proposeAs(w.editor, proposal("shop", "dev2"))
+	w.refused(w.Approve(w.ctx, author, change.ID, change.Digest, ""), service.Forbidden, "a revision that you wrote")
+
+	w.check(w.Approve(w.ctx, w.admin, change.ID, change.Digest, ""))
+	w.ends(change, store.StateApplied, "")
+	change = w.proposeTo("dev2", "shop", strings.Replace(text, "a.1", "[a.1, a.2]", 1))
+	w.check(w.Approve(w.ctx, author, change.ID, change.Digest, ""))
+}

@@ -27,7 +27,7 @@ func (s *Service) Login(name, clusterID string) (*conn.Settings, error) {
 	}
 }
 
-// requireNoStreams lets stopped streams pass: deleting one takes a change, which a cluster that is gone can't have.
+// requireNoStreams lets stopped streams pass: one whose destination is gone can be deleted only once no name stands for that.
 func requireNoStreams(ctx context.Context, r store.Reader, name string) error {
 	streams, err := r.Streams(ctx)
 	var using []string

@@ -150,17 +150,17 @@ func (k *keeper) weigh(v *verdict, stream store.Stream, in plan.CopyInput, tried
 	}
 	for _, step := range copies.Steps {
 		topic := origins[step.Name]
-		why, failed := k.failures[step.String()]
+		last, failed := k.failures[step.String()]
 		switch {
 		case !tried[step.String()]:
 			v.steps = append(v.steps, store.SentStep{StreamID: k.id, Stream: k.name, ChangeID: stream.ChangeID, Cluster: stream.Destination, Topic: topic, Step: step})
 		case failed && step.Action == plan.Alter:
 			// Only an odd record needs this, and it halts its partition with the reason.
-			v.note(kafka.Warning, topic, "the stream could not %s on %s: %s", step, stream.Destination, why)
+			v.note(kafka.Warning, topic, "the stream could not %s on %s: %s", step, stream.Destination, last.why)
 			copies.Ready = append(copies.Ready, topic)
 			continue
 		case failed:
-			v.note(kafka.Error, topic, "the stream could not %s on %s: %s", step, stream.Destination, why)
+			v.note(kafka.Error, topic, "the stream could not %s on %s: %s", step, stream.Destination, last.why)
 		}
 		held[topic] = true
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"kastellan/handlers/service"
 	"kastellan/kafka/apply"
@@ -11,6 +12,9 @@ import (
 	"kastellan/kafka/plan"
 	"kastellan/store"
 )
+
+// lateWrites is how long a call that had no answer is still looked for on the destination.
+const lateWrites = 10 * time.Minute
 
 // journal records a stream's steps. Each is stored before it is sent, and stays until its outcome
 // is in the audit log, so a crash leaves no write unaudited.
@@ -39,15 +43,28 @@ func (j *journal) Starting(ctx context.Context, indexes []int) error {
 	return j.broken
 }
 
-// Finished audits a step that keeps failing only the first time, and leaves one in doubt for settle.
+// Finished audits a step that keeps failing only the first time, and leaves for settle one that is in doubt or may land late.
 func (j *journal) Finished(ctx context.Context, results []apply.Result) error {
-	j.broken = j.db.Write(ctx, func(tx *store.Tx) (err error) {
+	j.broken = j.db.Write(ctx, func(tx *store.Tx) error {
+		stored, err := tx.SentSteps(ctx, j.id)
+		missed := map[string]int64{}
+		for _, sent := range stored {
+			if !sent.MissedAt.IsZero() {
+				missed[sent.Step.String()] = sent.ID
+			}
+		}
 		for _, result := range results {
 			sent := j.steps[result.Index]
+			// What this try writes would pass for the late write of an earlier one.
+			if earlier, found := missed[sent.Step.String()]; found && (result.Outcome != apply.Failed || result.Provisional) {
+				err = errors.Join(err, tx.DeleteSentStep(ctx, earlier))
+			}
 			if _, again := j.failures[sent.Step.String()]; !again || result.Outcome == apply.Done {
 				err = errors.Join(err, tx.Audit(ctx, stepEntry(sent, result)))
 			}
-			if result.Outcome != apply.InDoubt {
+			if result.Provisional {
+				err = errors.Join(err, tx.MissSentStep(ctx, sent))
+			} else if result.Outcome != apply.InDoubt {
 				err = errors.Join(err, tx.DeleteSentStep(ctx, sent.ID))
 			}
 			if result.Outcome == apply.Done && sent.Step.Action == plan.Create {
@@ -57,10 +74,10 @@ func (j *journal) Finished(ctx context.Context, results []apply.Result) error {
 		return err
 	})
 	for _, result := range results {
-		if step := j.steps[result.Index].Step.String(); result.Outcome == apply.Done {
-			delete(j.failures, step)
+		if sent := j.steps[result.Index]; result.Outcome == apply.Done {
+			delete(j.failures, sent.Step.String())
 		} else if j.broken == nil {
-			j.failures[step] = result.Detail
+			j.failures[sent.Step.String()] = failure{sent.Topic, result.Detail, result.Outcome == apply.InDoubt}
 		}
 	}
 	return j.broken
@@ -88,7 +105,7 @@ func (k *keeper) carryOut(ctx context.Context, stream store.Stream, steps []stor
 	j := &journal{keeper: k, steps: steps}
 	return k.clusters.UseToWrite(ctx, stream.Destination, stream.DestinationID, func(client *cluster.Client) error {
 		err := apply.Run(ctx, client, j.plan(stream), j, apply.DefaultPatience)
-		failed := slices.ContainsFunc(steps, func(sent store.SentStep) bool { return k.failures[sent.Step.String()] != "" })
+		failed := slices.ContainsFunc(steps, func(sent store.SentStep) bool { return k.failures[sent.Step.String()].why != "" })
 		if err != nil && j.broken == nil && !failed {
 			return service.Errorf(service.Unavailable, "preparing topics on %s: %v", stream.Destination, err)
 		}
@@ -96,16 +113,29 @@ func (k *keeper) carryOut(ctx context.Context, stream store.Stream, steps []stor
 	})
 }
 
-// settle finds out what became of the steps that a crash or a lost answer left in doubt.
+// settle finds out what became of the steps that a crash or a lost answer left in doubt, and looks again for those that were missed.
 func (k *keeper) settle(ctx context.Context, stream store.Stream) error {
 	steps, err := k.db.SentSteps(ctx, k.id)
 	if err != nil || len(steps) == 0 {
 		return err
 	}
-	j := &journal{keeper: k, steps: steps}
-	doubts := make([]apply.Result, len(steps))
-	for i := range doubts {
-		doubts[i] = apply.Result{Index: i, Outcome: apply.InDoubt, Detail: "the console had no answer"}
+	owners, err := k.db.TopicOwners(ctx, stream.DestinationID)
+	if err != nil {
+		return err
+	}
+	j, newest := &journal{keeper: k, steps: steps}, map[string]int{}
+	for i, sent := range steps {
+		newest[sent.Step.String()] = i
+	}
+	var doubts []apply.Result
+	for i, sent := range steps {
+		switch {
+		case sent.MissedAt.IsZero():
+			doubts = append(doubts, apply.Result{Index: i, Outcome: apply.InDoubt, Detail: "the console had no answer"})
+		// Otherwise what the cluster shows may be the work of a later try, or of a spec.
+		case newest[sent.Step.String()] == i && len(owners[sent.Step.Name]) == 0:
+			doubts = append(doubts, apply.Result{Index: i, Outcome: apply.Failed, Provisional: true})
+		}
 	}
 	return k.clusters.Use(stream.Destination, func(client *cluster.Client) error {
 		// The call was sent a while ago, so one read tells.
@@ -113,7 +143,31 @@ func (k *keeper) settle(ctx context.Context, stream store.Stream) error {
 		if err != nil {
 			return service.Errorf(service.Unavailable, "cluster %s can't be read: %v", stream.Destination, err)
 		}
-		return j.Finished(ctx, results)
+		news := slices.DeleteFunc(results, func(r apply.Result) bool { return r.Provisional && !steps[r.Index].MissedAt.IsZero() })
+		if len(news) > 0 {
+			err = j.Finished(ctx, news)
+		}
+		if err == nil && slices.ContainsFunc(steps, isOverdue) {
+			err = k.giveUp(ctx)
+		}
+		return err
+	})
+}
+
+func isOverdue(sent store.SentStep) bool {
+	return !sent.MissedAt.IsZero() && time.Since(sent.MissedAt) >= lateWrites
+}
+
+// giveUp ends the search for the steps that were missed long ago. Their failures are audited already.
+func (k *keeper) giveUp(ctx context.Context) error {
+	return k.db.Write(ctx, func(tx *store.Tx) error {
+		steps, err := tx.SentSteps(ctx, k.id)
+		for _, sent := range steps {
+			if isOverdue(sent) {
+				err = errors.Join(err, tx.DeleteSentStep(ctx, sent.ID))
+			}
+		}
+		return err
 	})
 }
 

@@ -1,6 +1,7 @@
 package streams
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -19,12 +20,19 @@ type keeper struct {
 	// notes are by source topic, and so is when each was last examined.
 	notes    map[string][]note
 	examined map[string]time.Time
-	// failures has, for each step that the destination didn't take, why not.
-	failures map[string]string
+	// failures are by step, in words.
+	failures map[string]failure
+}
+
+// failure is why the destination didn't take a step for a source topic.
+type failure struct {
+	topic, why string
+	// inDoubt outlasts the topic, or each look at the step would audit it again.
+	inDoubt bool
 }
 
 func newKeeper(r *runner) *keeper {
-	return &keeper{runner: r, notes: map[string][]note{}, examined: map[string]time.Time{}, failures: map[string]string{}}
+	return &keeper{runner: r, notes: map[string][]note{}, examined: map[string]time.Time{}, failures: map[string]failure{}}
 }
 
 // keep is one round. If it is thorough, it examines every topic, and not only those that are due.
@@ -60,7 +68,8 @@ func (k *keeper) keep(ctx context.Context, thorough bool) {
 func (k *keeper) round(ctx context.Context, stream store.Stream) error {
 	source, err := k.read(ctx, stream.Source, stream.SourceID, kafka.Scope{}, k.pace.Look)
 	if err != nil {
-		return err
+		// Settling needs only the destination.
+		return cmp.Or(err, k.settle(ctx, stream))
 	}
 	rows, err := k.rows(ctx)
 	if err != nil {
@@ -133,6 +142,7 @@ func (k *keeper) match(stream kafka.Stream, source *kafka.State, rows map[string
 	}
 	maps.DeleteFunc(k.notes, func(name string, _ []note) bool { return isOther(name) })
 	maps.DeleteFunc(k.examined, func(name string, _ time.Time) bool { return isOther(name) })
+	maps.DeleteFunc(k.failures, func(_ string, f failure) bool { return isOther(f.topic) && !f.inDoubt })
 	k.meter.surveyed(func(s *survey) {
 		for _, name := range topics {
 			if s.sizes[name] != sizes[name] {

@@ -3,9 +3,11 @@ package streams
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -91,13 +93,76 @@ func TestACrashLeavesNoCreationUnaudited(t *testing.T) {
 		}
 		return err
 	})
+	// Settling doesn't wait for the source.
+	w.a.fake.Close()
 	w.restart()
 	w.until("s", func(kafka.StreamStatus) bool {
-		return len(must(w.db.SentSteps(w.ctx, stream.ID)))+len(must(w.db.OrphanedSteps(w.ctx))) == 0
+		left := must(w.db.SentSteps(w.ctx, stream.ID))
+		return len(left) == 1 && !left[0].MissedAt.IsZero() && len(must(w.db.OrphanedSteps(w.ctx))) == 0
 	})
 	w.wantAudited("topic.create", store.OutcomeOK, "create topic sent for stream s: the console had no answer; the cluster shows that it was done")
 	w.wantAudited("topic.create", store.OutcomeFailed, "create topic unsent")
 	w.wantAudited("topic.create", "in-doubt", "create topic orphan")
+}
+
+func TestACreationThatLandsLateIsAudited(t *testing.T) {
+	w := fakeWorld(t)
+	w.apply("b", "topics: [{name: owned}]\nstreams: [{name: s, source: a, pattern: '.*'}]")
+	id := must(w.db.Stream(w.ctx, "s")).ID
+	leaves := func(want ...string) {
+		w.until("s", func(kafka.StreamStatus) bool {
+			return slices.EqualFunc(must(w.db.SentSteps(w.ctx, id)), want, func(sent store.SentStep, topic string) bool {
+				return sent.Topic == topic && !sent.MissedAt.IsZero()
+			})
+		})
+	}
+	send := func(topic string, missedAt time.Time) {
+		step := plan.Step{Action: plan.Create, Kind: plan.KindTopic, Name: topic}
+		w.write(func(tx *store.Tx) error {
+			return tx.AddSentStep(w.ctx, &store.SentStep{StreamID: id, Stream: "s", Cluster: "b", Topic: topic, Step: step, MissedAt: missedAt})
+		})
+	}
+	send("never", time.Now().Add(-lateWrites))
+	send("owned", time.Now())
+	send("retried", time.Now())
+	send("late", time.Time{})
+	leaves("owned", "retried", "late")
+	w.restart()
+	w.a.create(1, "retried")
+	leaves("owned", "late")
+	w.b.create(1, "late")
+	leaves("owned")
+	w.wantAudited("topic.create", store.OutcomeFailed, "create topic late")
+	w.wantAudited("topic.create", store.OutcomeOK, "create topic owned", "create topic retried for stream s",
+		"create topic late for stream s: the call had no answer, and the cluster carried it out late")
+}
+
+func TestFailuresAreForgottenWithTheirTopics(t *testing.T) {
+	k := newKeeper(&runner{})
+	k.failures = map[string]failure{"kept": {topic: "t"}, "gone": {topic: "u"}, "unsettled": {topic: "u", inDoubt: true}}
+	k.match(kafka.Stream{Pattern: ".*"}, &kafka.State{Topics: map[string]kafka.Topic{"t": {Name: "t", Partitions: 1}}}, nil)
+	if _, kept := k.failures["gone"]; kept || len(k.failures) != 2 {
+		t.Errorf("got %v", k.failures)
+	}
+}
+
+func TestAResetIsSpentOnceItsHaltIsOver(t *testing.T) {
+	partition := at("t", 0)[0]
+	for _, c := range []struct {
+		state      kafka.PartitionState
+		checkpoint int64
+		spent      int
+	}{
+		{kafka.PartitionCopying, 3, 1}, {kafka.PartitionPaused, 3, 1},
+		{kafka.PartitionPaused, kafka.NoOffset, 0}, {kafka.PartitionHalted, 3, 0}, {kafka.PartitionWaiting, 3, 0},
+	} {
+		var m meter
+		m.stream.Control.Resets = []kafka.Reset{{TopicPartition: partition, To: kafka.FromEnd}}
+		m.report.Partitions = []kafka.PartitionReport{{TopicPartition: partition, State: c.state, Checkpoint: c.checkpoint}}
+		if _, spent := m.news(); len(spent) != c.spent {
+			t.Errorf("%s at %d: spent %v", c.state, c.checkpoint, spent)
+		}
+	}
 }
 
 func TestADeletedCopyIsCreatedAgainOnlyWhenAsked(t *testing.T) {
@@ -146,6 +211,26 @@ func TestASourceTopicThatGoesAndComesBack(t *testing.T) {
 	w.a.create(1, "u")
 	w.a.write("u", 0, 1)
 	w.b.comesToHave("u", 1)
+}
+
+func TestATopicThatIsDroppedAndAddedAgainKeepsItsRecord(t *testing.T) {
+	w := fakeWorld(t)
+	const both = "streams: [{name: s, source: a, topics: [t, u]}]"
+	w.a.create(1, "t", "u")
+	w.apply("b", both)
+	w.caughtUp("s", 2)
+	before := must(w.db.StreamTopics(w.ctx, 1))[1]
+	w.apply("b", listedStream)
+	w.caughtUp("s", 1)
+	w.apply("b", both)
+	w.caughtUp("s", 2)
+	if after := must(w.db.StreamTopics(w.ctx, 1))[1]; !after.Made || after.MadeID != before.MadeID {
+		t.Errorf("it was %+v, and is %+v", before, after)
+	}
+	w.apply("b", listedStream)
+	if dropped := must(w.db.StreamTopics(w.ctx, 1))[1]; dropped.Joined || dropped.Checkpointed != 1 {
+		t.Errorf("while it is dropped, it is %+v", dropped)
+	}
 }
 
 func TestAStreamNeverAltersATopicThatASpecOwns(t *testing.T) {

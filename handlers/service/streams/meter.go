@@ -203,7 +203,9 @@ func (m *meter) news() (checkpointed map[string]int, spent []kafka.Reset) {
 	}
 	reports := byPartition(m.report.Partitions)
 	for _, reset := range m.stream.Control.Resets {
-		if p := reports[reset.TopicPartition]; p.State == kafka.PartitionCopying && p.Checkpoint != kafka.NoOffset || m.seen.gone[reset.Topic] {
+		p := reports[reset.TopicPartition]
+		// A halt shows also while its partition is paused, so either state means that it is over.
+		if over := p.State == kafka.PartitionCopying || p.State == kafka.PartitionPaused; over && p.Checkpoint != kafka.NoOffset || m.seen.gone[reset.Topic] {
 			spent = append(spent, reset)
 		}
 	}
