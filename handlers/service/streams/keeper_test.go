@@ -178,7 +178,7 @@ func TestADeletedCopyIsCreatedAgainOnlyWhenAsked(t *testing.T) {
 	w.wantAudited("topic.create", store.OutcomeOK, "create topic t")
 
 	w.check(errors.Join(w.Stop(w.ctx, w.admin, Order{Stream: "s"}), w.Resume(w.ctx, w.admin, Order{Stream: "s"})))
-	w.becomes("s", kafka.StreamHalted, "it was created again")
+	w.becomes("s", kafka.StreamHalted, "created again on the destination")
 	w.reset("s", kafka.FromOldest, at("t", 0))
 	w.b.comesToHave("t", 3)
 	w.until("s", func(kafka.StreamStatus) bool { return len(must(w.db.Stream(w.ctx, "s")).Control.Resets) == 0 })
