@@ -201,7 +201,7 @@ func readable(name, text string) string {
 	case strings.HasSuffix(name, ".bytes") && number >= 1024:
 		return humanize.IBytes(uint64(number))
 	case name == spec.MaxBytesPerSecond && number >= 1024:
-		return humanize.IBytes(uint64(number)) + "/s"
+		return humanize.Bytes(uint64(number)) + "/s"
 	case strings.HasSuffix(name, ".ms") && number >= 1000:
 		return duration(number)
 	}

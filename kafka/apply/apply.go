@@ -1,4 +1,4 @@
-// Package apply carries out a plan. Run is the only code that writes to a cluster.
+// Package apply carries out a plan. Run is the only code that changes a cluster's topics and ACLs.
 package apply
 
 import (
