@@ -39,7 +39,7 @@ streams:
 	}
 	b.open(page)
 	b.see("main", "This copies messages from origin to prod", "0 of 1 approval", "+2 added", "~1 changed", "−1 removed", "has a backlog of 0 records")
-	b.see(".cell.old", "topics dropped refunds", "48 MiB/s")
+	b.see(".cell.old", "topics dropped refunds", "50 MB/s")
 	b.see(".cell.new", "topics added returns", `logs\..*|<b>`)
 	b.inspect("review-streams")
 	b.follow("#approve")
