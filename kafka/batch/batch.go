@@ -4,7 +4,6 @@ package batch
 import (
 	"encoding/binary"
 	"errors"
-	"hash/crc32"
 )
 
 // Where the fields of a v2 batch are. The older formats have only the offset, the length and the magic in the same places.
@@ -35,8 +34,6 @@ const (
 )
 
 const currentMagic = 2
-
-var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
 // The ways in which a batch can be unreadable.
 var (
@@ -127,17 +124,7 @@ func (b Batch) Aborts() bool {
 // Forwardable reports whether a broker would take the batch from a producer, and its readers would see the
 // same records. It refuses gaps, and with LogAppendTime the stored times are not those that readers see.
 func (b Batch) Forwardable() bool {
-	return b.Count() > 0 && b.Count() == b.int32(atLastOffsetDelta)+1 && !b.has(logAppendTimeBit) && !b.Control()
-}
-
-func (b Batch) checksum() uint32 { return crc32.Checksum(b[atAttributes:], castagnoli) }
-
-// Verify checks the checksum. It must come before Stamp, which would hide corruption.
-func (b Batch) Verify() error {
-	if b.checksum() != binary.BigEndian.Uint32(b[atCRC:]) {
-		return ErrChecksum
-	}
-	return nil
+	return b.Count() > 0 && b.Count() == b.int32(atLastOffsetDelta)+1 && !b.has(logAppendTimeBit) && !b.Control() && b.Codec() <= Zstd
 }
 
 // Producer is an idempotent producer's identity.
@@ -151,9 +138,10 @@ type Producer struct {
 func (b Batch) Stamp(producer Producer, sequence int32) {
 	b.setInt64(atBaseOffset, 0)
 	b.setInt32(atLeaderEpoch, -1)
-	b[atAttributes], b[atAttributes+1] = 0, b[atAttributes+1]&codecBits
-	b.setInt64(atProducerID, producer.ID)
-	binary.BigEndian.PutUint16(b[atProducerEpoch:], uint16(producer.Epoch)) //nolint:gosec // The field is signed.
-	b.setInt32(atBaseSequence, sequence)
-	binary.BigEndian.PutUint32(b[atCRC:], b.checksum())
+	b.editHeader(func() {
+		b[atAttributes], b[atAttributes+1] = 0, b[atAttributes+1]&codecBits
+		b.setInt64(atProducerID, producer.ID)
+		binary.BigEndian.PutUint16(b[atProducerEpoch:], uint16(producer.Epoch)) //nolint:gosec // The field is signed.
+		b.setInt32(atBaseSequence, sequence)
+	})
 }

@@ -3,6 +3,7 @@ package batch
 import (
 	"bytes"
 	"errors"
+	"math/rand/v2"
 	"testing"
 )
 
@@ -32,6 +33,28 @@ func TestABuiltBatchReadsBack(t *testing.T) {
 		}
 		if err := errors.Join(err, records.Err()); err != nil {
 			t.Errorf("codec %d: %v", codec, err)
+		}
+	}
+}
+
+func TestAStampKeepsAChecksumRightOrWrong(t *testing.T) {
+	var codecs Codecs
+	var builder Builder
+	dice := rand.New(rand.NewPCG(1, 2))
+	for range 200 {
+		builder.Add(dice.Int64(), make([]byte, dice.IntN(1<<dice.IntN(21))))
+		b := builder.Seal(&codecs, Uncompressed)
+		stamp := func() error {
+			b.Stamp(Producer{ID: dice.Int64(), Epoch: int16(dice.IntN(1 << 15))}, dice.Int32())
+			return b.Verify()
+		}
+		if err := stamp(); err != nil {
+			t.Fatalf("%d bytes: %v", len(b), err)
+		}
+		// Half of the time the damage is to the header, which the stamp partly overwrites.
+		spoiled := atCRC + dice.IntN([]int{HeaderSize, len(b)}[dice.IntN(2)]-atCRC)
+		if b[spoiled] ^= 1 << dice.IntN(8); stamp() == nil {
+			t.Fatalf("the stamp hid damage at byte %d of %d", spoiled, len(b))
 		}
 	}
 }

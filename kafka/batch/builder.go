@@ -51,6 +51,7 @@ func (b *Builder) Seal(codecs *Codecs, codec Codec) Batch {
 	sealed.setInt64(atBaseTimestamp, b.baseTimestamp)
 	sealed.setInt64(atMaxTimestamp, b.maxTimestamp)
 	sealed.setInt32(atCount, b.count)
+	binary.BigEndian.PutUint32(sealed[atCRC:], sealed.checksum())
 	b.records, b.count = b.records[:0], 0
 	return sealed
 }

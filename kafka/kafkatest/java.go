@@ -218,3 +218,25 @@ func (b *Broker) Plant(tb testing.TB, topic string, segment []byte) {
 		tb.Fatal(err)
 	}
 }
+
+// Flip inverts a byte of partition 0 of a topic on the running broker's disk, counted back from the log's end.
+// Flipping it again mends it.
+func (b *Broker) Flip(tb testing.TB, topic string, fromEnd int64) (again func()) {
+	tb.Helper()
+	log, err := os.OpenFile(filepath.Join(b.dir, "data", topic+"-0", fmt.Sprintf("%020d.log", 0)), os.O_RDWR, 0)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	tb.Cleanup(func() { log.Close() })
+	place, err := log.Seek(-fromEnd, io.SeekEnd)
+	again = func() {
+		var one [1]byte
+		_, readErr := log.ReadAt(one[:], place)
+		_, writeErr := log.WriteAt([]byte{^one[0]}, place)
+		if err := errors.Join(err, readErr, writeErr); err != nil {
+			tb.Fatal(err)
+		}
+	}
+	again()
+	return again
+}

@@ -147,6 +147,10 @@ func (w *Worker) tooLarge(s *sink, p *parcel) {
 
 // refused halves the batch until it is one record, so that all before that is copied and only its partition halts.
 func (w *Worker) refused(s *sink, p *parcel) {
+	if err := p.batch.Verify(); err != nil && p.forwarded {
+		w.haltCorrupt(p.shares[0].round.feed, p.shares[0].upTo.offset-int64(p.batch.Count()), err)
+		return
+	}
 	if s.mostRecords = p.batch.Count() / 2; s.mostRecords > 0 {
 		s.flow.narrowed = true
 		return

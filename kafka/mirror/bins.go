@@ -5,8 +5,8 @@ import "kastellan/kafka/batch"
 const (
 	// binSize is the size of a new batch before compression. Larger ones pack no better, and leave the CPU's cache.
 	binSize = 512 << 10
-	// mostOpen bounds all bins together, for a destination with many partitions.
-	mostOpen = 8 << 20
+	// mostBinned bounds all bins together, for a destination with many partitions.
+	mostBinned = 8 << 20
 )
 
 // bin collects records for one partition of the destination.
@@ -45,16 +45,16 @@ func (c *cutter) add(job *cut, record *batch.Record, codec batch.Codec, epoch in
 		b.listed, c.filled = true, append(c.filled, partition)
 	}
 	b.partition, b.codec = partition, codec
-	c.open -= b.Size()
+	c.binned -= b.Size()
 	b.Add(record.Timestamp, record.Body)
-	c.open += b.Size()
+	c.binned += b.Size()
 	if last := len(b.shares) - 1; last >= 0 && b.shares[last].round == job.round {
 		b.shares[last].upTo = job.round.end
 		b.shares[last].records++
 	} else {
 		b.shares = append(b.shares, share{job.round, job.round.end, 1})
 	}
-	if c.open > mostOpen {
+	if c.binned > mostBinned {
 		c.sealAll(job)
 	}
 }
@@ -63,7 +63,7 @@ func (c *cutter) seal(job *cut, b *bin) {
 	if b.Count() == 0 {
 		return
 	}
-	c.open -= b.Size()
+	c.binned -= b.Size()
 	sealed := b.Seal(&c.codecs, b.codec)
 	c.made += len(sealed)
 	job.parcels, b.shares = append(job.parcels, &parcel{batch: sealed, partition: b.partition, shares: b.shares}), nil
@@ -84,5 +84,5 @@ func (c *cutter) bloated() bool {
 	for i := range c.bins {
 		kept += c.bins[i].Capacity()
 	}
-	return kept > 3*mostOpen
+	return kept > 3*mostBinned
 }

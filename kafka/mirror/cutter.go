@@ -45,8 +45,8 @@ type cutter struct {
 	// bins has one for each partition of the destination by key, and else one. filled lists those with records.
 	bins   []bin
 	filled []int32
-	// open is the bytes in the bins, and made those of the batches that came out.
-	open, made int
+	// binned is the bytes in the bins, and made those of the batches that came out.
+	binned, made int
 }
 
 func newCutter() *cutter {
@@ -81,7 +81,7 @@ func (c *cutter) cut(job *cut) error {
 		data, job.largest = rest, max(job.largest, len(b))
 		if b.Legacy() {
 			err = c.cutLegacy(job, b)
-		} else if err = b.Verify(); err == nil {
+		} else {
 			err = c.cutBatch(job, b, rest, aborts.skips(b))
 		}
 		if err != nil {
@@ -92,33 +92,39 @@ func (c *cutter) cut(job *cut) error {
 }
 
 func (c *cutter) cutBatch(job *cut, b batch.Batch, rest []byte, skip bool) error {
-	end := point{min(b.NextOffset(), job.barrier), b.LeaderEpoch()}
-	switch {
-	case end.offset <= job.round.end.offset:
-		return nil
-	case b.BaseOffset() >= job.barrier:
-		job.round.end.offset = job.barrier
+	whole := !skip && b.Forwardable() && b.BaseOffset() >= job.round.end.offset && b.NextOffset() <= job.barrier &&
+		len(b) <= job.limit && len(job.ahead) == 0 && len(job.mostRecords) == 0
+	if whole && job.partitions == 0 && !c.merges(job, b, rest) {
+		// It keeps the source's checksum, so the destination verifies it from end to end.
+		c.forward(job, b, job.partition)
+		job.pass(b)
 		return nil
 	}
-	if !skip && b.Count() > 0 {
-		if err := c.take(job, b, rest); err != nil {
-			return err
-		}
+	err := b.Verify()
+	if err == nil && !skip && b.Count() > 0 && b.NextOffset() > job.round.end.offset && b.BaseOffset() < job.barrier {
+		err = c.open(job, b, whole)
+	}
+	if err == nil {
+		job.pass(b)
+	}
+	return err
+}
+
+// pass moves the end of the cut over a batch, or up to the barrier.
+func (job *cut) pass(b batch.Batch) {
+	switch end := min(b.NextOffset(), job.barrier); {
+	case end < job.round.end.offset:
+	case b.BaseOffset() >= job.barrier:
+		job.round.end.offset = end
+	default:
+		job.round.end = point{end, b.LeaderEpoch()}
 		if millis := b.MaxTimestamp(); millis > 0 {
 			job.round.recordAt = time.UnixMilli(millis)
 		}
 	}
-	job.round.end = end
-	return nil
 }
 
-func (c *cutter) take(job *cut, b batch.Batch, rest []byte) error {
-	whole := b.Forwardable() && b.BaseOffset() >= job.round.end.offset && b.NextOffset() <= job.barrier &&
-		len(b) <= job.limit && len(job.ahead) == 0 && len(job.mostRecords) == 0
-	if whole && job.partitions == 0 && !c.merges(job, b, rest) {
-		c.forward(job, b, job.partition)
-		return nil
-	}
+func (c *cutter) open(job *cut, b batch.Batch, whole bool) error {
 	unpacked, err := c.codecs.Unpack(b.Codec(), b[batch.HeaderSize:])
 	if err != nil {
 		return err

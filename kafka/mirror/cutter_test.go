@@ -181,7 +181,7 @@ func TestACutEndsBeforeACorruptBatch(t *testing.T) {
 		l.add(0, -1, 1, []kmsg.Record{{Value: []byte("payload")}})
 	}
 	l.data[2*len(l.data)/3-2] ^= 1
-	job := &cut{data: l.data, from: at(0), barrier: math.MaxInt64, limit: 1 << 20}
+	job := &cut{data: l.data, from: at(0), barrier: math.MaxInt64, limit: 1 << 20, mergeBelow: tinyBatch}
 	newCutter().cutAll([]*cut{job})
 	if !errors.Is(job.err, batch.ErrChecksum) || job.round.end.offset != 1 || len(job.parcels) != 1 {
 		t.Errorf("%v at %d, with %d parcels", job.err, job.round.end.offset, len(job.parcels))

@@ -63,6 +63,10 @@ func (w *Worker) haltAt(f *feed, cause kafka.HaltCause, offset int64, words stri
 	}
 }
 
+func (w *Worker) haltCorrupt(f *feed, offset int64, err error) {
+	w.haltAt(f, kafka.HaltCorrupt, offset, fmt.Sprintf("the source's batch at offset %d can't be read: %v", offset, err))
+}
+
 // haltUnreadable ends with the next fetch that works.
 func (w *Worker) haltUnreadable(f *feed) {
 	if f.halt.barrier(time.Now()) != kafka.NoOffset {

@@ -61,6 +61,10 @@ func BenchmarkThroughput(b *testing.B) {
 			for _, codec := range []string{"lz4", "zstd"} {
 				b.Run(fmt.Sprintf("%s-%dB-%s", c.name, size, codec), func(b *testing.B) {
 					load := kafkatest.Load{Records: scaled(c.records[size]), Size: size, Partitions: benchPartitions}
+					if size == 1000 && codec == "lz4" && c.batchSize == largeBatch {
+						// MirrorMaker 2 is quickest here, and needs as long to warm up as elsewhere.
+						load.Records *= 2
+					}
 					e := bench.backlog(b, codec, c.batchSize, load)
 					if e.partitioning = c.partitioning; !warm[codec] {
 						// The brokers' own compilers get a run that doesn't count.

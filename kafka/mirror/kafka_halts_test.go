@@ -231,3 +231,20 @@ func TestADeniedTopicHaltsAlone(t *testing.T) {
 		r.finishExactly()
 	})
 }
+
+// By identity the batch is forwarded unopened, so it is the destination that finds the damage.
+func TestADamagedBatchIsNeverCopied(t *testing.T) {
+	bothWays(t, func(t *testing.T, r *rig) {
+		topic := r.route(kafkatest.Topic{Name: "damaged", Partitions: 2, Replicas: []int32{1}}, nil)
+		r.write(topic, largeCount)
+		r.write(topic, largeCount)
+		mend := r.source.Brokers[0].Flip(t, topic, 30)
+		r.write(topic, largeCount)
+		r.start()
+		r.awaitHalt(topic, 0, kafka.HaltCorrupt)
+		r.awaitCheckpoint(topic, 1, 3*largeCount)
+		r.awaitCheckpoint(topic, 0, largeCount)
+		mend()
+		r.finishExactly()
+	})
+}

@@ -79,7 +79,7 @@ func (w *Worker) accept(t taking) {
 		f.advance()
 	}
 	if t.err != nil {
-		w.haltAt(f, kafka.HaltCorrupt, f.next.offset, fmt.Sprintf("the source's batch at offset %d can't be read: %v", f.next.offset, t.err))
+		w.haltCorrupt(f, f.next.offset, t.err)
 	}
 }
 
