@@ -31,8 +31,7 @@ func (w *Worker) commit(ctx context.Context) error {
 	request.MemberID, request.Generation = w.group.GroupMetadata()
 	offers := w.offers()
 	if len(offers) == 0 {
-		w.committed(nil, nil, nil)
-		return nil
+		return w.committed(nil, nil, nil)
 	}
 	if request.MemberID == "" || request.Generation < 0 {
 		// The coordinator would take that for a tool's commit, and check nothing.

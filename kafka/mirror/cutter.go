@@ -37,6 +37,10 @@ type cut struct {
 	largest int
 }
 
+func (job *cut) sharesBinsWith(next *cut) bool {
+	return job.partitions > 0 && job.topic == next.topic && !job.alone && !next.alone
+}
+
 // cutter has the buffers for cuts.
 type cutter struct {
 	codecs batch.Codecs
@@ -57,16 +61,18 @@ func newCutter() *cutter {
 // cutAll takes the cuts of a topic next to each other.
 func (c *cutter) cutAll(cuts []*cut) {
 	c.made = 0
-	for i, job := range cuts {
+	var last *cut
+	for _, job := range cuts {
+		if last != nil && !last.sharesBinsWith(job) {
+			c.sealAll(last)
+		}
 		if missing := int(max(job.partitions, 1)) - len(c.bins); missing > 0 {
 			c.bins = append(c.bins, make([]bin, missing)...)
 		}
 		job.round = &round{end: job.from, acked: marks{partitions: job.partitions}}
-		job.err = c.cut(job)
-		if job.partitions == 0 || job.alone || i+1 == len(cuts) || cuts[i+1].topic != job.topic || cuts[i+1].alone {
-			c.sealAll(job)
-		}
+		job.err, last = c.cut(job), job
 	}
+	c.sealAll(last)
 	c.probe.Key = nil
 }
 

@@ -94,15 +94,10 @@ func (w *world) start() *Worker {
 	return worker
 }
 
-// write adds a batch of records, padded to a size, to each of the partitions, or to all.
-func (w *world) write(records, size int, partitions ...int) {
-	if partitions == nil {
-		for partition := range w.written {
-			partitions = append(partitions, partition)
-		}
-	}
+// write adds a batch of records, padded to a size, to each partition.
+func (w *world) write(records, size int) {
 	var all []*kgo.Record
-	for _, partition := range partitions {
+	for partition := range w.written {
 		for range records {
 			number := w.written[partition]
 			w.written[partition]++
