@@ -48,7 +48,7 @@ bench: bench-mirror
 	go test -run '^$$' -bench Grants -benchtime 100x ./web
 	go test -run '^$$' -bench AgainstJava -benchtime 5x -timeout 30m ./handlers/koc
 
-# The mirror against MirrorMaker 2. A round of every case takes about a quarter of an hour.
+# The mirror against MirrorMaker 2. Three rounds of every case take about 45 minutes.
 CASES ?= Throughput|Delay|Memory
 ROUNDS ?= 3
 bench-mirror:
