@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"reflect"
 	"regexp"
 	"slices"
@@ -108,6 +109,11 @@ type Route struct {
 type TopicPartition struct {
 	Topic     string `json:"topic"`
 	Partition int32  `json:"partition"`
+}
+
+// Compare orders partitions by topic, and then by number.
+func (p TopicPartition) Compare(other TopicPartition) int {
+	return cmp.Or(cmp.Compare(p.Topic, other.Topic), cmp.Compare(p.Partition, other.Partition))
 }
 
 // RunMode is what people have asked of a stream as a whole.

@@ -41,6 +41,11 @@ func (r Rights) SeesSource(stream kafka.Stream) bool {
 	return seen.CoverEach(names.Source) && (names.Group == "" || seen.Cover(names.Group))
 }
 
+// SeesStream reports whether the person may know of all that a stream reads and writes.
+func (r Rights) SeesStream(stream kafka.Stream) bool {
+	return r.SeesSource(stream) && r.On(Viewer, stream.Destination).CoverEach(NamesOf(stream).Destination)
+}
+
 // MayCopy says what the person lacks on the source to make or widen a stream, or is nil.
 func (r Rights) MayCopy(stream kafka.Stream) error {
 	names := NamesOf(stream)

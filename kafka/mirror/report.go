@@ -43,9 +43,7 @@ func (w *Worker) Report() kafka.StreamReport {
 			report.Partitions = append(report.Partitions, f.report(now, sinkTrouble))
 		}
 	}
-	slices.SortFunc(report.Partitions, func(a, b kafka.PartitionReport) int {
-		return cmp.Or(cmp.Compare(a.Topic, b.Topic), cmp.Compare(a.Partition, b.Partition))
-	})
+	slices.SortFunc(report.Partitions, func(a, b kafka.PartitionReport) int { return a.Compare(b.TopicPartition) })
 	return report
 }
 

@@ -92,7 +92,7 @@ func (s *Service) hideStreams(ctx context.Context, actor service.Actor, p *plan.
 	}
 	seen := map[string]bool{}
 	for _, stream := range stored {
-		seen[stream.Name] = actor.Rights.SeesSource(stream.Stream) && actor.Rights.On(grants.Viewer, stream.Destination).CoverEach(grants.NamesOf(stream.Stream).Destination)
+		seen[stream.Name] = actor.Rights.SeesStream(stream.Stream)
 	}
 	for _, step := range p.Steps {
 		if step.Stream != nil {

@@ -1,7 +1,6 @@
 package streams
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -71,7 +70,7 @@ func (s *Service) Stop(ctx context.Context, actor service.Actor, order Order) er
 }
 
 // Reset answers the halts of partitions. A reset with no key is for the halt that the partition has now.
-// It takes the rights that making the stream does, since it can copy records from before the stream's start.
+// It takes the rights that making the stream does, since it decides which of the source's records are copied.
 func (s *Service) Reset(ctx context.Context, actor service.Actor, order Order, resets []kafka.Reset) error {
 	return s.control(ctx, actor, "stream.reset", order, s.changes.MayMakeStream, func(_ *store.Tx, stream *store.Stream) (string, error) {
 		if len(resets) == 0 || len(order.Partitions) > 0 {
@@ -180,18 +179,14 @@ func (s *Service) checkPartitions(stream store.Stream, partitions []kafka.TopicP
 	return nil
 }
 
-func comparePartitions(a, b kafka.TopicPartition) int {
-	return cmp.Or(cmp.Compare(a.Topic, b.Topic), cmp.Compare(a.Partition, b.Partition))
-}
-
 func sorted(partitions []kafka.TopicPartition) []kafka.TopicPartition {
-	return slices.Compact(slices.SortedFunc(slices.Values(partitions), comparePartitions))
+	return slices.Compact(slices.SortedFunc(slices.Values(partitions), kafka.TopicPartition.Compare))
 }
 
 func without(partitions, others []kafka.TopicPartition) []kafka.TopicPartition {
 	others = sorted(others)
 	return slices.DeleteFunc(slices.Clone(partitions), func(p kafka.TopicPartition) bool {
-		_, found := slices.BinarySearchFunc(others, p, comparePartitions)
+		_, found := slices.BinarySearchFunc(others, p, kafka.TopicPartition.Compare)
 		return found
 	})
 }

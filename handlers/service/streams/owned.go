@@ -17,7 +17,7 @@ func (s *Service) OwnedBy(ctx context.Context, actor service.Actor, spec store.R
 		if err := unlessGone(err); err != nil {
 			return nil, err
 		}
-		if owner == spec.Spec && sees(actor, stream.Stream) {
+		if owner == spec.Spec && actor.Rights.SeesStream(stream.Stream) {
 			summaries = append(summaries, s.meterOf(stream).read(stream).StreamSummary)
 		}
 	}

@@ -12,15 +12,11 @@ import (
 	"kastellan/store"
 )
 
-func sees(actor service.Actor, stream kafka.Stream) bool {
-	return actor.Rights.SeesSource(stream) && actor.Rights.On(grants.Viewer, stream.Destination).CoverEach(grants.NamesOf(stream).Destination)
-}
-
 // find refuses a stream that the actor may not see in the same words as one that isn't there.
 func find(ctx context.Context, r store.Reader, actor service.Actor, name string) (store.Stream, error) {
 	const noSuchStream = "there is no stream named %s"
 	stream, err := r.Stream(ctx, name)
-	if err == nil && !sees(actor, stream.Stream) {
+	if err == nil && !actor.Rights.SeesStream(stream.Stream) {
 		return stream, service.Hide(noSuchStream, usertext.Quote(name))
 	}
 	return stream, service.OrNotFound(err, noSuchStream, usertext.Quote(name))
@@ -39,7 +35,7 @@ func (s *Service) List(ctx context.Context, actor service.Actor) ([]kafka.Stream
 	streams, err := s.db.Streams(ctx)
 	var summaries []kafka.StreamSummary
 	for _, stream := range streams {
-		if sees(actor, stream.Stream) {
+		if actor.Rights.SeesStream(stream.Stream) {
 			summaries = append(summaries, s.meterOf(stream).read(stream).StreamSummary)
 		}
 	}
@@ -74,7 +70,7 @@ func (s *Service) findings(ctx context.Context, actor service.Actor, notes []not
 	streams, err := s.db.Streams(ctx)
 	seen := map[string]bool{}
 	for _, stream := range streams {
-		seen[stream.Name] = sees(actor, stream.Stream)
+		seen[stream.Name] = actor.Rights.SeesStream(stream.Stream)
 	}
 	findings := make(kafka.Findings, len(notes))
 	for i, n := range notes {
