@@ -2,6 +2,7 @@ package kafka
 
 import (
 	"cmp"
+	"maps"
 	"reflect"
 	"regexp"
 	"slices"
@@ -21,10 +22,12 @@ const (
 // partitions that come later are always copied whole.
 type Start string
 
-// The starts.
+// With NoStart, a partition goes on only from an offset that the stream's group has, and otherwise halts.
+// That holds for later topics and partitions too.
 const (
 	Earliest Start = "earliest"
 	Latest   Start = "latest"
+	NoStart  Start = "none"
 )
 
 // Stream is a mirror stream as it was approved, with its defaults filled in. Its JSON is stored
@@ -47,13 +50,19 @@ type Stream struct {
 	MaxBytesPerSecond int64        `json:"max_bytes_per_second,omitempty"`
 	// GroupID is the consumer group on the source that holds the checkpoints.
 	GroupID string `json:"group_id"`
+	// Groups are the consumer groups whose offsets are carried over, sorted. They need ByIdentity.
+	Groups []string `json:"groups,omitempty"`
+	// MaxWorkers is how many workers may have partitions at once, or 0 for all. The others stand by.
+	MaxWorkers int `json:"max_workers,omitempty"`
+	// Labels are people's own notes, such as an owner.
+	Labels map[string]string `json:"labels,omitempty"`
 }
 
 // Equal reports whether two definitions are the same in every field.
 func (s Stream) Equal(other Stream) bool {
-	topics, others := s.Topics, other.Topics
-	s.Topics, other.Topics = nil, nil
-	return slices.Equal(topics, others) && reflect.DeepEqual(s, other)
+	same := slices.Equal(s.Topics, other.Topics) && slices.Equal(s.Groups, other.Groups) && maps.Equal(s.Labels, other.Labels)
+	s.Topics, s.Groups, s.Labels = other.Topics, other.Groups, other.Labels
+	return same && reflect.DeepEqual(s, other)
 }
 
 // DefaultGroupID names the destination, so that streams of two consoles don't share checkpoints.

@@ -91,6 +91,8 @@ type StreamStatus struct {
 	Total Traffic
 	// Partitions are sorted.
 	Partitions []PartitionStatus
+	// Carried has one for each of the stream's Groups, once they have been looked at.
+	Carried []CarriedGroup
 	// Findings are about the source topic in their Subject. An error keeps it, or some of its partitions, from being copied.
 	Findings Findings
 	// Incidents are the recent errors, newest first.

@@ -31,6 +31,8 @@ const (
 
 // Options are an engine's limits and intervals. Zero is the default.
 type Options struct {
+	// Name tells this process from other workers. It is the client id of its members of groups.
+	Name string
 	// Memory is the bytes of batches that all streams hold together.
 	Memory int64
 	// SessionTimeout is how long a worker that has died keeps its partitions.
@@ -54,6 +56,7 @@ type Engine struct {
 func NewEngine(options Options) *Engine {
 	return &Engine{
 		options: Options{
+			Name:           options.Name,
 			Memory:         cmp.Or(options.Memory, 64<<20),
 			SessionTimeout: cmp.Or(options.SessionTimeout, 10*time.Second),
 			CommitEvery:    cmp.Or(options.CommitEvery, time.Second),

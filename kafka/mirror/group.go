@@ -25,7 +25,11 @@ func (w *Worker) openGroup() (*kgo.Client, error) {
 	versions.SetMaxKeyVersion(kmsg.OffsetCommit.Int16(), 9)
 	versions.SetMaxKeyVersion(kmsg.OffsetFetch.Int16(), 9)
 	session := w.engine.options.SessionTimeout
-	return kgo.NewClient(slices.Concat(w.source.options, []kgo.Opt{
+	var named []kgo.Opt
+	if name := w.engine.options.Name; name != "" {
+		named = append(named, kgo.ClientID(name))
+	}
+	return kgo.NewClient(slices.Concat(w.source.options, named, []kgo.Opt{
 		kgo.MaxVersions(versions),
 		kgo.ConsumerGroup(w.job.Stream.GroupID),
 		kgo.Balancers(kgo.CooperativeStickyBalancer()),

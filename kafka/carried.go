@@ -1,0 +1,44 @@
+package kafka
+
+import "time"
+
+// LedgerTopic is where workers record, on a destination, which offset each copied record got.
+const LedgerTopic = "__kastellan_offsets"
+
+// Fit says how well an offset of the source is translated. No fit skips a record that the copy has.
+type Fit string
+
+const (
+	// FitExact repeats nothing.
+	FitExact Fit = "exact"
+	// FitBehind is the end of what is copied, since the group has read further. It becomes exact when the stream catches up.
+	FitBehind Fit = "behind"
+	// FitEarlier is an earlier offset, since the ledger doesn't cover this one. Records before the group's may come again.
+	FitEarlier Fit = "earlier"
+)
+
+// CarriedOffset is where a group stands in one partition of the source, and in its copy.
+type CarriedOffset struct {
+	TopicPartition
+	Copy string
+	// Source is what the group has committed there, and SourceEnd is where that partition ends.
+	Source, SourceEnd int64
+	// Translated is Source in the copy, and Destination is what the group has committed there. Each may be NoOffset.
+	Translated, Destination int64
+	Fit                     Fit
+	// Uncopied counts the offsets from Source on that the source still has, and that the stream began after.
+	Uncopied int64
+}
+
+// CarriedGroup is how far one of a stream's groups is carried over.
+type CarriedGroup struct {
+	Name string
+	// CheckedAt is when both clusters last answered. All below Problem is from then.
+	CheckedAt time.Time
+	// Problem is why the offsets can't be read or written now, or empty. Members on the destination are none.
+	Problem string
+	// While the group has members on the destination, nothing is written to it.
+	SourceMembers, DestinationMembers int
+	// Offsets has the stream's partitions in which the group has committed on the source, sorted.
+	Offsets []CarriedOffset
+}
