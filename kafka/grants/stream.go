@@ -13,7 +13,12 @@ type StreamNames struct {
 	Source, Destination []string
 	// Group is the source's group that the stream commits to, if that isn't the stream's own by its name.
 	Group string
+	// Carried are the groups whose offsets it reads on the source, and moves on the destination.
+	Carried []string
 }
+
+// Written are all the names that a stream changes on its destination.
+func (n StreamNames) Written() []string { return slices.Concat(n.Destination, n.Carried) }
 
 // NamesOf lists what grants must cover of a stream.
 func NamesOf(stream kafka.Stream) StreamNames {
@@ -27,6 +32,7 @@ func NamesOf(stream kafka.Stream) StreamNames {
 	if stream.GroupID != kafka.DefaultGroupID(stream.DestinationID, stream.Name) {
 		names.Group = stream.GroupID
 	}
+	names.Carried = stream.Groups
 	return names
 }
 
@@ -38,12 +44,12 @@ func (n Names) CoverEach(names []string) bool {
 // SeesSource reports whether the person may know of all that a stream reads.
 func (r Rights) SeesSource(stream kafka.Stream) bool {
 	names, seen := NamesOf(stream), r.On(Viewer, stream.Source)
-	return seen.CoverEach(names.Source) && (names.Group == "" || seen.Cover(names.Group))
+	return seen.CoverEach(names.Source) && seen.CoverEach(names.Carried) && (names.Group == "" || seen.Cover(names.Group))
 }
 
 // SeesStream reports whether the person may know of all that a stream reads and writes.
 func (r Rights) SeesStream(stream kafka.Stream) bool {
-	return r.SeesSource(stream) && r.On(Viewer, stream.Destination).CoverEach(NamesOf(stream).Destination)
+	return r.SeesSource(stream) && r.On(Viewer, stream.Destination).CoverEach(NamesOf(stream).Written())
 }
 
 // MayCopy says what the person lacks on the source to make or widen a stream, or is nil.
@@ -55,6 +61,9 @@ func (r Rights) MayCopy(stream kafka.Stream) error {
 	if names.Group != "" && !r.On(Editor, stream.Source).Cover(names.Group) {
 		return fmt.Errorf("stream %s commits offsets to group %s, so it takes the editor role on that name on %s",
 			stream.Name, kafka.Visible(names.Group), kafka.Visible(stream.Source))
+	}
+	if !r.On(Viewer, stream.Source).CoverEach(names.Carried) {
+		return fmt.Errorf("stream %s reads the offsets of its groups, so it takes the viewer role on %s on %s", stream.Name, InWords(names.Carried), kafka.Visible(stream.Source))
 	}
 	return nil
 }

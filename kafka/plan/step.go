@@ -154,14 +154,14 @@ func (s Step) Needs() string {
 	return s.Name
 }
 
-// AllNeeds lists the names on the plan's cluster that the step touches. Those of a stream are its copies, before and after.
+// AllNeeds lists the names on the plan's cluster that the step touches. Those of a stream are its copies and groups, before and after.
 func (s Step) AllNeeds() []string {
 	if s.Stream == nil {
 		return []string{s.Needs()}
 	}
-	names := grants.NamesOf(*s.Stream).Destination
+	names := grants.NamesOf(*s.Stream).Written()
 	if s.Was != nil {
-		names = append(names, grants.NamesOf(*s.Was).Destination...)
+		names = append(names, grants.NamesOf(*s.Was).Written()...)
 	}
 	return names
 }

@@ -73,6 +73,7 @@ func Forecast(in Input, p *Plan, step Step, read StreamRead) kafka.Findings {
 		f.checkGroup()
 		f.tellBacklog()
 		f.tellCopies()
+		f.tellGroups()
 	}
 	return f.findings
 }
@@ -109,12 +110,25 @@ func (f *forecast) checkGroup() {
 	}
 }
 
+func (f *forecast) tellGroups() {
+	var added []string
+	for _, group := range f.stream.Groups {
+		if f.step.Was == nil || !slices.Contains(f.step.Was.Groups, group) {
+			added = append(added, kafka.Visible(group))
+		}
+	}
+	if len(added) > 0 {
+		f.tell(kafka.Note, "moves the offsets of %s forward in its copies on %s, whenever a group has no members there; it keeps a ledger of offsets in topic %s",
+			usertext.JoinSome(added, 10), f.stream.Destination, kafka.LedgerTopic)
+	}
+}
+
 // backlog counts offsets, so it includes transaction markers and what compaction removed.
 type backlog struct {
-	topics, partitions, resumed, overtaken int
-	records, skipped                       int64
-	bytes                                  float64
-	unsized                                bool
+	topics, partitions, resumed, overtaken, unplaced int
+	records, skipped                                 int64
+	bytes                                            float64
+	unsized                                          bool
 }
 
 func (f *forecast) backlog() (b backlog) {
@@ -128,6 +142,8 @@ func (f *forecast) backlog() (b backlog) {
 				b.overtaken++
 			case resumes:
 				b.resumed++
+			case f.stream.Start == kafka.NoStart:
+				from, b.unplaced = held.End, b.unplaced+1
 			case f.stream.Start == kafka.Latest:
 				from, b.skipped = held.End, b.skipped+held.End-held.Oldest
 			}
@@ -164,6 +180,9 @@ func (f *forecast) tellBacklog() {
 		words += "; with start: latest, it leaves out what is there when this is applied, which is now " + usertext.Count(int(b.skipped), "record")
 	}
 	f.tell(kafka.Note, "has a backlog of %s", words)
+	if b.unplaced > 0 {
+		f.tell(kafka.Warning, "halts in %s until someone resets it, since it has start: none and the group has no offset there", usertext.Count(b.unplaced, "partition"))
+	}
 	if b.overtaken > 0 {
 		f.tell(kafka.Warning, "halts in %s until someone resets it, since the group's offset is outside the records that the source has", usertext.Count(b.overtaken, "partition"))
 	}

@@ -152,6 +152,9 @@ func (p *planner) warnOfCheckpoints(step Step, at kafka.Position) {
 	if was.Start != is.Start {
 		tell(kafka.Note, "goes on from its checkpoints; start holds only for the topics that a change adds to it")
 	}
+	if len(was.Groups) == 0 && len(is.Groups) > 0 {
+		tell(kafka.Note, "translates offsets exactly only in what it copies from now on; a group that hasn't read that far yet is put at the start of the copy")
+	}
 	if dropped := slices.DeleteFunc(slices.Clone(was.Topics), is.Matcher()); len(dropped) > 0 {
 		tell(kafka.Note, "no longer copies %s; the copies and the checkpoints stay", usertext.JoinSome(dropped, 10))
 	} else if was.Pattern != "" && was.Pattern != is.Pattern {
@@ -214,6 +217,14 @@ func StreamClashes(stream kafka.Stream, all []kafka.Stream, topics []string) kaf
 			clash([]string{stream.Name, other.Name},
 				fmt.Sprintf("streams %s and %s would both keep their checkpoints in group %s on %s; give each its own", stream.Name, other.Name, kafka.Visible(stream.GroupID), stream.Source),
 				"would keep its checkpoints in the group of another stream; give it its own")
+		}
+		for _, pair := range [][2]kafka.Stream{{stream, other}, {other, stream}} {
+			if carrier, reader := pair[0], pair[1]; carrier.DestinationID == reader.SourceID && slices.Contains(carrier.Groups, reader.GroupID) {
+				clash([]string{stream.Name, other.Name},
+					fmt.Sprintf("stream %s would move the offsets of group %s on %s, which are the checkpoints of stream %s", carrier.Name, kafka.Visible(reader.GroupID), carrier.Destination, reader.Name),
+					"would have a group in common with another stream, which would move that stream's checkpoints or its own")
+				break
+			}
 		}
 	}
 	return findings

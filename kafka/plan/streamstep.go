@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -9,8 +10,8 @@ import (
 	"kastellan/kafka/spec"
 )
 
-// Widens reports whether a step makes a stream, or lets one do anything that it didn't: all
-// but listing fewer of its topics and lowering its rate. Such a step takes rights on the source.
+// Widens reports whether a step makes a stream, or lets one do anything that it didn't: all but listing fewer
+// of its topics or groups, lowering its rate, and editing its labels or max-workers. Such a step takes rights on the source.
 func (s Step) Widens() bool {
 	if s.Kind != KindStream || s.Action != Create && s.Action != Alter {
 		return false
@@ -25,6 +26,10 @@ func (s Step) Widens() bool {
 	if limit := now.MaxBytesPerSecond; limit > 0 && (narrowed.MaxBytesPerSecond == 0 || limit < narrowed.MaxBytesPerSecond) {
 		narrowed.MaxBytesPerSecond = limit
 	}
+	if !slices.ContainsFunc(now.Groups, func(group string) bool { return !slices.Contains(narrowed.Groups, group) }) {
+		narrowed.Groups = now.Groups
+	}
+	narrowed.Labels, narrowed.MaxWorkers = now.Labels, now.MaxWorkers
 	return !narrowed.Equal(now)
 }
 
@@ -91,12 +96,14 @@ func StreamsAfter(streams []kafka.Stream, steps []Step) []kafka.Stream {
 // The fields of a stream that aren't plainly its spec's keys.
 const (
 	streamTopics      = "topics"
+	streamGroups      = "groups"
+	streamLabel       = "label "
 	streamSourceID    = "source id"
 	streamDestination = "destination"
 )
 
 var streamFieldOrder = []string{
-	"source", streamSourceID, streamDestination, streamTopics, "pattern", "prefix", "rename", "partitioning", "start", spec.MaxBytesPerSecond, spec.GroupID,
+	"source", streamSourceID, streamDestination, streamTopics, "pattern", "prefix", "rename", "partitioning", "start", spec.MaxBytesPerSecond, spec.MaxWorkers, spec.GroupID, streamGroups,
 }
 
 func streamValues(s *kafka.Stream) map[string]string {
@@ -105,12 +112,34 @@ func streamValues(s *kafka.Stream) map[string]string {
 	}
 	values := map[string]string{
 		"source": s.Source, streamSourceID: s.SourceID, streamDestination: s.Destination, streamTopics: strings.Join(s.Topics, ", "), "pattern": s.Pattern,
-		"prefix": s.Prefix, "rename": s.Rename, "partitioning": string(s.Partitioning), "start": string(s.Start), spec.GroupID: s.GroupID,
+		"prefix": s.Prefix, "rename": s.Rename, "partitioning": string(s.Partitioning), "start": string(s.Start), spec.GroupID: withEdgesShown(s.GroupID),
+	}
+	groups := make([]string, len(s.Groups))
+	for i, group := range s.Groups {
+		// A comma in a name must not read as two groups.
+		if groups[i] = kafka.Visible(group); strings.Contains(group, ",") {
+			groups[i] = strconv.Quote(group)
+		}
+	}
+	values[streamGroups] = strings.Join(groups, ", ")
+	for name, text := range s.Labels {
+		values[streamLabel+name] = kafka.Visible(text)
+	}
+	if s.MaxWorkers > 0 {
+		values[spec.MaxWorkers] = strconv.Itoa(s.MaxWorkers)
 	}
 	if s.MaxBytesPerSecond > 0 {
 		values[spec.MaxBytesPerSecond] = strconv.FormatInt(s.MaxBytesPerSecond, 10)
 	}
 	return values
+}
+
+// withEdgesShown quotes only a name with spaces at an end, since steps that are stored have the others plain.
+func withEdgesShown(name string) string {
+	if strings.TrimSpace(name) != name {
+		return kafka.Visible(name)
+	}
+	return name
 }
 
 func textValue(text string) *Value {
@@ -124,7 +153,10 @@ func textValue(text string) *Value {
 func streamRows(before, after *kafka.Stream) []FieldRow {
 	was, is := streamValues(before), streamValues(after)
 	var rows []FieldRow
-	for _, name := range streamFieldOrder {
+	names := slices.AppendSeq(slices.Collect(maps.Keys(was)), maps.Keys(is))
+	labels := slices.DeleteFunc(names, func(name string) bool { return !strings.HasPrefix(name, streamLabel) })
+	slices.Sort(labels)
+	for _, name := range slices.Concat(streamFieldOrder, slices.Compact(labels)) {
 		row := FieldRow{Field{Name: name, Before: textValue(was[name]), After: textValue(is[name])}, Unchanged}
 		if was[name] != is[name] {
 			row.Verdict = Changed

@@ -139,7 +139,7 @@ func (r *renamer) alias(node *yaml.Node, key string, flow bool) {
 func spelled(name string, style yaml.Style, flow bool) string {
 	quoted := strconv.Quote(name)
 	switch {
-	case style&yaml.DoubleQuotedStyle != 0 || strings.ContainsFunc(name, func(r rune) bool { return !strconv.IsPrint(r) }):
+	case style&yaml.DoubleQuotedStyle != 0 || name == "<<" || strings.ContainsFunc(name, func(r rune) bool { return !strconv.IsPrint(r) }):
 		return quoted
 	case style&yaml.SingleQuotedStyle != 0:
 		return "'" + strings.ReplaceAll(name, "'", "''") + "'"

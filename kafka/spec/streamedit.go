@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -67,7 +68,15 @@ func (s Stream) entry() string {
 	scalar("partitioning", string(s.Partitioning), string(kafka.ByIdentity), 0)
 	scalar("start", string(s.Start), string(kafka.Earliest), 0)
 	scalar(MaxBytesPerSecond, strconv.FormatInt(s.MaxBytesPerSecond, 10), "0", 0)
+	scalar(MaxWorkers, strconv.Itoa(s.MaxWorkers), "0", 0)
 	scalar(GroupID, s.GroupID, "", 0)
+	list("groups", s.Groups)
+	if len(s.Labels) > 0 {
+		lines = append(lines, "labels:")
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Labels)) {
+		lines = append(lines, "  "+spelled(name, 0, true)+": "+spelled(s.Labels[name], 0, true))
+	}
 	scalar("disabled", strconv.FormatBool(s.Disabled), "false", 0)
 	return "- " + strings.Join(lines, "\n  ") + "\n"
 }

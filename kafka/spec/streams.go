@@ -29,6 +29,10 @@ type Stream struct {
 	MaxBytesPerSecond int64              `json:"max_bytes_per_second,omitempty"`
 	// GroupID is empty for the default.
 	GroupID string `json:"group_id,omitempty"`
+	// Groups are sorted.
+	Groups     []string          `json:"groups,omitempty"`
+	MaxWorkers int               `json:"max_workers,omitempty"`
+	Labels     map[string]string `json:"labels,omitempty"`
 	// Disabled means that the stream must not exist.
 	Disabled bool     `json:"disabled,omitempty"`
 	Clusters Clusters `json:"clusters,omitzero"`
@@ -41,6 +45,7 @@ func (s Stream) Resolve(sourceID, destination, destinationID string) kafka.Strea
 		Name: s.Name, Source: s.Source, SourceID: sourceID, Destination: destination, DestinationID: destinationID,
 		Topics: s.Topics, Pattern: s.Pattern, Prefix: s.Prefix, Rename: s.Rename, Partitioning: s.Partitioning, Start: s.Start,
 		MaxBytesPerSecond: s.MaxBytesPerSecond, GroupID: cmp.Or(s.GroupID, kafka.DefaultGroupID(destinationID, s.Name)),
+		Groups: s.Groups, MaxWorkers: s.MaxWorkers, Labels: s.Labels,
 	}
 }
 
@@ -48,13 +53,15 @@ func (s Stream) Resolve(sourceID, destination, destinationID string) kafka.Strea
 const (
 	MaxBytesPerSecond = "max-bytes-per-second"
 	GroupID           = "group-id"
+	MaxWorkers        = "max-workers"
 )
 
 // MaxStreams bounds the work of looking for loops, which compares streams with each other.
 const MaxStreams = 200
 
 var (
-	streamKeys = newKeys("name", "source", "topics", "pattern", "prefix", "rename", "partitioning", "start", MaxBytesPerSecond, GroupID, "groups", "disabled", "clusters")
+	streamKeys = newKeys("name", "source", "topics", "pattern", "prefix", "rename", "partitioning", "start",
+		MaxBytesPerSecond, MaxWorkers, GroupID, "groups", "labels", "disabled", "clusters")
 	streamName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$`)
 )
 
@@ -80,15 +87,18 @@ func (p *parser) stream(entry *yaml.Node, doc document) (Stream, bool) {
 		Prefix:            p.checked(fields["prefix"], "a prefix", checkStreamPrefix),
 		Rename:            p.checked(fields["rename"], "the name of a copy", checkCopyName),
 		Partitioning:      choice(p, fields["partitioning"], kafka.ByIdentity, kafka.ByIdentity, kafka.ByKey),
-		Start:             choice(p, fields["start"], kafka.Earliest, kafka.Earliest, kafka.Latest),
+		Start:             choice(p, fields["start"], kafka.Earliest, kafka.Earliest, kafka.Latest, kafka.NoStart),
 		MaxBytesPerSecond: int64(p.positive(fields[MaxBytesPerSecond], 64)),
-		GroupID:           p.checked(fields[GroupID], "a group id", checkPrintable),
+		GroupID:           p.groupID(fields[GroupID]),
+		Groups:            p.carriedGroups(fields["groups"]),
+		MaxWorkers:        p.positive(fields[MaxWorkers], 32),
+		Labels:            p.labels(fields["labels"]),
 		Disabled:          p.flag(fields["disabled"]),
 		Clusters:          p.clusters(fields["clusters"], doc.clusters),
 		Position:          usertext.At(entry),
 	}
-	if groups := fields["groups"]; !groups.missing() {
-		p.errorf(groups.key, "groups is not supported in this release: a stream copies records, and not the offsets of their consumers")
+	if len(stream.Groups) > 0 && stream.Partitioning == kafka.ByKey {
+		p.errorf(fields["groups"].key, "groups needs partitioning: identity; by key, a place in one partition of the source is no place in the copy")
 	}
 	if fields["name"].missing() {
 		p.errorf(entry, "this stream has no name")
@@ -141,6 +151,9 @@ func checkStreamPrefix(prefix string) error {
 func checkCopyName(name string) error {
 	if kafka.IsInternalTopic(name) {
 		return errors.New("that topic is internal to Kafka")
+	}
+	if name == kafka.LedgerTopic {
+		return errors.New("that topic is where streams record their offsets")
 	}
 	return kafka.CheckTopicName(name)
 }
@@ -198,8 +211,8 @@ func (p *parser) checkNaming(fields map[string]field, stream Stream) {
 		p.errorf(rename.key, "rename needs exactly one topic under topics; for more, use a prefix")
 	}
 	for _, topic := range stream.Topics {
-		if err := checkCopyName(stream.Prefix + topic); err != nil {
-			p.errorf(fields["prefix"].value, "with this prefix, topic %s can't have a copy: %v", topic, err)
+		if err := checkCopyName(stream.Prefix + topic); err != nil && stream.Rename == "" {
+			p.errorf(cmp.Or(fields["prefix"].value, fields["topics"].value), "topic %s can't have a copy named %s: %v", topic, usertext.Quote(stream.Prefix+topic), err)
 		}
 	}
 }
@@ -210,7 +223,7 @@ func (p *parser) streams(entries []*yaml.Node, doc document) {
 		if len(p.spec.Streams) == MaxStreams {
 			p.stop(entry, "with this entry the spec passes the limit of %s streams", usertext.Number(MaxStreams))
 		}
-		if valid && p.count(entry, 1+len(stream.Topics)) {
+		if valid && p.count(entry, 1+len(stream.Topics)+len(stream.Groups)+len(stream.Labels)) {
 			p.spec.Streams = append(p.spec.Streams, stream)
 		} else {
 			p.spec.Tally.Invalid++

@@ -68,7 +68,15 @@ func TestAMistakeInAStreamIsNamedWithItsPlace(t *testing.T) {
 		start + "topics: t, prefix: a/":                     `it contains "/"`,
 		start + "pattern: t, prefix: __":                    "Kafka's own",
 		start + "topics: _consumer_offsets, prefix: _":      "internal to Kafka",
-		start + "topics: t, groups: [billing]":              "error 43 groups is not supported in this release",
+		start + "topics: t, groups: g, partitioning: key":   "error 43 groups needs partitioning: identity",
+		start + "topics: t, groups: [g, g]":                 "warning 55 group g is listed twice",
+		start + "topics: t, groups: 'app-*'":                "groups takes no pattern",
+		start + "topics: t, groups: [' ']":                  "it is empty",
+		start + "topics: t, group-id: 'old '":               `warning 53 group "old " has a space at an end`,
+		start + "topics: t, labels: [a]":                    `labels must be made of "key: value" lines`,
+		start + "topics: t, labels: {a: [b]}":               "a must be a single value",
+		start + "topics: t, max-workers: 0":                 "must be positive",
+		start + "topics: __kastellan_offsets":               "where streams record their offsets",
 		start + "topics: t, start: newest":                  `unknown start "newest"`,
 		start + "topics: t, max-bytes-per-second: 5MB":      "must be a whole number",
 		start + "topics: t, group-id: ''":                   "it is empty",
@@ -108,6 +116,13 @@ func mustBeWrittenBack(t *testing.T, stream spec.Stream) {
 	if _, err := spec.DisableStream(text, stream.Name); err != nil {
 		t.Errorf("%q: %v", text, err)
 	}
+}
+
+func TestGroupsAndLabelsAreWrittenAsTheyAreRead(t *testing.T) {
+	mustBeWrittenBack(t, spec.Stream{
+		Name: "s", Source: "a", Topics: []string{"t"}, Partitioning: kafka.ByIdentity, Start: kafka.NoStart, GroupID: "old ", MaxWorkers: 2,
+		Groups: []string{" g", "a, b", "null"}, Labels: map[string]string{"owner": "a: b\n# c", "<<": "", "no": "1.10", "a: b": "~"},
+	})
 }
 
 func TestAddingAStreamKeepsTheRestOfTheText(t *testing.T) {

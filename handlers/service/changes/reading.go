@@ -76,7 +76,7 @@ func (d *Detail) narrowTo(covered func(name string) bool) {
 	}
 	p.Same.ACLs = slices.DeleteFunc(p.Same.ACLs, func(acl kafka.ACL) bool { return !covered(grants.NameOf(acl.Resource)) })
 	p.Same.Streams = slices.DeleteFunc(p.Same.Streams, func(stream kafka.Stream) bool {
-		return !covered(grants.CommonPrefix(grants.NamesOf(stream).Destination))
+		return !covered(grants.CommonPrefix(grants.NamesOf(stream).Written()))
 	})
 	p.Offers = plan.Options{}
 	var shown kafka.Findings

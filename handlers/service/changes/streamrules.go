@@ -22,7 +22,7 @@ func (s *Service) MayMakeStream(actor service.Actor, stream kafka.Stream) error 
 	if err := actor.Require(grants.Editor); err != nil {
 		return err
 	}
-	if copies := grants.NamesOf(stream).Destination; !actor.Rights.On(grants.Editor, stream.Destination).CoverEach(copies) {
+	if copies := grants.NamesOf(stream).Written(); !actor.Rights.On(grants.Editor, stream.Destination).CoverEach(copies) {
 		return service.Errorf(service.Forbidden, "stream %s takes the editor role on %s on %s, which your grants don't cover", stream.Name, grants.InWords(copies), stream.Destination)
 	}
 	return mayCopy(actor.Rights, []kafka.Stream{stream})

@@ -40,7 +40,7 @@ func entries(parsed *spec.Spec) []entry {
 	}
 	for _, stream := range parsed.Streams {
 		// A disabled one may name no topic. The step that deletes it is checked like any other.
-		if copies := grants.NamesOf(stream.Resolve("", "", "")).Destination; len(copies) > 0 {
+		if copies := grants.NamesOf(stream.Resolve("", "", "")).Written(); len(copies) > 0 {
 			all = append(all, entry{"what stream " + stream.Name + " writes", grants.CommonPrefix(copies), stream.Position})
 		}
 	}

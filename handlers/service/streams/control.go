@@ -152,7 +152,7 @@ func (s *Service) control(ctx context.Context, actor service.Actor, action strin
 // auditPrefix covers the names on both sides, since an entry can name source topics.
 func auditPrefix(stream kafka.Stream) string {
 	names := grants.NamesOf(stream)
-	return grants.CommonPrefix(slices.Concat(names.Source, names.Destination))
+	return grants.CommonPrefix(slices.Concat(names.Source, names.Written()))
 }
 
 func controlValues(control kafka.StreamControl) string {

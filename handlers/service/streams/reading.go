@@ -23,7 +23,7 @@ func find(ctx context.Context, r store.Reader, actor service.Actor, name string)
 }
 
 func mayControl(actor service.Actor, stream kafka.Stream) error {
-	names := grants.NamesOf(stream).Destination
+	names := grants.NamesOf(stream).Written()
 	if err := actor.Require(grants.Editor); err != nil || actor.Rights.On(grants.Editor, stream.Destination).CoverEach(names) {
 		return err
 	}
