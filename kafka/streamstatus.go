@@ -54,6 +54,8 @@ type StreamSummary struct {
 	TopicCount, Refused int
 	// Counts has the number of partitions in each state.
 	Counts map[PartitionState]int
+	// Pending names the workers that haven't acknowledged the latest order or definition, and so may still follow an earlier one.
+	Pending []string
 }
 
 // PartitionCount is the number of source partitions that the stream has.

@@ -64,6 +64,7 @@ func (m *meter) read(stream store.Stream) reading {
 		}
 	}
 	r.Refused = len(refused)
+	r.Pending = m.pending(stream)
 	r.State, r.Problem = m.stateOf(&r)
 	return r
 }
