@@ -33,6 +33,8 @@ type Cluster struct {
 	Principal string
 	// Ignored are client properties that were given and are not used.
 	Ignored []string
+	// Logins are those that streams use in place of the console's own.
+	Logins []Login
 	// ID is the Kafka cluster id that the name stands for. It is empty if it has never answered.
 	ID string
 	// AnswersAs is the id of the OtherCluster.
@@ -55,6 +57,27 @@ type Cluster struct {
 	// Problem says why the cluster can't be read.
 	Problem   string
 	CheckedAt time.Time
+}
+
+// LoginRole is what streams use a login for.
+type LoginRole string
+
+// ReadLogin reads a stream's source, and WriteLogin writes records to its destination.
+const (
+	ReadLogin  LoginRole = "read"
+	WriteLogin LoginRole = "write"
+)
+
+// Login is one that a cluster has for streams, with all about it that may be shown.
+type Login struct {
+	Role      LoginRole
+	Servers   []string
+	Protocol  string
+	Principal string
+	Ignored   []string
+	Status    Status
+	// Problem says why it can't be used.
+	Problem string
 }
 
 // Contents is the part of what a cluster holds that one person may see.

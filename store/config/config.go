@@ -4,7 +4,6 @@ package config
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"net"
 	"os"
 	"path/filepath"
@@ -47,7 +46,10 @@ type Cluster struct {
 	Approvals int
 	// Emergency lets an admin apply without them.
 	Emergency bool
-	Settings  conn.Settings
+	// Settings are the console's own login.
+	Settings conn.Settings
+	// Read and Write are the logins of streams, or nil where those use the console's.
+	Read, Write *conn.Settings
 }
 
 var clusterName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$`)
@@ -174,10 +176,9 @@ func clusterNames(p pair) []Cluster {
 func (r *reader) cluster(entry *yaml.Node, emergency bool) Cluster {
 	cluster := Cluster{Approvals: 1, Emergency: emergency}
 	before := len(r.mistakes)
-	// Inline properties win over the file's, so that a password can come from the environment.
-	var fromFile, inline map[string]string
-	places := map[string]*yaml.Node{}
-	for _, p := range r.mapping(entry, "a cluster", "name", "properties", "properties_file", "approvals", "emergency_apply") {
+	var own, read, write login
+	for _, p := range r.mapping(entry, "a cluster", "name", "properties", "properties_file", "approvals", "emergency_apply",
+		"read_properties", "read_properties_file", "write_properties", "write_properties_file") {
 		switch p.name {
 		case "name":
 			cluster.Name = r.text(p)
@@ -188,59 +189,24 @@ func (r *reader) cluster(entry *yaml.Node, emergency bool) Cluster {
 			cluster.Emergency = r.flag(p)
 		case "approvals":
 			cluster.Approvals = r.count(p)
-		case "properties_file":
-			fromFile = r.propertiesFile(p)
-			for key := range fromFile {
-				places[key] = p.value
-			}
-		case "properties":
-			inline = map[string]string{}
-			for _, property := range r.mapping(p.value, "properties") {
-				inline[property.name], places[property.name] = r.property(property), property.key
-			}
+		case "properties", "properties_file":
+			r.addTo(&own, p)
+		case "read_properties", "read_properties_file":
+			r.addTo(&read, p)
+		case "write_properties", "write_properties_file":
+			r.addTo(&write, p)
 		}
 	}
 	switch {
 	case len(r.mistakes) > before:
 	case cluster.Name == "":
 		r.fail(entry, "this cluster has no name")
-	case fromFile == nil && inline == nil:
+	case own.at == nil:
 		r.fail(entry, "cluster %s needs properties or properties_file", cluster.Name)
 	default:
-		cluster.Settings = r.settings(entry, cluster.Name, places, fromFile, inline)
+		if cluster.Settings = r.settings(entry, "cluster "+cluster.Name, own, nil); len(r.mistakes) == before {
+			cluster.Read, cluster.Write = r.streamLogin(cluster, "read", read), r.streamLogin(cluster, "write", write)
+		}
 	}
 	return cluster
-}
-
-func (r *reader) settings(entry *yaml.Node, name string, places map[string]*yaml.Node, layers ...map[string]string) conn.Settings {
-	properties := map[string]string{}
-	for _, layer := range layers {
-		maps.Copy(properties, layer)
-	}
-	settings, err := conn.FromTrusted(properties, filepath.Dir(r.path))
-	var bad *conn.PropertyError
-	if errors.As(err, &bad) && places[bad.Key] != nil {
-		entry = places[bad.Key]
-	}
-	if err != nil {
-		r.fail(entry, "cluster %s: %v", name, err)
-	}
-	return settings
-}
-
-func (r *reader) propertiesFile(p pair) map[string]string {
-	name := r.text(p)
-	if name == "" {
-		return nil
-	}
-	file, err := os.ReadFile(r.resolve(name))
-	if err != nil {
-		r.fail(p.value, "%v", err)
-		return nil
-	}
-	properties, err := conn.ParseProperties(file)
-	if err != nil {
-		r.fail(p.value, "%s: %v", name, err)
-	}
-	return properties
 }

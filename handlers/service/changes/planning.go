@@ -45,7 +45,7 @@ func (s *Service) Preview(ctx context.Context, actor service.Actor, draft specs.
 	if err := cmp.Or(s.clusters.Require(actor, cluster), mustBeInScope(scope, cluster)); err != nil {
 		return Preview{Unknown: unknown}, err
 	}
-	request := planRequest{parsed: parsed, warnings: warnings, scope: scope, cluster: cluster, read: s.clusters.Recent, reader: actor}
+	request := planRequest{parsed: parsed, warnings: warnings, scope: scope, cluster: cluster, read: s.clusters.Recent, readSource: s.clusters.Sources().Recent, reader: actor}
 	// A new spec owns nothing, even while its name is typed as another's.
 	if draft.Base != specs.NoBase {
 		request.spec = draft.Name
@@ -92,7 +92,8 @@ type planRequest struct {
 	scope          grants.Scope
 	cluster        string
 	options        plan.Options
-	read           func(context.Context, string, kafka.Scope) (*kafka.State, error)
+	// readSource is for the sources of streams, and read for all else.
+	read, readSource func(context.Context, string, kafka.Scope) (*kafka.State, error)
 	// reader is who asks. No source is read that they may not see.
 	reader service.Actor
 }
@@ -179,7 +180,8 @@ func (s *Service) planRevision(ctx context.Context, reader service.Actor, revisi
 	}
 	return s.plan(ctx, planRequest{
 		spec: revision.Spec, revision: fmt.Sprintf("%d %d %s", revision.SpecID, revision.Number, revision.SHA256),
-		parsed: parsed, warnings: warnings, scope: revision.Scope, cluster: cluster, options: options, read: s.clusters.Read, reader: reader,
+		parsed: parsed, warnings: warnings, scope: revision.Scope, cluster: cluster, options: options, reader: reader,
+		read: s.clusters.Read, readSource: s.clusters.Sources().Read,
 	})
 }
 

@@ -58,7 +58,7 @@ func (k streamKeeper) readSource(ctx context.Context, step plan.Step) (now sourc
 	if err != nil {
 		return now, err
 	}
-	err = k.clusters.UseToWrite(ctx, stream.Source, stream.SourceID, func(client *cluster.Client) error {
+	err = k.clusters.Sources().UseProven(ctx, stream.Source, stream.SourceID, func(client *cluster.Client) error {
 		// A listed topic is asked for by name: were it only missing from the listing, it would be copied whole.
 		state, err := client.Read(ctx, kafka.Scope{Topics: stream.Topics})
 		if err != nil {

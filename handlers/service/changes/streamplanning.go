@@ -119,7 +119,7 @@ func (s *Service) listSource(ctx context.Context, request planRequest, name stri
 	if known := s.clusters.Names(); !slices.Contains(known, name) {
 		return nil, errors.New(service.NoSuchCluster(name, known))
 	}
-	return request.read(ctx, name, kafka.Scope{})
+	return request.readSource(ctx, name, kafka.Scope{})
 }
 
 func (s *Service) readStream(ctx context.Context, request planRequest, step plan.Step, list func() (*kafka.State, error), destination *kafka.State) (plan.StreamRead, error) {
@@ -138,9 +138,9 @@ func (s *Service) readStream(ctx context.Context, request planRequest, step plan
 	read.Topics = step.Joining(listing, read.Had)
 	onSource, onDestination := plan.CopyScopes(stream, read.Topics, destination)
 	var errs [3]error
-	read.Source, errs[0] = request.read(ctx, stream.Source, onSource)
+	read.Source, errs[0] = request.readSource(ctx, stream.Source, onSource)
 	read.Destination, errs[1] = request.read(ctx, stream.Destination, onDestination)
-	errs[2] = s.clusters.Use(stream.Source, func(client *cluster.Client) (err error) {
+	errs[2] = s.clusters.Sources().Use(stream.Source, func(client *cluster.Client) (err error) {
 		read.Group, err = client.Group(ctx, stream.GroupID)
 		return err
 	})
@@ -158,7 +158,7 @@ func (s *Service) measure(ctx context.Context, stream kafka.Stream, read *plan.S
 	for i, topic := range read.Topics {
 		copies[i] = stream.CopyOf(topic)
 	}
-	return errors.Join(s.clusters.Use(stream.Source, func(client *cluster.Client) (err error) {
+	return errors.Join(s.clusters.Sources().Use(stream.Source, func(client *cluster.Client) (err error) {
 		topics := present(read.Source, read.Topics)
 		read.Sizes = client.Sizes(ctx, topics)
 		read.Ranges, err = client.Offsets(ctx, topics)

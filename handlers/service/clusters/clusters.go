@@ -49,6 +49,10 @@ type member struct {
 	// client is nil if the login can't be decrypted. users keeps it open after an edit, until its calls have ended.
 	client *cluster.Client
 	users  sync.WaitGroup
+	// reader and writer are the logins of streams, where a cluster of the file has them. Each has a role, and the cluster as its owner.
+	reader, writer *member
+	role           kafka.LoginRole
+	owner          *member
 
 	status    kafka.Status
 	problem   string
@@ -80,6 +84,10 @@ func Open(ctx context.Context, db *store.Store, box *secret.Box, configuration c
 		}
 		m.inFile = true
 		s.members = append(s.members, m)
+		if err := m.openLogins(); err != nil {
+			s.Close()
+			return nil, err
+		}
 	}
 	if err := s.reload(ctx); err != nil {
 		s.Close()
@@ -157,6 +165,9 @@ func (s *Service) Close() {
 		if m.client != nil {
 			m.client.Close()
 		}
+		for _, login := range m.logins() {
+			login.client.Close()
+		}
 	}
 	s.retiring.Wait()
 }
@@ -228,14 +239,16 @@ func (s *Service) Use(name string, work func(*cluster.Client) error) error {
 // UseToWrite first makes sure that this very client leads to the cluster with this id, since
 // an admin may have edited the address after the plan was checked.
 func (s *Service) UseToWrite(ctx context.Context, name, clusterID string, work func(*cluster.Client) error) error {
-	return s.use(name, func(m *member) error {
-		state, err := m.client.Probe(ctx)
-		if err := s.observe(ctx, m, state, err); err != nil {
-			return err
-		}
-		if state.ClusterID != clusterID {
-			return service.Errorf(service.Unavailable, "%s is now cluster %s, not %s", name, state.ClusterID, clusterID)
-		}
-		return work(m.client)
-	})
+	return s.use(name, func(m *member) error { return s.useProven(ctx, m, clusterID, work) })
+}
+
+func (s *Service) useProven(ctx context.Context, m *member, clusterID string, work func(*cluster.Client) error) error {
+	state, err := m.client.Probe(ctx)
+	if err := s.observe(ctx, m, state, err); err != nil {
+		return err
+	}
+	if state.ClusterID != clusterID {
+		return service.Errorf(service.Unavailable, "%s is now cluster %s, not %s", m.Name, state.ClusterID, clusterID)
+	}
+	return work(m.client)
 }

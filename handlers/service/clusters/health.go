@@ -21,6 +21,7 @@ func (s *Service) Watch(ctx context.Context) {
 	for {
 		for _, name := range s.Names() {
 			probes.Go(func() { _ = s.use(name, func(m *member) error { return s.probe(ctx, m) }) }) // The status now says it.
+			probes.Go(func() { s.probeLogins(ctx, name, 0) })
 		}
 		select {
 		case <-ctx.Done():
@@ -52,6 +53,9 @@ func (s *Service) observe(ctx context.Context, m *member, state *kafka.State, er
 	if ctx.Err() != nil {
 		// The caller gave up, which says nothing about the cluster.
 		return ctx.Err()
+	}
+	if m.owner != nil {
+		return s.observeLogin(ctx, m, state, err)
 	}
 	if err != nil {
 		s.setStatus(m, state, err)

@@ -3,6 +3,7 @@ package clusters
 import (
 	"context"
 	"slices"
+	"sync"
 	"time"
 
 	"kastellan/handlers/service"
@@ -35,6 +36,9 @@ func (s *Service) describe(actor service.Actor, m *member) kafka.Cluster {
 	if m.client != nil {
 		c.Servers, c.Protocol, c.Principal, c.Ignored = m.Settings.Servers, m.Settings.Protocol(), m.Settings.Principal(), m.Settings.Ignored
 	}
+	for _, login := range m.logins() {
+		c.Logins = append(c.Logins, login.describeLogin(id))
+	}
 	if c.Status == kafka.OtherCluster && c.AnswersAs == id {
 		// It has just been confirmed.
 		c.Status, c.Problem = kafka.NotChecked, ""
@@ -60,7 +64,16 @@ func (s *Service) Overview(ctx context.Context, actor service.Actor, name string
 	if err := s.Require(actor, name); err != nil {
 		return overview, err
 	}
-	state, err := s.ReadWithin(ctx, name, kafka.Scope{ACLs: true}, 2*time.Second)
+	const maxAge, loginPatience = 2 * time.Second, 3 * time.Second
+	var probing sync.WaitGroup
+	probing.Go(func() {
+		// A login that hangs doesn't hold the page up: Watch finds it out.
+		ctx, cancel := context.WithTimeout(ctx, loginPatience)
+		defer cancel()
+		s.probeLogins(ctx, name, maxAge)
+	})
+	state, err := s.ReadWithin(ctx, name, kafka.Scope{ACLs: true}, maxAge)
+	probing.Wait()
 	if err == nil {
 		overview.Contents, err = s.contents(ctx, actor, name, state)
 	}

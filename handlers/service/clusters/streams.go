@@ -1,6 +1,7 @@
 package clusters
 
 import (
+	"cmp"
 	"context"
 
 	"kastellan/handlers/service"
@@ -10,9 +11,24 @@ import (
 	"kastellan/store"
 )
 
-// Login is how a stream reaches a cluster, unless the name has come to stand for another.
+// Login is how the console itself reaches a cluster, unless the name has come to stand for another.
 // The pointer stays the same until the settings are edited. The caller has authorized it, and only reads them.
 func (s *Service) Login(name, clusterID string) (*conn.Settings, error) {
+	return s.login(name, clusterID, func(m *member) *member { return m })
+}
+
+// ReadLogin is Login for a stream that reads the cluster.
+func (s *Service) ReadLogin(name, clusterID string) (*conn.Settings, error) {
+	return s.login(name, clusterID, (*member).source)
+}
+
+// WriteLogin is Login for a stream that writes records to the cluster.
+func (s *Service) WriteLogin(name, clusterID string) (*conn.Settings, error) {
+	return s.login(name, clusterID, func(m *member) *member { return cmp.Or(m.writer, m) })
+}
+
+// login also gives one that hasn't answered yet, since the engine checks the cluster's id before it uses a connection.
+func (s *Service) login(name, clusterID string, pick func(*member) *member) (*conn.Settings, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch m := s.find(name); {
@@ -22,8 +38,10 @@ func (s *Service) Login(name, clusterID string) (*conn.Settings, error) {
 		return nil, service.Errorf(service.Unavailable, "cluster %s is not used, since %s", name, m.problem)
 	case s.ids[name] != clusterID:
 		return nil, service.Errorf(service.Unavailable, "%s is now cluster %s, not %s", name, s.ids[name], clusterID)
+	case pick(m).leadsAstray(clusterID):
+		return nil, pick(m).failure()
 	default:
-		return &m.Settings, nil
+		return &pick(m).Settings, nil
 	}
 }
 

@@ -89,7 +89,7 @@ func (k *keeper) admit(ctx context.Context, v verdict) error {
 func (k *keeper) judge(ctx context.Context, stream store.Stream, topics []string, listing *kafka.State, maxAge time.Duration, tried map[string]bool) (v verdict, err error) {
 	in := plan.CopyInput{Stream: stream.Stream, Owners: map[string]string{}, Made: map[string]bool{}}
 	onSource, onDestination := plan.CopyScopes(stream.Stream, topics, listing)
-	if in.Source, err = k.read(ctx, stream.Source, stream.SourceID, onSource, k.pace.Look); err != nil {
+	if in.Source, err = k.readSource(ctx, stream.Stream, onSource); err != nil {
 		return v, err
 	}
 	if in.Destination, err = k.read(ctx, stream.Destination, stream.DestinationID, onDestination, maxAge); err != nil {

@@ -66,7 +66,7 @@ func (k *keeper) keep(ctx context.Context, thorough bool) {
 }
 
 func (k *keeper) round(ctx context.Context, stream store.Stream) error {
-	source, err := k.read(ctx, stream.Source, stream.SourceID, kafka.Scope{}, k.pace.Look)
+	source, err := k.readSource(ctx, stream.Stream, kafka.Scope{})
 	if err != nil {
 		// Settling needs only the destination.
 		return cmp.Or(err, k.settle(ctx, stream))
@@ -107,6 +107,15 @@ func (k *keeper) read(ctx context.Context, name, clusterID string, scope kafka.S
 	state, err := k.clusters.ReadWithin(ctx, name, scope, maxAge)
 	if err == nil && state.ClusterID != clusterID {
 		return nil, service.Errorf(service.Unavailable, "%s is now cluster %s, not %s", name, state.ClusterID, clusterID)
+	}
+	return state, err
+}
+
+// readSource is read with the source's read login.
+func (k *keeper) readSource(ctx context.Context, stream kafka.Stream, scope kafka.Scope) (*kafka.State, error) {
+	state, err := k.clusters.Sources().ReadWithin(ctx, stream.Source, scope, k.pace.Look)
+	if err == nil && state.ClusterID != stream.SourceID {
+		return nil, service.Errorf(service.Unavailable, "%s is now cluster %s, not %s", stream.Source, state.ClusterID, stream.SourceID)
 	}
 	return state, err
 }

@@ -42,11 +42,11 @@ type job struct {
 }
 
 func (s *Service) jobOf(stream kafka.Stream) (job, error) {
-	source, err := s.clusters.Login(stream.Source, stream.SourceID)
+	source, err := s.clusters.ReadLogin(stream.Source, stream.SourceID)
 	if err != nil {
 		return job{}, err
 	}
-	destination, err := s.clusters.Login(stream.Destination, stream.DestinationID)
+	destination, err := s.clusters.WriteLogin(stream.Destination, stream.DestinationID)
 	if err != nil {
 		return job{}, err
 	}

@@ -86,7 +86,7 @@ func (k *keeper) measure(ctx context.Context, stream store.Stream, source *kafka
 	}
 	var group kafka.Group
 	var ranges map[string][]kafka.OffsetRange
-	err := k.clusters.Use(stream.Source, func(client *cluster.Client) (err error) {
+	err := k.clusters.Sources().Use(stream.Source, func(client *cluster.Client) (err error) {
 		if len(topics) > 0 {
 			if group, err = client.Group(ctx, stream.GroupID); err == nil {
 				ranges, err = client.Offsets(ctx, topics)
