@@ -26,7 +26,7 @@ var layers = [][]string{
 	{"kafka/apply", "kafka/mirror", "kafka/embedded", "kafka/kafkatest"},
 	{"kafka/cluster"},
 	{"kafka/conn"},
-	{"kafka/plan"},
+	{"kafka/plan", "kafka/datastream"},
 	{"kafka/spec", "kafka/grants", "kafka/batch"},
 	{"kafka/usertext"},
 	{"kafka"},
@@ -45,7 +45,7 @@ var confined = map[string][]string{
 }
 
 var (
-	pure     = []string{"kafka", "kafka/usertext", "kafka/spec", "kafka/grants", "kafka/batch", "kafka/plan", "views"}
+	pure     = []string{"kafka", "kafka/usertext", "kafka/spec", "kafka/grants", "kafka/batch", "kafka/plan", "kafka/datastream", "views"}
 	ioImport = []string{"os", "os/exec", "net", "net/http", "log", "log/slog"}
 )
 

@@ -29,6 +29,7 @@ type Config struct {
 	// Emergency allows emergency applies on the clusters that are added in the browser.
 	Emergency bool
 	Metrics   Metrics
+	Brooklin  Brooklin
 }
 
 // Metrics says who can read /metrics. With neither field, it is anyone who can reach the console.
@@ -89,7 +90,9 @@ func load(path string, whole bool) (Config, error) {
 		case "data_dir":
 			config.DataDir = r.resolve(r.text(pair))
 		case "brooklin":
-			r.fail(pair.key, "the Brooklin API is not supported in this release")
+			if whole {
+				config.Brooklin = r.brooklin(pair)
+			}
 		case "listen":
 			if whole {
 				config.Listen = r.address(pair)
