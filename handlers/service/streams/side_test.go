@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"kastellan/kafka/conn"
 	"kastellan/kafka/embedded"
 	"kastellan/kafka/kafkatest"
 )
@@ -22,6 +23,8 @@ type side struct {
 	properties map[string]string
 	client     *kgo.Client
 	admin      *kadm.Client
+	// reading and writing are the logins of streams, if it has them.
+	reading, writing *conn.Settings
 }
 
 func newSide(t *testing.T, properties map[string]string) *side {
