@@ -50,6 +50,8 @@ type Engine struct {
 	held    atomic.Int64
 	cutting chan struct{}
 	cutters sync.Pool
+
+	activities *activities
 }
 
 // NewEngine makes an engine.
@@ -65,6 +67,8 @@ func NewEngine(options Options) *Engine {
 		},
 		cutting: make(chan struct{}, min(runtime.GOMAXPROCS(0), mostCutters)),
 		cutters: sync.Pool{New: func() any { return newCutter() }},
+
+		activities: newActivities(),
 	}
 }
 

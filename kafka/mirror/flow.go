@@ -115,6 +115,7 @@ func (w *Worker) enqueue(fl *flow, p *parcel, in *haul) {
 	p.producer, p.sequence = fl.producer, s.sequence
 	s.sequence = (s.sequence + p.batch.Count()) & math.MaxInt32
 	s.parcels = append(s.parcels, p)
+	w.tally.queue(fl.destination, p)
 	for _, share := range p.shares {
 		share.round.pending++
 	}

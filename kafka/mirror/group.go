@@ -32,7 +32,7 @@ func (w *Worker) openGroup() (*kgo.Client, error) {
 	return kgo.NewClient(slices.Concat(w.source.options, named, []kgo.Opt{
 		kgo.MaxVersions(versions),
 		kgo.ConsumerGroup(w.job.Stream.GroupID),
-		kgo.Balancers(kgo.CooperativeStickyBalancer()),
+		kgo.Balancers(w.tally.counting(kgo.CooperativeStickyBalancer())),
 		kgo.SessionTimeout(session),
 		kgo.HeartbeatInterval(session / 10),
 		kgo.RequestTimeoutOverhead(callTimeout),
@@ -55,6 +55,7 @@ func (w *Worker) onAssigned(_ context.Context, _ *kgo.Client, partitions map[str
 			w.assigned[kafka.TopicPartition{Topic: topic, Partition: number}] = true
 		}
 	}
+	w.tally.assignments++
 	w.setProblem(ofGroup, "")
 	w.arrange()
 	w.commitSoon.ring()
@@ -86,6 +87,7 @@ func (w *Worker) onRevoked(ctx context.Context, _ *kgo.Client, partitions map[st
 func (w *Worker) onLost(context.Context, *kgo.Client, map[string][]int32) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	w.tally.lose(len(w.assigned))
 	clear(w.assigned)
 	w.drop(func(*feed) bool { return true })
 }

@@ -44,13 +44,13 @@ type link struct {
 	topics map[string]topic
 }
 
-func openLink(ctx context.Context, role string, settings conn.Settings, clusterID string) (*link, error) {
+func openLink(ctx context.Context, role string, settings conn.Settings, clusterID string, extra ...kgo.Opt) (*link, error) {
 	l := &link{role: role, settings: settings, clusterID: clusterID, lookSoon: newAlarm()}
 	options, err := settings.FranzOptions(settings.Tokens())
 	if err != nil {
 		return l, err
 	}
-	l.options = slices.Concat(options, []kgo.Opt{kgo.WithContext(ctx), kgo.RequestTimeoutOverhead(transferTimeout)})
+	l.options = slices.Concat(options, extra, []kgo.Opt{kgo.WithContext(ctx), kgo.RequestTimeoutOverhead(transferTimeout)})
 	for range lanes {
 		client, err := kgo.NewClient(l.options...)
 		if err != nil {

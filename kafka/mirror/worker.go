@@ -22,6 +22,7 @@ type Worker struct {
 	source, destination *link
 	group               *kgo.Client
 	incidents           *incidents
+	tally               tally
 
 	life    context.Context //nolint:containedctx // It is the worker's lifetime.
 	end     context.CancelFunc
@@ -64,7 +65,7 @@ func (e *Engine) Start(job Job, orders Orders) (*Worker, error) {
 	}
 	w.life, w.end = context.WithCancel(context.Background())
 	var sourceErr, destinationErr, groupErr error
-	w.source, sourceErr = openLink(w.life, "the source", job.Source, job.Stream.SourceID)
+	w.source, sourceErr = openLink(w.life, "the source", job.Source, job.Stream.SourceID, w.tally.wire.hooks(job.Source))
 	w.destination, destinationErr = openLink(w.life, "the destination", job.Destination, job.Stream.DestinationID)
 	if sourceErr == nil {
 		w.group, groupErr = w.openGroup()
@@ -74,6 +75,7 @@ func (e *Engine) Start(job Job, orders Orders) (*Worker, error) {
 		return nil, fmt.Errorf("making the Kafka clients of stream %s: %w", job.Stream.Name, err)
 	}
 	w.take(orders)
+	e.activities.begin(w)
 	w.running.Go(func() { w.watch(w.life, w.source) })
 	w.running.Go(func() { w.watch(w.life, w.destination) })
 	w.running.Go(func() { w.watchGroup(w.life) })
@@ -130,6 +132,7 @@ func (w *Worker) close() {
 	w.source.close()
 	w.destination.close()
 	w.running.Wait()
+	w.engine.activities.end(w, time.Now())
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.hold(-w.held)
