@@ -15,7 +15,7 @@ var layers = [][]string{
 	{"web"},
 	{"web/demo"},
 	{"handlers/ui", "handlers/api", "handlers/cli", "handlers/koc"},
-	{"handlers"},
+	{"handlers", "handlers/metrics"},
 	{"handlers/service/streams"},
 	{"handlers/service/changes"},
 	{"handlers/service/accounts", "handlers/service/audit", "handlers/service/specs", "handlers/service/clusters"},

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"kastellan/handlers"
+	"kastellan/handlers/metrics"
 	"kastellan/handlers/service/accounts"
 	"kastellan/handlers/service/audit"
 	"kastellan/handlers/service/changes"
@@ -33,6 +34,8 @@ type Console struct {
 	db      *store.Store
 	unlock  func() error
 	metrics config.Metrics
+
+	reporter *metrics.Reporter
 }
 
 // Open locks the data folder, and starts to settle what an earlier run left unfinished.
@@ -56,7 +59,9 @@ func Open(ctx context.Context, configuration config.Config, log *slog.Logger) (*
 	}
 	c.Accounts, c.Specs = accounts.New(db, c.Clusters.Names), specs.New(db, c.Clusters.NamesFor)
 	c.Changes = changes.New(db, c.Specs, c.Clusters, log, apply.DefaultPatience)
-	c.Streams = streams.New(db, c.Clusters, c.Changes, mirror.NewEngine(mirror.Options{}), log, streams.DefaultPace)
+	engine := mirror.NewEngine(mirror.Options{})
+	c.reporter = metrics.New(engine, metrics.Console, configuration.Metrics, log)
+	c.Streams = streams.New(db, c.Clusters, c.Changes, engine, log, streams.DefaultPace)
 	if err := c.Changes.Recover(ctx); err != nil {
 		return nil, errors.Join(err, c.Close(ctx))
 	}
@@ -84,6 +89,7 @@ func (c *Console) Serve(ctx context.Context, listener net.Listener) error {
 	jobs.Go(func() { c.Clusters.Watch(ctx) })
 	jobs.Go(func() { c.Changes.Watch(ctx) })
 	jobs.Go(func() { c.Streams.Run(ctx) })
+	jobs.Go(func() { c.reporter.Run(ctx) })
 	return c.answer(ctx, listener, c.Routes())
 }
 

@@ -2,16 +2,8 @@ package web
 
 import (
 	"context"
-	"crypto/sha256"
-	"crypto/subtle"
-	"log/slog"
 	"net"
 	"net/http"
-	"strings"
-
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/collectors"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
 )
 
 const metricsPath = "/metrics"
@@ -24,21 +16,5 @@ func (c *Console) ServeMetrics(ctx context.Context, listener net.Listener) error
 }
 
 func (c *Console) metricsHandler() http.Handler {
-	registry := prometheus.NewRegistry()
-	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), c.Streams.Collector())
-	// It may need no login, so it can't be made to do much at once.
-	series := promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: 8, ErrorLog: slog.NewLogLogger(c.Log.Handler(), slog.LevelError)})
-	if c.metrics.Token == "" {
-		return series
-	}
-	want := sha256.Sum256([]byte(c.metrics.Token))
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-		if got := sha256.Sum256([]byte(strings.TrimSpace(token))); !strings.EqualFold(scheme, "Bearer") || subtle.ConstantTimeCompare(got[:], want[:]) != 1 {
-			w.Header().Set("WWW-Authenticate", "Bearer")
-			http.Error(w, `send the configuration's metrics.token as "Authorization: Bearer TOKEN"`, http.StatusUnauthorized)
-			return
-		}
-		series.ServeHTTP(w, r)
-	})
+	return c.reporter.Handler(c.Streams.Collector())
 }

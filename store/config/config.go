@@ -10,7 +10,6 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 
 	"go.yaml.in/yaml/v3"
 
@@ -32,12 +31,15 @@ type Config struct {
 	Brooklin  Brooklin
 }
 
-// Metrics says who can read /metrics. With neither field, it is anyone who can reach the console.
+// Metrics says what is reported, and to whom. With neither Listen nor Token, anyone who can reach the console can read /metrics.
 type Metrics struct {
 	// Listen is an address for /metrics alone, which the console's own then doesn't serve.
 	Listen string
 	// Token is the bearer token that a scrape must send.
 	Token string
+	// NoTopics leaves out the series that there is one of for each topic.
+	NoTopics bool
+	CSV      CSVReporter
 }
 
 // Cluster is a name for a Kafka cluster, with a way to reach it.
@@ -127,23 +129,6 @@ func (r *reader) address(p pair) string {
 		r.fail(p.value, "%s is %s, but must be host:port, such as %s", p.name, usertext.Quote(address), DefaultListen)
 	}
 	return address
-}
-
-var bearerToken = regexp.MustCompile(`^[!-~]+$`)
-
-func (r *reader) metrics(p pair) (metrics Metrics) {
-	for _, field := range r.mapping(p.value, "metrics", "listen", "token") {
-		if field.name == "listen" {
-			metrics.Listen = r.address(field)
-			continue
-		}
-		// A secret from a file often ends in a line break.
-		text := r.text(field)
-		if metrics.Token = strings.TrimSpace(text); text != "" && !bearerToken.MatchString(metrics.Token) {
-			r.fail(field.value, "token goes into an HTTP header, so it must be one word of ASCII letters, digits and punctuation")
-		}
-	}
-	return metrics
 }
 
 func (r *reader) clusters(p pair, emergency bool) []Cluster {
