@@ -39,7 +39,7 @@ func (w *Worker) arrange() {
 
 func (w *Worker) flowKey(partition kafka.TopicPartition) kafka.TopicPartition {
 	if w.job.Stream.Partitioning == kafka.ByKey {
-		partition.Partition = -1
+		partition.Partition %= bundles
 	}
 	return partition
 }
@@ -48,7 +48,10 @@ func (w *Worker) addFeed(partition kafka.TopicPartition, route kafka.Route) {
 	key := w.flowKey(partition)
 	fl := w.flows[key]
 	if fl == nil {
-		fl = &flow{destination: route.Destination, byKey: key != partition, producer: noProducer}
+		fl = &flow{destination: route.Destination, byKey: w.job.Stream.Partitioning == kafka.ByKey, producer: noProducer}
+		if fl.byKey {
+			fl.bundle = key.Partition
+		}
 		w.flows[key] = fl
 	}
 	// Otherwise the feeds of the topic's former copy are still leaving.
@@ -128,6 +131,7 @@ func (w *Worker) aim(key kafka.TopicPartition, fl *flow, target topic) {
 		fl.sinks = append(fl.sinks, &sink{flow: fl, partition: fl.partitions()})
 		fl.generation++
 	}
+	fl.checkInheritance()
 }
 
 func (w *Worker) arrangeFeed(f *feed, target topic) {
@@ -138,7 +142,8 @@ func (w *Worker) arrangeFeed(f *feed, target topic) {
 	f.obstacle = w.obstacleOf(f, source, target)
 	w.checkTopics(f, source, target)
 	if f.leader.broker >= 0 {
-		fetcher := w.fetcherOf(laneOf(f.leader.broker, f.Topic, f.Partition))
+		// What one fetch brings of a bundle can go into the same batches.
+		fetcher := w.fetcherOf(laneOf(f.leader.broker, f.Topic, w.flowKey(f.TopicPartition).Partition))
 		fetcher.feeds = append(fetcher.feeds, f)
 	}
 }

@@ -3,6 +3,7 @@ package mirror
 import (
 	"encoding/base64"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -27,14 +28,23 @@ type checkpoint struct {
 	sourceID, destinationID topicID
 	destination             string
 	// producer is the last that may have written the partition's copy. Each owner commits a higher epoch
-	// before it writes, so the destination refuses an earlier owner that wakes up. By key, there is none.
+	// before it writes, so the destination refuses an earlier owner that wakes up.
 	producer batch.Producer
+	// bundled is set if the producer is that of the partition's bundle.
+	bundled bool
 }
 
-const checkpointMark = "kastellan/1"
+const (
+	checkpointMark = "kastellan/1"
+	bundledMark    = "key"
+)
 
 func (c checkpoint) metadata() string {
-	return fmt.Sprintf("%s %s %s %d %d %s", checkpointMark, c.sourceID, c.destinationID, c.producer.ID, c.producer.Epoch, c.destination)
+	text := fmt.Sprintf("%s %s %s %d %d %s", checkpointMark, c.sourceID, c.destinationID, c.producer.ID, c.producer.Epoch, c.destination)
+	if c.bundled {
+		text += " " + bundledMark
+	}
+	return text
 }
 
 // parseCheckpoint takes the bare offset of any other program, such as Kafka's tools, for the topics that there are now.
@@ -51,7 +61,7 @@ func parseCheckpoint(place point, metadata string) checkpoint {
 	if !sourceOK || !destinationOK || idErr != nil || epochErr != nil || id < noProducer.ID || epoch < 0 {
 		return foreign
 	}
-	return checkpoint{place, sourceID, destinationID, words[5], batch.Producer{ID: id, Epoch: int16(epoch)}}
+	return checkpoint{place, sourceID, destinationID, words[5], batch.Producer{ID: id, Epoch: int16(epoch)}, slices.Contains(words[6:], bundledMark)}
 }
 
 func parseTopicID(text string) (id topicID, ok bool) {

@@ -10,9 +10,12 @@ import (
 const storedCheckpoint = "kastellan/1 AQAAAAAAAAAAAAAAAAAAAA AgAAAAAAAAAAAAAAAAAAAA 7000 3 orders"
 
 func TestCheckpointFormat(t *testing.T) {
-	want := checkpoint{point{42, 5}, topicID{1}, topicID{2}, "orders", batch.Producer{ID: 7000, Epoch: 3}}
+	want := checkpoint{point{42, 5}, topicID{1}, topicID{2}, "orders", batch.Producer{ID: 7000, Epoch: 3}, false}
 	if got := parseCheckpoint(want.point, storedCheckpoint); got != want || want.metadata() != storedCheckpoint {
 		t.Errorf("read %+v, wrote %q", got, want.metadata())
+	}
+	if want.bundled = true; parseCheckpoint(want.point, storedCheckpoint+" key") != want || want.metadata() != storedCheckpoint+" key" {
+		t.Errorf("by key, wrote %q", want.metadata())
 	}
 	for _, foreign := range []string{"", "brooklin", "kastellan/1 a b 1 1 c", "kastellan/2" + storedCheckpoint[11:]} {
 		if got := parseCheckpoint(want.point, foreign); got != (checkpoint{point: at(42), producer: noProducer}) {

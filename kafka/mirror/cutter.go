@@ -21,7 +21,7 @@ type cut struct {
 	// alone keeps its records out of other cuts' batches, which they would bring down.
 	alone bool
 	// partitions is the number to hash keys by, or 0 by identity.
-	partitions int32
+	partitions, bundle int32
 	// limit is the largest batch that the destination takes. Batches under mergeBelow are merged.
 	limit, mergeBelow int
 	// By partition of the destination, ahead has the offsets before which records are already there, and
@@ -29,7 +29,7 @@ type cut struct {
 	ahead       map[int32]int64
 	mostRecords map[int32]int32
 
-	// round says how far it got, and err why it got no further. The parcels of a topic's cuts are in order
+	// round says how far it got, and err why it got no further. The parcels of a flow's cuts are in order
 	// when the cuts are, and may hold records of earlier cuts.
 	round   *round
 	err     error
@@ -38,7 +38,7 @@ type cut struct {
 }
 
 func (job *cut) sharesBinsWith(next *cut) bool {
-	return job.partitions > 0 && job.topic == next.topic && !job.alone && !next.alone
+	return job.partitions > 0 && job.topic == next.topic && job.bundle == next.bundle && !job.alone && !next.alone
 }
 
 // cutter has the buffers for cuts.
@@ -58,7 +58,7 @@ func newCutter() *cutter {
 	return &cutter{hash: kgo.StickyKeyPartitioner(nil).ForTopic("")}
 }
 
-// cutAll takes the cuts of a topic next to each other.
+// cutAll takes the cuts of a flow next to each other.
 func (c *cutter) cutAll(cuts []*cut) {
 	c.made = 0
 	var last *cut

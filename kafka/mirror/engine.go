@@ -74,7 +74,7 @@ func NewEngine(options Options) *Engine {
 
 // Job is what stays the same for as long as a worker runs.
 type Job struct {
-	// Of the Stream, a worker reads the name, the clusters' names and ids, the partitioning, the rate limit and the group.
+	// Of the Stream, a worker reads the name, the clusters' names and ids, the partitioning, the start, the limits, the group, and whether it has Groups.
 	Stream              kafka.Stream
 	Source, Destination conn.Settings
 	// OnIncident may be nil. It is called from one goroutine, and once for a fault that repeats.

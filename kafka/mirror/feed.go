@@ -80,11 +80,7 @@ func newFeed(partition kafka.TopicPartition, fl *flow) *feed {
 }
 
 func (f *feed) checkpoint() checkpoint {
-	c := checkpoint{point: f.position, sourceID: f.sourceID, destinationID: f.destinationID, destination: f.destination, producer: noProducer}
-	if !f.flow.byKey {
-		c.producer = f.flow.producer
-	}
-	return c
+	return checkpoint{f.position, f.sourceID, f.destinationID, f.destination, f.flow.producer, f.flow.byKey}
 }
 
 func (f *feed) unsaved() bool { return f.loaded && f.saved != f.checkpoint() }

@@ -10,15 +10,20 @@ import (
 )
 
 // flow is feeds and sinks that share a producer, and so rewind together: one partition and its copy
-// by identity, and a whole topic by key.
+// by identity, and a bundle of partitions and the whole copy by key.
 type flow struct {
 	destination   string
 	destinationID topicID
 	byKey         bool
-	feeds         []*feed
+	// bundle is 0 by identity.
+	bundle int32
+	feeds  []*feed
 	// sinks has every partition by key, and else the one.
 	sinks    []*sink
 	producer batch.Producer
+	// inherited is set once checkpoints have been read. The producer that they gave is good only for the topic inheritedFor.
+	inherited    bool
+	inheritedFor topicID
 	// batchLimit is the topic's max.message.bytes, and provenLimit a lower one that refusals have shown, or 0.
 	batchLimit, provenLimit int
 	// rewinding is set while a rewind waits for the answers to what is in flight.
@@ -99,14 +104,6 @@ func (fl *flow) sinkOf(partition int32) *sink {
 		return fl.sinks[partition]
 	}
 	return fl.sinks[0]
-}
-
-// nextEpoch gives the producer that comes after one, which fences it.
-func nextEpoch(producer batch.Producer) batch.Producer {
-	if producer == noProducer || producer.Epoch >= math.MaxInt16-1 {
-		return noProducer
-	}
-	return batch.Producer{ID: producer.ID, Epoch: producer.Epoch + 1}
 }
 
 // enqueue gives a parcel its sequence. The caller holds mu, as for all below.

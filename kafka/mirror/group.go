@@ -32,7 +32,7 @@ func (w *Worker) openGroup() (*kgo.Client, error) {
 	return kgo.NewClient(slices.Concat(w.source.options, named, []kgo.Opt{
 		kgo.MaxVersions(versions),
 		kgo.ConsumerGroup(w.job.Stream.GroupID),
-		kgo.Balancers(w.tally.counting(kgo.CooperativeStickyBalancer())),
+		kgo.Balancers(w.tally.counting(newBalancer(w.job.Stream))),
 		kgo.SessionTimeout(session),
 		kgo.HeartbeatInterval(session / 10),
 		kgo.RequestTimeoutOverhead(callTimeout),
@@ -115,7 +115,8 @@ func (w *Worker) explainGroup(err error) string {
 	case errors.Is(err, kerr.GroupAuthorizationFailed):
 		return fmt.Sprintf("%s may not use group %s, which holds the checkpoints; it needs read on that group", w.source.login(), group)
 	case errors.Is(err, kerr.InconsistentGroupProtocol):
-		return fmt.Sprintf("group %s has members of another program; stop them, or give the stream another group-id", group)
+		return fmt.Sprintf("group %s has members of another program, or workers that still run the stream with other partitioning; "+
+			"stop them, or give the stream another group-id", group)
 	case errors.Is(err, kerr.UnknownMemberID), errors.Is(err, kerr.IllegalGeneration):
 		return fmt.Sprintf("the worker lost its place in group %s, and joins again; records since the last checkpoint may be copied twice", group)
 	}

@@ -88,6 +88,9 @@ func (w *Worker) haltOutOfRange(f *feed) {
 func (w *Worker) haltWithoutCheckpoint(f *feed) {
 	words := fmt.Sprintf("group %s has lost the partition's checkpoint: the group or the topic was deleted, or the stream was stopped "+
 		"for longer than the source's offsets.retention.minutes", w.job.Stream.GroupID)
+	if int(f.Partition) >= w.orders.routes[f.Topic].Checkpointed {
+		words = fmt.Sprintf("group %s has no offset for the partition, and the stream has start: none", w.job.Stream.GroupID)
+	}
 	w.haltForPerson(f, kafka.HaltCheckpointLost, "", words, kafka.FromOldest, kafka.FromEnd)
 }
 

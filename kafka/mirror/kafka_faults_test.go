@@ -9,7 +9,6 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"kastellan/kafka"
 	"kastellan/kafka/kafkatest"
 	"kastellan/kafka/mirror"
 )
@@ -174,13 +173,19 @@ func TestTwoWorkersShareAStream(t *testing.T) {
 }
 
 func TestAFrozenWorkerCannotOverwriteNewerValues(t *testing.T) {
-	t.Parallel()
-	r := newRig(t, kafka.ByIdentity)
-	topic := r.plainRoute("state", 2)
+	bothWays(t, testAFrozenWorker)
+}
+
+func testAFrozenWorker(t *testing.T, r *rig) {
+	// By key, two of the bundles have two partitions, and all write every partition of the copy.
+	const partitions, keys = 10, 100
+	topic := r.plainRoute("state", partitions)
 	set := func(value string) {
-		for partition := range int32(2) {
-			r.send(topic, kafkatest.Record{Partition: partition, Key: []byte("state"), Value: []byte(value)})
+		var records []kafkatest.Record
+		for key := range int32(keys) {
+			records = append(records, kafkatest.Record{Partition: key % partitions, Key: fmt.Append(nil, "state-", key), Value: []byte(value)})
 		}
+		r.send(topic, records...)
 	}
 	r.Options.SessionTimeout = shortSession
 	frozen, late := r.spawn(t), r.writing
@@ -200,20 +205,26 @@ func TestAFrozenWorkerCannotOverwriteNewerValues(t *testing.T) {
 
 	r.connect(kafkatest.Admin)
 	r.Options.SessionTimeout = time.Minute
+	// The frozen worker's partitions go to two others.
 	r.start()
+	r.start()
+	r.awaitMembers(2)
 	set("newest")
 	r.catchUp(topic)
 	late.Heal()
 	send(t, frozen, syscall.SIGCONT)
-	r.awaitMembers(2)
+	r.awaitMembers(3)
 	r.write(topic, 1)
 	r.catchUp(topic)
 	terminate(t, frozen)
 	r.finish()
-	for partition, records := range r.destination.Read(t, copyOf(topic)) {
-		records = slices.DeleteFunc(records, func(record kafkatest.Record) bool { return string(record.Key) != "state" })
-		if last := records[len(records)-1]; string(last.Value) != "newest" {
-			t.Errorf("partition %d ends with the value %s", partition, last.Value)
+	last := map[string]string{}
+	for _, record := range slices.Concat(r.destination.Read(t, copyOf(topic))...) {
+		last[string(record.Key)] = string(record.Value)
+	}
+	for key := range keys {
+		if value := last[fmt.Sprint("state-", key)]; value != "newest" {
+			t.Errorf("key %d ends with the value %q", key, value)
 		}
 	}
 }

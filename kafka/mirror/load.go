@@ -12,14 +12,13 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"kastellan/kafka"
-	"kastellan/kafka/batch"
 )
 
 // load does the calls that a feed needs before it can flow.
 func (w *Worker) load(ctx context.Context) {
 	w.loadCheckpoints(ctx)
 	w.begin(ctx)
-	w.loadProducer(ctx)
+	w.loadProducers(ctx)
 }
 
 func (w *Worker) pickFeeds(pick func(*feed) bool) []*feed {
@@ -55,18 +54,30 @@ func (w *Worker) loadCheckpoints(ctx context.Context) {
 	answers, err := w.fetchCheckpoints(ctx, feeds)
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	// A flow's checkpoints are taken all at once, since any of them may have its latest producer.
+	unread := map[*flow]bool{}
 	for _, f := range feeds {
 		answer, answered := answers[f.TopicPartition]
 		if refusal := kerr.ErrorForCode(answer.ErrorCode); !answered || refusal != nil {
-			err = errors.Join(err, refusal)
+			err, unread[f.flow] = errors.Join(err, refusal), true
+		}
+	}
+	for _, f := range feeds {
+		if unread[f.flow] {
 			continue
 		}
+		answer := answers[f.TopicPartition]
 		f.asked, f.trouble = true, trouble{}
 		if answer.Offset >= 0 {
 			w.resume(f, parseCheckpoint(point{answer.Offset, answer.LeaderEpoch}, deref(answer.Metadata)))
-		} else if int(f.Partition) < w.orders.routes[f.Topic].Checkpointed {
+		} else if int(f.Partition) < w.orders.routes[f.Topic].Checkpointed || w.job.Stream.Start == kafka.NoStart {
 			f.sourceID = w.source.topics[f.Topic].id
 			w.haltWithoutCheckpoint(f)
+		}
+	}
+	for _, f := range feeds {
+		if f.asked {
+			f.flow.inherit()
 		}
 	}
 	if feeds = slices.DeleteFunc(feeds, func(f *feed) bool { return f.asked }); len(feeds) > 0 {
@@ -114,46 +125,7 @@ func (w *Worker) fetchCheckpoints(ctx context.Context, feeds []*feed) (map[kafka
 func (w *Worker) resume(f *feed, saved checkpoint) {
 	f.moveTo(saved.point)
 	f.saved, f.sourceID, f.destinationID, f.destination = saved, saved.sourceID, saved.destinationID, cmp.Or(saved.destination, f.flow.destination)
-	// The producer id is good only on the cluster that gave it, which the topic's id vouches for.
-	if !f.flow.byKey && saved.destinationID != (topicID{}) {
-		f.flow.producer = nextEpoch(saved.producer)
-	}
 	w.checkTopics(f, w.source.topics[f.Topic], w.destination.topics[f.flow.destination])
-}
-
-// loadProducer gets one new producer id for all the flows that lack one. Sequences run by partition, so they can share it.
-func (w *Worker) loadProducer(ctx context.Context) {
-	needs := func(f *feed) bool {
-		return f.loaded && f.obstacle == "" && !f.halt.needsPerson() && f.flow.producer == noProducer && !f.flow.rewinding
-	}
-	feeds := w.pickFeeds(needs)
-	if len(feeds) == 0 {
-		return
-	}
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-	request := kmsg.NewPtrInitProducerIDRequest()
-	request.TransactionTimeoutMillis = -1
-	response, err := request.RequestWith(ctx, w.destination.clients[0])
-	if err == nil {
-		err = kerr.ErrorForCode(response.ErrorCode)
-	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if errors.Is(err, kerr.ClusterAuthorizationFailed) {
-		w.loadFailed(feeds, w.destination.login()+" may not write to any topic; before Kafka 2.8 it also needs idempotentwrite on the cluster")
-		return
-	} else if err != nil {
-		w.loadFailed(feeds, w.destination.explain(err))
-		return
-	}
-	for _, f := range feeds {
-		if f.trouble = (trouble{}); needs(f) {
-			f.flow.producer = batch.Producer{ID: response.ProducerID, Epoch: response.ProducerEpoch}
-		}
-	}
-	w.commitSoon.ring()
-	w.wakeFetchers()
 }
 
 // startOf says where a feed without a usable position is to begin, if anywhere. The caller holds mu.
@@ -213,9 +185,6 @@ func (w *Worker) beginAt(f *feed, to kafka.ResetTo, offset, end int64) {
 		place = at(max(offset, min(route.Starts[f.Partition], end)))
 	default:
 		place = at(route.Starts[f.Partition])
-	}
-	if !f.flow.byKey && f.destinationID != target.id {
-		f.flow.producer = noProducer
 	}
 	f.moveTo(place)
 	f.sourceID, f.destinationID, f.destination = source.id, target.id, f.flow.destination

@@ -1,6 +1,7 @@
 package mirror
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -31,6 +32,7 @@ func (f *fetcher) receive(response *kmsg.FetchResponse) int64 {
 	if len(takings) == 0 {
 		return size
 	}
+	slices.SortStableFunc(takings, func(a, b taking) int { return cmp.Or(cmp.Compare(a.topic, b.topic), cmp.Compare(a.bundle, b.bundle)) })
 	cuts := make([]*cut, len(takings))
 	for i, t := range takings {
 		cuts[i] = t.cut
@@ -162,7 +164,7 @@ func (w *Worker) cutOf(f *feed, answer *kmsg.FetchResponseTopicPartition, now ti
 	c := &cut{
 		topic: f.Topic, partition: f.Partition, data: answer.RecordBatches, aborted: answer.AbortedTransactions,
 		from: f.next, barrier: f.halt.barrier(now), alone: f.halt != nil,
-		partitions: fl.partitions(), limit: fl.limit(), mergeBelow: tinyBatch,
+		partitions: fl.partitions(), bundle: fl.bundle, limit: fl.limit(), mergeBelow: tinyBatch,
 	}
 	if f.ahead.partitions == c.partitions {
 		c.ahead = f.ahead.upTo

@@ -7,6 +7,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"kastellan/kafka"
 )
 
 const (
@@ -31,6 +33,8 @@ type sender struct {
 	sinks    []*sink
 	inFlight int
 	turn     int
+	// taken has the partitions in the request that is being made, since by key several flows write each.
+	taken map[kafka.TopicPartition]bool
 }
 
 // shipment is a parcel in a request.
@@ -44,7 +48,7 @@ type shipment struct {
 func (w *Worker) senderOf(at lane) *sender {
 	s := w.senders[at]
 	if s == nil {
-		s = &sender{Worker: w, lane: at, soon: newAlarm()}
+		s = &sender{Worker: w, lane: at, soon: newAlarm(), taken: map[kafka.TopicPartition]bool{}}
 		w.senders[at] = s
 		w.running.Go(func() { s.run(w.life) })
 	}
@@ -74,6 +78,8 @@ func (s *sender) pick() (shipments []shipment, wait time.Duration) {
 	if s.inFlight == mostInFlight {
 		return nil, wait
 	}
+	clear(s.taken)
+	passedOver := -1
 	for range s.sinks {
 		s.turn = (s.turn + 1) % len(s.sinks)
 		sink := s.sinks[s.turn]
@@ -84,12 +90,25 @@ func (s *sender) pick() (shipments []shipment, wait time.Duration) {
 			wait = min(wait, sink.trouble.retryAt.Sub(now))
 			continue
 		}
+		if sink.flow.byKey {
+			partition := kafka.TopicPartition{Topic: sink.flow.destination, Partition: sink.partition}
+			if s.taken[partition] {
+				if passedOver < 0 {
+					passedOver = s.turn
+				}
+				continue
+			}
+			s.taken[partition] = true
+		}
 		p := sink.parcels[sink.sent]
 		sink.sent, sink.inFlight, sink.via = sink.sent+1, sink.inFlight+1, s
 		shipments = append(shipments, shipment{p, sink, sink.flow.destinationID})
 		if size += len(p.batch); size >= requestSize {
 			break
 		}
+	}
+	if passedOver >= 0 {
+		s.turn = passedOver - 1
 	}
 	s.inFlight += min(len(shipments), 1)
 	return shipments, wait

@@ -1,6 +1,7 @@
 package mirror
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -120,4 +121,62 @@ func TestAnotherCopyHaltsEvenWithoutTopicIDs(t *testing.T) {
 	if worker.checkTopics(f, old, old); !f.halt.is(kafka.HaltDestinationReplaced) {
 		t.Errorf("got %+v", f.halt)
 	}
+}
+
+func TestASpareWorkerStandsByAndTakesOver(t *testing.T) {
+	bothWays(t, func(t *testing.T, partitioning kafka.Partitioning) {
+		w := newWorld(t, partitioning, 10)
+		w.job.Stream.MaxWorkers = 1
+		first := w.start()
+		w.awaitCopied(first)
+		spare := w.start()
+		w.await(spare, "its place in the group", func(kafka.StreamReport) bool {
+			_, generation := spare.group.GroupMetadata()
+			return generation > 0
+		})
+		w.write(5, 100)
+		if w.awaitCopied(first); len(spare.Report().Partitions) > 0 {
+			t.Errorf("the spare worker has %+v", spare.Report())
+		}
+		if err := first.Stop(t.Context()); err != nil {
+			t.Fatal(err)
+		}
+		w.write(5, 100)
+		if w.awaitCopied(spare); w.check() > 0 {
+			t.Error("records came twice")
+		}
+	})
+}
+
+func TestPartitioningCanChangeBothWaysWithoutLoss(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, kafka.ByIdentity, 10)
+	for _, partitioning := range []kafka.Partitioning{kafka.ByIdentity, kafka.ByKey, kafka.ByKey, kafka.ByIdentity, kafka.ByKey} {
+		w.job.Stream.Partitioning = partitioning
+		w.write(17, 100)
+		worker := w.start()
+		w.awaitCopied(worker)
+		if err := worker.Stop(t.Context()); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if duplicates := w.check(); duplicates > 0 || len(w.incidents) > 0 {
+		t.Errorf("%d duplicates, incidents %v", duplicates, w.incidents)
+	}
+}
+
+func TestWithNoStartAPartitionWithoutAnOffsetHalts(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, kafka.ByIdentity, 1)
+	w.job.Stream.Start = kafka.NoStart
+	w.write(3, 10)
+	worker := w.start()
+	report := w.await(worker, "the halt", func(r kafka.StreamReport) bool { return len(r.Partitions) == 1 && r.Partitions[0].Halt != nil })
+	halted := report.Partitions[0]
+	if report.Records > 0 || !strings.Contains(halted.Problem, "start: none") {
+		t.Errorf("got %+v", report)
+	}
+	w.update(worker, kafka.StreamControl{Resets: []kafka.Reset{{TopicPartition: halted.TopicPartition, HaltKey: halted.Halt.Key, To: kafka.FromOldest}}})
+	w.awaitCopied(worker)
+	w.check()
 }
