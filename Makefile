@@ -32,6 +32,7 @@ test: bundle
 		echo "The tests on real Kafka were skipped: install Java 17 or later, and Maven."
 	@{ command -v chromium || command -v chromium-browser || command -v google-chrome; } >/dev/null && command -v npm >/dev/null || \
 		echo "The browser tests were skipped: install Chromium, and Node.js with npm."
+	@command -v promtool >/dev/null || echo "The dashboard and the alert rules were not checked: install promtool, which comes with Prometheus."
 
 # golangci-lint's shared cache gives back another checkout's paths, which its exclusions then miss.
 lint: $(NODE_MODULES)

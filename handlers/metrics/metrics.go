@@ -102,8 +102,7 @@ func (r *Reporter) read(now time.Time) reading {
 	return reading{now, r.brooklin(activity, now), append(r.consumers(activity, now), r.machine.read(now)...)}
 }
 
-func (r *Reporter) collect(metrics chan<- prometheus.Metric) {
-	now := r.readNow()
+func (now reading) collect(metrics chan<- prometheus.Metric) {
 	for _, m := range now.brooklin {
 		metrics <- m.exported()
 	}
@@ -115,7 +114,8 @@ func (r *Reporter) collect(metrics chan<- prometheus.Metric) {
 // Handler answers scrapes, with the series of the native collectors too. It asks for the configured token.
 func (r *Reporter) Handler(native ...prometheus.Collector) http.Handler {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), unlisted(r.collect))
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	registry.MustRegister(unlisted(func(metrics chan<- prometheus.Metric) { r.readNow().collect(metrics) }))
 	registry.MustRegister(native...)
 	// It may need no login, so it can't be made to do much at once.
 	series := promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: 8, ErrorLog: slog.NewLogLogger(r.log.Handler(), slog.LevelError)})
