@@ -140,6 +140,8 @@ type StreamControl struct {
 	Mode   RunMode          `json:"mode"`
 	Paused []TopicPartition `json:"paused,omitempty"`
 	Resets []Reset          `json:"resets,omitempty"`
+	// CutOver is set by changes, and never by an order.
+	CutOver *CutOver `json:"cut_over,omitempty"`
 }
 
 // ResetTo is where a halted partition goes on.

@@ -47,6 +47,8 @@ type StreamSummary struct {
 	State StreamState
 	// Problem says why it waits or is halted.
 	Problem string
+	// CutOver is nil unless the stream is being cut over, or has been.
+	CutOver *CutOver
 	// Now is the latest sample. Its Lag and Delay mean nothing unless LagKnown is set.
 	Now      StreamSample
 	LagKnown bool

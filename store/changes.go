@@ -1,8 +1,10 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"kastellan/kafka"
@@ -62,6 +64,9 @@ type Change struct {
 	Emergency, Reviewer string
 	// Widened are the streams that it makes or widens.
 	Widened []kafka.Stream
+	// Request is what a change without a spec asks for, and Elsewhere is what it touches on other clusters.
+	Request   plan.Request
+	Elsewhere []plan.Reach
 
 	// Approvers and Needed are the approvals that count, and how many the cluster asks for.
 	// They depend on the configuration, so the changes service fills them in.
@@ -69,10 +74,28 @@ type Change struct {
 	Needed    int
 }
 
-const selectChanges = `SELECT c.id, c.spec_id, specs.name, c.revision, c.base, c.cluster, c.cluster_id, c.author_id, author.name, c.reason,
+// HasSpec tells a revision of a spec from what a form has requested.
+func (c Change) HasSpec() bool {
+	return c.Request.Form == ""
+}
+
+// Object names the spec, or what the request is about.
+func (c Change) Object() string {
+	return cmp.Or(c.Request.Name, c.Spec)
+}
+
+// About says what was proposed.
+func (c Change) About() string {
+	if !c.HasSpec() {
+		return c.Request.String()
+	}
+	return fmt.Sprintf("revision %d of %s", c.Revision, c.Spec)
+}
+
+const selectChanges = `SELECT c.id, ifnull(c.spec_id, 0), ifnull(specs.name, ''), ifnull(c.revision, 0), c.base, c.cluster, c.cluster_id, c.author_id, author.name, c.reason,
 		c.created_at, c.updated_at, c.state, c.digest, c.steps, c.blocked, c.counts, c.options, ifnull(applier.name, ''), c.applied_via, c.applied_from,
-		c.prefix, c.reviewed_as, c.emergency, ifnull(reviewer.name, ''), c.widened
-	FROM changes c JOIN specs ON specs.id = c.spec_id JOIN people author ON author.id = c.author_id
+		c.prefix, c.reviewed_as, c.emergency, ifnull(reviewer.name, ''), c.widened, c.request, c.elsewhere
+	FROM changes c LEFT JOIN specs ON specs.id = c.spec_id JOIN people author ON author.id = c.author_id
 		LEFT JOIN people applier ON applier.id = c.applier_id LEFT JOIN people reviewer ON reviewer.id = c.reviewer_id`
 
 func changeColumns(c *Change) []any {
@@ -80,6 +103,7 @@ func changeColumns(c *Change) []any {
 		&c.ID, &c.SpecID, &c.Spec, &c.Revision, &c.Base, &c.Cluster, &c.ClusterID, &c.AuthorID, &c.Author, &c.Reason,
 		micros{&c.CreatedAt}, micros{&c.UpdatedAt}, &c.State, &c.Digest, &c.Steps, &c.Blocked, fromJSON(&c.Counts), fromJSON(&c.Options),
 		&c.Applier.Actor, &c.Applier.Via, &c.Applier.Address, &c.Prefix, &c.ReviewedAs, &c.Emergency, &c.Reviewer, fromJSON(&c.Widened),
+		fromJSON(&c.Request), fromJSON(&c.Elsewhere),
 	}
 }
 
@@ -94,7 +118,9 @@ type ChangeFilter struct {
 	Spec      string
 	Cluster   string
 	ClusterID string
-	// Text is part of the reason, or of the name of the spec or the author.
+	// About picks the changes without a spec that have its Kind and Name.
+	About plan.Request
+	// Text is part of the reason or the request, or of the name of the spec or the author.
 	Text     string
 	AuthorID int64
 	// Since is the earliest time of the last change of state.
@@ -104,7 +130,7 @@ type ChangeFilter struct {
 	SinceApplied bool
 	// Actionable leaves out changes that found nothing to do.
 	Actionable bool
-	// Stuck picks changes that can't go on, unless their spec has been proposed to their cluster again.
+	// Stuck picks changes that can't go on, unless their spec or their object has been proposed to their cluster again.
 	Stuck bool
 	// InDoubt picks changes that have a step whose result isn't known, or is provisional.
 	InDoubt bool
@@ -121,15 +147,17 @@ func (r Reader) Changes(ctx context.Context, f ChangeFilter) ([]Change, error) {
 	c.addIf(f.Spec != "", "specs.name = ?", f.Spec)
 	c.addIf(f.Cluster != "", "c.cluster = ?", f.Cluster)
 	c.addIf(f.ClusterID != "", "c.cluster_id = ?", f.ClusterID)
-	c.addIf(f.Text != "", "instr(lower(c.reason || ' ' || specs.name || ' ' || author.name), lower(?))", f.Text)
+	c.addIf(f.Text != "", "instr(lower(c.reason || ' ' || ifnull(specs.name, (c.request ->> 'form') || ' ' || (c.request ->> 'name')) || ' ' || author.name), lower(?))", f.Text)
+	c.addIf(f.About.Name != "", "c.spec_id IS NULL AND c.request ->> 'kind' = ? AND c.request ->> 'name' = ?", f.About.Kind, f.About.Name)
 	c.addIf(f.ID != 0, "c.id = ?", f.ID)
 	c.addIf(f.AuthorID != 0, "c.author_id = ?", f.AuthorID)
 	c.addIf(!f.Since.IsZero(), "c.updated_at >= ?", f.Since.UnixMicro())
 	c.addIf(f.SinceApplied, `NOT EXISTS (SELECT 1 FROM deployments d JOIN changes last ON last.id = d.change_id
 		WHERE d.spec_id = c.spec_id AND d.cluster_id = c.cluster_id AND last.updated_at > c.updated_at)`)
 	c.addIf(f.Actionable, "(c.steps > 0 OR c.blocked)")
-	c.addIf(f.Stuck, `c.state IN ('open', 'failed', 'stale', 'rejected') AND (c.state <> 'open' OR c.blocked) AND NOT specs.archived AND NOT EXISTS
-		(SELECT 1 FROM changes later WHERE later.spec_id = c.spec_id AND later.cluster_id = c.cluster_id AND later.id > c.id)`)
+	c.addIf(f.Stuck, `c.state IN ('open', 'failed', 'stale', 'rejected') AND (c.state <> 'open' OR c.blocked) AND specs.archived IS NOT TRUE AND NOT EXISTS
+		(SELECT 1 FROM changes later WHERE later.spec_id IS c.spec_id AND later.cluster_id = c.cluster_id AND later.id > c.id
+			AND later.request ->> 'kind' IS c.request ->> 'kind' AND later.request ->> 'name' IS c.request ->> 'name')`)
 	c.addIf(f.InDoubt, "c.id IN (SELECT change_id FROM journal WHERE unsettled)")
 	c.addIf(f.Emergency || f.Unreviewed, "c.emergency <> ''")
 	c.addIf(f.Unreviewed, "c.reviewer_id IS NULL")
@@ -146,10 +174,12 @@ func (r Reader) Plan(ctx context.Context, changeID int64) (*plan.Plan, error) {
 	return &p, err
 }
 
-// Reaches finds changes with only what says who may read them: ID, SpecID, Cluster, ReviewedAs and Prefix.
+// Reaches finds changes with only what says who may read them: ID, SpecID, Cluster, ReviewedAs, Prefix and Elsewhere.
 func (r Reader) Reaches(ctx context.Context, ids []int64) ([]Change, error) {
-	return all(ctx, r, func(c *Change) []any { return []any{&c.ID, &c.SpecID, &c.Cluster, &c.ReviewedAs, &c.Prefix} },
-		"SELECT id, spec_id, cluster, reviewed_as, prefix FROM changes WHERE id IN (SELECT value FROM json_each(?))", toJSON(ids))
+	return all(ctx, r, func(c *Change) []any {
+		return []any{&c.ID, &c.SpecID, &c.Cluster, &c.ReviewedAs, &c.Prefix, fromJSON(&c.Elsewhere)}
+	},
+		"SELECT id, ifnull(spec_id, 0), cluster, reviewed_as, prefix, elsewhere FROM changes WHERE id IN (SELECT value FROM json_each(?))", toJSON(ids))
 }
 
 var errUncovered = errors.New("a name is not covered")
@@ -172,8 +202,13 @@ func (r Reader) Covers(ctx context.Context, names grants.Names, c Change) (bool,
 	return err == nil, err
 }
 
-// Sees reports whether rights cover every step of a change, under either name of its cluster.
+// Sees reports whether rights cover every step of a change, under either name of its cluster, and what it touches elsewhere.
 func (r Reader) Sees(ctx context.Context, rights grants.Rights, c Change) (bool, error) {
+	for _, reach := range c.Elsewhere {
+		if !rights.On(grants.Viewer, reach.Cluster).CoverEach(reach.Names) {
+			return false, nil
+		}
+	}
 	covered, err := r.Covers(ctx, rights.On(grants.Viewer, c.Cluster), c)
 	if covered || err != nil || c.ReviewedAs == "" {
 		return covered, err
@@ -184,10 +219,12 @@ func (r Reader) Sees(ctx context.Context, rights grants.Rights, c Change) (bool,
 // AddChange stores an open change with its plan and the names that it touches, which are distinct and at least one.
 func (t *Tx) AddChange(ctx context.Context, c Change, p *plan.Plan, names []string) (int64, error) {
 	id, err := t.insert(ctx, `INSERT INTO changes
-		(spec_id, revision, base, cluster, cluster_id, author_id, reason, created_at, updated_at, state, digest, steps, blocked, counts, options, prefix, reviewed_as, widened)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		(spec_id, revision, base, cluster, cluster_id, author_id, reason, created_at, updated_at, state, digest, steps, blocked, counts, options, prefix, reviewed_as, widened,
+			request, elsewhere)
+		VALUES (nullif(?, 0), nullif(?, 0), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 		c.SpecID, c.Revision, c.Base, c.Cluster, p.ClusterID, c.AuthorID, c.Reason, t.Now.UnixMicro(), t.Now.UnixMicro(), StateOpen,
-		p.Digest, len(p.Steps), p.Blocked(), toJSON(c.Counts), toJSON(c.Options), grants.CommonPrefix(names), c.ReviewedAs, toJSON(p.Widened()))
+		p.Digest, len(p.Steps), p.Blocked(), toJSON(c.Counts), toJSON(c.Options), grants.CommonPrefix(names), c.ReviewedAs, toJSON(p.Widened()),
+		toJSON(c.Request), toJSON(c.Elsewhere))
 	if err == nil {
 		err = t.run(ctx, "INSERT INTO change_names (change_id, name) SELECT ?, value FROM json_each(?)", id, toJSON(names))
 	}

@@ -28,6 +28,11 @@ func (t *Tx) StartStep(ctx context.Context, changeID int64, index int) error {
 		changeID, index, Sent, t.Now.UnixMicro())
 }
 
+// NoteStep says what a step that has been started is waiting for.
+func (t *Tx) NoteStep(ctx context.Context, changeID int64, index int, words string) error {
+	return t.run(ctx, "UPDATE journal SET detail = ? WHERE change_id = ? AND step = ?", words, changeID, index)
+}
+
 // FinishStep records a step's result.
 func (t *Tx) FinishStep(ctx context.Context, changeID int64, result apply.Result) error {
 	return t.run(ctx, "UPDATE journal SET outcome = ?, detail = ?, finished_at = ?, unsettled = ? WHERE change_id = ? AND step = ?",

@@ -367,7 +367,7 @@ func ChangesPage(f Frame, changes []store.Change, next string) templ.Component {
 				}()
 			}
 			ctx = templ.InitializeContext(ctx)
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 26, "<header class=\"page-head\"><div><h1>Changes</h1><p>Each is one revision of a spec, planned against one cluster.</p></div></header><section class=\"card\"><form class=\"toolbar\" method=\"get\" role=\"search\"><input class=\"grow\" type=\"search\" name=\"q\" value=\"")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 26, "<header class=\"page-head\"><div><h1>Changes</h1><p>Each is a revision of a spec, or a form such as a cut-over, planned against one cluster.</p></div></header><section class=\"card\"><form class=\"toolbar\" method=\"get\" role=\"search\"><input class=\"grow\" type=\"search\" name=\"q\" value=\"")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -87,6 +87,7 @@ func layOut(p *plan.Plan, query DiffQuery) diffLayout {
 	// Streams are few, and send data elsewhere, so they are never on a later page.
 	add(plan.KindStream, diff.Streams)
 	add(plan.KindTopic, diff.Topics)
+	add(plan.KindGroup, diff.Groups)
 	for _, principal := range diff.Principals {
 		if principal.Same() && !unfold {
 			same, layout.samePrincipals = append(same, accessBlocks(principal)...), layout.samePrincipals+1

@@ -31,6 +31,8 @@ type ChangeSummary struct {
 	ApprovalsNeeded int         `json:"approvals_needed"`
 	// Emergency is missing unless the change was applied without its approvals.
 	Emergency *Emergency `json:"emergency,omitempty"`
+	// Request is set in place of Spec and Revision if the change has no spec.
+	Request plan.Request `json:"request,omitzero"`
 }
 
 // Emergency says who applied a change without its approvals, and why. Reviewer is empty until an approver has reviewed it.
@@ -53,6 +55,7 @@ type Step struct {
 	Action   plan.Action   `json:"action"`
 	Kind     plan.Kind     `json:"kind"`
 	Name     string        `json:"name"`
+	Says     string        `json:"says,omitempty"`
 	Recreate bool          `json:"recreate,omitempty"`
 	Fields   []plan.Field  `json:"fields,omitempty"`
 	ACL      *kafka.ACL    `json:"acl,omitempty"`
@@ -73,7 +76,7 @@ type Event struct {
 func summaryOf(c store.Change) ChangeSummary {
 	summary := ChangeSummary{
 		ID: c.ID, State: c.State, Digest: c.Digest, Spec: c.Spec, Revision: c.Revision, Cluster: c.Cluster, Author: c.Author,
-		Reason: c.Reason, CreatedAt: c.CreatedAt, Approvers: append([]string{}, c.Approvers...), ApprovalsNeeded: c.Needed,
+		Reason: c.Reason, CreatedAt: c.CreatedAt, Approvers: append([]string{}, c.Approvers...), ApprovalsNeeded: c.Needed, Request: c.Request,
 	}
 	if c.Emergency != "" {
 		summary.Emergency = &Emergency{By: c.Applier.Actor, Reason: c.Emergency, Reviewer: c.Reviewer}
@@ -87,11 +90,11 @@ func changeOf(d changes.Detail) Change {
 		Findings: append(kafka.Findings{}, d.Plan.Findings...), Events: make([]Event, len(d.Events)),
 	}
 	for i, s := range d.Plan.Steps {
-		change.Steps[i] = Step{Action: s.Action, Kind: s.Kind, Name: s.Name, Recreate: s.Recreate, Fields: s.Fields, ACL: s.ACL}
+		change.Steps[i] = Step{Action: s.Action, Kind: s.Kind, Name: s.Name, Says: s.Says, Recreate: s.Recreate, Fields: s.Fields, ACL: s.ACL}
 	}
 	for _, result := range d.Results {
 		change.Steps[result.Index].Outcome, change.Steps[result.Index].Detail = result.Outcome, result.Detail
-		if step := d.Plan.Steps[result.Index]; result.Outcome == apply.Done && step.Phase() == plan.PhaseWriteStreams {
+		if step := d.Plan.Steps[result.Index]; result.Outcome == apply.Done && step.LeavesStream() {
 			change.Steps[result.Index].Link = "/streams/" + step.Name
 		}
 	}

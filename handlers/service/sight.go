@@ -28,7 +28,7 @@ func (a Actor) SightOf(ctx context.Context, r store.Reader, change store.Change)
 	if sees, err := r.Sees(ctx, a.Rights, change); err != nil || !sees {
 		return Unseen, err
 	}
-	if a.Covers(change, grants.All) {
+	if !change.HasSpec() || a.Covers(change, grants.All) {
 		return Whole, nil
 	}
 	revision, err := r.Revision(ctx, change.Spec, change.Revision)

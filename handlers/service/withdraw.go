@@ -26,9 +26,9 @@ func WithdrawAll(ctx context.Context, tx *store.Tx, actor Actor, filter store.Ch
 	filter.States = []store.State{store.StateOpen}
 	open, err := tx.Changes(ctx, filter)
 	for _, change := range open {
-		entry := actor.Entry("change.withdraw", change.Spec)
+		entry := actor.Entry("change.withdraw", change.Object())
 		entry.Cluster, entry.ChangeID, entry.Reason = change.Cluster, change.ID, why
-		entry.Detail = fmt.Sprintf("withdrew change %d, revision %d of %s", change.ID, change.Revision, change.Spec)
+		entry.Detail = fmt.Sprintf("withdrew change %d, %s", change.ID, change.About())
 		entry.Before, entry.After = Values{"state": string(store.StateOpen)}.JSON(), Values{"state": string(store.StateWithdrawn)}.JSON()
 		err = errors.Join(err, tx.SetState(ctx, change.ID, store.StateWithdrawn),
 			tx.AddEvent(ctx, change.ID, actor.ID, store.EventKind(store.StateWithdrawn), why), tx.Audit(ctx, entry))

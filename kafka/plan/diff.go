@@ -35,6 +35,7 @@ type Counts map[Verdict]int
 type Diff struct {
 	Topics     []TopicDiff
 	Streams    []StreamDiff
+	Groups     []GroupDiff
 	Principals []PrincipalDiff
 }
 
@@ -47,6 +48,9 @@ type TopicDiff struct {
 
 // StreamDiff is one stream, which reads as a topic does.
 type StreamDiff = TopicDiff
+
+// GroupDiff is one consumer group.
+type GroupDiff = TopicDiff
 
 // FieldRow is one field of a topic or a stream.
 type FieldRow struct {
@@ -88,13 +92,13 @@ func (d PrincipalDiff) Same() bool {
 
 // Diff arranges the plan for reading.
 func (p *Plan) Diff() Diff {
-	return Diff{Topics: p.topicDiffs(), Streams: p.streamDiffs(), Principals: p.principalDiffs()}
+	return Diff{Topics: p.topicDiffs(), Streams: p.streamDiffs(), Groups: p.groupDiffs(), Principals: p.principalDiffs()}
 }
 
 // Counts counts topics, streams and bindings.
 func (d Diff) Counts() Counts {
 	counts := Counts{}
-	for _, object := range slices.Concat(d.Topics, d.Streams) {
+	for _, object := range slices.Concat(d.Topics, d.Streams, d.Groups) {
 		counts[object.Verdict]++
 	}
 	for _, principal := range d.Principals {
@@ -238,6 +242,11 @@ func (d Diff) Filter(text string, verdict Verdict) Diff {
 		})
 		if matches && (verdict == "" || stream.Verdict == verdict) {
 			kept.Streams = append(kept.Streams, stream)
+		}
+	}
+	for _, group := range d.Groups {
+		if has(group.Name) && (verdict == "" || group.Verdict == verdict) {
+			kept.Groups = append(kept.Groups, group)
 		}
 	}
 	for _, principal := range d.Principals {

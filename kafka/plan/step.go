@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"slices"
 	"strconv"
 
 	"kastellan/kafka"
@@ -21,6 +22,16 @@ const (
 	Release       Action = "release"
 )
 
+// These are the actions of a cut-over and of a reopening.
+const (
+	Drain     Action = "drain"
+	Stop      Action = "stop"
+	CarryOver Action = "carry-over"
+	Keep      Action = "keep"
+	CutOver   Action = "cut-over"
+	Reopen    Action = "reopen"
+)
+
 // Kind is the sort of object that a step is about.
 type Kind string
 
@@ -29,6 +40,7 @@ const (
 	KindTopic  Kind = "topic"
 	KindACL    Kind = "acl"
 	KindStream Kind = "stream"
+	KindGroup  Kind = "group"
 )
 
 // Step is one thing to do to one object. It succeeds or fails whole. Its JSON is stored and
@@ -54,6 +66,10 @@ type Step struct {
 	// those that stop being the spec's.
 	Owns     map[string]string `json:"owns,omitempty"`
 	Releases []string          `json:"releases,omitempty"`
+	// Says is what a step of a change without a spec does, in plain words.
+	Says string `json:"says,omitempty"`
+	// Returns are the turning points from which the step has its stream start.
+	Returns []kafka.TurningPoint `json:"returns,omitempty"`
 }
 
 // Field is a topic's partitions, its replication factor or one config, or a key of a stream. A nil value is not set.
@@ -101,7 +117,7 @@ func (s Step) Phase() Phase {
 		return PhaseOwnership
 	case s.Kind == KindStream && s.Action == Delete:
 		return PhaseDeleteStreams
-	case s.Kind == KindStream:
+	case s.Kind == KindStream, s.Kind == KindGroup:
 		return PhaseWriteStreams
 	case s.Destructive() && s.Recreate:
 		return PhaseDeleteReplaced
@@ -127,6 +143,11 @@ func (s Step) Writes() bool {
 // Calls reports whether the step is a call to the cluster. Any other is done in the transaction that journals it.
 func (s Step) Calls() bool {
 	return s.Writes() && s.Kind != KindStream
+}
+
+// LeavesStream reports whether the step, once done, leaves a stream to look at.
+func (s Step) LeavesStream() bool {
+	return s.Kind == KindStream && slices.Contains([]Action{Create, Alter, CutOver, Reopen}, s.Action)
 }
 
 // Destructive reports whether the step deletes data.
@@ -172,6 +193,8 @@ func (s Step) String() string {
 		return string(s.Action) + " ACL " + s.Name
 	case s.Action == AddPartitions:
 		return "add partitions to topic " + s.Name
+	case s.Kind == KindGroup:
+		return string(s.Action) + " group " + kafka.Visible(s.Name)
 	}
 	return string(s.Action) + " " + string(s.Kind) + " " + s.Name
 }

@@ -191,7 +191,10 @@ func (p *Plan) streamDiffs() []StreamDiff {
 		diffs = append(diffs, StreamDiff{Name: stream.Name, Verdict: Unchanged, Rows: streamRows(&stream, &stream)})
 	}
 	for _, step := range p.Steps {
-		if step.Kind != KindStream {
+		if step.Kind == KindStream && step.Says != "" && len(step.Fields) > 0 {
+			diffs = append(diffs, step.ownDiff())
+		}
+		if step.Kind != KindStream || step.Says != "" {
 			continue
 		}
 		rows := streamRows(step.sides())

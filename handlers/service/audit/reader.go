@@ -45,7 +45,8 @@ func (r *reader) read(ctx context.Context, filter store.AuditFilter) ([]store.En
 	changes, err := r.db.Reaches(ctx, ids)
 	for i := 0; i < len(changes) && err == nil; i++ {
 		var a access
-		_, a.spec = r.known.Scope(changes[i].SpecID)
+		_, known := r.known.Scope(changes[i].SpecID)
+		a.spec = known || changes[i].SpecID == 0
 		a.steps, err = r.db.Sees(ctx, r.actor.Rights, changes[i])
 		r.changes[changes[i].ID] = a
 	}

@@ -75,6 +75,10 @@ func (s *Service) TakeTurn(ctx context.Context, clusterID string) (release func(
 }
 
 func (s *Service) run(ctx context.Context, change store.Change, reviewed *plan.Plan) {
+	if !change.HasSpec() {
+		s.runRequested(ctx, change, reviewed)
+		return
+	}
 	release, err := s.TakeTurn(ctx, change.ClusterID)
 	if err != nil {
 		s.finish(ctx, change, store.StateFailed, "The console was stopped before the change had its turn. Nothing was written.")
@@ -133,15 +137,19 @@ func (s *Service) whatMoved(ctx context.Context, change store.Change, reviewed *
 	if err != nil {
 		return nil, err
 	}
-	// What moved is stored as text, for readers who may not know of the other specs and streams.
-	for i, finding := range now.Plan.Findings {
-		now.Plan.Findings[i] = finding.InBrief().WithoutOwner()
+	return differences(reviewed, now.Plan), nil
+}
+
+// differences are stored as text, for readers who may not know of the other specs and streams.
+func differences(reviewed, now *plan.Plan) []string {
+	for i, finding := range now.Findings {
+		now.Findings[i] = finding.InBrief().WithoutOwner()
 	}
-	moved := plan.Moved(reviewed, now.Plan)
-	if len(moved) == 0 && now.Plan.Digest != change.Digest {
+	moved := plan.Moved(reviewed, now)
+	if len(moved) == 0 && now.Digest != reviewed.Digest {
 		moved = []string{"the plan is no longer the one that was reviewed"}
 	}
-	return moved, nil
+	return moved
 }
 
 // checkRights asks whether those who proposed, approved and applied a change could all still do so.
@@ -174,10 +182,21 @@ func overtakenBy(applied int) string {
 // finish records how an apply ended. If even that fails, the next start finds the change
 // still applying, and settles it from the journal.
 func (s *Service) finish(ctx context.Context, change store.Change, state store.State, words string) {
+	s.finishWith(ctx, change, func(*store.Tx) (store.State, string, error) { return state, words, nil })
+}
+
+func (s *Service) finishWith(ctx context.Context, change store.Change, ending func(*store.Tx) (store.State, string, error)) {
 	defer s.tellListeners()
 	ctx = context.WithoutCancel(ctx)
 	change.State = store.StateApplying
-	err := s.db.Write(ctx, func(tx *store.Tx) error { return end(ctx, tx, change, state, words) })
+	var state store.State
+	err := s.db.Write(ctx, func(tx *store.Tx) (err error) {
+		var words string
+		if state, words, err = ending(tx); err != nil {
+			return err
+		}
+		return end(ctx, tx, change, state, words)
+	})
 	if err != nil {
 		s.log.Error("recording the end of an apply", "change", change.ID, "state", state, "error", err)
 		return
@@ -189,12 +208,15 @@ func end(ctx context.Context, tx *store.Tx, change store.Change, state store.Sta
 	if err := conclude(ctx, tx, change.Applier, change, state, words); err != nil || state != store.StateApplied {
 		return err
 	}
+	if !change.HasSpec() {
+		return retireRepeats(ctx, tx, change)
+	}
 	return errors.Join(tx.SetDeployment(ctx, change), retireOvertaken(ctx, tx, change))
 }
 
 func conclude(ctx context.Context, tx *store.Tx, origin store.Origin, change store.Change, state store.State, words string) error {
 	entry := changeEntry(origin, "change."+string(state), change)
-	entry.Detail = strings.TrimSuffix(fmt.Sprintf("change %d, revision %d of %s, is %s: %s", change.ID, change.Revision, change.Spec, state, words), ": ") + emergencyMark(change)
+	entry.Detail = strings.TrimSuffix(fmt.Sprintf("change %d, %s, is %s: %s", change.ID, change.About(), state, words), ": ") + emergencyMark(change)
 	entry.Before, entry.After = stateValues(change), stateValues(store.Change{State: state})
 	if state != store.StateApplied {
 		entry.Outcome = store.OutcomeFailed

@@ -1,4 +1,4 @@
-// Package changes takes a spec from preview to proposal, review and apply.
+// Package changes takes a spec, or what a form requests, from preview to proposal, review and apply.
 package changes
 
 import (
@@ -9,6 +9,7 @@ import (
 	"kastellan/handlers/service/clusters"
 	"kastellan/handlers/service/specs"
 	"kastellan/kafka/apply"
+	"kastellan/kafka/plan"
 	"kastellan/store"
 )
 
@@ -19,6 +20,7 @@ type Service struct {
 	clusters *clusters.Service
 	log      *slog.Logger
 	patience apply.Patience
+	forms    map[plan.Form]Form
 
 	// An apply outlives the request that starts it.
 	background context.Context //nolint:containedctx // It is the service's lifetime.
@@ -33,7 +35,7 @@ type Service struct {
 
 // New makes the service. Call Recover before anything is applied, and Close at the end.
 func New(db *store.Store, specs *specs.Service, clusters *clusters.Service, log *slog.Logger, patience apply.Patience) *Service {
-	s := &Service{db: db, specs: specs, clusters: clusters, log: log, patience: patience, turns: map[string]chan struct{}{}}
+	s := &Service{db: db, specs: specs, clusters: clusters, log: log, patience: patience, forms: map[plan.Form]Form{}, turns: map[string]chan struct{}{}}
 	s.background, s.stop = context.WithCancel(context.Background())
 	return s
 }

@@ -7,6 +7,7 @@ import (
 
 	"kastellan/handlers/service"
 	"kastellan/kafka/apply"
+	"kastellan/kafka/grants"
 	"kastellan/kafka/plan"
 	"kastellan/store"
 )
@@ -44,7 +45,7 @@ func (j journal) Finished(ctx context.Context, results []apply.Result) error {
 func (j journal) record(ctx context.Context, tx *store.Tx, result apply.Result) error {
 	step := j.plan.Steps[result.Index]
 	err := errors.Join(tx.FinishStep(ctx, j.change.ID, result), tx.Audit(ctx, j.entry(step, result)))
-	if err != nil || result.Outcome != apply.Done {
+	if err != nil || result.Outcome != apply.Done || !j.change.HasSpec() {
 		return err
 	}
 	return tx.Transfer(ctx, j.change.ClusterID, j.change.SpecID, step.Transfer())
@@ -53,6 +54,14 @@ func (j journal) record(ctx context.Context, tx *store.Tx, result apply.Result) 
 func (j journal) entry(step plan.Step, result apply.Result) store.Entry {
 	entry := changeEntry(j.change.Applier, string(step.Kind)+"."+string(step.Action), j.change)
 	entry.Object, entry.Prefix, entry.Detail = step.Subject(), step.Needs(), step.String()+emergencyMark(j.change)
+	if !j.change.HasSpec() {
+		// Its details can name what it touches on any cluster.
+		names := []string{j.change.Prefix}
+		for _, reach := range j.change.Elsewhere {
+			names = append(names, reach.Names...)
+		}
+		entry.Prefix = grants.CommonPrefix(names)
+	}
 	if result.Detail != "" {
 		entry.Detail += ": " + result.Detail
 	}
@@ -77,7 +86,7 @@ func (j journal) values(step plan.Step) (before, after service.Values) {
 			"host": acl.Host, "operation": string(acl.Operation), "permission": string(acl.Permission),
 		})
 	}
-	if step.Action != plan.Alter && step.Action != plan.AddPartitions {
+	if j.change.HasSpec() && step.Action != plan.Alter && step.Action != plan.AddPartitions {
 		present["spec"] = j.change.Spec
 	}
 	if step.Destructive() && step.TopicID != "" {

@@ -129,7 +129,7 @@ func (s *Service) plan(ctx context.Context, request planRequest) (Preview, error
 	var forecasts kafka.Findings
 	forecasts, p.TakesOver = s.forecasts(ctx, request, input, p)
 	p.Findings = slices.Concat(p.Findings, forecasts, warnings, s.unknownClusters(parsed, request.scope), s.aliasFindings(parsed, request, p)).WorstFirst()
-	return Preview{Plan: p, ReadAt: input.State.ReadAt, Approvals: s.judge(s.db.Reader, request.reader).rules(request.cluster, p.ClusterID, p.Widened()).Approvals}, nil
+	return Preview{Plan: p, ReadAt: input.State.ReadAt, Approvals: s.judge(s.db.Reader, request.reader).rules(store.Change{Cluster: request.cluster, ClusterID: p.ClusterID, Widened: p.Widened()}).Approvals}, nil
 }
 
 // unknownClusters catches a misspelt name, which would silently leave its entries out. It

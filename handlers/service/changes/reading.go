@@ -19,7 +19,7 @@ import (
 // Detail is a change with all that belongs to it, as far as the actor's grants cover that.
 type Detail struct {
 	store.Change
-	// Latest is the number of the spec's newest revision, or 0 if the actor may not read the change's revision.
+	// Latest is the number of the spec's newest revision, or 0 if there is none that the actor may read.
 	Latest int
 	Plan   *plan.Plan
 	Events []store.Event
@@ -44,8 +44,10 @@ func (s *Service) Get(ctx context.Context, actor service.Actor, id int64) (Detai
 	var errs [6]error
 	var latest, revision store.Revision
 	var known service.KnownSpecs
-	latest, errs[0] = s.db.LatestOf(ctx, change.SpecID)
-	revision, errs[1] = s.db.Revision(ctx, latest.Spec, change.Revision)
+	if change.HasSpec() {
+		latest, errs[0] = s.db.LatestOf(ctx, change.SpecID)
+		revision, errs[1] = s.db.Revision(ctx, latest.Spec, change.Revision)
+	}
 	detail.Plan, errs[2] = s.db.Plan(ctx, id)
 	detail.Events, errs[3] = s.db.Events(ctx, id)
 	detail.Results, errs[4] = s.results(ctx, change)
@@ -59,7 +61,7 @@ func (s *Service) Get(ctx context.Context, actor service.Actor, id int64) (Detai
 	if sight == service.StepsOnly {
 		detail.narrowTo(func(name string) bool { return actor.Covers(change, name) })
 	}
-	if !known.Has(detail.Spec) {
+	if change.HasSpec() && !known.Has(detail.Spec) {
 		detail.Spec = service.AnotherSpec
 	}
 	known.HideOwners(detail.Plan.Findings)
@@ -137,7 +139,7 @@ func (j *judge) list(ctx context.Context, filter store.ChangeFilter) ([]store.Ch
 		if err != nil {
 			return false, err
 		}
-		if !specs.Has(change.Spec) {
+		if change.HasSpec() && !specs.Has(change.Spec) {
 			// Being found by the spec's name would tell that name.
 			change.Spec = service.AnotherSpec
 			if filter.Spec != "" || !strings.Contains(strings.ToLower(change.Reason+" "+change.Author), strings.ToLower(filter.Text)) {

@@ -49,6 +49,10 @@ func (s *Service) Recover(ctx context.Context) error {
 }
 
 func (s *Service) recoverChange(ctx context.Context, change store.Change) {
+	if !change.HasSpec() {
+		s.endRequested(ctx, change, errStopped)
+		return
+	}
 	_, err := s.settle(ctx, change, s.patience)
 	var results []apply.Result
 	if err == nil {

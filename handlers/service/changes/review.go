@@ -11,7 +11,7 @@ import (
 )
 
 func changeEntry(origin store.Origin, action string, change store.Change) store.Entry {
-	return store.Entry{Origin: origin, Action: action, Object: change.Spec, Cluster: change.Cluster, ChangeID: change.ID, Reason: change.Reason}
+	return store.Entry{Origin: origin, Action: action, Object: change.Object(), Cluster: change.Cluster, ChangeID: change.ID, Reason: change.Reason}
 }
 
 func stateValues(change store.Change) string {
@@ -34,7 +34,7 @@ func (s *Service) act(ctx context.Context, actor service.Actor, id int64, action
 			entry.Reason = words
 		}
 		after, err := j.load(ctx, id)
-		entry.Detail = fmt.Sprintf("%s change %d, revision %d of %s", did, id, before.Revision, before.Spec) + emergencyMark(after)
+		entry.Detail = fmt.Sprintf("%s change %d, %s", did, id, before.About()) + emergencyMark(after)
 		if after.State != before.State {
 			entry.Before, entry.After = stateValues(before), stateValues(after)
 		}

@@ -3,12 +3,12 @@ package changes
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 
 	"kastellan/handlers/service"
 	"kastellan/handlers/service/clusters"
 	"kastellan/kafka/grants"
+	"kastellan/kafka/plan"
 	"kastellan/kafka/usertext"
 	"kastellan/store"
 )
@@ -18,13 +18,14 @@ import (
 type judge struct {
 	db       store.Reader
 	clusters *clusters.Service
+	forms    map[plan.Form]Form
 	actor    service.Actor
 	// rights are read once for each person. In a transaction that includes the actor, whose grants may have gone since the request came in.
 	rights map[int64]grants.Rights
 }
 
 func (s *Service) judge(r store.Reader, actor service.Actor) *judge {
-	return &judge{db: r, clusters: s.clusters, actor: actor, rights: map[int64]grants.Rights{}}
+	return &judge{db: r, clusters: s.clusters, forms: s.forms, actor: actor, rights: map[int64]grants.Rights{}}
 }
 
 func (j *judge) rightsOf(ctx context.Context, personID int64) (grants.Rights, error) {
@@ -112,7 +113,7 @@ func (j *judge) addApprovals(ctx context.Context, change *store.Change) error {
 			change.Approvers = append(change.Approvers, person.Name)
 		}
 	}
-	change.Needed = j.rules(change.Cluster, change.ClusterID, change.Widened).Approvals
+	change.Needed = j.rules(*change).Approvals
 	if change.State == store.StateOpen && len(change.Approvers) >= change.Needed {
 		change.State = store.StateApproved
 	}
@@ -179,14 +180,18 @@ func (j *judge) mayStart(ctx context.Context, role grants.Role, change store.Cha
 	if change.Blocked {
 		return service.Errorf(service.Conflict, "change %d is blocked by an error finding", change.ID)
 	}
-	return j.mustStillStand(ctx, change)
+	return cmp.Or(j.mustStillStand(ctx, change), j.formMayStart(ctx, change))
 }
 
 // mustStillStand refuses a change that its author couldn't propose now.
 func (j *judge) mustStillStand(ctx context.Context, change store.Change) error {
-	has, authorErr := j.hasWithSources(ctx, change.AuthorID, grants.Editor, change)
-	latest, err := j.db.LatestOf(ctx, change.SpecID)
-	switch err := errors.Join(authorErr, err); {
+	has, err := j.hasWithSources(ctx, change.AuthorID, grants.Editor, change)
+	// With no spec, the scope is everything.
+	var latest store.Revision
+	if err == nil && change.HasSpec() {
+		latest, err = j.db.LatestOf(ctx, change.SpecID)
+	}
+	switch {
 	case err != nil:
 		return err
 	case !has:
@@ -208,6 +213,11 @@ func (j *judge) mustAllowEmergency(change store.Change) error {
 	for _, stream := range change.Widened {
 		if !j.clusters.Rules(stream.Source, stream.SourceID).Emergency {
 			return service.Errorf(service.Forbidden, "the configuration doesn't allow an emergency apply on %s, which stream %s copies from", stream.Source, stream.Name)
+		}
+	}
+	for _, reach := range change.Elsewhere {
+		if !j.clusters.Rules(reach.Cluster, reach.ClusterID).Emergency {
+			return service.Errorf(service.Forbidden, "the configuration doesn't allow an emergency apply on %s, which this change also touches", reach.Cluster)
 		}
 	}
 	return nil

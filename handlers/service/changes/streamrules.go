@@ -38,11 +38,11 @@ func mayCopy(rights grants.Rights, streams []kafka.Stream) error {
 	return nil
 }
 
-// rules are a cluster's, with the approvals of the strictest source that a change copies from.
-func (j *judge) rules(cluster, clusterID string, widened []kafka.Stream) clusters.Rules {
-	rules := j.clusters.Rules(cluster, clusterID)
-	for _, stream := range widened {
-		rules.Approvals = max(rules.Approvals, j.clusters.Rules(stream.Source, stream.SourceID).Approvals)
+// rules are those of a change's cluster, with the approvals of the strictest that it copies from or touches.
+func (j *judge) rules(change store.Change) clusters.Rules {
+	rules := j.clusters.Rules(change.Cluster, change.ClusterID)
+	for _, other := range othersOf(change) {
+		rules.Approvals = max(rules.Approvals, j.clusters.Rules(other.Cluster, other.ClusterID).Approvals)
 	}
 	return rules
 }
@@ -50,7 +50,7 @@ func (j *judge) rules(cluster, clusterID string, widened []kafka.Stream) cluster
 // onSources says what rights lack on a change's sources. A source that needs approvals needs
 // them of its own approvers, or a sandbox's could send its data anywhere.
 func (j *judge) onSources(rights grants.Rights, role grants.Role, change store.Change) error {
-	if err := mayCopy(rights, change.Widened); err != nil || !role.Includes(grants.Approver) {
+	if err := cmp.Or(mayCopy(rights, change.Widened), j.onOthers(rights, role, change.Elsewhere)); err != nil || !role.Includes(grants.Approver) {
 		return err
 	}
 	for _, stream := range change.Widened {

@@ -63,7 +63,7 @@ func (m *meter) read(stream store.Stream) reading {
 			refused[n.Subject] = true
 		}
 	}
-	r.Refused = len(refused)
+	r.Refused, r.CutOver = len(refused), stream.Control.CutOver
 	r.Pending = m.pending(stream)
 	r.State, r.Problem = m.stateOf(&r)
 	return r

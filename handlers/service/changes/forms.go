@@ -1,0 +1,139 @@
+package changes
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"kastellan/handlers/service"
+	"kastellan/kafka/grants"
+	"kastellan/kafka/plan"
+	"kastellan/store"
+)
+
+// Form makes changes that have no spec. They are reviewed, planned again, journaled and audited like any other.
+type Form interface {
+	// Plan reads what it needs afresh. What the actor may not see is NotFound.
+	Plan(ctx context.Context, actor service.Actor, request plan.Request) (Planned, error)
+	// MayStart says, from the store alone, why a change can't be applied just now. It stays open, and keeps its approvals.
+	MayStart(ctx context.Context, r store.Reader, change store.Change) error
+	// CarryOut does every step, or says why not. It doesn't have the cluster's turn unless it takes that.
+	CarryOut(ctx context.Context, work *Work) error
+	// Abandon is called in the transaction that fails a change, also after a crash. It puts in order
+	// what the steps left, and says in a sentence how things stand.
+	Abandon(ctx context.Context, tx *store.Tx, change store.Change) (string, error)
+}
+
+// Planned is what a form makes of a request.
+type Planned struct {
+	Cluster   string
+	Plan      *plan.Plan
+	Elsewhere []plan.Reach
+}
+
+// AddForm is called before Recover.
+func (s *Service) AddForm(name plan.Form, form Form) {
+	s.forms[name] = form
+}
+
+func formOf(forms map[plan.Form]Form, request plan.Request) (Form, error) {
+	if form := forms[request.Form]; form != nil {
+		return form, nil
+	}
+	return nil, service.Errorf(service.Invalid, "this console can't carry out %s", request)
+}
+
+func (s *Service) planRequested(ctx context.Context, actor service.Actor, request plan.Request) (Planned, error) {
+	form, err := formOf(s.forms, request)
+	if err != nil {
+		return Planned{}, err
+	}
+	return form.Plan(ctx, actor, request)
+}
+
+// Request opens a change that has no spec. A plan with an error finding is a change too.
+func (s *Service) Request(ctx context.Context, actor service.Actor, request plan.Request, reason string) (int64, error) {
+	entry := actor.Entry("change.propose", request.Name)
+	reason, err := service.RequiredProse("reason", reason)
+	if err := cmp.Or(actor.Require(grants.Editor), err); err != nil {
+		return 0, service.RecordRefusal(ctx, s.db, entry, err)
+	}
+	planned, err := s.planRequested(ctx, actor, request)
+	entry.Cluster, entry.Reason = planned.Cluster, reason
+	if err == nil {
+		err = s.MayRequest(actor, planned)
+	}
+	if err != nil {
+		return 0, service.RecordRefusal(ctx, s.db, entry, err)
+	}
+	p := planned.Plan
+	change := store.Change{Request: request, Elsewhere: planned.Elsewhere, Cluster: planned.Cluster, AuthorID: actor.ID, Reason: reason, Counts: p.Diff().Counts()}
+	if strictest := s.clusters.Rules(change.Cluster, p.ClusterID).Strictest; strictest != change.Cluster {
+		change.ReviewedAs = strictest
+	}
+	entry.Detail = fmt.Sprintf("proposed %s: %s", request, summary(p))
+	entry.After = service.Values{"state": string(store.StateOpen), "digest": p.Digest}.JSON()
+	err = service.Audited(ctx, s.db, &entry, func(tx *store.Tx) (err error) {
+		entry.ChangeID, err = tx.AddChange(ctx, change, p, touched(p, grants.Scope{}))
+		return err
+	})
+	return entry.ChangeID, err
+}
+
+// MayRequest says why the actor can't propose what a form has planned, or is nil.
+func (s *Service) MayRequest(actor service.Actor, planned Planned) error {
+	return cmp.Or(actor.Require(grants.Editor), mustCover(actor, grants.Editor, planned.Cluster, planned.Plan),
+		s.judge(s.db.Reader, actor).onOthers(actor.Rights, grants.Editor, planned.Elsewhere))
+}
+
+// onOthers says what rights lack on the other clusters of a change. One that needs no approvals asks only that its approvers can see it.
+func (j *judge) onOthers(rights grants.Rights, role grants.Role, elsewhere []plan.Reach) error {
+	for _, reach := range elsewhere {
+		needed, name, where := role, reach.Cluster, reach.Cluster
+		switch rules := j.clusters.Rules(reach.Cluster, reach.ClusterID); {
+		case !role.Includes(grants.Approver):
+		case rules.Approvals == 0 && role == grants.Approver:
+			needed = grants.Viewer
+		case rules.Strictest != name:
+			name, where = rules.Strictest, "the strictest name of "+where
+		}
+		if !rights.On(needed, name).CoverEach(reach.Names) {
+			return service.Errorf(service.Forbidden, "this takes the %s role on %s on %s, which your grants don't cover", needed, grants.InWords(reach.Names), where)
+		}
+	}
+	return nil
+}
+
+// othersOf lists the clusters besides its own whose approvals a change needs.
+func othersOf(change store.Change) []plan.Reach {
+	others := slices.Clone(change.Elsewhere)
+	for _, stream := range change.Widened {
+		others = append(others, plan.Reach{Cluster: stream.Source, ClusterID: stream.SourceID})
+	}
+	return others
+}
+
+func (j *judge) formMayStart(ctx context.Context, change store.Change) error {
+	if change.HasSpec() {
+		return nil
+	}
+	form, err := formOf(j.forms, change.Request)
+	if err != nil {
+		return err
+	}
+	return form.MayStart(ctx, j.db, change)
+}
+
+// retireRepeats marks the other open changes that ask for what has just been done.
+func retireRepeats(ctx context.Context, tx *store.Tx, applied store.Change) error {
+	open, err := tx.Changes(ctx, store.ChangeFilter{States: []store.State{store.StateOpen}, About: applied.Request})
+	for _, change := range open {
+		if change.Request.Form == applied.Request.Form {
+			words := fmt.Sprintf("change %d has carried out %s", applied.ID, applied.Request)
+			err = errors.Join(err, conclude(ctx, tx, service.Console().Origin(), change, store.StateStale, words))
+		}
+	}
+	return err
+}

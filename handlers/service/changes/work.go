@@ -1,0 +1,135 @@
+package changes
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"kastellan/handlers/service"
+	"kastellan/kafka/apply"
+	"kastellan/kafka/plan"
+	"kastellan/store"
+)
+
+// Work is a change without a spec while its form carries it out, one step after another.
+type Work struct {
+	Change store.Change
+	Plan   *plan.Plan
+
+	db *store.Store
+	// next is the step under way, or else the first that isn't done.
+	next    int
+	waiting string
+}
+
+// Done is how a step went.
+type Done struct {
+	// Detail is for the change's page and the audit log, and Values are for the log alone.
+	Detail string
+	Values service.Values
+	// Write is what the step changes in the store. It shares a transaction with the step's result.
+	Write func(*store.Tx) error
+}
+
+// Step journals the next step before and after it is done. If that fails, the step stays open until the change is failed.
+func (w *Work) Step(ctx context.Context, do func(plan.Step) (Done, error)) error {
+	j, step := journal{w.db, w.Change, w.Plan}, w.Plan.Steps[w.next]
+	if err := j.Starting(ctx, []int{w.next}); err != nil {
+		return err
+	}
+	done, err := do(step)
+	if err != nil {
+		return err
+	}
+	// What has happened is recorded even while the console shuts down.
+	ctx = context.WithoutCancel(ctx)
+	result := apply.Result{Index: w.next, Outcome: apply.Done, Detail: done.Detail}
+	err = w.db.Write(ctx, func(tx *store.Tx) error {
+		if done.Write != nil {
+			if err := done.Write(tx); err != nil {
+				return err
+			}
+		}
+		entry, after := j.entry(step, result), service.Values{}
+		service.AddFields(service.Values{}, after, step.Fields)
+		maps.Copy(after, done.Values)
+		entry.After = after.JSON()
+		return errors.Join(tx.FinishStep(ctx, w.Change.ID, result), tx.Audit(ctx, entry))
+	})
+	if err == nil {
+		w.next, w.waiting = w.next+1, ""
+	}
+	return err
+}
+
+// Waiting says on the change's page what the step under way waits for.
+func (w *Work) Waiting(ctx context.Context, words string) error {
+	if words == w.waiting {
+		return nil
+	}
+	w.waiting = words
+	return w.db.Write(ctx, func(tx *store.Tx) error { return tx.NoteStep(ctx, w.Change.ID, w.next, words) })
+}
+
+func (s *Service) runRequested(ctx context.Context, change store.Change, reviewed *plan.Plan) {
+	moved, err := s.requestMoved(ctx, change, reviewed)
+	switch {
+	case err != nil:
+		s.finish(ctx, change, store.StateFailed, "Nothing was written: "+err.Error())
+	case len(moved) > 0:
+		s.finish(ctx, change, store.StateStale, strings.Join(moved, "\n"))
+	default:
+		err = s.forms[change.Request.Form].CarryOut(ctx, &Work{Change: change, Plan: reviewed, db: s.db})
+		if s.clusters.Forget(change.ClusterID); err != nil && ctx.Err() != nil {
+			err = errStopped
+		}
+		s.endRequested(ctx, change, err)
+	}
+}
+
+func (s *Service) requestMoved(ctx context.Context, change store.Change, reviewed *plan.Plan) ([]string, error) {
+	now, err := s.planRequested(ctx, service.Operator(), change.Request)
+	if service.Is(err, service.NotFound) {
+		return []string{err.Error()}, nil
+	}
+	if err == nil {
+		err = s.checkRights(ctx, change)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return differences(reviewed, now.Plan), nil
+}
+
+var errStopped = errors.New("the console stopped during the apply")
+
+// endRequested fails a change unless every step is done, and has its form put things in order in the same transaction.
+func (s *Service) endRequested(ctx context.Context, change store.Change, cause error) {
+	ctx = context.WithoutCancel(ctx)
+	s.finishWith(ctx, change, func(tx *store.Tx) (store.State, string, error) {
+		results, resultsErr := tx.Journal(ctx, change.ID)
+		p, err := tx.Plan(ctx, change.ID)
+		if err := errors.Join(resultsErr, err); err != nil {
+			return "", "", err
+		}
+		open := slices.IndexFunc(results, func(r apply.Result) bool { return r.Outcome != apply.Done })
+		if open < 0 && len(results) == change.Steps && (cause == nil || change.Steps > 0) {
+			return store.StateApplied, "", nil
+		}
+		words := "a step was left out"
+		if cause != nil {
+			words = cause.Error()
+		}
+		if open >= 0 {
+			err = journal{s.db, change, p}.record(ctx, tx, apply.Result{Index: results[open].Index, Outcome: apply.Failed, Detail: words})
+		}
+		if form := s.forms[change.Request.Form]; form != nil && err == nil {
+			var standing string
+			standing, err = form.Abandon(ctx, tx, change)
+			words += ". " + standing
+		}
+		return store.StateFailed, words, err
+	})
+}
