@@ -60,6 +60,7 @@ func collect(metrics chan<- prometheus.Metric, r reading) {
 	counter(batchesSeries, float64(r.counts.forwarded), "forwarded")
 	counter(batchesSeries, float64(r.counts.reencoded), "reencoded")
 	counter(errorsSeries, float64(r.counts.errors))
+	collectGroups(gauge, r.Carried)
 	if r.LagKnown {
 		gauge(lagSeries, float64(r.Now.Lag))
 		gauge(delaySeries, r.Now.Delay.Seconds())
