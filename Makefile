@@ -43,11 +43,12 @@ lint: $(NODE_MODULES)
 	GOLANGCI_LINT_CACHE=$(CURDIR)/.cache/golangci-lint golangci-lint run
 	cd web/browser && npm run --silent check
 
-# The figures in docs/performance.md.
+# The figures in docs/performance.md and docs/metrics.md.
 bench: bench-mirror
 	go test -run '^$$' -bench Plan -benchtime 40x ./handlers/service/changes
 	go test -run '^$$' -bench Grants -benchtime 100x ./web
 	go test -run '^$$' -bench AgainstJava -benchtime 5x -timeout 30m ./handlers/koc
+	go test -run '^$$' -bench Report ./handlers/metrics
 
 # The mirror against MirrorMaker 2. Three rounds of every case take about 45 minutes.
 CASES ?= Throughput|Delay|Memory

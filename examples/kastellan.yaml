@@ -6,6 +6,7 @@ data_dir: ./data
 metrics:
   listen: 127.0.0.1:9464
   # token: ${METRICS_TOKEN}
+  # csv: {dir: ./metrics}
 
 clusters:
   - name: dev

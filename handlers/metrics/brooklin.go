@@ -1,6 +1,7 @@
 package metrics
 
 import (
+	"slices"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -74,12 +75,14 @@ type sheet struct {
 	at       time.Time
 	meters   *history[name, meter]
 	measures []measure
+	// forFiles is set if the rates of all meters are needed, and not only those that are series.
+	forFiles bool
 }
 
 func (s *sheet) add(f *family, value int64, labels ...string) {
 	m := measure{name: name{family: f}, value: value}
 	copy(m.values[:], labels)
-	if f.kind >= meterCount {
+	if f.kind == meterFiveMinutes || f.kind == meterFifteenMinutes || f.kind == meterCount && s.forFiles {
 		m.meter = s.meters.of(m.name, newMeter)
 		m.meter.observe(s.at, value)
 		s.meters.next[m.name] = m.meter
@@ -96,7 +99,7 @@ func (s *sheet) addEach(families []*family, value int64, labels ...string) {
 func (r *Reporter) brooklin(activity mirror.Activity, now time.Time) []measure {
 	r.meters.begin(now)
 	defer r.meters.end(now)
-	s := sheet{at: now, meters: &r.meters}
+	s := sheet{at: now, meters: &r.meters, forFiles: r.settings.CSV.Dir != ""}
 	for _, stream := range activity.Streams {
 		for _, f := range perTask {
 			s.add(f.family, f.of(stream), label(stream.Source), label(stream.Name))
@@ -115,6 +118,7 @@ func (r *Reporter) brooklin(activity mirror.Activity, now time.Time) []measure {
 		}
 	}
 	if !r.settings.NoTopics {
+		s.measures = slices.Grow(s.measures, 2*len(activity.Topics))
 		for topic, queued := range activity.Topics {
 			s.add(recordsWritten, queued.Records, label(topic))
 			s.add(bytesWritten, queued.Bytes, label(topic))

@@ -26,8 +26,8 @@ type files struct {
 }
 
 func newFiles(t *testing.T, maxFileSize int64) *files {
-	f := &files{bench: newBench(t, config.Metrics{})}
-	f.csv.Dir, f.csv.MaxFileSize = filepath.Join(t.TempDir(), "not", "yet"), maxFileSize
+	settings := config.CSVReporter{Dir: filepath.Join(t.TempDir(), "not", "yet"), MaxFileSize: maxFileSize}
+	f := &files{bench: newBench(t, config.Metrics{CSV: settings}), csv: csvReporter{CSVReporter: settings}}
 	f.csv.log = slog.New(slog.NewTextHandler(&f.logged, nil))
 	return f
 }
