@@ -27,7 +27,7 @@ var layers = [][]string{
 	{"kafka/cluster"},
 	{"kafka/conn"},
 	{"kafka/plan", "kafka/datastream"},
-	{"kafka/spec", "kafka/grants", "kafka/batch"},
+	{"kafka/spec", "kafka/grants", "kafka/batch", "kafka/ledger"},
 	{"kafka/usertext"},
 	{"kafka"},
 }
@@ -45,7 +45,7 @@ var confined = map[string][]string{
 }
 
 var (
-	pure     = []string{"kafka", "kafka/usertext", "kafka/spec", "kafka/grants", "kafka/batch", "kafka/plan", "kafka/datastream", "views"}
+	pure     = []string{"kafka", "kafka/usertext", "kafka/spec", "kafka/grants", "kafka/batch", "kafka/ledger", "kafka/plan", "kafka/datastream", "views"}
 	ioImport = []string{"os", "os/exec", "net", "net/http", "log", "log/slog"}
 )
 

@@ -23,6 +23,14 @@ const configsPerCall = 250
 // topicIDs are written as Kafka's tools print them.
 var topicIDs = base64.RawURLEncoding
 
+// topicIDText is empty for a broker that has no ids.
+func topicIDText(id [16]byte) string {
+	if id == [16]byte{} {
+		return ""
+	}
+	return topicIDs.EncodeToString(id[:])
+}
+
 // addTopics records a Metadata answer.
 func (c *Client) addTopics(ctx context.Context, state *kafka.State, answers []kmsg.MetadataResponseTopic) error {
 	leaving, err := c.leavingReplicas(ctx, answers)
@@ -52,9 +60,7 @@ func (c *Client) addTopics(ctx context.Context, state *kafka.State, answers []km
 
 func topicFrom(answer kmsg.MetadataResponseTopic, leaving map[int32]int) kafka.Topic {
 	topic := kafka.Topic{Name: *answer.Topic, Internal: answer.IsInternal, Partitions: len(answer.Partitions), Reassigning: len(leaving) > 0}
-	if answer.TopicID != [16]byte{} {
-		topic.ID = topicIDs.EncodeToString(answer.TopicID[:])
-	}
+	topic.ID = topicIDText(answer.TopicID)
 	for i, partition := range answer.Partitions {
 		replicas := len(partition.Replicas) - leaving[partition.Partition]
 		if i == 0 || replicas < topic.ReplicationFactor {

@@ -58,6 +58,9 @@ func (w *Worker) acknowledge(s *sink, p *parcel, now time.Time) {
 	} else {
 		w.reencoded++
 	}
+	if w.keepsLedger() {
+		w.enter(p)
+	}
 	records, bytes := int64(p.batch.Count()), int64(len(p.batch))
 	w.traffic.Records, w.traffic.Bytes = w.traffic.Records+records, w.traffic.Bytes+bytes
 	for _, share := range p.shares {

@@ -1,6 +1,9 @@
 package mirror
 
-import "kastellan/kafka/batch"
+import (
+	"kastellan/kafka/batch"
+	"kastellan/kafka/ledger"
+)
 
 const (
 	// binSize is the size of a new batch before compression. Larger ones pack no better, and leave the CPU's cache.
@@ -15,6 +18,7 @@ type bin struct {
 	partition int32
 	codec     batch.Codec
 	shares    []share
+	runs      []ledger.Run
 	listed    bool
 }
 
@@ -54,8 +58,19 @@ func (c *cutter) add(job *cut, record *batch.Record, codec batch.Codec, epoch in
 	} else {
 		b.shares = append(b.shares, share{job.round, job.round.end, 1})
 	}
+	if job.ledgered {
+		b.note(record.Offset)
+	}
 	if c.binned > mostBinned {
 		c.sealAll(job)
+	}
+}
+
+func (b *bin) note(offset int64) {
+	if last := len(b.runs) - 1; last >= 0 && b.runs[last].Source+b.runs[last].Count == offset {
+		b.runs[last].Count++
+	} else {
+		b.runs = append(b.runs, ledger.Run{Source: offset, Count: 1})
 	}
 }
 
@@ -66,7 +81,8 @@ func (c *cutter) seal(job *cut, b *bin) {
 	c.binned -= b.Size()
 	sealed := b.Seal(&c.codecs, b.codec)
 	c.made += len(sealed)
-	job.parcels, b.shares = append(job.parcels, &parcel{batch: sealed, partition: b.partition, shares: b.shares}), nil
+	job.parcels = append(job.parcels, &parcel{batch: sealed, partition: b.partition, shares: b.shares, runs: b.runs})
+	b.shares, b.runs = nil, nil
 }
 
 func (c *cutter) sealAll(job *cut) {

@@ -34,6 +34,12 @@ type checkpoint struct {
 	bundled bool
 }
 
+// sameBut reports whether two differ in nothing but their place.
+func (c checkpoint) sameBut(other checkpoint) bool {
+	c.point = other.point
+	return c == other
+}
+
 const (
 	checkpointMark = "kastellan/1"
 	bundledMark    = "key"

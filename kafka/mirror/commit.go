@@ -18,7 +18,8 @@ type offer struct {
 }
 
 // commit saves the checkpoints that have moved. The group refuses it if this worker has lost its place.
-func (w *Worker) commit(ctx context.Context) error {
+// It goes no further than the ledger has covered, if that is given, so that a crash leaves no hole there.
+func (w *Worker) commit(ctx context.Context, covered map[*feed]checkpoint) error {
 	select {
 	case w.committing <- struct{}{}:
 		defer func() { <-w.committing }()
@@ -29,7 +30,7 @@ func (w *Worker) commit(ctx context.Context) error {
 	request := kmsg.NewPtrOffsetCommitRequest()
 	request.Group = w.job.Stream.GroupID
 	request.MemberID, request.Generation = w.group.GroupMetadata()
-	offers := w.offers()
+	offers := w.offers(covered)
 	if len(offers) == 0 {
 		return w.committed(nil, nil, nil)
 	}
@@ -55,14 +56,20 @@ func (w *Worker) commit(ctx context.Context) error {
 	return nil
 }
 
-func (w *Worker) offers() map[kafka.TopicPartition]offer {
+func (w *Worker) offers(covered map[*feed]checkpoint) map[kafka.TopicPartition]offer {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	offers := map[kafka.TopicPartition]offer{}
 	for partition, f := range w.feeds {
-		if f.unsaved() {
-			offers[partition] = offer{f, f.checkpoint()}
+		if !f.unsaved() {
+			continue
 		}
+		now := f.checkpoint()
+		// Unless the feed has been reset, or a drain has committed more since.
+		if then, has := covered[f]; has && f.saved.offset <= then.offset && then.offset < now.offset && then.offset != kafka.NoOffset && then.sameBut(now) {
+			now = then
+		}
+		offers[partition] = offer{f, now}
 	}
 	return offers
 }
@@ -114,7 +121,7 @@ func (w *Worker) commitInsistently(ctx context.Context) error {
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(lastWord, cancel) })()
 	for began := time.Now(); ; {
-		err := w.commit(last)
+		err := w.commit(last, nil)
 		if err == nil || time.Since(began) > callTimeout || !sleep(last, 100*time.Millisecond) {
 			return err
 		}

@@ -20,6 +20,8 @@ type cut struct {
 	barrier int64
 	// alone keeps its records out of other cuts' batches, which they would bring down.
 	alone bool
+	// ledgered has the parcels say which offsets they hold.
+	ledgered bool
 	// partitions is the number to hash keys by, or 0 by identity.
 	partitions, bundle int32
 	// limit is the largest batch that the destination takes. Batches under mergeBelow are merged.

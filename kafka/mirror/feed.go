@@ -30,6 +30,8 @@ type feed struct {
 	sourceID, destinationID topicID
 	destination             string
 	saved                   checkpoint
+	// page is nil until the ledger has heard of the feed.
+	page *page
 	// rounds are the fetches between position and next, oldest first.
 	rounds []*round
 	// ahead has what is on the destination beyond position, after a rewind by key.
@@ -87,9 +89,7 @@ func (f *feed) unsaved() bool { return f.loaded && f.saved != f.checkpoint() }
 
 // claimed reports whether the group knows where the feed began, on which topics, and with which producer.
 func (f *feed) claimed() bool {
-	now := f.checkpoint()
-	now.point = f.saved.point
-	return f.loaded && f.saved.offset != kafka.NoOffset && f.saved == now && f.flow.producer != noProducer
+	return f.loaded && f.saved.offset != kafka.NoOffset && f.saved.sameBut(f.checkpoint()) && f.flow.producer != noProducer
 }
 
 // open reports whether records may be taken from it now.

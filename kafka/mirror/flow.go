@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"kastellan/kafka/batch"
+	"kastellan/kafka/ledger"
 )
 
 // flow is feeds and sinks that share a producer, and so rewind together: one partition and its copy
@@ -61,6 +62,9 @@ type parcel struct {
 	partition int32
 	shares    []share
 	forwarded bool
+	// runs has the source offsets of a batch that was made anew for a stream with a ledger, and base is where the destination put it.
+	runs []ledger.Run
+	base int64
 	// haul is the memory that the batch lies in.
 	haul *haul
 

@@ -19,6 +19,7 @@ func (w *Worker) load(ctx context.Context) {
 	w.loadCheckpoints(ctx)
 	w.begin(ctx)
 	w.loadProducers(ctx)
+	w.anchor(ctx)
 }
 
 func (w *Worker) pickFeeds(pick func(*feed) bool) []*feed {

@@ -45,6 +45,9 @@ func (w *Worker) take(orders Orders) (affected []*feed) {
 	for _, route := range standing.routes {
 		copies = append(copies, route.Destination)
 	}
+	if w.keepsLedger() {
+		copies = append(copies, kafka.LedgerTopic)
+	}
 	return w.rearrange(func() {
 		w.orders = standing
 		w.source.want(slices.Collect(maps.Keys(w.orders.routes)))

@@ -163,7 +163,7 @@ func (w *Worker) cutOf(f *feed, answer *kmsg.FetchResponseTopicPartition, now ti
 	fl := f.flow
 	c := &cut{
 		topic: f.Topic, partition: f.Partition, data: answer.RecordBatches, aborted: answer.AbortedTransactions,
-		from: f.next, barrier: f.halt.barrier(now), alone: f.halt != nil,
+		from: f.next, barrier: f.halt.barrier(now), alone: f.halt != nil, ledgered: w.keepsLedger(),
 		partitions: fl.partitions(), bundle: fl.bundle, limit: fl.limit(), mergeBelow: tinyBatch,
 	}
 	if f.ahead.partitions == c.partitions {

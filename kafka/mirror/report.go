@@ -17,6 +17,7 @@ const (
 	ofGroup
 	ofCommits
 	ofTopics
+	ofLedger
 	concerns
 )
 

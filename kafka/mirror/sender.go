@@ -162,9 +162,9 @@ func (s *sender) send(ctx context.Context, request *produce, shipments []shipmen
 	request.placed.ring()
 	now := time.Now()
 	missing := &failure{words: "the destination's answer left the partition out"}
-	var failures map[address]*failure
+	var outcomes map[address]outcome
 	if response, ok := answer.(*kmsg.ProduceResponse); err == nil && ok {
-		failures = failuresIn(response)
+		outcomes = outcomesIn(response)
 	} else if err != nil {
 		missing.words = s.destination.explain(err)
 	}
@@ -174,23 +174,29 @@ func (s *sender) send(ctx context.Context, request *produce, shipments []shipmen
 	s.soon.ring()
 	for _, shipment := range shipments {
 		name := shipment.sink.flow.destination
-		failure, answered := failures[addressIn(name, shipment.topicID, shipment.partition)]
+		got, answered := outcomes[addressIn(name, shipment.topicID, shipment.partition)]
 		if !answered {
-			failure, answered = failures[addressIn(name, topicID{}, shipment.partition)]
+			got, answered = outcomes[addressIn(name, topicID{}, shipment.partition)]
 		}
 		if !answered {
-			failure = missing
+			got.failure = missing
 		}
-		if took := now.Sub(began); failure == nil && (s.roundTrip == 0 || took < s.roundTrip) {
+		if took := now.Sub(began); got.failure == nil && (s.roundTrip == 0 || took < s.roundTrip) {
 			s.roundTrip = took
 		}
-		s.answered(shipment.sink, shipment.parcel, failure, now)
+		shipment.base = got.base
+		s.answered(shipment.sink, shipment.parcel, got.failure, now)
 	}
 }
 
-// failuresIn has nil for a partition that was written.
-func failuresIn(response *kmsg.ProduceResponse) map[address]*failure {
-	failures := map[address]*failure{}
+// outcome has no failure for a batch that was written. base is then the offset of its first record, or negative if the broker doesn't know.
+type outcome struct {
+	failure *failure
+	base    int64
+}
+
+func outcomesIn(response *kmsg.ProduceResponse) map[address]outcome {
+	outcomes := map[address]outcome{}
 	for _, topic := range response.Topics {
 		for _, answer := range topic.Partitions {
 			var f *failure
@@ -201,8 +207,8 @@ func failuresIn(response *kmsg.ProduceResponse) map[address]*failure {
 				}
 				f = &failure{refusal: refusal, words: describe(refusal, message)}
 			}
-			failures[addressIn(topic.Topic, topic.TopicID, answer.Partition)] = f
+			outcomes[addressIn(topic.Topic, topic.TopicID, answer.Partition)] = outcome{f, answer.BaseOffset}
 		}
 	}
-	return failures
+	return outcomes
 }

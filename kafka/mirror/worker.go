@@ -21,17 +21,19 @@ type Worker struct {
 	job                 Job
 	source, destination *link
 	group               *kgo.Client
-	incidents           *incidents
-	tally               tally
+	// scribe is nil unless the stream keeps a ledger.
+	scribe    *kgo.Client
+	incidents *incidents
+	tally     tally
 
 	life    context.Context //nolint:containedctx // It is the worker's lifetime.
 	end     context.CancelFunc
 	running sync.WaitGroup
 	// Each of these has a loop, which it makes run now.
 	loadSoon, commitSoon alarm
-	// updating has Update and Stop run one at a time. committing has one place, which keeps commits in order.
-	updating   sync.Mutex
-	committing chan struct{}
+	// updating has Update and Stop run one at a time. The others have one place, which keeps commits and the ledger's pages in order.
+	updating             sync.Mutex
+	committing, scribing chan struct{}
 
 	// mu guards all below it, and every feed, flow, sink and parcel. It is never held during a call.
 	mu       sync.Mutex
@@ -42,6 +44,10 @@ type Worker struct {
 	flows    map[kafka.TopicPartition]*flow
 	fetchers map[lane]*fetcher
 	senders  map[lane]*sender
+	// unwritten are the pages that have changed since they were last written to the topic ledgerID.
+	unwritten     map[*page]bool
+	ledgerID      topicID
+	ledgerTrouble trouble
 	// problems has what is wrong with the whole stream, by the loop that found it.
 	problems [concerns]string
 
@@ -62,6 +68,7 @@ func (e *Engine) Start(job Job, orders Orders) (*Worker, error) {
 		engine: e, job: job, incidents: newIncidents(job.OnIncident, 3*e.options.RetryEvery), loadSoon: newAlarm(), commitSoon: newAlarm(),
 		assigned: map[kafka.TopicPartition]bool{}, feeds: map[kafka.TopicPartition]*feed{}, flows: map[kafka.TopicPartition]*flow{},
 		fetchers: map[lane]*fetcher{}, senders: map[lane]*sender{}, committing: make(chan struct{}, 1),
+		scribing: make(chan struct{}, 1), unwritten: map[*page]bool{},
 	}
 	w.life, w.end = context.WithCancel(context.Background())
 	var sourceErr, destinationErr, groupErr error
@@ -69,6 +76,9 @@ func (e *Engine) Start(job Job, orders Orders) (*Worker, error) {
 	w.destination, destinationErr = openLink(w.life, "the destination", job.Destination, job.Stream.DestinationID)
 	if sourceErr == nil {
 		w.group, groupErr = w.openGroup()
+	}
+	if destinationErr == nil && w.keepsLedger() {
+		w.scribe, destinationErr = w.openScribe()
 	}
 	if err := errors.Join(sourceErr, destinationErr, groupErr); err != nil {
 		w.close()
@@ -82,7 +92,7 @@ func (e *Engine) Start(job Job, orders Orders) (*Worker, error) {
 	w.running.Go(func() { w.incidents.tell(w.life) })
 	w.loop(w.loadSoon, e.options.LookEvery, w.load)
 	w.loop(nil, e.options.LookEvery, w.measure)
-	w.loop(w.commitSoon, e.options.CommitEvery, func(ctx context.Context) { _ = w.commit(ctx) }) // The report says it.
+	w.loop(w.commitSoon, e.options.CommitEvery, func(ctx context.Context) { _ = w.commit(ctx, w.writeLedger(ctx)) }) // The report says it.
 	return w, nil
 }
 
@@ -129,6 +139,9 @@ func (w *Worker) close() {
 	if w.group != nil {
 		w.group.Close()
 	}
+	if w.scribe != nil {
+		w.scribe.Close()
+	}
 	w.source.close()
 	w.destination.close()
 	w.running.Wait()
@@ -150,6 +163,9 @@ func (w *Worker) settle(ctx context.Context, feeds []*feed) error {
 			undrained = fmt.Errorf("the destination has not acknowledged all that was read from %s", usertext.Count(busy, "partition"))
 		}
 	}
+	if len(feeds) > 0 || w.isStopping() {
+		w.closeLedger(ctx)
+	}
 	var uncommitted error
 	if unsaved {
 		uncommitted = w.commitInsistently(ctx)
@@ -162,6 +178,12 @@ func (w *Worker) settle(ctx context.Context, feeds []*feed) error {
 	}
 	w.drop(func(f *feed) bool { return gone[f] })
 	return errors.Join(undrained, uncommitted)
+}
+
+func (w *Worker) isStopping() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.stopping
 }
 
 func (w *Worker) unsettled(feeds []*feed) (busy int, unsaved bool) {

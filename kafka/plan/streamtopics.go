@@ -106,6 +106,8 @@ func (p *copyPlanner) planCopy(topic string) {
 		p.refuse(topic, "the name of its copy isn't legal: %v", illegal)
 	case live.Internal || kafka.IsInternalTopic(name):
 		p.refuse(topic, "its copy would be %s, which is internal to Kafka", name)
+	case name == kafka.LedgerTopic:
+		p.refuse(topic, "its copy would be %s, where streams record their offsets", name)
 	case p.Source.Denied[topic]:
 		p.refuse(topic, unreadable, p.Source.Principal, topic, p.Stream.Source)
 	case p.Destination.Denied[name]:
@@ -129,11 +131,15 @@ func (p *copyPlanner) create(source kafka.Topic, name string) {
 	p.taken[kafka.CollisionKey(name)] = name
 	fields := copyConfigs(source, p.sample)
 	fields[spec.Partitions] = strconv.Itoa(source.Partitions)
+	p.Steps = append(p.Steps, creation(name, fields))
+}
+
+func creation(name string, fields map[string]string) Step {
 	step := Step{Action: Create, Kind: KindTopic, Name: name}
 	for _, field := range sortedFields(fields) {
 		step.Fields = append(step.Fields, Field{Name: field, After: &Value{Text: fields[field]}})
 	}
-	p.Steps = append(p.Steps, step)
+	return step
 }
 
 // keep looks at a copy that exists. By key, any number of partitions will do, and to add some
@@ -174,4 +180,13 @@ func (p *copyPlanner) change(action Action, live kafka.Topic, fields map[string]
 	if len(fields) > 0 {
 		p.Steps = append(p.Steps, step)
 	}
+}
+
+// CreateLedger is the step that makes a destination's ledger. Pages are written again as they grow, so it
+// is compacted, in small segments. Its size bounds what a console reads when it starts.
+func CreateLedger() Step {
+	return creation(kafka.LedgerTopic, map[string]string{
+		spec.Partitions: "1", "cleanup.policy": "compact,delete", "retention.ms": strconv.Itoa(90 * 24 * 3600 * 1000),
+		"retention.bytes": strconv.Itoa(1 << 30), "segment.bytes": strconv.Itoa(32 << 20), "min.compaction.lag.ms": "0",
+	})
 }

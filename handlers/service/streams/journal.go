@@ -67,7 +67,7 @@ func (j *journal) Finished(ctx context.Context, results []apply.Result) error {
 			} else if result.Outcome != apply.InDoubt {
 				err = errors.Join(err, tx.DeleteSentStep(ctx, sent.ID))
 			}
-			if result.Outcome == apply.Done && sent.Step.Action == plan.Create {
+			if result.Outcome == apply.Done && sent.Step.Action == plan.Create && sent.Topic != "" {
 				err = errors.Join(err, tx.SetStreamCopy(ctx, j.id, store.StreamTopic{Topic: sent.Topic, Copy: sent.Step.Name, Made: true}))
 			}
 		}

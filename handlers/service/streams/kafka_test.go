@@ -17,29 +17,31 @@ import (
 	"kastellan/store"
 )
 
+// allow gives the limited login prefixed ACLs.
+func allow(t *testing.T, c *kafkatest.Cluster, acls *kadm.ACLBuilder) {
+	acls.ResourcePatternType(kadm.ACLPatternPrefixed).Allow("User:" + kafkatest.Limited)
+	created := must(c.Admin.CreateACLs(t.Context(), acls))
+	for _, result := range created {
+		if result.Err != nil {
+			t.Fatal(result.Err)
+		}
+	}
+	kafkatest.Await(t, func() error {
+		if found := must(c.Admin.DescribeACLs(t.Context(), acls.AllowHosts())); len(found[0].Described) == 0 {
+			return fmt.Errorf("the ACLs aren't listed: %v", found)
+		}
+		return nil
+	})
+}
+
 // onKafka has logins with only the ACLs that docs/streams.md asks for, on clusters that create no topic by themselves.
 func onKafka(t *testing.T) (w *world, source, destination *kafkatest.Cluster, prefix string) {
 	source, destination = kafkatest.Pair(t)
 	t.Parallel()
 	prefix = kafkatest.Prefix()
-	allow := func(c *kafkatest.Cluster, acls *kadm.ACLBuilder) {
-		acls.ResourcePatternType(kadm.ACLPatternPrefixed).Allow("User:" + kafkatest.Limited)
-		created := must(c.Admin.CreateACLs(t.Context(), acls))
-		for _, result := range created {
-			if result.Err != nil {
-				t.Fatal(result.Err)
-			}
-		}
-		kafkatest.Await(t, func() error {
-			if found := must(c.Admin.DescribeACLs(t.Context(), acls.AllowHosts())); len(found[0].Described) == 0 {
-				return fmt.Errorf("the ACLs aren't listed: %v", found)
-			}
-			return nil
-		})
-	}
-	allow(source, kadm.NewACLs().Topics(prefix).Operations(kadm.OpRead, kadm.OpDescribeConfigs))
-	allow(source, kadm.NewACLs().Groups(kafka.DefaultGroupID(destination.ID, prefix)).Operations(kadm.OpRead))
-	allow(destination, kadm.NewACLs().Topics(prefix).Operations(kadm.OpWrite, kadm.OpDescribeConfigs, kadm.OpCreate, kadm.OpAlter, kadm.OpAlterConfigs))
+	allow(t, source, kadm.NewACLs().Topics(prefix).Operations(kadm.OpRead, kadm.OpDescribeConfigs))
+	allow(t, source, kadm.NewACLs().Groups(kafka.DefaultGroupID(destination.ID, prefix)).Operations(kadm.OpRead))
+	allow(t, destination, kadm.NewACLs().Topics(prefix).Operations(kadm.OpWrite, kadm.OpDescribeConfigs, kadm.OpCreate, kadm.OpAlter, kadm.OpAlterConfigs))
 	a, b := newSide(t, source.Properties(kafkatest.Admin)), newSide(t, destination.Properties(kafkatest.Admin))
 	a.properties, b.properties = source.Properties(kafkatest.Limited), destination.Properties(kafkatest.Limited)
 	return newWorld(t, a, b), source, destination, prefix

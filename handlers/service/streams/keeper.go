@@ -21,11 +21,13 @@ type keeper struct {
 	notes    map[string][]note
 	examined map[string]time.Time
 	// failures are by step, in words.
-	failures map[string]failure
+	failures      map[string]failure
+	ledgerTriedAt time.Time
 }
 
 // failure is why the destination didn't take a step for a source topic.
 type failure struct {
+	// topic is empty for the ledger.
 	topic, why string
 	// inDoubt outlasts the topic, or each look at the step would audit it again.
 	inDoubt bool
@@ -41,6 +43,7 @@ func (k *keeper) keep(ctx context.Context, thorough bool) {
 	if err == nil {
 		if thorough || stream.ChangeID != k.meter.survey().changeID {
 			clear(k.examined)
+			k.ledgerTriedAt = time.Time{}
 		}
 		err = k.round(ctx, stream)
 	}
@@ -76,10 +79,11 @@ func (k *keeper) round(ctx context.Context, stream store.Stream) error {
 		return err
 	}
 	topics := k.match(stream.Stream, source, rows)
+	// A lesser problem keeps nothing from being copied.
+	var lesser error
 	// The lag matters most when the destination is down, so it comes first.
-	var unmeasured error
 	if blind, last := k.meter.blind(); blind {
-		unmeasured = k.measure(ctx, stream, source, rows, last)
+		lesser = k.measure(ctx, stream, source, rows, last)
 	} else {
 		k.meter.surveyed(func(s *survey) { s.partitions, s.measuredAt = nil, time.Time{} })
 	}
@@ -88,18 +92,19 @@ func (k *keeper) round(ctx context.Context, stream store.Stream) error {
 	}
 	if stream.Control.Mode == kafka.ModeStopped {
 		clear(k.notes)
-		return unmeasured
+		return lesser
 	}
 	destination, err := k.read(ctx, stream.Destination, stream.DestinationID, kafka.Scope{}, k.pace.Look)
 	if err != nil {
 		return err
 	}
+	lesser = cmp.Or(k.keepLedger(ctx, stream, destination), lesser)
 	if due := k.due(stream.Stream, topics, rows, source, destination); len(due) > 0 {
 		if err := k.examine(ctx, stream, due, destination); err != nil {
 			return err
 		}
 	}
-	return unmeasured
+	return lesser
 }
 
 // read shares what another stream or a preview has read within maxAge.
@@ -151,7 +156,7 @@ func (k *keeper) match(stream kafka.Stream, source *kafka.State, rows map[string
 	}
 	maps.DeleteFunc(k.notes, func(name string, _ []note) bool { return isOther(name) })
 	maps.DeleteFunc(k.examined, func(name string, _ time.Time) bool { return isOther(name) })
-	maps.DeleteFunc(k.failures, func(_ string, f failure) bool { return isOther(f.topic) && !f.inDoubt })
+	maps.DeleteFunc(k.failures, func(_ string, f failure) bool { return f.topic != "" && isOther(f.topic) && !f.inDoubt })
 	k.meter.surveyed(func(s *survey) {
 		for _, name := range topics {
 			if s.sizes[name] != sizes[name] {

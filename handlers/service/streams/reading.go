@@ -50,6 +50,7 @@ func (s *Service) Get(ctx context.Context, actor service.Actor, name string) (ka
 	}
 	r := s.meterOf(stream).read(stream)
 	r.May = kafka.StreamRights{Control: mayControl(actor, stream.Stream) == nil, Reset: s.changes.MayMakeStream(actor, stream.Stream) == nil}
+	r.Carried = s.carried(stream)
 	known, knownErr := actor.KnownSpecs(ctx, s.db.Reader)
 	owner, ownerErr := s.db.StreamOwner(ctx, stream)
 	if known.Has(owner) {

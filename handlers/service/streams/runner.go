@@ -20,10 +20,11 @@ const drainPatience = 10 * time.Second
 // runner has one stream's worker, its keeper and its meter.
 type runner struct {
 	*Service
-	id     int64
-	name   string
-	cancel context.CancelFunc
-	meter  meter
+	id      int64
+	name    string
+	cancel  context.CancelFunc
+	meter   meter
+	carrier carrier
 
 	toKeep, toSteer signal
 
@@ -61,6 +62,7 @@ func (r *runner) run(ctx context.Context) {
 	var loops sync.WaitGroup
 	k := newKeeper(r)
 	loops.Go(func() { repeat(ctx, r.pace.Look, r.toKeep, func(woken bool) { k.keep(ctx, woken) }) })
+	loops.Go(func() { repeat(ctx, r.pace.Look, nil, func(bool) { r.logFailure(ctx, r.keepCarrying(ctx)) }) })
 	loops.Go(func() {
 		repeat(ctx, r.pace.Sample, nil, func(bool) {
 			if r.meter.sample(time.Now()) {

@@ -49,11 +49,14 @@ type Service struct {
 	mu sync.Mutex
 	// runners are by stream id. That of a deleted stream stays until it has ended.
 	runners map[int64]*runner
+	// ledgers are by the id of their cluster.
+	ledgers map[string]*ledgerCopy
 }
 
 // New makes the service. Nothing is copied until Run is called.
 func New(db *store.Store, clusters *clusters.Service, changes *changes.Service, engine *mirror.Engine, log *slog.Logger, pace Pace) *Service {
 	s := &Service{db: db, clusters: clusters, changes: changes, engine: engine, log: log, pace: pace, applied: newSignal(), runners: map[int64]*runner{}}
+	s.ledgers = map[string]*ledgerCopy{}
 	s.closing, s.giveUp = context.WithCancel(context.Background())
 	changes.OnApplied(s.applied.raise)
 	return s

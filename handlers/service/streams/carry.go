@@ -1,0 +1,251 @@
+package streams
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"kastellan/handlers/service"
+	"kastellan/kafka"
+	"kastellan/kafka/cluster"
+	"kastellan/kafka/ledger"
+	"kastellan/store"
+)
+
+// carrier has the last round of carrying a stream's groups over.
+type carrier struct {
+	// round keeps an earlier round from committing after a later one.
+	round sync.Mutex
+	mu    sync.Mutex
+	last  []kafka.CarriedGroup
+}
+
+// carried is the last round, for the groups that the stream has now.
+func (s *Service) carried(stream store.Stream) []kafka.CarriedGroup {
+	r := s.runner(stream.ID)
+	if r == nil {
+		return nil
+	}
+	r.carrier.mu.Lock()
+	defer r.carrier.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(r.carrier.last), func(g kafka.CarriedGroup) bool { return !slices.Contains(stream.Groups, g.Name) })
+}
+
+// keepCarrying is one turn of the runner's loop. A stopped stream leaves the destination alone.
+func (r *runner) keepCarrying(ctx context.Context) error {
+	stream, err := r.current(ctx, r.db.Reader)
+	if err == nil && len(stream.Groups) > 0 && stream.Control.Mode != kafka.ModeStopped {
+		r.carryGroups(ctx, stream)
+	}
+	return unlessGone(err)
+}
+
+// carryGroups does one round now, whatever the stream's mode. A group that couldn't be read keeps its last figures, with a Problem.
+func (r *runner) carryGroups(ctx context.Context, stream store.Stream) []kafka.CarriedGroup {
+	if len(stream.Groups) == 0 {
+		return nil
+	}
+	r.carrier.round.Lock()
+	defer r.carrier.round.Unlock()
+	c := carrying{runner: r, stream: stream, groups: make([]carriedGroup, len(stream.Groups))}
+	failed := c.run(ctx)
+	before := r.carried(stream)
+	groups := make([]kafka.CarriedGroup, len(stream.Groups))
+	for i, name := range stream.Groups {
+		g, was := c.groups[i], kafka.CarriedGroup{Name: name}
+		if j := slices.IndexFunc(before, func(g kafka.CarriedGroup) bool { return g.Name == name }); j >= 0 {
+			was = before[j]
+		}
+		if groups[i] = g.CarriedGroup; g.CheckedAt.IsZero() {
+			groups[i] = was
+		}
+		groups[i].Problem = ""
+		if err := cmp.Or(g.err, failed); err != nil {
+			if groups[i].Problem = err.Error(); was.Problem == "" && g.err != nil && ctx.Err() == nil {
+				r.meter.fail("", fmt.Sprintf("group %s can't be carried over: %v", kafka.Visible(name), err))
+			}
+		}
+	}
+	r.carrier.mu.Lock()
+	defer r.carrier.mu.Unlock()
+	r.carrier.last = groups
+	return slices.Clone(groups)
+}
+
+// carrying is one round.
+type carrying struct {
+	*runner
+	stream              store.Stream
+	source, destination *kafka.State
+	groups              []carriedGroup
+	// ranges has the source's topics in which any group has an offset.
+	ranges map[string][]kafka.OffsetRange
+}
+
+type carriedGroup struct {
+	kafka.CarriedGroup
+	err error
+}
+
+func (c *carrying) run(ctx context.Context) (err error) {
+	if c.source, err = c.clusters.Sources().ReadWithin(ctx, c.stream.Source, kafka.Scope{}, c.pace.Look); err != nil {
+		return err
+	}
+	if c.destination, err = c.clusters.ReadWithin(ctx, c.stream.Destination, kafka.Scope{}, c.pace.Look); err != nil {
+		return err
+	}
+	err = c.clusters.Sources().UseProven(ctx, c.stream.Source, c.stream.SourceID, func(client *cluster.Client) error { return c.readSource(ctx, client) })
+	if err != nil {
+		return err
+	}
+	return c.clusters.UseToWrite(ctx, c.stream.Destination, c.stream.DestinationID, func(client *cluster.Client) error {
+		if err := c.translate(ctx, client); err != nil {
+			return fmt.Errorf("on %s, %w", c.stream.Destination, err)
+		}
+		c.each(func(g *carriedGroup) error { return c.commit(ctx, client, g) })
+		return nil
+	})
+}
+
+// each works on the groups that haven't failed, a few at a time.
+func (c *carrying) each(work func(*carriedGroup) error) {
+	var calls errgroup.Group
+	calls.SetLimit(8)
+	for i := range c.groups {
+		if g := &c.groups[i]; g.err == nil {
+			calls.Go(func() error {
+				g.Name = c.stream.Groups[i]
+				g.err = work(g)
+				return nil
+			})
+		}
+	}
+	_ = calls.Wait() // Each group has its own error.
+}
+
+func readGroup(ctx context.Context, client *cluster.Client, name, clusterName string, state *kafka.State) (kafka.Group, error) {
+	group, err := client.Group(ctx, name)
+	switch {
+	case err != nil:
+		return group, fmt.Errorf("on %s, %w", clusterName, err)
+	case group.Denied:
+		return group, fmt.Errorf("the login %s may not describe group %s on %s", state.Principal, kafka.Visible(name), clusterName)
+	}
+	return group, nil
+}
+
+func (c *carrying) readSource(ctx context.Context, client *cluster.Client) (err error) {
+	matches := c.stream.Matcher()
+	c.each(func(g *carriedGroup) error {
+		group, err := readGroup(ctx, client, g.Name, c.stream.Source, c.source)
+		g.SourceMembers = len(group.Members)
+		for _, at := range slices.SortedFunc(maps.Keys(group.Offsets), kafka.TopicPartition.Compare) {
+			if matches(at.Topic) {
+				g.Offsets = append(g.Offsets, kafka.CarriedOffset{
+					TopicPartition: at, Copy: c.stream.CopyOf(at.Topic), Source: group.Offsets[at], Fit: kafka.FitBehind,
+					SourceEnd: kafka.NoOffset, Translated: kafka.NoOffset, Destination: kafka.NoOffset,
+				})
+			}
+		}
+		return err
+	})
+	if c.ranges, err = client.Offsets(ctx, c.topics(c.source, func(o kafka.CarriedOffset) string { return o.Topic })); err != nil {
+		return fmt.Errorf("on %s, %w", c.stream.Source, err)
+	}
+	return nil
+}
+
+// topics are those of one side in which the groups have offsets.
+func (c *carrying) topics(side *kafka.State, nameOf func(kafka.CarriedOffset) string) []kafka.Topic {
+	topics := map[string]kafka.Topic{}
+	for _, g := range c.groups {
+		for _, o := range g.Offsets {
+			if topic, exists := side.Topics[nameOf(o)]; exists {
+				topics[topic.Name] = topic
+			}
+		}
+	}
+	return slices.Collect(maps.Values(topics))
+}
+
+func (c *carrying) translate(ctx context.Context, client *cluster.Client) error {
+	if _, exists := c.destination.Topics[kafka.LedgerTopic]; !exists {
+		return errors.New("there is no topic " + kafka.LedgerTopic + " that the console may read")
+	}
+	return c.withLedger(ctx, client, c.stream.DestinationID, func(index *ledger.Index, load ledger.Loader) error {
+		held, err := client.Offsets(ctx, c.topics(c.destination, func(o kafka.CarriedOffset) string { return o.Copy }))
+		for _, g := range c.groups {
+			for i := 0; i < len(g.Offsets) && err == nil; i++ {
+				o := &g.Offsets[i]
+				// The listings may be a moment older than a new partition.
+				if int(o.Partition) >= len(c.ranges[o.Topic]) {
+					continue
+				}
+				had := c.ranges[o.Topic][o.Partition]
+				if o.SourceEnd = had.End; int(o.Partition) >= len(held[o.Copy]) {
+					continue
+				}
+				book := ledger.Book{
+					SourceCluster: c.stream.SourceID, Topic: o.Topic, TopicID: c.source.Topics[o.Topic].ID,
+					Copy: o.Copy, CopyID: c.destination.Topics[o.Copy].ID, Partition: o.Partition,
+				}
+				var place ledger.Place
+				place, err = index.Translate(book, o.Source, held[o.Copy][o.Partition], load)
+				o.Translated, o.Fit, o.Uncopied = place.Offset, place.Fit, max(0, place.Missing-max(0, had.Oldest-o.Source))
+			}
+		}
+		return err
+	})
+}
+
+// commit moves a group forward on the destination, and never back.
+func (c *carrying) commit(ctx context.Context, client *cluster.Client, g *carriedGroup) error {
+	group, err := readGroup(ctx, client, g.Name, c.stream.Destination, c.destination)
+	if err != nil {
+		return err
+	}
+	g.CheckedAt, g.DestinationMembers = time.Now(), len(group.Members)
+	moves, first := map[kafka.TopicPartition]int64{}, true
+	for i := range g.Offsets {
+		o := &g.Offsets[i]
+		at := kafka.TopicPartition{Topic: o.Copy, Partition: o.Partition}
+		if committed, has := group.Offsets[at]; has {
+			o.Destination, first = committed, false
+		}
+		if o.Translated > o.Destination {
+			moves[at] = o.Translated
+		}
+	}
+	if len(moves) == 0 || g.DestinationMembers > 0 {
+		return nil
+	}
+	switch err := client.Commit(ctx, g.Name, moves, c.destination.Topics); {
+	case errors.Is(err, cluster.ErrGroupInUse):
+		g.DestinationMembers = 1
+		return nil
+	case err != nil:
+		return fmt.Errorf("its offsets can't be written on %s: %w", c.stream.Destination, err)
+	}
+	for i := range g.Offsets {
+		g.Offsets[i].Destination = max(g.Offsets[i].Destination, g.Offsets[i].Translated)
+	}
+	if first {
+		c.logFailure(ctx, c.auditFirst(context.WithoutCancel(ctx), g.Name))
+	}
+	return nil
+}
+
+// auditFirst records that a group has got offsets. An entry for each later move would drown the log.
+func (c *carrying) auditFirst(ctx context.Context, group string) error {
+	entry := service.Console().Entry("group.carry", group)
+	entry.Cluster, entry.Prefix, entry.ChangeID = c.stream.Destination, auditPrefix(c.stream.Stream), c.stream.ChangeID
+	entry.Detail = fmt.Sprintf("began to carry the offsets of group %s over from %s, for stream %s", kafka.Visible(group), c.stream.Source, c.stream.Name)
+	return c.db.Write(ctx, func(tx *store.Tx) error { return tx.Audit(ctx, entry) })
+}

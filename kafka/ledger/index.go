@@ -1,0 +1,176 @@
+package ledger
+
+import (
+	"maps"
+	"slices"
+
+	"kastellan/kafka"
+)
+
+// mostHeld bounds the runs in memory. The others are read again when they are needed.
+const mostHeld = 8 << 20
+
+// Index knows the pages of a ledger. The zero value is empty. It is for one goroutine at a time.
+type Index struct {
+	books map[Book][]*entry
+	// byKey has the pages by the keys of their records, since each is written many times.
+	byKey map[string]*entry
+	held  int
+}
+
+// entry is a page without its book, and without its runs unless they are held.
+type entry struct {
+	from, to, start, end int64
+	// at is the offset of its record.
+	at      int64
+	runs    []byte
+	shelved bool
+}
+
+// Add takes a record of the ledger's topic.
+func (x *Index) Add(at int64, key string, p Page) {
+	if x.books == nil {
+		x.books, x.byKey = map[Book][]*entry{}, map[string]*entry{}
+	}
+	e := x.byKey[key]
+	if e == nil {
+		e = &entry{}
+		x.byKey[key], x.books[p.Book] = e, append(x.books[p.Book], e)
+	}
+	// The last record holds even if it is a late try of a shorter page, since it is the one that compaction keeps.
+	e.from, e.to, e.start, e.end, e.at = p.From, p.To, p.Start, p.End, at
+	x.hold(e, p.runs)
+}
+
+func (x *Index) hold(e *entry, runs []byte) {
+	if x.held += len(runs) - len(e.runs); x.held > mostHeld {
+		for _, other := range x.byKey {
+			// One run takes no more room than it takes to say where it is.
+			if len(other.runs) > 16 {
+				other.runs, other.shelved = nil, true
+			}
+		}
+		x.held = len(runs)
+	}
+	e.runs, e.shelved = runs, false
+}
+
+// Forget drops the pages that retention has removed.
+func (x *Index) Forget(before int64) {
+	gone := func(e *entry) bool { return e.at < before }
+	maps.DeleteFunc(x.byKey, func(_ string, e *entry) bool { return gone(e) })
+	for book, entries := range x.books {
+		if x.books[book] = slices.DeleteFunc(entries, gone); len(x.books[book]) == 0 {
+			delete(x.books, book)
+		}
+	}
+}
+
+// Place is where a consumer goes on in a copy.
+type Place struct {
+	// Offset is NoOffset if nothing is known of the partition yet.
+	Offset int64
+	Fit    kafka.Fit
+	// Missing counts the offsets from the consumer's on that the copy lacks: the stream began after them, or retention has removed them.
+	Missing int64
+}
+
+// Loader reads the page at an offset of the ledger's topic.
+type Loader func(at int64) (Page, error)
+
+// Translate finds the last place in a copy from which a consumer gets all that was copied from a source offset on.
+// held is what the copy has now, as read after the ledger was.
+func (x *Index) Translate(book Book, offset int64, held kafka.OffsetRange, load Loader) (Place, error) {
+	entries := x.books[book]
+	if len(entries) == 0 {
+		return Place{Offset: kafka.NoOffset, Fit: kafka.FitBehind}, nil
+	}
+	// known is the last offset at or before the consumer's that a page covers.
+	first, known, last := entries[0], int64(kafka.NoOffset), int64(0)
+	for _, e := range entries {
+		if e.from <= offset {
+			known = max(known, min(offset, e.to))
+		}
+		if e.from < first.from || e.from == first.from && e.start < first.start {
+			first = e
+		}
+		last = max(last, e.to)
+	}
+	place := Place{Offset: held.Oldest, Fit: kafka.FitEarlier}
+	if known == kafka.NoOffset {
+		if first.start <= held.Oldest {
+			place.Fit, place.Missing = kafka.FitExact, first.from-offset+held.Oldest-first.start
+		}
+		return place, nil
+	}
+	translated, replaying, err := x.place(entries, known, load)
+	switch {
+	case translated > held.End:
+		// The copy has lost records that it had acknowledged, or another's transaction hides them.
+		return Place{Offset: held.End, Fit: kafka.FitEarlier}, err
+	case offset > last, replaying:
+		place.Fit = kafka.FitBehind
+	case known == offset:
+		place.Fit = kafka.FitExact
+	}
+	// Kafka takes an offset before the oldest record for none, and a consumer may then jump to the end.
+	place.Offset = max(translated, held.Oldest)
+	if known == offset {
+		place.Missing = place.Offset - translated
+	}
+	return place, err
+}
+
+// place translates an offset that some page covers. After a crash two do, and the later copy counts. But until
+// the replay has caught up, some records are only in the earlier one, and the consumer must not pass those.
+func (x *Index) place(entries []*entry, offset int64, load Loader) (place int64, replaying bool, err error) {
+	var latest *entry
+	for _, e := range entries {
+		if e.from <= offset && offset <= e.to && (latest == nil || latest.before(e)) {
+			latest = e
+		}
+	}
+	if place, err = x.translate(latest, offset, load); err != nil {
+		return 0, false, err
+	}
+	reach := latest.to
+	for _, e := range entries {
+		if latest.before(e) {
+			reach = max(reach, e.to)
+		}
+	}
+	for _, e := range entries {
+		if e.to > reach {
+			earlier, err := x.translate(e, reach, load)
+			if err != nil {
+				return 0, false, err
+			}
+			if earlier < min(place, e.end) {
+				place, replaying = earlier, true
+			}
+		}
+	}
+	return place, replaying, nil
+}
+
+// before is the order in the copy.
+func (e *entry) before(other *entry) bool {
+	return e.end < other.end || e.end == other.end && e.start < other.start
+}
+
+func (x *Index) translate(e *entry, offset int64, load Loader) (int64, error) {
+	if offset >= e.to {
+		return e.end, nil
+	}
+	if e.shelved {
+		p, err := load(e.at)
+		if err != nil {
+			return 0, err
+		}
+		if p.From != e.from || p.Start != e.start {
+			return 0, ErrNotAPage
+		}
+		x.hold(e, p.runs)
+	}
+	return (&Page{From: e.from, Start: e.start, End: e.end, runs: e.runs}).translate(offset), nil
+}
