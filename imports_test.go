@@ -15,7 +15,7 @@ var layers = [][]string{
 	{"web"},
 	{"web/demo"},
 	{"handlers/ui", "handlers/api", "handlers/cli", "handlers/koc"},
-	{"handlers", "handlers/metrics"},
+	{"handlers", "handlers/metrics", "handlers/importer"},
 	{"handlers/service/streams"},
 	{"handlers/service/changes"},
 	{"handlers/service/accounts", "handlers/service/audit", "handlers/service/specs", "handlers/service/clusters"},
@@ -45,7 +45,7 @@ var confined = map[string][]string{
 }
 
 var (
-	pure     = []string{"kafka", "kafka/usertext", "kafka/spec", "kafka/grants", "kafka/batch", "kafka/ledger", "kafka/plan", "kafka/datastream", "views"}
+	pure     = []string{"kafka", "kafka/usertext", "kafka/spec", "kafka/grants", "kafka/batch", "kafka/ledger", "kafka/plan", "kafka/datastream", "handlers/importer", "views"}
 	ioImport = []string{"os", "os/exec", "net", "net/http", "log", "log/slog"}
 )
 
