@@ -51,7 +51,7 @@ bench: bench-mirror
 	go test -run '^$$' -bench Report ./handlers/metrics
 
 # The mirror against MirrorMaker 2. Three rounds of every case take about 45 minutes.
-CASES ?= Throughput|Delay|Memory
+CASES ?= Throughput|Delay|Memory|Translation
 ROUNDS ?= 3
 bench-mirror:
 	go test ./kafka/mirror -run '^$$' -bench '$(CASES)' -benchtime $(ROUNDS)x -timeout 0 $(BENCHFLAGS)

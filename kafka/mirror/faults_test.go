@@ -235,3 +235,18 @@ func TestAPartitionRecoversWhileOthersStillFail(t *testing.T) {
 	}
 	w.check()
 }
+
+func TestRecordsAreCopiedWhileTheLedgerCannotBeWritten(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, kafka.ByIdentity, 2)
+	w.job.Stream.Groups = []string{"billing"}
+	w.write(5, 10)
+	worker := w.start()
+	w.awaitCopied(worker)
+	w.await(worker, "the problem", func(r kafka.StreamReport) bool { return strings.Contains(r.Problem, "has no topic "+kafka.LedgerTopic) })
+	w.destination.create(kafka.LedgerTopic, 1)
+	w.await(worker, "its end", func(r kafka.StreamReport) bool { return r.Problem == "" })
+	if pages := w.destination.PartitionInfos(kafka.LedgerTopic)[0].HighWatermark; pages != 2 {
+		t.Errorf("%d pages were written", pages)
+	}
+}

@@ -62,6 +62,8 @@ type errand struct {
 	topic        string
 	partitions   int
 	partitioning kafka.Partitioning
+	// group is to be carried over, or empty.
+	group string
 	// codec and linger are for MirrorMaker 2's producer.
 	codec  string
 	linger time.Duration
@@ -94,7 +96,7 @@ func (bench *bench) startMirrorMaker(b *testing.B, e errand) *kafkatest.Process 
 func (bench *bench) startKastellan(b *testing.B, e errand) *kafkatest.Process {
 	name := kafkatest.Prefix() + "stream"
 	if bench.binary != "" {
-		return bench.serve(b, fmt.Sprintf("streams: [{name: %s, source: source, topics: [%s], partitioning: %s}]", name, e.topic, e.partitioning))
+		return bench.serve(b, fmt.Sprintf("streams: [{name: %s, source: source, topics: [%s], partitioning: %s, groups: [%s]}]", name, e.topic, e.partitioning, e.group))
 	}
 	a := assignment{
 		Stream: kafka.Stream{Name: name, SourceID: bench.source.ID, DestinationID: bench.destination.ID, Partitioning: e.partitioning, GroupID: name},

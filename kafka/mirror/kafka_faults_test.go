@@ -38,6 +38,18 @@ func TestACleanStopMakesNoDuplicates(t *testing.T) {
 	})
 }
 
+// awaitUncheckpointed waits for a moment at which a kill would leave records to be copied again.
+func (r *rig) awaitUncheckpointed() {
+	kafkatest.Await(r.t, func() error {
+		for _, topic := range r.topics() {
+			if sum(r.destination.Ends(r.t, copyOf(topic))) <= sum(r.checkpoints(topic)) {
+				return fmt.Errorf("nothing of %s is copied past its checkpoints", topic)
+			}
+		}
+		return nil
+	})
+}
+
 func TestAKillReplaysOnlyFromTheCheckpoint(t *testing.T) {
 	bothWays(t, func(t *testing.T, r *rig) {
 		r.Options.SessionTimeout, r.Options.CommitEvery = shortSession, 2*time.Second
@@ -45,14 +57,7 @@ func TestAKillReplaysOnlyFromTheCheckpoint(t *testing.T) {
 		r.inFlight()
 		process := r.spawn(t)
 		r.flow()
-		kafkatest.Await(t, func() error {
-			for _, topic := range r.topics() {
-				if sum(r.destination.Ends(t, copyOf(topic))) <= sum(r.checkpoints(topic)) {
-					return fmt.Errorf("nothing of %s is copied past its checkpoints", topic)
-				}
-			}
-			return nil
-		})
+		r.awaitUncheckpointed()
 		process.Kill()
 		checkpoints := map[string][]int64{}
 		for _, topic := range r.topics() {
