@@ -14,7 +14,7 @@ var layers = [][]string{
 	{"."},
 	{"web"},
 	{"web/demo"},
-	{"handlers/ui", "handlers/api", "handlers/cli", "handlers/koc"},
+	{"handlers/ui", "handlers/api", "handlers/cli", "handlers/worker", "handlers/koc"},
 	{"handlers", "handlers/metrics", "handlers/importer"},
 	{"handlers/service/streams"},
 	{"handlers/service/changes"},
@@ -37,9 +37,9 @@ var confined = map[string][]string{
 	"github.com/confluentinc/": {"kafka/conn", "kafka/cluster"},
 	"github.com/twmb/":         {"kafka/conn", "kafka/cluster", "kafka/mirror", "kafka/embedded", "kafka/kafkatest"},
 	"database/sql":             {"store"},
-	"github.com/labstack/":     {"web", "handlers/ui", "handlers/api"},
+	"github.com/labstack/":     {"web", "handlers/worker", "handlers/ui", "handlers/api"},
 	"kastellan/views":          {"web", "handlers/ui"},
-	"kastellan/kafka/cluster":  {"kafka/apply", "kafka/kafkatest", "handlers/service/clusters", "handlers/service/changes", "handlers/service/streams", "handlers/koc"},
+	"kastellan/kafka/cluster":  {"kafka/apply", "kafka/kafkatest", "handlers/service/clusters", "handlers/service/changes", "handlers/service/streams", "handlers/worker", "handlers/koc"},
 	// Only tests import it, and they aren't listed.
 	"kastellan/kafka/kafkatest": {},
 }

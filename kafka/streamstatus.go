@@ -74,6 +74,8 @@ type PartitionStatus struct {
 	// Held is set if the partition itself is paused, whatever the stream as a whole does.
 	Held                             bool
 	RecordsPerSecond, BytesPerSecond float64
+	// Worker names the one that has it, if any.
+	Worker string
 }
 
 // StreamRights say what one person may do with a stream.
@@ -95,6 +97,8 @@ type StreamStatus struct {
 	Total Traffic
 	// Partitions are sorted.
 	Partitions []PartitionStatus
+	// Workers has the console's own engine first, and leaves out those that are gone.
+	Workers []WorkerShare
 	// Carried has one for each of the stream's Groups, once they have been looked at.
 	Carried []CarriedGroup
 	// Findings are about the source topic in their Subject. An error keeps it, or some of its partitions, from being copied.

@@ -40,6 +40,7 @@ const (
 	ScopeSaved      Deed = "scope"
 	Moved           Deed = "moved"
 	PartitionsReset Deed = "reset"
+	WorkerForgotten Deed = "forgotten"
 )
 
 // The address holds only the key, so that a link can't make the console say something.
@@ -56,6 +57,7 @@ var deedWords = map[Deed]string{ //nolint:gosec // These only speak of passwords
 	SpecRenamed:     "The spec is renamed. Scripts must use the new name from now.",
 	ScopeSaved:      "The scope is saved.",
 	Moved:           "Moved. Both specs have a new revision, and nothing was written to any cluster.",
+	WorkerForgotten: "The worker is forgotten. If it reports again, it is listed again.",
 	PartitionsReset: "The partitions are reset, and go on as you chose.",
 }
 

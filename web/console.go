@@ -61,8 +61,11 @@ func Open(ctx context.Context, configuration config.Config, log *slog.Logger) (*
 	c.Changes = changes.New(db, c.Specs, c.Clusters, log, apply.DefaultPatience)
 	engine := mirror.NewEngine(mirror.Options{})
 	c.reporter = metrics.New(engine, metrics.Console, configuration.Metrics, log)
+	if configuration.NoLocalWorker {
+		engine = nil
+	}
 	c.Streams = streams.New(db, c.Clusters, c.Changes, engine, log, streams.DefaultPace)
-	if err := c.Changes.Recover(ctx); err != nil {
+	if err := errors.Join(c.Streams.Recover(ctx), c.Changes.Recover(ctx)); err != nil {
 		return nil, errors.Join(err, c.Close(ctx))
 	}
 	return c, nil
@@ -95,6 +98,10 @@ func (c *Console) Serve(ctx context.Context, listener net.Listener) error {
 
 // answer serves HTTP until ctx ends.
 func (c *Console) answer(ctx context.Context, listener net.Listener, handler http.Handler) error {
+	return answer(ctx, listener, handler, c.Log)
+}
+
+func answer(ctx context.Context, listener net.Listener, handler http.Handler, log *slog.Logger) error {
 	ctx, cancel := context.WithCancel(ctx)
 	var shutdown sync.WaitGroup
 	defer shutdown.Wait()
@@ -104,7 +111,7 @@ func (c *Console) answer(ctx context.Context, listener net.Listener, handler htt
 		ReadHeaderTimeout: 10 * time.Second,
 		ReadTimeout:       5 * time.Minute,
 		IdleTimeout:       2 * time.Minute,
-		ErrorLog:          slog.NewLogLogger(c.Log.Handler(), slog.LevelWarn),
+		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelWarn),
 	}
 	shutdown.Go(func() {
 		<-ctx.Done()

@@ -12,6 +12,7 @@ import (
 
 	"kastellan/handlers/api"
 	"kastellan/handlers/ui"
+	"kastellan/handlers/worker"
 )
 
 // Routes is every route of the console.
@@ -30,6 +31,7 @@ func (c *Console) Routes() *echo.Echo {
 	}
 	pages := ui.New(c.Services, registerStatic(e))
 	pages.Register(e)
+	worker.Register(e, c.Services)
 	scripts := api.Register(e, c.Services)
 	e.HTTPErrorHandler = func(err error, c echo.Context) {
 		if strings.HasPrefix(c.Request().URL.Path, api.Prefix+"/") {

@@ -150,6 +150,11 @@ var writes = map[string]write{
 	"POST /api/v1/streams/:name/reset":   {grants.Editor, "stream.reset", onLostCheckpoint("/api/v1/streams/copy/reset", `{"partitions":[{"topic":"a","partition":0,"to":"oldest"}]}`)},
 	"POST /api/v1/changes/:id/apply":     {grants.Editor, "change.apply", onChange(true, "/api/v1/changes/%d/apply", "")},
 
+	"POST /workers/:id/forget":        {grants.Admin, "worker.forget", onSilentWorker("/workers/%s/forget")},
+	"POST /api/v1/workers/:id/forget": {grants.Admin, "worker.forget", onSilentWorker("/api/v1/workers/%s/forget")},
+	"POST /worker-tokens":             {grants.Admin, "worker-token.create", onSpec("/worker-tokens", "name=east")},
+	"POST /worker-tokens/:id/revoke":  {grants.Admin, "worker-token.revoke", onWorkerToken("/worker-tokens/1/revoke")},
+
 	"POST /streams/:name/pause":             {grants.Editor, "stream.pause", onLostCheckpoint("/streams/copy/pause", "")},
 	"POST /streams/:name/resume":            {grants.Editor, "stream.resume", onLostCheckpoint("/streams/copy/resume", "")},
 	"POST /streams/:name/stop":              {grants.Editor, "stream.stop", onLostCheckpoint("/streams/copy/stop", "")},
@@ -174,6 +179,9 @@ func TestEveryRouteThatWritesIsGuardedAndAudited(t *testing.T) {
 	found := 0
 	for _, route := range fakeSite(t).Routes().Routes() {
 		name := route.Method + " " + route.Path
+		if isForWorkers(route.Path) {
+			continue
+		}
 		if route.Method == http.MethodGet || route.Method == "echo_route_not_found" || name == "POST /login" || name == "POST /welcome" || slices.Contains(previews, name) {
 			continue
 		}

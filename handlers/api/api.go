@@ -37,6 +37,7 @@ func Register(e *echo.Echo, services handlers.Services) *API {
 	a.registerAudit()
 	a.registerExport()
 	a.registerStreams()
+	a.registerWorkers()
 	return a
 }
 

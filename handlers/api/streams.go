@@ -21,6 +21,8 @@ type StreamSummary struct {
 	LagSeconds       *float64          `json:"lag_seconds"`
 	RecordsPerSecond float64           `json:"records_per_second"`
 	BytesPerSecond   float64           `json:"bytes_per_second"`
+	// Pending names the workers that haven't acknowledged the latest order or definition.
+	Pending []string `json:"pending"`
 }
 
 // Stream is a stream with its partitions, and with what is wrong.
@@ -38,6 +40,7 @@ type StreamPartition struct {
 	kafka.TopicPartition
 	State      kafka.PartitionState `json:"state"`
 	Problem    string               `json:"problem,omitempty"`
+	Worker     string               `json:"worker,omitempty"`
 	Halt       *StreamHalt          `json:"halt,omitempty"`
 	Position   *int64               `json:"position"`
 	Checkpoint *int64               `json:"checkpoint"`
@@ -71,7 +74,7 @@ func orNull[T any](value T, known bool) *T {
 func streamSummaryOf(s kafka.StreamSummary) StreamSummary {
 	return StreamSummary{
 		Stream: s.Stream, State: s.State, Problem: s.Problem, Lag: orNull(s.Now.Lag, s.LagKnown), LagSeconds: orNull(s.Now.Delay.Seconds(), s.LagKnown),
-		RecordsPerSecond: s.Now.RecordsPerSecond, BytesPerSecond: s.Now.BytesPerSecond,
+		RecordsPerSecond: s.Now.RecordsPerSecond, BytesPerSecond: s.Now.BytesPerSecond, Pending: append([]string{}, s.Pending...),
 	}
 }
 
@@ -83,7 +86,7 @@ func streamOf(s kafka.StreamStatus) Stream {
 	offset := func(offset int64) *int64 { return orNull(offset, offset != kafka.NoOffset) }
 	for i, p := range s.Partitions {
 		stream.Partitions[i] = StreamPartition{
-			TopicPartition: p.TopicPartition, State: p.State, Problem: p.Problem, Position: offset(p.Position), Checkpoint: offset(p.Checkpoint), End: offset(p.End),
+			TopicPartition: p.TopicPartition, State: p.State, Problem: p.Problem, Worker: p.Worker, Position: offset(p.Position), Checkpoint: offset(p.Checkpoint), End: offset(p.End),
 			Lag: orNull(p.Lag(), p.LagKnown()), LagSeconds: orNull(p.Delay(s.Now.At).Seconds(), p.LagKnown()),
 		}
 		if p.Halt != nil {

@@ -110,17 +110,25 @@ func readPassword(in io.Reader) (string, error) {
 func Token() *cobra.Command {
 	create := &cobra.Command{
 		Use:   "create NAME --config FILE",
-		Short: "Print an API token that acts as a person",
+		Short: "Print an API token that acts as a person, or a token for workers",
 		Args:  cobra.ExactArgs(1),
 	}
 	configPath := ConfigFlag(create)
 	var token accounts.NewToken
 	create.Flags().StringVar(&token.Label, "label", "", "a `TEXT` that says what the token is for")
 	create.Flags().IntVar(&token.Days, "days", 0, "the `NUMBER` of days that it lasts (default: it never expires)")
+	forWorkers := create.Flags().Bool("worker", false, "make a token that only workers can use; NAME then names the token")
+	create.MarkFlagsMutuallyExclusive("worker", "label")
+	create.MarkFlagsMutuallyExclusive("worker", "days")
 	create.RunE = func(command *cobra.Command, args []string) error {
 		token.Person = args[0]
-		return withAccounts(command.Context(), *configPath, func(people *accounts.Service) error {
-			secret, err := people.CreateToken(command.Context(), service.Operator(), token)
+		return withAccounts(command.Context(), *configPath, func(people *accounts.Service) (err error) {
+			var secret string
+			if *forWorkers {
+				secret, err = people.CreateWorkerToken(command.Context(), service.Operator(), args[0])
+			} else {
+				secret, err = people.CreateToken(command.Context(), service.Operator(), token)
+			}
 			if err == nil {
 				_, err = fmt.Fprintln(command.OutOrStdout(), secret)
 			}

@@ -54,6 +54,7 @@ func (u *UI) Register(e *echo.Echo) {
 	u.registerClusters(r)
 	u.registerExport(r)
 	u.registerStreams(r)
+	u.registerWorkers(r)
 	u.registerAdmin(r)
 }
 

@@ -29,6 +29,8 @@ type Config struct {
 	Emergency bool
 	Metrics   Metrics
 	Brooklin  Brooklin
+	// NoLocalWorker has the console leave all copying to workers in other processes.
+	NoLocalWorker bool
 }
 
 // Metrics says what is reported, and to whom. With neither Listen nor Token, anyone who can reach the console can read /metrics.
@@ -82,7 +84,7 @@ func load(path string, whole bool) (Config, error) {
 	}
 	r := reader{path: path}
 	config := Config{Listen: DefaultListen, DataDir: r.resolve("data")}
-	pairs := r.mapping(r.root(file), "the configuration", "listen", "data_dir", "emergency_apply", "clusters", "metrics", "brooklin")
+	pairs := r.mapping(r.root(file), "the configuration", "listen", "data_dir", "emergency_apply", "clusters", "metrics", "brooklin", "local_worker")
 	// This is the default of each cluster, wherever it stands in the file.
 	if i := slices.IndexFunc(pairs, func(p pair) bool { return p.name == "emergency_apply" }); i >= 0 && whole {
 		config.Emergency = r.flag(pairs[i])
@@ -95,6 +97,8 @@ func load(path string, whole bool) (Config, error) {
 			if whole {
 				config.Brooklin = r.brooklin(pair)
 			}
+		case "local_worker":
+			config.NoLocalWorker = whole && !r.flag(pair)
 		case "listen":
 			if whole {
 				config.Listen = r.address(pair)

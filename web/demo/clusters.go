@@ -14,8 +14,10 @@ import (
 type Clusters struct {
 	// Configured are dev and stage. An admin adds prod in the browser, from its properties.
 	Configured []config.Cluster
-	prod       string
-	running    []*embedded.Cluster
+	// All has prod too, for the workers.
+	All     []config.Cluster
+	prod    string
+	running []*embedded.Cluster
 	// quiet ends the traffic on prod, and waits for that.
 	quiet func()
 }
@@ -33,6 +35,7 @@ func StartClusters(ctx context.Context) (*Clusters, error) {
 		c.Close()
 		return nil, err
 	}
+	c.All = c.Configured
 	prod := c.Configured[2].Settings
 	c.Configured, c.prod = c.Configured[:2], prod.Text()+"sasl.password="+string(prod.Password)
 	return c, nil

@@ -22,7 +22,8 @@ type Order struct {
 	Reason     string
 }
 
-// Pause holds a stream, or some of its partitions. It returns when what was in flight is drained and committed.
+// Pause holds a stream, or some of its partitions. It returns when what was in flight is drained and committed,
+// except by the workers that the stream then names as pending.
 func (s *Service) Pause(ctx context.Context, actor service.Actor, order Order) error {
 	return s.control(ctx, actor, "stream.pause", order, mayControl, func(_ *store.Tx, stream *store.Stream) (string, error) {
 		control := &stream.Control
@@ -117,7 +118,7 @@ func checkReset(reset kafka.Reset, halt *kafka.Halt) error {
 	return nil
 }
 
-// control stores and audits what edit makes of a stream's control, and passes it on to the worker. Edit gives what it did in words.
+// control stores and audits what edit makes of a stream's control, and passes it on to the workers. Edit gives what it did in words.
 func (s *Service) control(ctx context.Context, actor service.Actor, action string, order Order,
 	may func(service.Actor, kafka.Stream) error, edit func(*store.Tx, *store.Stream) (string, error),
 ) error {
@@ -146,7 +147,11 @@ func (s *Service) control(ctx context.Context, actor service.Actor, action strin
 		return err
 	}
 	defer r.toKeep.raise()
-	return r.steer(context.WithoutCancel(ctx))
+	if err := r.steer(context.WithoutCancel(ctx)); err != nil {
+		return err
+	}
+	r.awaitBriefly(ctx)
+	return nil
 }
 
 // auditPrefix covers the names on both sides, since an entry can name source topics.

@@ -159,6 +159,7 @@ func TestAResetIsSpentOnceItsHaltIsOver(t *testing.T) {
 		var m meter
 		m.stream.Control.Resets = []kafka.Reset{{TopicPartition: partition, To: kafka.FromEnd}}
 		m.report.Partitions = []kafka.PartitionReport{{TopicPartition: partition, State: c.state, Checkpoint: c.checkpoint}}
+		m.look()
 		if _, spent := m.news(); len(spent) != c.spent {
 			t.Errorf("%s at %d: spent %v", c.state, c.checkpoint, spent)
 		}

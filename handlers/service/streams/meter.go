@@ -2,7 +2,6 @@ package streams
 
 import (
 	"reflect"
-	"slices"
 	"sync"
 	"time"
 
@@ -28,6 +27,9 @@ type rate struct{ records, bytes float64 }
 
 // meter has all that is known of a running stream. Nothing waits for a cluster or the database while it is locked.
 type meter struct {
+	crew      *crew
+	hasEngine bool
+
 	mu sync.Mutex
 	// These are as steer left them.
 	stream  store.Stream
@@ -38,9 +40,13 @@ type meter struct {
 
 	// seen is the keeper's.
 	seen survey
-	// report is the worker's latest. After the worker has gone, its partitions stay and its counts are in earlier.
+	// report is the latest of the console's own worker. The counts of all others, and of its earlier ones, are in earlier.
 	report  kafka.StreamReport
 	earlier counts
+	// claims are the partitions of all workers, and uncoveredAt is since when some partition has had none.
+	claims      map[kafka.TopicPartition]claim
+	uncoveredAt time.Time
+	spreads     []spread
 
 	sampledAt time.Time
 	sampled   counts
@@ -61,8 +67,11 @@ func (m *meter) differs(stream store.Stream, wanted job) bool {
 func (m *meter) steered(stream store.Stream, started job, worker *mirror.Worker, routes []kafka.Route, problem error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if worker != m.worker || !sameCheckpoints(stream.Stream, m.stream.Stream) {
-		m.report, m.traffic = kafka.StreamReport{}, nil
+	if worker != m.worker {
+		m.traffic = nil
+	}
+	if !sameCheckpoints(stream.Stream, m.stream.Stream) {
+		m.claims, m.seen.partitions = nil, nil
 	}
 	m.stream, m.job, m.worker, m.routes, m.problem = stream, started, worker, routes, ""
 	if problem != nil {
@@ -76,14 +85,8 @@ func (m *meter) retire() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.look()
-	m.earlier, m.report, m.worker = m.earlier.plus(m.report), kafka.StreamReport{Partitions: m.report.Partitions}, nil
-	m.seen.measuredAt, m.seen.partitions = time.Time{}, nil
-}
-
-func (m *meter) look() {
-	if m.worker != nil {
-		m.report = m.worker.Report()
-	}
+	m.earlier, m.report, m.worker = m.earlier.plus(m.report), kafka.StreamReport{}, nil
+	m.look()
 }
 
 // tell records an incident that the worker has counted.
@@ -111,9 +114,10 @@ func (m *meter) sample(now time.Time) bool {
 	m.look()
 	total, length := m.earlier.plus(m.report), now.Sub(m.sampledAt)
 	if !m.sampledAt.IsZero() && length > 0 {
+		others := m.takeSpreads(now)
 		span := store.StreamSpan{
 			EndsAt: now, Length: length, Errors: total.errors - m.sampled.errors,
-			Traffic: kafka.Traffic{Records: total.Records - m.sampled.Records, Bytes: total.Bytes - m.sampled.Bytes},
+			Traffic: kafka.Traffic{Records: total.Records - m.sampled.Records + others.Records, Bytes: total.Bytes - m.sampled.Bytes + others.Bytes},
 		}
 		var known bool
 		// A chart must not fall to zero because the source can't be asked.
@@ -130,33 +134,31 @@ func (m *meter) sample(now time.Time) bool {
 }
 
 func (m *meter) measureRates(seconds float64) {
-	traffic := make(map[kafka.TopicPartition]kafka.Traffic, len(m.traffic))
-	m.rates = map[kafka.TopicPartition]rate{}
-	for _, p := range m.report.Partitions {
-		traffic[p.TopicPartition] = p.Traffic
-		if before := m.traffic[p.TopicPartition]; p.Records > before.Records {
-			m.rates[p.TopicPartition] = rate{float64(p.Records-before.Records) / seconds, float64(max(0, p.Bytes-before.Bytes)) / seconds}
+	m.rates, m.traffic = ratesOf(m.report.Partitions, m.traffic, seconds)
+	for partition, c := range m.claims {
+		if c.worker != localWorker {
+			m.rates[partition] = c.rate
 		}
 	}
-	m.traffic = traffic
+}
+
+// ratesOf also gives the traffic from which to measure the next.
+func ratesOf(partitions []kafka.PartitionReport, earlier map[kafka.TopicPartition]kafka.Traffic, seconds float64) (map[kafka.TopicPartition]rate, map[kafka.TopicPartition]kafka.Traffic) {
+	rates, traffic := map[kafka.TopicPartition]rate{}, make(map[kafka.TopicPartition]kafka.Traffic, len(partitions))
+	for _, p := range partitions {
+		traffic[p.TopicPartition] = p.Traffic
+		if before := earlier[p.TopicPartition]; p.Records > before.Records {
+			rates[p.TopicPartition] = rate{float64(p.Records-before.Records) / seconds, float64(max(0, p.Bytes-before.Bytes)) / seconds}
+		}
+	}
+	return rates, traffic
 }
 
 func lagOf(partitions []kafka.PartitionReport, now time.Time) (lag int64, delay time.Duration, known bool) {
 	for _, p := range partitions {
-		lag, delay, known = lag+p.Lag(), max(delay, p.Delay(now)), known || p.LagKnown()
+		lag, delay, known = addUp(lag, p.Lag()), max(delay, p.Delay(now)), known || p.LagKnown()
 	}
 	return lag, delay, known
-}
-
-// partitions are the worker's or, while none can tell, what the keeper read from the source.
-func (m *meter) partitions() []kafka.PartitionReport {
-	if _, _, known := lagOf(m.report.Partitions, time.Time{}); m.seen.measuredAt.IsZero() || m.worker != nil && known {
-		return m.report.Partitions
-	}
-	if m.worker != nil && len(m.report.Partitions) > 0 {
-		return withOffsets(m.report.Partitions, m.seen.partitions)
-	}
-	return m.seen.partitions
 }
 
 func byPartition(reports []kafka.PartitionReport) map[kafka.TopicPartition]kafka.PartitionReport {
@@ -167,47 +169,36 @@ func byPartition(reports []kafka.PartitionReport) map[kafka.TopicPartition]kafka
 	return indexed
 }
 
-func withOffsets(reports, measured []kafka.PartitionReport) []kafka.PartitionReport {
-	offsets := byPartition(measured)
-	reports = slices.Clone(reports)
-	for i := range reports {
-		if from, read := offsets[reports[i].TopicPartition]; read {
-			p := &reports[i]
-			p.Position, p.Checkpoint, p.End, p.CurrentAt = from.Position, from.Checkpoint, from.End, from.CurrentAt
-		}
-	}
-	return reports
-}
-
 // news are the topics with more checkpoints than their routes say, and the resets that are no longer needed.
 func (m *meter) news() (checkpointed map[string]int, spent []kafka.Reset) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	leading := map[string]int{}
-	for _, p := range m.report.Partitions {
-		if p.Checkpoint != kafka.NoOffset && int(p.Partition) == leading[p.Topic] {
-			leading[p.Topic]++
-		}
-	}
 	checkpointed = map[string]int{}
 	for _, route := range m.routes {
+		leading := m.leadingCheckpoints(route.Source)
 		// A topic that was deleted and created again can have fewer partitions, and the rest are new when they come.
-		if exist, listed := m.seen.sizes[route.Source]; listed && exist < route.Checkpointed && leading[route.Source] <= exist {
+		if exist, listed := m.seen.sizes[route.Source]; listed && exist < route.Checkpointed && leading <= exist {
 			checkpointed[route.Source] = exist
-		} else if leading[route.Source] > route.Checkpointed {
-			checkpointed[route.Source] = leading[route.Source]
+		} else if leading > route.Checkpointed {
+			checkpointed[route.Source] = leading
 		}
 	}
-	if len(m.stream.Control.Resets) == 0 {
-		return checkpointed, nil
-	}
-	reports := byPartition(m.report.Partitions)
 	for _, reset := range m.stream.Control.Resets {
-		p := reports[reset.TopicPartition]
+		c := m.claims[reset.TopicPartition]
 		// A halt shows also while its partition is paused, so either state means that it is over.
-		if over := p.State == kafka.PartitionCopying || p.State == kafka.PartitionPaused; over && p.Checkpoint != kafka.NoOffset || m.seen.gone[reset.Topic] {
+		over := c.State == kafka.PartitionCopying || c.State == kafka.PartitionPaused
+		if over && c.Checkpoint != kafka.NoOffset && !c.doubtful || m.seen.gone[reset.Topic] {
 			spent = append(spent, reset)
 		}
 	}
 	return checkpointed, spent
+}
+
+// leadingCheckpoints counts from partition 0 up to the first that isn't known to have one. It is called with mu held.
+func (m *meter) leadingCheckpoints(topic string) int {
+	for next := (kafka.TopicPartition{Topic: topic}); ; next.Partition++ {
+		if c, claimed := m.claims[next]; !claimed || c.doubtful || c.Checkpoint == kafka.NoOffset {
+			return int(next.Partition)
+		}
+	}
 }

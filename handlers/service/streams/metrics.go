@@ -34,6 +34,7 @@ func (s *Service) Collector() prometheus.Collector {
 		for _, r := range s.allRunners() {
 			collect(metrics, r.meter.read(r.meter.stored()))
 		}
+		s.collectWorkers(metrics)
 	})
 }
 
@@ -70,4 +71,5 @@ func collect(metrics chan<- prometheus.Metric, r reading) {
 	}
 	gauge(topicsSeries, float64(r.TopicCount))
 	gauge(refusedSeries, float64(r.Refused))
+	collectShares(gauge, r)
 }

@@ -17,7 +17,7 @@ import (
 // drainPatience is how long an order waits for what is in flight. A cluster that is down never acknowledges it.
 const drainPatience = 10 * time.Second
 
-// runner has one stream's worker, its keeper and its meter.
+// runner has the console's own worker for one stream, and the stream's keeper and meter.
 type runner struct {
 	*Service
 	id      int64
@@ -95,6 +95,9 @@ func (r *runner) notice(stream store.Stream, applied bool) {
 
 // steer brings the worker in line with the store.
 func (r *runner) steer(ctx context.Context) error {
+	// The other workers don't wait for this one's drain.
+	r.board.outdate()
+	defer r.board.outdate()
 	r.steering.Lock()
 	defer r.steering.Unlock()
 	if r.ended {
@@ -118,7 +121,7 @@ func (r *runner) steer(ctx context.Context) error {
 	}
 	orders := mirror.Orders{Routes: routesOf(stream.Stream, topics, r.meter.survey()), Control: stream.Control}
 	switch {
-	case stopped || problem != nil:
+	case stopped || problem != nil || r.engine == nil:
 	case r.worker == nil && len(orders.Routes) > 0:
 		r.worker, problem = r.engine.Start(mirror.Job{Stream: stream.Stream, Source: *wanted.source, Destination: *wanted.destination, OnIncident: r.meter.tell}, orders)
 	case r.worker != nil && !reflect.DeepEqual(orders, r.orders):
@@ -196,7 +199,7 @@ func (r *runner) record(ctx context.Context) error {
 	}
 	return r.db.Write(ctx, func(tx *store.Tx) error {
 		stream, err := r.current(ctx, tx.Reader)
-		if err != nil || !sameCheckpoints(stream.Stream, r.job.stream) {
+		if err != nil || !sameCheckpoints(stream.Stream, r.meter.stored().Stream) {
 			return unlessGone(err)
 		}
 		for topic, partitions := range checkpointed {

@@ -3,6 +3,7 @@ package streams
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"kastellan/kafka"
@@ -15,7 +16,7 @@ func (s *Service) meterOf(stream store.Stream) *meter {
 	if r := s.runner(stream.ID); r != nil {
 		return &r.meter
 	}
-	return &meter{}
+	return &meter{crew: s.crew}
 }
 
 // reading is a stream's status before it is fitted to a person.
@@ -43,18 +44,31 @@ func (m *meter) read(stream store.Stream) reading {
 	for _, partition := range stream.Control.Paused {
 		held[partition] = true
 	}
+	r.Workers = m.shares(stream, m.crew.hands(stream))
+	r.Pending = pendingOf(r.Workers)
+	unowned, awaited := m.whyUnowned(r.Workers), map[string]bool{}
+	for _, share := range r.Workers {
+		awaited[share.Worker.ID] = share.Pending && share.Worker != localWorker
+	}
 	r.Partitions = make([]kafka.PartitionStatus, len(partitions))
 	for i, p := range partitions {
+		c, claimed := m.claims[p.TopicPartition]
+		var owner kafka.WorkerIdentity
+		if claimed && c.leftAt.IsZero() {
+			owner = c.worker
+		}
 		switch {
+		case awaited[owner.ID]:
+			// It is as its worker says, until that has heard.
+		case owner.ID == "" && unowned != "" && (len(r.Pending) > 0 || r.Mode == kafka.ModeRunning && !held[p.TopicPartition]):
+			p.Problem = unowned
 		case r.Mode == kafka.ModeStopped:
 			p.State, p.Problem, p.Halt = kafka.PartitionStopped, "", nil
 		case p.Halt == nil && (r.Mode == kafka.ModePaused || held[p.TopicPartition]):
 			p.State, p.Problem = kafka.PartitionPaused, ""
-		case m.worker == nil:
-			p.State, p.Halt = kafka.PartitionWaiting, nil
 		}
 		rate := m.rates[p.TopicPartition]
-		r.Partitions[i] = kafka.PartitionStatus{PartitionReport: p, Held: held[p.TopicPartition], RecordsPerSecond: rate.records, BytesPerSecond: rate.bytes}
+		r.Partitions[i] = kafka.PartitionStatus{PartitionReport: p, Held: held[p.TopicPartition], RecordsPerSecond: rate.records, BytesPerSecond: rate.bytes, Worker: owner.Name}
 		r.Counts[p.State]++
 	}
 	refused := map[string]bool{}
@@ -64,13 +78,12 @@ func (m *meter) read(stream store.Stream) reading {
 		}
 	}
 	r.Refused, r.CutOver = len(refused), stream.Control.CutOver
-	r.Pending = m.pending(stream)
 	r.State, r.Problem = m.stateOf(&r)
 	return r
 }
 
 func (m *meter) stateOf(r *reading) (kafka.StreamState, string) {
-	switch problem := cmp.Or(m.problem, m.report.Problem, m.seen.problem); {
+	switch problem := cmp.Or(m.problem, m.report.Problem, m.workersProblem(r.Workers), m.seen.problem); {
 	case r.Mode == kafka.ModeStopped:
 		return kafka.StreamStopped, cmp.Or(m.problem, m.seen.problem)
 	case r.Mode == kafka.ModePaused:
@@ -87,10 +100,46 @@ func (m *meter) stateOf(r *reading) (kafka.StreamState, string) {
 		return kafka.StreamWaiting, r.firstProblem(kafka.PartitionWaiting)
 	case m.seen.changeID == r.ChangeID && len(m.seen.sizes) == 0:
 		return kafka.StreamWaiting, r.Source + " has no topic for it yet"
-	case m.worker == nil || r.Counts[kafka.PartitionCopying]+r.Counts[kafka.PartitionPaused] == 0:
+	case !slices.ContainsFunc(r.Workers, isRunning) || r.Counts[kafka.PartitionCopying]+r.Counts[kafka.PartitionPaused] == 0:
 		return kafka.StreamStarting, ""
 	}
 	return kafka.StreamRunning, ""
+}
+
+func isRunning(share kafka.WorkerShare) bool { return share.Running }
+
+// workersProblem leaves out a worker that the stream does without.
+func (m *meter) workersProblem(shares []kafka.WorkerShare) string {
+	nobody := !slices.ContainsFunc(shares, isRunning)
+	for _, share := range shares {
+		if share.Problem != "" && share.Worker != localWorker && (nobody && !m.hasEngine || share.Running && (share.Partitions > 0 || !m.uncoveredAt.IsZero())) {
+			return "on worker " + share.Worker.Name + ", " + share.Problem
+		}
+	}
+	if len(shares) == 0 && m.stream.ID != 0 {
+		return "it waits for a worker, since this console copies nothing itself"
+	}
+	return ""
+}
+
+// longestRebalance is above the time in which a group gives a dead worker's partitions to others.
+const longestRebalance = 30 * time.Second
+
+// whyUnowned is what to say of a partition that no worker reports, or empty while that is to be expected.
+func (m *meter) whyUnowned(shares []kafka.WorkerShare) string {
+	var silent []string
+	for _, share := range shares {
+		if share.State == kafka.WorkerSilent {
+			silent = append(silent, share.Worker.Name)
+		}
+	}
+	switch {
+	case len(silent) > 0:
+		return "no worker reports it, and a silent one may have it: " + usertext.JoinSome(silent, 3)
+	case slices.ContainsFunc(shares, isRunning) && !m.uncoveredAt.IsZero() && time.Since(m.uncoveredAt) > longestRebalance:
+		return "no worker reports it; the stream's group may have a member that this console doesn't know"
+	}
+	return ""
 }
 
 func (r *reading) firstProblem(state kafka.PartitionState) string {

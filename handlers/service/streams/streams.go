@@ -3,7 +3,9 @@
 package streams
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"log/slog"
 	"maps"
 	"slices"
@@ -24,10 +26,12 @@ type Pace struct {
 	Retry time.Duration
 	// Sample is for measuring, and Save for writing what all streams measured, in one transaction.
 	Sample, Save time.Duration
+	// Silent is how long a worker may go without a report. Zero is the default.
+	Silent time.Duration
 }
 
 // DefaultPace suits a production console.
-var DefaultPace = Pace{Look: 5 * time.Second, Review: 2 * time.Minute, Retry: 30 * time.Second, Sample: 2 * time.Second, Save: 10 * time.Second}
+var DefaultPace = Pace{Look: 5 * time.Second, Review: 2 * time.Minute, Retry: 30 * time.Second, Sample: 2 * time.Second, Save: 10 * time.Second, Silent: 5 * time.Second}
 
 // Service is safe for concurrent use. Each stream has its own goroutines, so none waits for another's clusters.
 type Service struct {
@@ -38,7 +42,13 @@ type Service struct {
 	log      *slog.Logger
 	pace     Pace
 
-	applied signal
+	crew      *crew
+	board     board
+	startedAt time.Time
+	// started is closed once every stream has had a runner, and ending when Run's context ends.
+	started, ending chan struct{}
+
+	applied, toCall signal
 	// closing ends when Close has waited long enough for the workers to drain.
 	closing context.Context //nolint:containedctx // It is the service's lifetime.
 	giveUp  context.CancelFunc
@@ -53,10 +63,12 @@ type Service struct {
 	ledgers map[string]*ledgerCopy
 }
 
-// New makes the service. Nothing is copied until Run is called.
+// New makes the service. Nothing is copied until Run is called, and with a nil engine only by other processes.
 func New(db *store.Store, clusters *clusters.Service, changes *changes.Service, engine *mirror.Engine, log *slog.Logger, pace Pace) *Service {
 	s := &Service{db: db, clusters: clusters, changes: changes, engine: engine, log: log, pace: pace, applied: newSignal(), runners: map[int64]*runner{}}
 	s.ledgers = map[string]*ledgerCopy{}
+	s.crew, s.toCall, s.startedAt = newCrew(cmp.Or(pace.Silent, DefaultPace.Silent)), newSignal(), time.Now()
+	s.started, s.ending = make(chan struct{}), make(chan struct{})
 	s.closing, s.giveUp = context.WithCancel(context.Background())
 	changes.OnApplied(s.applied.raise)
 	return s
@@ -64,7 +76,11 @@ func New(db *store.Store, clusters *clusters.Service, changes *changes.Service, 
 
 // Run keeps a runner for each stream until ctx ends. Then the workers begin to drain, and Close waits for them.
 func (s *Service) Run(ctx context.Context) {
-	s.running.Go(func() { repeat(ctx, s.pace.Save, nil, func(bool) { s.logFailure(ctx, s.save(ctx)) }) })
+	defer close(s.ending)
+	s.running.Go(func() {
+		repeat(ctx, s.pace.Save, nil, func(bool) { s.logFailure(ctx, errors.Join(s.save(ctx), s.saveCrew(ctx))) })
+	})
+	s.running.Go(func() { repeat(ctx, s.pace.Sample/2, s.toCall, func(bool) { s.logFailure(ctx, s.callRoll(ctx)) }) })
 	repeat(ctx, s.pace.Look, s.applied, func(applied bool) { s.logFailure(ctx, s.reconcile(ctx, applied)) })
 }
 
@@ -73,7 +89,8 @@ func (s *Service) Close(ctx context.Context) error {
 	defer context.AfterFunc(ctx, s.giveUp)()
 	s.running.Wait()
 	s.giveUp()
-	return s.save(context.WithoutCancel(ctx))
+	ctx = context.WithoutCancel(ctx)
+	return errors.Join(s.save(ctx), s.saveCrew(ctx))
 }
 
 func (s *Service) logFailure(ctx context.Context, err error) {
@@ -83,8 +100,9 @@ func (s *Service) logFailure(ctx context.Context, err error) {
 }
 
 func (s *Service) reconcile(ctx context.Context, applied bool) error {
+	s.board.outdate()
 	streams, err := s.db.Streams(ctx)
-	if err != nil {
+	if err := errors.Join(err, s.Recover(ctx)); err != nil {
 		return err
 	}
 	s.mu.Lock()
@@ -108,13 +126,18 @@ func (s *Service) reconcile(ctx context.Context, applied bool) error {
 		}
 	}
 	s.mu.Unlock()
+	select {
+	case <-s.started:
+	default:
+		close(s.started)
+	}
 	return s.auditOrphans(ctx)
 }
 
 // start is called with mu held.
 func (s *Service) start(ctx context.Context, stream store.Stream) {
 	r := &runner{Service: s, id: stream.ID, name: stream.Name, toKeep: newSignal(), toSteer: newSignal()}
-	r.meter.stream = stream
+	r.meter.stream, r.meter.crew, r.meter.hasEngine = stream, s.crew, s.engine != nil
 	own, cancel := context.WithCancel(ctx)
 	r.cancel, s.runners[stream.ID] = cancel, r
 	s.running.Go(func() {

@@ -53,12 +53,15 @@ func (m *meter) surveyed(change func(*survey)) {
 	change(&m.seen)
 }
 
-// blind reports whether no worker tells the lag, and gives what was last known of the partitions.
+// blind reports whether there is a partition whose lag no worker tells, and gives what was last known of the partitions.
 func (m *meter) blind() (bool, []kafka.PartitionReport) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	_, _, known := lagOf(m.report.Partitions, time.Time{})
-	return m.worker == nil || !known, m.partitions()
+	known := false
+	for _, c := range m.claims {
+		known = known || c.leftAt.IsZero() && c.LagKnown()
+	}
+	return !known || !m.coversAll(), m.partitions()
 }
 
 // straining are the topics with a partition that the destination refuses, which a config of the source may explain.
@@ -66,8 +69,8 @@ func (m *meter) straining() map[string]bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	topics := map[string]bool{}
-	for _, p := range m.report.Partitions {
-		if p.Halt != nil && (p.Halt.Cause == kafka.HaltTooLarge || p.Halt.Cause == kafka.HaltRefused) {
+	for _, p := range m.claims {
+		if p.Halt != nil && p.leftAt.IsZero() && (p.Halt.Cause == kafka.HaltTooLarge || p.Halt.Cause == kafka.HaltRefused) {
 			topics[p.Topic] = true
 		}
 	}

@@ -1,0 +1,121 @@
+package worker
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"regexp"
+	"strings"
+	"time"
+
+	"kastellan/handlers/service/accounts"
+	"kastellan/kafka"
+	"kastellan/kafka/usertext"
+)
+
+// TokenVariable holds a worker's token, which as a flag would show in the list of processes.
+const TokenVariable = "KASTELLAN_TOKEN" //nolint:gosec // It is the variable's name.
+
+// answerWithin is how long a console may take, beyond what it is asked to wait.
+const answerWithin = 5 * time.Second
+
+var tokenShape = regexp.MustCompile(`^` + accounts.WorkerTokenPrefix + `[A-Za-z0-9]+$`)
+
+// Console is a worker's way to its console.
+type Console struct {
+	address *url.URL
+	token   string
+	client  *http.Client
+}
+
+// NewConsole checks an address and a token. It contacts nobody, and no error has the token in it.
+func NewConsole(address, token string) (*Console, error) {
+	parsed, err := url.Parse(address)
+	switch {
+	case strings.Contains(address, "@"):
+		return nil, errors.New("--console takes no login; the worker's token comes from " + TokenVariable)
+	case err != nil || parsed.Scheme != "http" && parsed.Scheme != "https" || parsed.Hostname() == "" || parsed.RawQuery != "" || parsed.Fragment != "":
+		return nil, fmt.Errorf("--console is %s, but must be the console's address, such as https://kastellan.example.com", usertext.Quote(address))
+	}
+	const howTo = "; make one with `kastellan token create NAME --worker`, or on the Workers page"
+	// A secret from a file often ends in a line break.
+	switch token = strings.TrimSpace(token); {
+	case token == "":
+		return nil, errors.New(TokenVariable + " is not set, but must be a worker's token" + howTo)
+	case !tokenShape.MatchString(token):
+		return nil, errors.New(TokenVariable + " is not a worker's token, which starts with " + accounts.WorkerTokenPrefix + howTo)
+	}
+	stayHere := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	return &Console{address: parsed, token: token, client: &http.Client{CheckRedirect: stayHere}}, nil
+}
+
+// exposed reports whether the token and the orders cross a network unencrypted.
+func (c *Console) exposed() bool {
+	ip, _ := netip.ParseAddr(c.address.Hostname())
+	return c.address.Scheme == "http" && !strings.EqualFold(c.address.Hostname(), "localhost") && !ip.IsLoopback()
+}
+
+func (c *Console) report(ctx context.Context, report kafka.WorkerReport) (kafka.WorkerOrders, error) {
+	body, err := encodeReport(report)
+	if err != nil {
+		return kafka.WorkerOrders{}, err
+	}
+	return c.call(ctx, answerWithin, http.MethodPost, c.address.JoinPath(Prefix, version, "report"), body)
+}
+
+// wait gives the orders' digest when it is no longer this one, or after a while.
+func (c *Console) wait(ctx context.Context, digest string) (string, error) {
+	address := c.address.JoinPath(Prefix, version, "wait")
+	address.RawQuery = url.Values{"digest": {digest}}.Encode()
+	orders, err := c.call(ctx, longestWait+answerWithin, http.MethodGet, address, nil)
+	return orders.Digest, err
+}
+
+// call gives a *refusal only if the console itself has answered.
+func (c *Console) call(ctx context.Context, patience time.Duration, method string, address *url.URL, body []byte) (kafka.WorkerOrders, error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, method, address.String(), bytes.NewReader(body))
+	if err != nil {
+		return kafka.WorkerOrders{}, err
+	}
+	request.Header.Set("Authorization", "Bearer "+c.token)
+	request.Header.Set("Content-Type", "application/json")
+	response, err := c.client.Do(request)
+	if err != nil {
+		return kafka.WorkerOrders{}, err
+	}
+	defer response.Body.Close()
+	switch {
+	case response.StatusCode/100 == 3:
+		return kafka.WorkerOrders{}, fmt.Errorf("the answer is a redirect to %s, which isn't followed, since the token would go there; give the final address as --console",
+			usertext.Quote(response.Header.Get("Location")))
+	case response.Header.Get(consoleHeader) == "":
+		return kafka.WorkerOrders{}, fmt.Errorf("the answer (status %d) is not from a console that has workers; a proxy may have given it", response.StatusCode)
+	}
+	answer, err := io.ReadAll(io.LimitReader(response.Body, mostOrdersBytes))
+	if err != nil {
+		return kafka.WorkerOrders{}, err
+	}
+	return decodeAnswer(response.StatusCode, answer)
+}
+
+// decodeAnswer takes nothing for orders that lacks a digest, since orders with no streams stop them all.
+func decodeAnswer(status int, answer []byte) (orders kafka.WorkerOrders, err error) {
+	if refused := new(refusal); status != http.StatusOK {
+		if json.Unmarshal(answer, refused) != nil || refused.Detail == "" {
+			return orders, fmt.Errorf("the console answers with status %d", status)
+		}
+		return orders, refused
+	}
+	if json.Unmarshal(answer, &orders) != nil || orders.Digest == "" {
+		return kafka.WorkerOrders{}, errors.New("the console's answer is cut off or damaged")
+	}
+	return orders, nil
+}
