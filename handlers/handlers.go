@@ -13,6 +13,7 @@ import (
 	"kastellan/handlers/service/audit"
 	"kastellan/handlers/service/changes"
 	"kastellan/handlers/service/clusters"
+	"kastellan/handlers/service/datastreams"
 	"kastellan/handlers/service/specs"
 	"kastellan/handlers/service/streams"
 )
@@ -29,6 +30,8 @@ type Services struct {
 	Specs    *specs.Service
 	Streams  *streams.Service
 	Log      *slog.Logger
+
+	Datastreams *datastreams.Service
 }
 
 var statuses = map[service.Kind]int{

@@ -138,7 +138,7 @@ const (
 // StreamControl is what people have asked of a stream outside its spec. Its JSON is stored.
 type StreamControl struct {
 	Mode   RunMode          `json:"mode"`
-	Paused []TopicPartition `json:"paused,omitempty"`
+	Paused []TopicPartition `json:"paused,omitzero"`
 	Resets []Reset          `json:"resets,omitempty"`
 	// CutOver is set by changes, and never by an order.
 	CutOver *CutOver `json:"cut_over,omitempty"`

@@ -16,6 +16,9 @@ const (
 	StreamStopped  StreamState = "stopped"
 )
 
+// NoTopicYet ends the problem of a stream that waits only for a first topic to match.
+const NoTopicYet = " has no topic for it yet"
+
 // StreamStates lists them all.
 func StreamStates() []StreamState {
 	return []StreamState{StreamStarting, StreamRunning, StreamWaiting, StreamHalted, StreamPaused, StreamStopped}

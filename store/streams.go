@@ -35,9 +35,11 @@ func (r Reader) Stream(ctx context.Context, name string) (Stream, error) {
 	return one(ctx, r, streamColumns, selectStreams+" WHERE name = ?", name)
 }
 
-// PutStream adds a stream, running, or replaces the definition of the one with its name.
+// PutStream adds a stream, running, or replaces the definition of the one with its name. One that was
+// asked for through Brooklin's API can begin with partitions paused.
 func (t *Tx) PutStream(ctx context.Context, stream kafka.Stream, changeID int64) error {
-	return t.run(ctx, `INSERT INTO streams (name, definition, change_id, created_at, control, controlled_at) VALUES (?, ?, ?, ?, ?, ?)
+	return t.run(ctx, `INSERT INTO streams (name, definition, change_id, created_at, control, controlled_at)
+		VALUES (?1, ?2, ?3, ?4, ifnull((SELECT d.control`+datastreamChanges+`WHERE c.id = ?3), ?5), ?6)
 		ON CONFLICT (name) DO UPDATE SET definition = excluded.definition, change_id = excluded.change_id`,
 		stream.Name, toJSON(stream), changeID, t.Now.UnixMicro(), toJSON(kafka.StreamControl{Mode: kafka.ModeRunning}), t.Now.UnixMicro())
 }

@@ -16,6 +16,7 @@ import (
 	"kastellan/handlers/service/audit"
 	"kastellan/handlers/service/changes"
 	"kastellan/handlers/service/clusters"
+	"kastellan/handlers/service/datastreams"
 	"kastellan/handlers/service/specs"
 	"kastellan/handlers/service/streams"
 	"kastellan/kafka/apply"
@@ -36,6 +37,7 @@ type Console struct {
 	metrics config.Metrics
 
 	reporter *metrics.Reporter
+	brooklin config.Brooklin
 }
 
 // Open locks the data folder, and starts to settle what an earlier run left unfinished.
@@ -65,6 +67,8 @@ func Open(ctx context.Context, configuration config.Config, log *slog.Logger) (*
 		engine = nil
 	}
 	c.Streams = streams.New(db, c.Clusters, c.Changes, engine, log, streams.DefaultPace)
+	c.brooklin, c.Datastreams = configuration.Brooklin, datastreams.New(db, c.Specs, c.Clusters, c.Changes, c.Streams, log,
+		datastreams.Options{TransportProvider: configuration.Brooklin.DefaultTransportProvider, Patience: datastreams.DefaultPatience})
 	if err := errors.Join(c.Streams.Recover(ctx), c.Changes.Recover(ctx)); err != nil {
 		return nil, errors.Join(err, c.Close(ctx))
 	}
@@ -91,6 +95,7 @@ func (c *Console) Serve(ctx context.Context, listener net.Listener) error {
 	defer cancel()
 	jobs.Go(func() { c.Clusters.Watch(ctx) })
 	jobs.Go(func() { c.Changes.Watch(ctx) })
+	jobs.Go(func() { c.Datastreams.Run(ctx) })
 	jobs.Go(func() { c.Streams.Run(ctx) })
 	jobs.Go(func() { c.reporter.Run(ctx) })
 	return c.answer(ctx, listener, c.Routes())

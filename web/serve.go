@@ -47,6 +47,13 @@ func ServeCommand() *cobra.Command {
 			}
 			defer scraped.Close()
 		}
+		var scripted net.Listener
+		if address := configuration.Brooklin.Listen; address != "" {
+			if scripted, err = new(net.ListenConfig).Listen(ctx, "tcp", address); err != nil {
+				return fmt.Errorf("brooklin.listen: %w", err)
+			}
+			defer scripted.Close()
+		}
 		firstLink, err := console.Accounts.FirstLink(ctx)
 		if err != nil {
 			return err
@@ -54,6 +61,9 @@ func ServeCommand() *cobra.Command {
 		fmt.Fprintf(command.OutOrStdout(), "kastellan is listening on http://%s\n", listener.Addr())
 		if scraped != nil {
 			fmt.Fprintf(command.OutOrStdout(), "Its metrics are at http://%s%s\n", scraped.Addr(), metricsPath)
+		}
+		if scripted != nil {
+			fmt.Fprintf(command.OutOrStdout(), "Brooklin's API is at http://%s/datastream\n", scripted.Addr())
 		}
 		if firstLink != "" {
 			fmt.Fprintf(command.OutOrStdout(), "\nNobody can sign in yet. This link makes the first admin, and works once:\n\n  http://%s%s\n\n",
@@ -63,6 +73,9 @@ func ServeCommand() *cobra.Command {
 		servers.Go(func() error { return console.Serve(serving, listener) })
 		if scraped != nil {
 			servers.Go(func() error { return console.ServeMetrics(serving, scraped) })
+		}
+		if scripted != nil {
+			servers.Go(func() error { return console.ServeBrooklin(serving, scripted) })
 		}
 		return servers.Wait()
 	}

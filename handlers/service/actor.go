@@ -11,6 +11,8 @@ const (
 	ViaToken   = "token"
 	ViaCommand = "command"
 	ViaConsole = "console"
+	// ViaAnonymous is a call of Brooklin's API with no token.
+	ViaAnonymous = "anonymous"
 )
 
 // Actor is who is asking, and from where.

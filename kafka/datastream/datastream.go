@@ -100,6 +100,7 @@ const (
 const (
 	KeyState   = "kastellan.state"
 	KeyProblem = "kastellan.problem"
+	KeyPending = "kastellan.pendingWorkers"
 	KeyLag     = "kastellan.lag"
 	KeySpec    = "kastellan.spec"
 	KeyChange  = "kastellan.change"

@@ -15,7 +15,7 @@ import (
 
 // bookkeeping is what a server writes for itself or reports, and what only tunes Brooklin's insides.
 var bookkeeping = []string{
-	KeyNumTasks, KeyTaskPrefix, KeyCreated, KeyBrokers, KeyState, KeyProblem, KeyLag, KeySpec, KeyChange,
+	KeyNumTasks, KeyTaskPrefix, KeyCreated, KeyBrokers, KeyState, KeyProblem, KeyPending, KeyLag, KeySpec, KeyChange,
 	"system.uid", "system.createValidationTime.ms", "system.destination.creation.ms", "system.usePassthroughCompression",
 	"system.enableTopicAutoCreation", "system.disableSlaMetric",
 }

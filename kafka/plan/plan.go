@@ -80,6 +80,11 @@ func (p *Plan) Destroys() []string {
 	return names
 }
 
+// Bind sets the digest of a plan that was made before its revision was stored.
+func (p *Plan) Bind(revision string) {
+	p.Digest = digest(p.ClusterID, revision, p.Steps)
+}
+
 type planner struct {
 	Input
 	plan   Plan

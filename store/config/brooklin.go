@@ -17,7 +17,7 @@ type Brooklin struct {
 	DefaultTransportProvider string
 	// ClusterName is what /health calls this console.
 	ClusterName string
-	// Hosts are the names by which callers with no token reach the listener, besides addresses and names with no dot.
+	// Hosts are the names by which browsers with no token may reach the listener, besides addresses and names with no dot.
 	Hosts []string
 }
 

@@ -3,7 +3,6 @@ package changes
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
@@ -179,7 +178,7 @@ func (s *Service) planRevision(ctx context.Context, reader service.Actor, revisi
 		return Preview{}, err
 	}
 	return s.plan(ctx, planRequest{
-		spec: revision.Spec, revision: fmt.Sprintf("%d %d %s", revision.SpecID, revision.Number, revision.SHA256),
+		spec: revision.Spec, revision: revisionKey(revision),
 		parsed: parsed, warnings: warnings, scope: revision.Scope, cluster: cluster, options: options, reader: reader,
 		read: s.clusters.Read, readSource: s.clusters.Sources().Read,
 	})

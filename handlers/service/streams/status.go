@@ -99,7 +99,7 @@ func (m *meter) stateOf(r *reading) (kafka.StreamState, string) {
 	case r.firstProblem(kafka.PartitionWaiting) != "":
 		return kafka.StreamWaiting, r.firstProblem(kafka.PartitionWaiting)
 	case m.seen.changeID == r.ChangeID && len(m.seen.sizes) == 0:
-		return kafka.StreamWaiting, r.Source + " has no topic for it yet"
+		return kafka.StreamWaiting, r.Source + kafka.NoTopicYet
 	case !slices.ContainsFunc(r.Workers, isRunning) || r.Counts[kafka.PartitionCopying]+r.Counts[kafka.PartitionPaused] == 0:
 		return kafka.StreamStarting, ""
 	}

@@ -1,0 +1,79 @@
+package specs
+
+import (
+	"cmp"
+	"context"
+
+	"kastellan/handlers/service"
+	"kastellan/kafka"
+	"kastellan/kafka/grants"
+	"kastellan/kafka/spec"
+	"kastellan/store"
+)
+
+// Generated is a text that a program has written for one cluster.
+type Generated struct {
+	// Base is the revision that the text follows. For a new spec it has only the name.
+	Base                   store.Revision
+	Cluster, Text, Message string
+}
+
+// Staged is a revision that has been checked and isn't stored yet, so that it can be stored together with a change of it, or not at all.
+type Staged struct {
+	// Revision has no number yet, and for a new spec no id.
+	Revision store.Revision
+	Parsed   *spec.Spec
+	Warnings kafka.Findings
+
+	from    Generated
+	actor   service.Actor
+	service *Service
+}
+
+// Stage checks a generated text. A new spec gets the narrowest scope that holds it, so that whoever has the
+// rights on its names may go on with it, and a later text widens the prefix as far as it must.
+func (s *Service) Stage(ctx context.Context, actor service.Actor, generated Generated) (Staged, error) {
+	base := generated.Base
+	if err := cmp.Or(actor.Require(grants.Editor), checkName(base.Spec)); err != nil {
+		return Staged{}, err
+	}
+	parsed, warnings, err := s.Parse(ctx, generated.Text)
+	if err != nil {
+		return Staged{}, err
+	}
+	next := describe(parsed, base.Scope)
+	if base.Number == 0 {
+		next.Scope = grants.ScopeOn(generated.Cluster, next.Prefix)
+	} else {
+		next.Scope.Prefix = grants.CommonPrefix([]string{base.Scope.Prefix, next.Prefix})
+	}
+	next.SpecID, next.Spec, next.Archived, next.Newest = base.SpecID, base.Spec, base.Archived, true
+	next.AuthorID, next.Author, next.Message = actor.ID, actor.Name, generated.Message
+	return Staged{Revision: next, Parsed: parsed, Warnings: warnings, from: generated, actor: actor, service: s}, MayEdit(actor, next)
+}
+
+// Store adds the revision and audits that, unless the spec has moved on. A text equal to the latest gives that revision.
+func (st Staged) Store(ctx context.Context, tx *store.Tx) (store.Revision, error) {
+	base, next := st.from.Base, st.Revision
+	draft := Draft{Name: base.Spec, Base: base.Number, SpecID: base.SpecID}
+	latest, err := st.service.replaced(ctx, tx.Reader, st.actor, draft)
+	if err := cmp.Or(err, checkBase(draft, latest)); err != nil {
+		return latest, err
+	}
+	if !latest.Scope.Equal(base.Scope) {
+		return latest, service.Errorf(service.Conflict, "the scope of spec %s has just been changed; try again", base.Spec)
+	}
+	if latest.SHA256 == store.HashText(st.from.Text) {
+		return latest, nil
+	}
+	entry := st.actor.Entry("spec.save", base.Spec)
+	entry.Reason = next.Message
+	if next, err = addRevision(ctx, tx, &entry, latest, next, st.from.Text); err != nil {
+		return next, err
+	}
+	if latest.Number > 0 && !latest.Scope.Equal(next.Scope) {
+		entry.Detail += ", and widened its scope to " + next.Scope.String()
+		err = tx.UpdateSpec(ctx, next)
+	}
+	return next, cmp.Or(err, tx.Audit(ctx, entry))
+}
