@@ -1,7 +1,7 @@
 package main
 
 import (
-	"crypto/md5" //nolint:gosec // Brooklin names groups with it.
+	"crypto/md5"
 	"fmt"
 	"maps"
 	"net/http"
@@ -88,7 +88,7 @@ func TestImportedStreamsGoOnFromBrooklinsOffsets(t *testing.T) {
 		broker.Run(t, javaProducer, "--topic", topic, "--max-messages", strconv.Itoa(written), "--repeating-keys", "100")
 	}
 	dev.Run(t, kafkatest.GroupsTool, "--group", prefix+"group ", "--topic", orders, "--reset-offsets", "--to-offset", strconv.Itoa(midway), "--execute")
-	hashed := fmt.Sprintf("mirrors.%x", md5.Sum([]byte(prefix+"back"))) //nolint:gosec // It is a name.
+	hashed := fmt.Sprintf("mirrors.%x", md5.Sum([]byte(prefix+"back")))
 	stg.Run(t, kafkatest.GroupsTool, "--group", hashed, "--topic", reference+":0,1", "--reset-offsets", "--to-offset", strconv.Itoa(midway), "--execute")
 
 	_, port, _ := strings.Cut(must(kafkatest.FreeAddress()), ":")

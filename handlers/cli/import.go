@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -138,9 +137,15 @@ func printImport(to io.Writer, dir string, result importer.Result) error {
 		}
 		fmt.Fprintf(out, "  %s\n", notice.Text)
 	}
-	if slices.ContainsFunc(result.Files, func(file importer.File) bool { return file.Name == importer.ConfigFile }) {
-		fmt.Fprintf(out, "\nNext: kastellan serve --config %s\n", filepath.Join(dir, importer.ConfigFile))
-		fmt.Fprintln(out, "Stop each datastream in Brooklin before you apply its spec.")
+	if len(result.Files) == 0 {
+		return out.Flush()
+	}
+	fmt.Fprintln(out)
+	if result.Datastreams > 0 {
+		fmt.Fprintf(out, "Imported %s of %s. Stop each in Brooklin before you apply its spec.\n", usertext.Number(result.Imported), usertext.Count(result.Datastreams, "datastream"))
+	}
+	if result.Files[0].Name == importer.ConfigFile {
+		fmt.Fprintf(out, "Start the console with: kastellan serve --config %s\n", filepath.Join(dir, importer.ConfigFile))
 	}
 	return out.Flush()
 }

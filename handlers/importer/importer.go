@@ -81,6 +81,8 @@ func (p Place) String() string {
 type Result struct {
 	Files   []File
 	Notices []Notice
+	// Datastreams is how many the answers have, and Imported how many of those are in a spec.
+	Datastreams, Imported int
 }
 
 // ConfigFile is the name of the configuration.
@@ -104,8 +106,8 @@ func Import(inputs []Input, options Options) (Result, error) {
 		switch text := withoutHeaders(usertext.DecodeValid(input.Content)); {
 		case isJSON(text):
 			r.readAnswer(input.Name, text)
-		case r.server != nil:
-			r.fail(Place{File: input.Name}, "this is not JSON, and %s is already taken for the server.properties; import each Brooklin cluster by itself", r.server.file)
+		case strings.TrimSpace(text) == "":
+			r.fail(Place{File: input.Name}, "this is empty; if curl made it, the call failed")
 		default:
 			r.readServer(input)
 		}
@@ -121,13 +123,15 @@ func Import(inputs []Input, options Options) (Result, error) {
 	if r.server != nil {
 		r.writeConfiguration()
 	}
-	r.writeSpecs(r.convert())
-	if len(r.Files) == 0 {
-		return r.Result, errors.New("there is no datastream to import")
-	}
+	streams := r.convert()
+	r.writeSpecs(streams)
+	r.Datastreams, r.Imported = len(r.saved), len(streams)
 	slices.SortStableFunc(r.Notices, func(a, b Notice) int {
 		return cmp.Or(cmp.Compare(a.Kind, b.Kind), strings.Compare(a.At.File, b.At.File), cmp.Compare(a.At.Line, b.At.Line))
 	})
+	if len(r.Files) == 0 {
+		return r.Result, errors.New("there is no datastream to import")
+	}
 	return r.Result, nil
 }
 

@@ -15,7 +15,7 @@ import (
 func (r *run) writeLogin(c *cluster, use string, s *site) string {
 	properties := r.clientProperties(s)
 	ignored, err := r.Check(properties)
-	file := File{Name: r.freeName("logins/"+c.name+"."+use, ".properties"), About: "the login of " + s.endpoint.String(), Private: true}
+	file := File{Name: r.freeName("logins/"+c.name+"."+use, ".properties"), About: "the login of " + s.String(), Private: true}
 	for _, key := range ignored {
 		if given, known := s.client[key]; known {
 			r.drop(given, key)
@@ -28,7 +28,7 @@ func (r *run) writeLogin(c *cluster, use string, s *site) string {
 	} else if err != nil {
 		r.tell(Blocking, s.at, "%s: %v (in %s)", s.endpoint, err, file.Name)
 	}
-	file.Content = "# From Brooklin's " + s.endpoint.String() + ".\n" + conn.FormatProperties(properties)
+	file.Content = "# From Brooklin's " + s.String() + ".\n" + conn.FormatProperties(properties)
 	r.Files = append(r.Files, file)
 	return file.Name
 }

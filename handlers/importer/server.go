@@ -81,7 +81,11 @@ func (r *run) readServer(input Input) {
 		return
 	}
 	if !slices.ContainsFunc(slices.Collect(maps.Keys(properties)), func(key string) bool { return strings.HasPrefix(key, serverPrefix) }) {
-		r.fail(whole, "this is neither JSON nor Brooklin's server.properties, whose keys start with %s", serverPrefix)
+		r.fail(whole, "this is neither JSON, which starts with { or [, nor Brooklin's server.properties, whose keys start with %s", serverPrefix)
+		return
+	}
+	if r.server != nil {
+		r.fail(whole, "%s is a server.properties too; import each Brooklin cluster by itself", r.server.file)
 		return
 	}
 	r.server = s
