@@ -67,6 +67,7 @@ func Open(ctx context.Context, configuration config.Config, log *slog.Logger) (*
 		engine = nil
 	}
 	c.Streams = streams.New(db, c.Clusters, c.Changes, engine, log, streams.DefaultPace)
+	c.Changes.AddForms(c.Streams.Forms())
 	c.brooklin, c.Datastreams = configuration.Brooklin, datastreams.New(db, c.Specs, c.Clusters, c.Changes, c.Streams, log,
 		datastreams.Options{TransportProvider: configuration.Brooklin.DefaultTransportProvider, Patience: datastreams.DefaultPatience})
 	if err := errors.Join(c.Streams.Recover(ctx), c.Changes.Recover(ctx)); err != nil {

@@ -155,6 +155,11 @@ var writes = map[string]write{
 	"POST /worker-tokens":             {grants.Admin, "worker-token.create", onSpec("/worker-tokens", "name=east")},
 	"POST /worker-tokens/:id/revoke":  {grants.Admin, "worker-token.revoke", onWorkerToken("/worker-tokens/1/revoke")},
 
+	"POST /streams/:name/cut-over":        {grants.Editor, "change.propose", onLostCheckpoint("/streams/copy/cut-over", "way=lost&reason=r")},
+	"POST /streams/:name/reopen":          {grants.Editor, "change.propose", onLostCheckpoint("/streams/copy/reopen", "reason=r")},
+	"POST /api/v1/streams/:name/cut-over": {grants.Editor, "change.propose", onLostCheckpoint("/api/v1/streams/copy/cut-over", `{"reason":"r","source_lost":true}`)},
+	"POST /api/v1/streams/:name/reopen":   {grants.Editor, "change.propose", onLostCheckpoint("/api/v1/streams/copy/reopen", `{"reason":"r"}`)},
+
 	"POST /streams/:name/pause":             {grants.Editor, "stream.pause", onLostCheckpoint("/streams/copy/pause", "")},
 	"POST /streams/:name/resume":            {grants.Editor, "stream.resume", onLostCheckpoint("/streams/copy/resume", "")},
 	"POST /streams/:name/stop":              {grants.Editor, "stream.stop", onLostCheckpoint("/streams/copy/stop", "")},

@@ -38,6 +38,7 @@ func Register(e *echo.Echo, services handlers.Services) *API {
 	a.registerExport()
 	a.registerStreams()
 	a.registerWorkers()
+	a.registerFailover()
 	return a
 }
 

@@ -17,6 +17,7 @@ type StreamSummary struct {
 	kafka.Stream
 	State            kafka.StreamState `json:"state"`
 	Problem          string            `json:"problem,omitempty"`
+	CutOver          *kafka.CutOver    `json:"cut_over,omitempty"`
 	Lag              *int64            `json:"lag"`
 	LagSeconds       *float64          `json:"lag_seconds"`
 	RecordsPerSecond float64           `json:"records_per_second"`
@@ -73,7 +74,7 @@ func orNull[T any](value T, known bool) *T {
 
 func streamSummaryOf(s kafka.StreamSummary) StreamSummary {
 	return StreamSummary{
-		Stream: s.Stream, State: s.State, Problem: s.Problem, Lag: orNull(s.Now.Lag, s.LagKnown), LagSeconds: orNull(s.Now.Delay.Seconds(), s.LagKnown),
+		Stream: s.Stream, State: s.State, Problem: s.Problem, CutOver: s.CutOver, Lag: orNull(s.Now.Lag, s.LagKnown), LagSeconds: orNull(s.Now.Delay.Seconds(), s.LagKnown),
 		RecordsPerSecond: s.Now.RecordsPerSecond, BytesPerSecond: s.Now.BytesPerSecond, Pending: append([]string{}, s.Pending...),
 	}
 }

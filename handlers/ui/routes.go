@@ -55,6 +55,7 @@ func (u *UI) Register(e *echo.Echo) {
 	u.registerExport(r)
 	u.registerStreams(r)
 	u.registerWorkers(r)
+	u.registerFailover(r)
 	u.registerAdmin(r)
 }
 

@@ -83,6 +83,11 @@ func streamEntry(r request) (spec.Stream, error) {
 	case "rename":
 		stream.Rename, naming = needed("rename", "the copy's name")
 	}
+	for line := range strings.Lines(r.FormValue("groups")) {
+		if group := strings.TrimSpace(line); group != "" && !slices.Contains(stream.Groups, group) {
+			stream.Groups = append(stream.Groups, group)
+		}
+	}
 	stream.MaxBytesPerSecond, limit = byteRate(r.text("limit"))
 	return stream, cmp.Or(missing, naming, limit)
 }

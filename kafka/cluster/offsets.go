@@ -15,6 +15,7 @@ import (
 const (
 	oldestOffset  = -2
 	endOffset     = -1
+	readAll       = 0
 	readCommitted = 1
 )
 
@@ -28,11 +29,11 @@ func (c *Client) Offsets(ctx context.Context, topics []kafka.Topic) (map[string]
 		return ranges, nil
 	}
 	// The oldest comes first, so that it is never past the end.
-	oldest, err := c.listOffsets(ctx, topics, oldestOffset)
+	oldest, err := c.listOffsets(ctx, topics, oldestOffset, readCommitted)
 	if err != nil {
 		return nil, err
 	}
-	ends, err := c.listOffsets(ctx, topics, endOffset)
+	ends, err := c.listOffsets(ctx, topics, endOffset, readCommitted)
 	if err != nil {
 		return nil, err
 	}
@@ -44,6 +45,16 @@ func (c *Client) Offsets(ctx context.Context, topics []kafka.Topic) (map[string]
 		}
 	}
 	return ranges, nil
+}
+
+// Watermarks reads where each partition ends, open transactions included. It gives the whole answer or an error.
+func (c *Client) Watermarks(ctx context.Context, topics []kafka.Topic) (map[kafka.TopicPartition]int64, error) {
+	ctx, cancel := c.deadline(ctx)
+	defer cancel()
+	if len(topics) == 0 {
+		return map[kafka.TopicPartition]int64{}, nil
+	}
+	return c.listOffsets(ctx, topics, endOffset, readAll)
 }
 
 func partitionsOf(topic kafka.Topic) []int32 {
@@ -69,13 +80,15 @@ func patiently[T any](ctx context.Context, read func() (T, error)) (T, error) {
 	}
 }
 
-func (c *Client) listOffsets(ctx context.Context, topics []kafka.Topic, timestamp int64) (map[kafka.TopicPartition]int64, error) {
-	return patiently(ctx, func() (map[kafka.TopicPartition]int64, error) { return c.listOffsetsOnce(ctx, topics, timestamp) })
+func (c *Client) listOffsets(ctx context.Context, topics []kafka.Topic, timestamp int64, isolation int8) (map[kafka.TopicPartition]int64, error) {
+	return patiently(ctx, func() (map[kafka.TopicPartition]int64, error) {
+		return c.listOffsetsOnce(ctx, topics, timestamp, isolation)
+	})
 }
 
-func (c *Client) listOffsetsOnce(ctx context.Context, topics []kafka.Topic, timestamp int64) (map[kafka.TopicPartition]int64, error) {
+func (c *Client) listOffsetsOnce(ctx context.Context, topics []kafka.Topic, timestamp int64, isolation int8) (map[kafka.TopicPartition]int64, error) {
 	request := kmsg.NewPtrListOffsetsRequest()
-	request.IsolationLevel = readCommitted
+	request.IsolationLevel = isolation
 	for _, topic := range topics {
 		asked := kmsg.ListOffsetsRequestTopic{Topic: topic.Name}
 		for _, partition := range partitionsOf(topic) {

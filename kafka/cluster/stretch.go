@@ -69,7 +69,7 @@ func (c *Client) stretchOnce(ctx context.Context, at kafka.TopicPartition, from 
 	answer, err := fetch()
 	if errors.Is(err, kerr.OffsetOutOfRange) {
 		var oldest map[kafka.TopicPartition]int64
-		if oldest, err = c.listOffsetsOnce(ctx, []kafka.Topic{{Name: at.Topic, Partitions: int(at.Partition) + 1}}, oldestOffset); err == nil {
+		if oldest, err = c.listOffsetsOnce(ctx, []kafka.Topic{{Name: at.Topic, Partitions: int(at.Partition) + 1}}, oldestOffset, readCommitted); err == nil {
 			from = oldest[at]
 			answer, err = fetch()
 		}

@@ -104,11 +104,16 @@ func (j *javaClients) stop() {
 	j.host.stop()
 }
 
-func (j *javaClients) call(tb testing.TB, action string, call javaCall, answer any) {
+func (j *javaClients) started(tb testing.TB) {
 	tb.Helper()
 	if j.once.Do(func() { j.err = j.start() }); j.err != nil {
 		tb.Fatalf("starting the Java clients: %v", j.err)
 	}
+}
+
+func (j *javaClients) call(tb testing.TB, action string, call javaCall, answer any) {
+	tb.Helper()
+	j.started(tb)
 	if err := j.post(action, call, answer); err != nil {
 		tb.Fatalf("Java's %s %s: %v", action, call.Topic, err)
 	}
@@ -145,6 +150,16 @@ func (c *Cluster) Read(tb testing.TB, topic string) (partitions [][]Record) {
 	tb.Helper()
 	c.java.call(tb, "read", javaCall{Properties: c.Properties(Admin), Topic: topic}, &partitions)
 	return partitions
+}
+
+// Consume has Kafka's Java consumer join a group, read at most some committed records, commit and leave. The error is the consumer's.
+func (c *Cluster) Consume(tb testing.TB, user, group, topic string, most int) (records []Record, err error) {
+	tb.Helper()
+	c.java.started(tb)
+	properties := c.Properties(user)
+	properties["group.id"] = group
+	err = c.java.post("consume", javaCall{Properties: properties, Topic: topic, Load: Load{Records: most}}, &records)
+	return records, err
 }
 
 // Producer is Kafka's Java producer.

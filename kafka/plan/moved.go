@@ -2,6 +2,7 @@ package plan
 
 import (
 	"encoding/json"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -58,6 +59,8 @@ func stepDifference(was, is Step) string {
 	switch {
 	case string(wasJSON) == string(isJSON):
 		return ""
+	case !reflect.DeepEqual(was.Returns, is.Returns):
+		return "it would start from another cut-over than the one that was reviewed"
 	case describeFields(was) == describeFields(is) && was.Kind == KindStream:
 		return "the stream, or the cluster that its source stands for, has changed"
 	case describeFields(was) == describeFields(is):

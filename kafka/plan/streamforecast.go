@@ -64,12 +64,13 @@ func Forecast(in Input, p *Plan, step Step, read StreamRead) kafka.Findings {
 		f.refuse("can't be checked against its source", ": "+read.Problem)
 		return f.findings
 	}
-	f.findings = StreamClashes(f.stream, StreamsAfter(in.Streams.Existing, p.Steps), slices.Collect(maps.Keys(read.Source.Topics)))
+	f.findings = ClashesBeside(f.stream, StreamsAfter(in.Streams.Existing, p.Steps), in.Streams.CutOver, slices.Collect(maps.Keys(read.Source.Topics)))
 	for i := range f.findings {
 		f.findings[i].Position = f.at
 	}
 	// What a stream that can't be made would copy is beside the point.
-	if len(f.findings) == 0 {
+	if len(f.findings) == 0 && !in.Streams.CutOver[step.Name] {
+		f.tellReturns()
 		f.checkGroup()
 		f.tellBacklog()
 		f.tellCopies()
@@ -137,7 +138,10 @@ func (f *forecast) backlog() (b backlog) {
 		for i, held := range f.Ranges[topic] {
 			partition := kafka.TopicPartition{Topic: topic, Partition: int32(i)}
 			from, resumes := f.Group.Offsets[partition]
+			turn, returns := f.step.returnOf(f.Source.Topics[topic], i)
 			switch {
+			case returns && (!resumes || from < turn):
+				from = turn
 			case resumes && (from < held.Oldest || from > held.End):
 				b.overtaken++
 			case resumes:
@@ -215,7 +219,8 @@ func (f *forecast) tellCopies() {
 	}
 	var used []string
 	for name, ranges := range f.Held {
-		if destination.Topics[name].ID == f.Destination.Topics[name].ID && slices.ContainsFunc(ranges, func(r kafka.OffsetRange) bool { return r.End > r.Oldest }) {
+		returns := slices.ContainsFunc(f.step.Returns, func(point kafka.TurningPoint) bool { return point.Origin == name })
+		if !returns && destination.Topics[name].ID == f.Destination.Topics[name].ID && slices.ContainsFunc(ranges, func(r kafka.OffsetRange) bool { return r.End > r.Oldest }) {
 			used = append(used, name)
 		}
 	}

@@ -49,6 +49,7 @@ type StreamGraph struct {
 }
 
 // NewStreamGraph takes every stream, also those that are paused or stopped, since anyone may resume them.
+// Those that are cut over are left out, since that takes a change.
 func NewStreamGraph(streams []kafka.Stream) *StreamGraph {
 	g := &StreamGraph{byName: map[string]*link{}, from: map[string][]*link{}, to: map[string][]*link{}}
 	for _, stream := range streams {

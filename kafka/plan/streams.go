@@ -23,6 +23,9 @@ type StreamInput struct {
 	Existing []kafka.Stream
 	// Stranded are the spec's streams to a cluster that no name stands for any more, so that no plan can be made there.
 	Stranded map[string]bool
+	// CutOver has those of Existing that are cut over, and Points are the turning points whose origin is on this cluster.
+	CutOver map[string]bool
+	Points  []kafka.TurningPoint
 }
 
 func (p *planner) planStreams() {
@@ -71,6 +74,9 @@ func (p *planner) addStream(action Action, stream kafka.Stream, was *kafka.Strea
 		if row.Verdict != Unchanged {
 			step.Fields = append(step.Fields, row.Field)
 		}
+	}
+	if step.Returns, _ = p.pointsOf(step, p.plan.Steps); len(step.Returns) > 0 {
+		step.Fields = append(step.Fields, returnRow(step.Returns).Field)
 	}
 	p.add(step)
 	return step
@@ -130,6 +136,9 @@ func (p *planner) warnOfCheckpoints(step Step, at kafka.Position) {
 	tell := func(severity kafka.Severity, format string, args ...any) {
 		tellOf(&p.plan.Findings, severity, is, at, format, args...)
 	}
+	if p.Streams.CutOver[step.Name] {
+		tell(kafka.Note, "is cut over, and copies nothing until a change reopens it")
+	}
 	if step.Afresh() {
 		changed, effect := "group", "records that it has copied are copied again"
 		if was.SourceID != is.SourceID {
@@ -169,7 +178,7 @@ func (p *planner) warnOfStreamedTopics() {
 	}
 	// A stream that the plan makes has no checkpoints to lose.
 	running := slices.DeleteFunc(StreamsAfter(p.Streams.Existing, p.plan.Steps), func(stream kafka.Stream) bool {
-		return !slices.ContainsFunc(p.Streams.Existing, func(other kafka.Stream) bool { return other.Name == stream.Name })
+		return p.Streams.CutOver[stream.Name] || !slices.ContainsFunc(p.Streams.Existing, func(other kafka.Stream) bool { return other.Name == stream.Name })
 	})
 	graph := NewStreamGraph(running)
 	for _, step := range p.plan.Steps {
@@ -197,11 +206,7 @@ func (p *planner) warnOfStreamedTopics() {
 // partition or a shared group. Topics are those that its source has. Each finding is an error.
 func StreamClashes(stream kafka.Stream, all []kafka.Stream, topics []string) kafka.Findings {
 	var findings kafka.Findings
-	clash := func(streams []string, message, brief string) {
-		finding := findings.Add(kafka.Error, kafka.Position{}, "%s", message)
-		finding.Subject, finding.Streams = grants.NamesOf(stream).Destination[0], strings.Join(streams, " ")
-		finding.Brief = "stream " + stream.Name + " " + brief
-	}
+	clash := clashOf(stream, &findings)
 	for _, hazard := range StreamHazards(stream, all, topics) {
 		switch {
 		case !hazard.Loop:
@@ -212,6 +217,19 @@ func StreamClashes(stream kafka.Stream, all []kafka.Stream, topics []string) kaf
 			clash(hazard.Streams, hazard.Message, "would be part of a mirror loop")
 		}
 	}
+	return append(findings, groupClashes(stream, all)...)
+}
+
+func clashOf(stream kafka.Stream, findings *kafka.Findings) func(streams []string, message, brief string) {
+	return func(streams []string, message, brief string) {
+		finding := findings.Add(kafka.Error, kafka.Position{}, "%s", message)
+		finding.Subject, finding.Streams = grants.NamesOf(stream).Destination[0], strings.Join(streams, " ")
+		finding.Brief = "stream " + stream.Name + " " + brief
+	}
+}
+
+func groupClashes(stream kafka.Stream, all []kafka.Stream) (findings kafka.Findings) {
+	clash := clashOf(stream, &findings)
 	for _, other := range all {
 		if other.Name != stream.Name && other.SourceID == stream.SourceID && other.GroupID == stream.GroupID {
 			clash([]string{stream.Name, other.Name},

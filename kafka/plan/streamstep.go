@@ -13,7 +13,7 @@ import (
 // Widens reports whether a step makes a stream, or lets one do anything that it didn't: all but listing fewer
 // of its topics or groups, lowering its rate, and editing its labels or max-workers. Such a step takes rights on the source.
 func (s Step) Widens() bool {
-	if s.Kind != KindStream || s.Action != Create && s.Action != Alter {
+	if s.Kind != KindStream || s.Action != Create && s.Action != Alter && s.Action != Reopen {
 		return false
 	}
 	if s.Was == nil {
@@ -200,6 +200,9 @@ func (p *Plan) streamDiffs() []StreamDiff {
 		rows := streamRows(step.sides())
 		if i := slices.IndexFunc(rows, func(r FieldRow) bool { return r.Name == streamTopics && r.Verdict == Changed }); i >= 0 {
 			rows = slices.Replace(rows, i, i+1, topicListRows(step.Was.Topics, step.Stream.Topics)...)
+		}
+		if len(step.Returns) > 0 {
+			rows = append(rows, returnRow(step.Returns))
 		}
 		diffs = append(diffs, StreamDiff{Name: step.Name, Verdict: step.verdict(), Rows: rows})
 	}

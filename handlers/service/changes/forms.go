@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"kastellan/handlers/service"
@@ -33,9 +34,9 @@ type Planned struct {
 	Elsewhere []plan.Reach
 }
 
-// AddForm is called before Recover.
-func (s *Service) AddForm(name plan.Form, form Form) {
-	s.forms[name] = form
+// AddForms is called before Recover.
+func (s *Service) AddForms(forms map[plan.Form]Form) {
+	maps.Copy(s.forms, forms)
 }
 
 func formOf(forms map[plan.Form]Form, request plan.Request) (Form, error) {

@@ -117,7 +117,7 @@ func (s *Service) plan(ctx context.Context, request planRequest) (Preview, error
 		if input.Unfinished, err = s.unfinishedReplacements(ctx, request.spec, input.State.ClusterID); err != nil {
 			return Preview{}, err
 		}
-		if input.Streams, err = s.streamInput(ctx, request, input.Desired); err != nil {
+		if input.Streams, err = s.streamInput(ctx, request, input.Desired, input.State.ClusterID); err != nil {
 			return Preview{}, err
 		}
 	} else {

@@ -35,7 +35,7 @@ func (k streamKeeper) WriteStreams(ctx context.Context, indexes []int) error {
 		if steps[i] = k.plan.Steps[index]; steps[i].Widens() {
 			var err error
 			if sources[i], err = k.readSource(ctx, steps[i]); err != nil {
-				return fmt.Errorf("the source of stream %s can't be read: %w", steps[i].Name, err)
+				return fmt.Errorf("the source of stream %s can't be used: %w", steps[i].Name, err)
 			}
 		}
 	}
@@ -61,6 +61,9 @@ func (k streamKeeper) readSource(ctx context.Context, step plan.Step) (now sourc
 	err = k.clusters.Sources().UseProven(ctx, stream.Source, stream.SourceID, func(client *cluster.Client) error {
 		// A listed topic is asked for by name: were it only missing from the listing, it would be copied whole.
 		state, err := client.Read(ctx, kafka.Scope{Topics: stream.Topics})
+		if err == nil {
+			err = MoveCheckpoints(ctx, client, state, step)
+		}
 		if err != nil {
 			return err
 		}
@@ -84,14 +87,14 @@ func (k streamKeeper) readSource(ctx context.Context, step plan.Step) (now sourc
 // mustStillFit repeats the checks that span clusters. The apply holds only its own cluster's
 // turn, so another may have written a stream since the plan was made again.
 func mustStillFit(ctx context.Context, r store.Reader, steps []plan.Step, sources []sourceNow) error {
-	existing, err := definitions(ctx, r)
+	around, err := StreamsAround(ctx, r, "")
 	if err != nil {
 		return err
 	}
-	after := plan.StreamsAfter(existing, steps)
+	after := plan.StreamsAfter(around.Existing, steps)
 	for i, step := range steps {
 		// A stream whose destination is gone can be replaced from any cluster, so a delete may meet its successor.
-		if slices.ContainsFunc(existing, func(s kafka.Stream) bool {
+		if slices.ContainsFunc(around.Existing, func(s kafka.Stream) bool {
 			return s.Name == step.Name && (step.Action == plan.Create || s.DestinationID != step.Stream.DestinationID)
 		}) {
 			return fmt.Errorf("another change has just made a stream named %s", step.Name)
@@ -99,7 +102,7 @@ func mustStillFit(ctx context.Context, r store.Reader, steps []plan.Step, source
 		if !step.Widens() {
 			continue
 		}
-		if clashes := plan.StreamClashes(*step.Stream, after, sources[i].topics); len(clashes) > 0 {
+		if clashes := plan.ClashesBeside(*step.Stream, after, around.CutOver, sources[i].topics); len(clashes) > 0 {
 			return errors.New("after another change that was just applied, " + clashes[0].Brief)
 		}
 	}
@@ -144,5 +147,5 @@ func (k streamKeeper) write(ctx context.Context, tx *store.Tx, step plan.Step, s
 	for _, topic := range kept {
 		err = errors.Join(err, tx.PutStreamTopic(ctx, stream.ID, topic))
 	}
-	return err
+	return errors.Join(err, TakeReturns(ctx, tx, stream.ID, step))
 }

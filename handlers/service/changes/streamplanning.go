@@ -3,6 +3,7 @@ package changes
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"sync"
 
@@ -16,20 +17,11 @@ import (
 	"kastellan/store"
 )
 
-func definitions(ctx context.Context, r store.Reader) ([]kafka.Stream, error) {
-	stored, err := r.Streams(ctx)
-	streams := make([]kafka.Stream, len(stored))
-	for i, stream := range stored {
-		streams[i] = stream.Stream
-	}
-	return streams, err
-}
-
 // streamInput contacts a source only if that has never answered, to learn its id.
-func (s *Service) streamInput(ctx context.Context, request planRequest, desired spec.Desired) (plan.StreamInput, error) {
-	existing, existingErr := definitions(ctx, s.db.Reader)
+func (s *Service) streamInput(ctx context.Context, request planRequest, desired spec.Desired, clusterID string) (plan.StreamInput, error) {
+	input, existingErr := StreamsAround(ctx, s.db.Reader, clusterID)
 	known, err := s.db.ClusterIDs(ctx)
-	input := plan.StreamInput{Cluster: request.cluster, IDs: map[string]string{}, Existing: existing}
+	input.Cluster, input.IDs = request.cluster, map[string]string{}
 	for _, name := range s.clusters.Names() {
 		if !slices.ContainsFunc(desired.Streams, func(stream spec.Stream) bool { return stream.Source == name && !stream.Disabled }) {
 			continue
@@ -44,7 +36,9 @@ func (s *Service) streamInput(ctx context.Context, request planRequest, desired 
 	if err := errors.Join(existingErr, err); err != nil {
 		return input, err
 	}
-	input.Stranded, err = s.stranded(ctx, request.spec, existing)
+	input.Stranded, err = s.stranded(ctx, request.spec, input.Existing)
+	// One that is made afresh under such a name runs.
+	maps.DeleteFunc(input.CutOver, func(name string, _ bool) bool { return input.Stranded[name] })
 	return input, err
 }
 

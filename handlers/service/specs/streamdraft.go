@@ -105,6 +105,7 @@ func checkStream(stream spec.Stream) error {
 		{"partitioning", func() { trial.Partitioning = stream.Partitioning }},
 		{"start", func() { trial.Start = stream.Start }},
 		{"limit", func() { trial.MaxBytesPerSecond = stream.MaxBytesPerSecond }},
+		{"groups", func() { trial.Groups = stream.Groups }},
 	} {
 		step.put()
 		if _, err := spec.AddStream("", trial); err != nil {

@@ -87,11 +87,15 @@ type carrying struct {
 	groups              []carriedGroup
 	// ranges has the source's topics in which any group has an offset.
 	ranges map[string][]kafka.OffsetRange
+	// returns are the turning points that the stream has started from.
+	returns map[kafka.TopicPartition]int64
 }
 
 type carriedGroup struct {
 	kafka.CarriedGroup
-	err error
+	// turns has the translation of each turning point that the group hasn't reached.
+	turns map[kafka.TopicPartition]int64
+	err   error
 }
 
 func (c *carrying) run(ctx context.Context) (err error) {
@@ -99,6 +103,9 @@ func (c *carrying) run(ctx context.Context) (err error) {
 		return err
 	}
 	if c.destination, err = c.clusters.ReadWithin(ctx, c.stream.Destination, kafka.Scope{}, c.pace.Look); err != nil {
+		return err
+	}
+	if c.returns, err = c.returnsOf(ctx, c.stream.Stream, c.source, c.destination); err != nil {
 		return err
 	}
 	err = c.clusters.Sources().UseProven(ctx, c.stream.Source, c.stream.SourceID, func(client *cluster.Client) error { return c.readSource(ctx, client) })
@@ -145,7 +152,7 @@ func (c *carrying) readSource(ctx context.Context, client *cluster.Client) (err 
 	matches := c.stream.Matcher()
 	c.each(func(g *carriedGroup) error {
 		group, err := readGroup(ctx, client, g.Name, c.stream.Source, c.source)
-		g.SourceMembers = len(group.Members)
+		g.SourceMembers, g.turns = len(group.Members), map[kafka.TopicPartition]int64{}
 		for _, at := range slices.SortedFunc(maps.Keys(group.Offsets), kafka.TopicPartition.Compare) {
 			if matches(at.Topic) {
 				g.Offsets = append(g.Offsets, kafka.CarriedOffset{
@@ -199,6 +206,10 @@ func (c *carrying) translate(ctx context.Context, client *cluster.Client) error 
 				var place ledger.Place
 				place, err = index.Translate(book, o.Source, held[o.Copy][o.Partition], load)
 				o.Translated, o.Fit, o.Uncopied = place.Offset, place.Fit, max(0, place.Missing-max(0, had.Oldest-o.Source))
+				if turn := c.returns[o.TopicPartition]; o.Source < turn && err == nil {
+					place, err = index.Translate(book, turn, held[o.Copy][o.Partition], load)
+					g.turns[o.TopicPartition] = place.Offset
+				}
 			}
 		}
 		return err
@@ -218,6 +229,10 @@ func (c *carrying) commit(ctx context.Context, client *cluster.Client, g *carrie
 		at := kafka.TopicPartition{Topic: o.Copy, Partition: o.Partition}
 		if committed, has := group.Offsets[at]; has {
 			o.Destination, first = committed, false
+		}
+		if turn, before := g.turns[o.TopicPartition]; before && o.Translated < o.Destination && o.Destination <= turn {
+			// It is still reading what came from the destination. The ledger can't place it there, but it left this offset behind.
+			o.Translated, o.Fit, o.Uncopied = o.Destination, kafka.FitEarlier, 0
 		}
 		if o.Translated > o.Destination {
 			moves[at] = o.Translated

@@ -132,6 +132,9 @@ func (s *Service) control(ctx context.Context, actor service.Actor, action strin
 		if err := may(actor, stream.Stream); err != nil {
 			return err
 		}
+		if err := mustTakeOrders(stream); err != nil {
+			return err
+		}
 		if entry.Reason, err = service.Prose("reason", order.Reason); err != nil {
 			return err
 		}

@@ -170,6 +170,7 @@ func (k *keeper) weigh(v *verdict, stream store.Stream, in plan.CopyInput, tried
 // hazards gives the check of a topic that is to join. Of two streams that match one copy, the first to join it keeps it.
 func (k *keeper) hazards(ctx context.Context, mine kafka.Stream) (func(topic string) *plan.Hazard, error) {
 	streams, err := k.db.Streams(ctx)
+	streams = slices.DeleteFunc(streams, func(stream store.Stream) bool { return stream.Control.CutOver.Done() })
 	definitions, copied := make([]kafka.Stream, len(streams)), map[[2]string]bool{}
 	for i, stream := range streams {
 		definitions[i] = stream.Stream

@@ -28,6 +28,8 @@ type Pace struct {
 	Sample, Save time.Duration
 	// Silent is how long a worker may go without a report. Zero is the default.
 	Silent time.Duration
+	// CutOver is how long a cut-over waits for the drain, and again for the workers. Zero is 5 minutes.
+	CutOver time.Duration
 }
 
 // DefaultPace suits a production console.

@@ -83,6 +83,8 @@ func (w *world) open() {
 	const often = 100 * time.Millisecond
 	engine := mirror.NewEngine(mirror.Options{CommitEvery: often, LookEvery: often, RetryEvery: 5 * often})
 	s := New(db, all, changed, engine, log, Pace{Look: often, Review: time.Hour, Retry: 2 * often, Sample: often, Save: 5 * often})
+	changed.AddForms(s.Forms())
+	w.check(changed.Recover(w.ctx))
 	running, cancel := context.WithCancel(w.ctx)
 	ended := make(chan struct{})
 	go func() {

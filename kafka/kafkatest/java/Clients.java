@@ -32,12 +32,13 @@ public class Clients {
 
     public static void main(String[] args) throws Exception {
         var server = HttpServer.create(new InetSocketAddress(InetAddress.getByName("127.0.0.1"), 0), 100);
-        Map<String, Action> actions = Map.of(
+        Map<String, Action> actions = new HashMap<>(Map.of(
             "read", Clients::read, "open", Clients::open, "send", Clients::send, "encode", Clients::encode, "fill", Clients::fill, "dump", Clients::dump,
             "begin", call -> { producers.get(call.Producer).beginTransaction(); return null; },
             "commit", call -> { producers.get(call.Producer).commitTransaction(); return null; },
             "abort", call -> { producers.get(call.Producer).abortTransaction(); return null; },
-            "close", call -> { producers.remove(call.Producer).close(Duration.ZERO); return null; });
+            "close", call -> { producers.remove(call.Producer).close(Duration.ZERO); return null; }));
+        actions.put("consume", Clients::consume);
         actions.forEach((name, action) -> server.createContext("/" + name, exchange -> {
             int status = 200;
             byte[] answer;
@@ -72,6 +73,24 @@ public class Clients {
                     read.get(r.partition()).add(new Rec(r.partition(), r.offset(), r.timestamp(), r.key(), r.value(), headers.isEmpty() ? null : headers));
                 }
             }
+            return read;
+        }
+    }
+
+    /** Joins a group, reads Load.Records records or else to the end, commits and leaves. */
+    static List<Rec> consume(Call call) {
+        call.Properties.putAll(Map.of("isolation.level", "read_committed", "allow.auto.create.topics", "false", "auto.offset.reset", "earliest",
+            "fetch.max.wait.ms", "20", "max.poll.records", "1", "enable.auto.commit", "false", "enable.metrics.push", "false"));
+        try (var consumer = new KafkaConsumer<>(call.Properties, new ByteArrayDeserializer(), new ByteArrayDeserializer())) {
+            var ends = consumer.endOffsets(consumer.partitionsFor(call.Topic).stream().map(p -> new TopicPartition(p.topic(), p.partition())).toList());
+            var read = new ArrayList<Rec>();
+            consumer.subscribe(List.of(call.Topic));
+            long deadline = System.nanoTime() + Duration.ofMinutes(2).toNanos();
+            while (read.size() < call.Load.Records && (consumer.assignment().isEmpty() || ends.keySet().stream().anyMatch(p -> consumer.position(p) < ends.get(p)))) {
+                if (System.nanoTime() > deadline) throw new IllegalStateException("the consumer never reached " + ends);
+                for (var r : consumer.poll(Duration.ofMillis(50))) read.add(new Rec(r.partition(), r.offset(), r.timestamp(), r.key(), r.value(), null));
+            }
+            consumer.commitSync();
             return read;
         }
     }

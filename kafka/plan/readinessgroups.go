@@ -1,0 +1,82 @@
+package plan
+
+import (
+	"slices"
+
+	"kastellan/kafka"
+	"kastellan/kafka/usertext"
+)
+
+// HasMoved reports whether a group's consumers have gone over by themselves, and are past all that they read on the source.
+func HasMoved(group kafka.CarriedGroup) bool {
+	return group.DestinationMembers > 0 && !slices.ContainsFunc(group.Offsets, func(o kafka.CarriedOffset) bool { return o.Destination < o.Translated })
+}
+
+func (r Readiness) judgeGroups(cs *Concerns) {
+	if len(r.Stream.Groups) == 0 {
+		cs.mention(Caveat, "the stream carries no groups, so consumers start on %s where their own offsets there, or auto.offset.reset, put them", r.Stream.Destination)
+	}
+	for _, name := range r.Stream.Groups {
+		if slices.Contains(r.Reading, name) && !slices.ContainsFunc(r.Groups, func(g kafka.CarriedGroup) bool { return g.Name == name && g.SourceMembers > 0 }) {
+			cs.hold(Traffic, "group %s is still committing offsets on %s", kafka.Visible(name), r.Stream.Source)
+		}
+	}
+	partitions := make(map[kafka.TopicPartition]Backlog, len(r.Partitions))
+	for _, p := range r.Partitions {
+		partitions[p.TopicPartition] = p
+	}
+	for _, group := range r.Groups {
+		if group.Problem != "" {
+			cs.hold(Trouble, "group %s can't be carried over: %s", kafka.Visible(group.Name), group.Problem)
+			continue
+		}
+		r.judgeMembers(cs, group)
+		if !HasMoved(group) {
+			r.judgeOffsets(cs, group, partitions)
+		}
+	}
+}
+
+func (r Readiness) judgeMembers(cs *Concerns, group kafka.CarriedGroup) {
+	name, from, to := kafka.Visible(group.Name), r.Stream.Source, r.Stream.Destination
+	if group.SourceMembers > 0 {
+		cs.hold(Traffic, "group %s has %s on %s", name, usertext.Count(group.SourceMembers, "member"), from)
+	}
+	switch members := usertext.Count(group.DestinationMembers, "member"); {
+	case HasMoved(group):
+		cs.mention(Caveat, "group %s already has %s on %s, and is no further back there than on %s; its offsets are left alone", name, members, to, from)
+	case group.DestinationMembers > 0:
+		cs.hold(Trouble, "group %s has %s on %s, so its offsets can't be written there; stop those, or let them catch up", name, members, to)
+	case len(group.Offsets) == 0:
+		cs.mention(Caveat, "group %s has no offsets in these topics on %s, so none are carried over", name, from)
+	}
+}
+
+func (r Readiness) judgeOffsets(cs *Concerns, group kafka.CarriedGroup, partitions map[kafka.TopicPartition]Backlog) {
+	var ahead, early, behind, untranslated, uncopied places
+	for _, o := range group.Offsets {
+		p := partitions[o.TopicPartition]
+		untranslated.addIf(o.Translated == kafka.NoOffset, o.TopicPartition)
+		ahead.addIf(o.Translated != kafka.NoOffset && o.Destination > o.Translated && group.DestinationMembers == 0, o.TopicPartition)
+		early.addIf(o.Translated != kafka.NoOffset && o.Fit == kafka.FitEarlier, o.TopicPartition)
+		// While the stream has lag, it goes without saying.
+		behind.addIf(o.Translated != kafka.NoOffset && o.Fit == kafka.FitBehind && o.Source > p.Written && !p.Growing, o.TopicPartition)
+		uncopied.addIf(o.Uncopied > 0, o.TopicPartition)
+	}
+	name, to := kafka.Visible(group.Name), r.Stream.Destination
+	if len(untranslated) > 0 {
+		cs.hold(Trouble, "the offset of group %s in %s can't be translated yet", name, untranslated)
+	}
+	if len(ahead) > 0 {
+		cs.hold(Trouble, "group %s is further on %s than its translation in %s, so it would skip records; an offset is never moved back, so delete or reset those on %[2]s", name, to, ahead)
+	}
+	if len(early) > 0 {
+		cs.mention(Caveat, "the translation of group %s isn't exact in %s, so it may read some records again", name, early)
+	}
+	if len(behind) > 0 {
+		cs.mention(Caveat, "group %s has committed past the end of %s, and is put at the end of the copy", name, behind)
+	}
+	if len(uncopied) > 0 {
+		cs.mention(Caveat, "group %s hasn't read all that %s had before the stream began, and %s doesn't have those records", name, uncopied, to)
+	}
+}
