@@ -26,7 +26,7 @@ type CarriedOffset struct {
 	// Translated is Source in the copy, and Destination is what the group has committed there. Each may be NoOffset.
 	Translated, Destination int64
 	Fit                     Fit
-	// Uncopied counts the offsets from Source on that the source still has, and the copy lacks: the stream began
+	// Uncopied counts the offsets from Source on that the source still has, and the copy lacks: the stream began or was reset
 	// after them, or retention has removed them.
 	Uncopied int64
 }

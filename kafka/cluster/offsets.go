@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -98,27 +99,58 @@ func (c *Client) listOffsetsOnce(ctx context.Context, topics []kafka.Topic, time
 		}
 		request.Topics = append(request.Topics, asked)
 	}
+	// With a broker down, the answer is that of the others.
 	response, err := request.RequestWith(ctx, c.franz)
 	if err != nil {
-		return nil, fmt.Errorf("reading offsets: %w", c.diagnose(err))
+		err = fmt.Errorf("reading offsets: %w", c.diagnose(err))
 	}
 	offsets := map[kafka.TopicPartition]int64{}
+	if response == nil {
+		return offsets, err
+	}
+	fail := func(topic string, partition int32, cause error) {
+		if err == nil {
+			err = fmt.Errorf("reading the offsets of partition %d of topic %s: %w", partition, topic, cause)
+		}
+	}
 	for _, topic := range response.Topics {
 		for _, partition := range topic.Partitions {
-			if err := kerr.ErrorForCode(partition.ErrorCode); err != nil {
-				return nil, fmt.Errorf("reading the offsets of partition %d of topic %s: %w", partition.Partition, topic.Topic, err)
+			if refusal := kerr.ErrorForCode(partition.ErrorCode); refusal != nil {
+				fail(topic.Topic, partition.Partition, refusal)
+			} else if partition.Offset >= 0 {
+				offsets[kafka.TopicPartition{Topic: topic.Topic, Partition: partition.Partition}] = partition.Offset
 			}
-			offsets[kafka.TopicPartition{Topic: topic.Topic, Partition: partition.Partition}] = partition.Offset
 		}
 	}
 	for _, topic := range topics {
 		for _, partition := range partitionsOf(topic) {
-			if offset, answered := offsets[kafka.TopicPartition{Topic: topic.Name, Partition: partition}]; !answered || offset < 0 {
-				return nil, fmt.Errorf("reading the offsets of partition %d of topic %s: %w", partition, topic.Name, errNoAnswer)
+			if _, answered := offsets[kafka.TopicPartition{Topic: topic.Name, Partition: partition}]; !answered {
+				fail(topic.Name, partition, errNoAnswer)
 			}
 		}
 	}
-	return offsets, nil
+	return offsets, err
+}
+
+// SomeOffsets is Offsets for work that goes on while a partition has no leader. The error says why some are left out.
+func (c *Client) SomeOffsets(ctx context.Context, topics []kafka.Topic) (map[kafka.TopicPartition]kafka.OffsetRange, error) {
+	ranges := map[kafka.TopicPartition]kafka.OffsetRange{}
+	if len(topics) == 0 {
+		return ranges, nil
+	}
+	list := func(timestamp int64) (map[kafka.TopicPartition]int64, error) {
+		ctx, cancel := c.deadline(ctx)
+		defer cancel()
+		return c.listOffsets(ctx, topics, timestamp, readCommitted)
+	}
+	oldest, oldestErr := list(oldestOffset)
+	ends, err := list(endOffset)
+	for at, end := range ends {
+		if first, listed := oldest[at]; listed {
+			ranges[at] = kafka.OffsetRange{Oldest: first, End: end}
+		}
+	}
+	return ranges, cmp.Or(oldestErr, err)
 }
 
 // Sizes has the bytes on disk of the largest replica of each partition. It serves estimates only,

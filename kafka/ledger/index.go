@@ -71,7 +71,7 @@ type Place struct {
 	// Offset is NoOffset if nothing is known of the partition yet.
 	Offset int64
 	Fit    kafka.Fit
-	// Missing counts the offsets from the consumer's on that the copy lacks: the stream began after them, or retention has removed them.
+	// Missing counts the offsets from the consumer's on that the copy lacks: the stream began or was reset after them, or retention has removed them.
 	Missing int64
 }
 
@@ -85,72 +85,77 @@ func (x *Index) Translate(book Book, offset int64, held kafka.OffsetRange, load 
 	if len(entries) == 0 {
 		return Place{Offset: kafka.NoOffset, Fit: kafka.FitBehind}, nil
 	}
-	// known is the last offset at or before the consumer's that a page covers.
-	first, known, last := entries[0], int64(kafka.NoOffset), int64(0)
+	// known is the last offset at or before the consumer's that a page covers, and next is the first page after it.
+	var next *entry
+	known := int64(kafka.NoOffset)
 	for _, e := range entries {
 		if e.from <= offset {
 			known = max(known, min(offset, e.to))
+		} else if next == nil || e.from < next.from || e.from == next.from && e.start < next.start {
+			next = e
 		}
-		if e.from < first.from || e.from == first.from && e.start < first.start {
-			first = e
-		}
-		last = max(last, e.to)
 	}
-	place := Place{Offset: held.Oldest, Fit: kafka.FitEarlier}
-	if known == kafka.NoOffset {
-		if first.start <= held.Oldest {
-			place.Fit, place.Missing = kafka.FitExact, first.from-offset+held.Oldest-first.start
-		}
-		return place, nil
+	place := Place{Fit: kafka.FitExact}
+	var err error
+	if known != kafka.NoOffset {
+		place, err = x.place(entries, known, load)
 	}
-	translated, replaying, err := x.place(entries, known, load)
 	switch {
-	case translated > held.End:
+	case place.Offset > held.End:
 		// The copy has lost records that it had acknowledged, or another's transaction hides them.
 		return Place{Offset: held.End, Fit: kafka.FitEarlier}, err
-	case offset > last, replaying:
-		place.Fit = kafka.FitBehind
 	case known == offset:
-		place.Fit = kafka.FitExact
+		place.Missing = max(0, held.Oldest-place.Offset)
+	case next == nil:
+		place.Fit = kafka.FitBehind
+	case next.start <= max(place.Offset, held.Oldest) && place.Fit == kafka.FitExact:
+		// No page covers the offset, but the copy has nothing from that stretch either.
+		place.Missing = next.from - offset + max(0, held.Oldest-next.start)
+	default:
+		place.Fit = kafka.FitEarlier
 	}
 	// Kafka takes an offset before the oldest record for none, and a consumer may then jump to the end.
-	place.Offset = max(translated, held.Oldest)
-	if known == offset {
-		place.Missing = place.Offset - translated
-	}
+	place.Offset = max(place.Offset, held.Oldest)
 	return place, err
 }
 
 // place translates an offset that some page covers. After a crash two do, and the later copy counts. But until
 // the replay has caught up, some records are only in the earlier one, and the consumer must not pass those.
-func (x *Index) place(entries []*entry, offset int64, load Loader) (place int64, replaying bool, err error) {
+func (x *Index) place(entries []*entry, offset int64, load Loader) (Place, error) {
 	var latest *entry
 	for _, e := range entries {
 		if e.from <= offset && offset <= e.to && (latest == nil || latest.before(e)) {
 			latest = e
 		}
 	}
-	if place, err = x.translate(latest, offset, load); err != nil {
-		return 0, false, err
-	}
-	reach := latest.to
+	at, err := x.translate(latest, offset, load)
+	place, reach := Place{Offset: at, Fit: kafka.FitExact}, reachOf(latest, entries)
 	for _, e := range entries {
-		if latest.before(e) {
-			reach = max(reach, e.to)
+		if err != nil || e.to <= reach || e.start >= place.Offset {
+			continue
 		}
-	}
-	for _, e := range entries {
-		if e.to > reach {
-			earlier, err := x.translate(e, reach, load)
-			if err != nil {
-				return 0, false, err
-			}
-			if earlier < min(place, e.end) {
-				place, replaying = earlier, true
+		if at, err = x.translate(e, reach, load); at < min(place.Offset, e.end) {
+			if place = (Place{Offset: at, Fit: kafka.FitBehind}); e.from >= reach {
+				// That is no replay: the copy has lost its end, or has only what an earlier worker wrote.
+				place.Fit = kafka.FitEarlier
 			}
 		}
 	}
-	return place, replaying, nil
+	return place, err
+}
+
+// reachOf is the source offset up to which a consumer gets every record if it reads on from a page.
+func reachOf(first *entry, entries []*entry) int64 {
+	reach := first.to
+	for before := int64(kafka.NoOffset); before < reach; {
+		before = reach
+		for _, e := range entries {
+			if e.from <= reach && e.start >= first.end {
+				reach = max(reach, e.to)
+			}
+		}
+	}
+	return reach
 }
 
 // before is the order in the copy.

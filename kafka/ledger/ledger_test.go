@@ -71,6 +71,10 @@ func TestTranslation(t *testing.T) {
 		"before the stream's start":     {[]Page{pageOf(70, 80, 0, Run{70, 0, 10})}, all, 20, Place{0, exact, 50}},
 		"before the ledger's start":     {[]Page{pageOf(70, 80, 60, Run{70, 60, 10})}, all, 20, Place{0, earlier, 0}},
 		"in a lost page":                {[]Page{plain, pageOf(200, 210, 180, Run{200, 180, 10})}, all, 150, Place{100, earlier, 0}},
+		"skipped by a reset":            {[]Page{plain, pageOf(200, 210, 100, Run{200, 100, 10})}, all, 150, Place{100, exact, 50}},
+		"a reset after a crash":         {[]Page{plain, pageOf(80, 80, 100), pageOf(200, 210, 100, Run{200, 100, 10})}, all, 80, Place{80, behind, 0}},
+		"a woken worker's empty page":   {[]Page{pageOf(80, 100, 0, Run{80, 0, 20}), pageOf(100, 600, 20, Run{100, 20, 500}), pageOf(80, 80, 400)}, all, 80, Place{0, earlier, 0}},
+		"a lost end, written over":      {[]Page{plain, pageOf(100, 130, 40, Run{100, 40, 30})}, kafka.OffsetRange{End: 70}, 50, Place{40, earlier, 0}},
 		"after a replay":                {[]Page{plain, pageOf(80, 120, 110, Run{80, 110, 40})}, all, 90, Place{120, exact, 0}},
 		"during a replay":               {[]Page{plain, pageOf(80, 95, 110, Run{80, 110, 15})}, all, 90, Place{95, behind, 0}},
 		"removed from the copy":         {[]Page{plain}, kafka.OffsetRange{Oldest: 60, End: 100}, 50, Place{60, exact, 10}},
@@ -126,7 +130,7 @@ func TestAConsumerSkipsNothingAndWithoutACrashRepeatsNothing(t *testing.T) {
 	loads := 0
 	for seed := range uint64(300) {
 		dice := rand.New(rand.NewPCG(seed, 0))
-		crashes, losses := seed%3 == 1, seed%3 == 2
+		crashes, losses := seed%2 == 1, seed%4 >= 2
 		h := newHistory(dice, crashes, losses)
 		var index Index
 		for at, p := range h.pages {

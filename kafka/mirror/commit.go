@@ -116,12 +116,11 @@ func (w *Worker) takeCommit(o offer, refusal error) error {
 }
 
 // commitInsistently outlasts a rebalance, for the last commit before a pause, a hand-over or a stop.
-func (w *Worker) commitInsistently(ctx context.Context) error {
-	last, cancel := context.WithCancel(context.WithoutCancel(ctx))
+func (w *Worker) commitInsistently(ctx context.Context, covered map[*feed]checkpoint) error {
+	last, cancel := withLastWord(ctx)
 	defer cancel()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(lastWord, cancel) })()
 	for began := time.Now(); ; {
-		err := w.commit(last, nil)
+		err := w.commit(last, covered)
 		if err == nil || time.Since(began) > callTimeout || !sleep(last, 100*time.Millisecond) {
 			return err
 		}

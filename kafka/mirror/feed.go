@@ -82,7 +82,12 @@ func newFeed(partition kafka.TopicPartition, fl *flow) *feed {
 }
 
 func (f *feed) checkpoint() checkpoint {
-	return checkpoint{f.position, f.sourceID, f.destinationID, f.destination, f.flow.producer, f.flow.byKey}
+	c := checkpoint{f.position, f.sourceID, f.destinationID, f.destination, f.flow.producer, f.flow.byKey}
+	// The copy's id vouches for the producer, and the rest of a bundle may have gone on to a new copy.
+	if len(f.flow.sinks) > 0 && f.destinationID != f.flow.destinationID {
+		c.producer = noProducer
+	}
+	return c
 }
 
 func (f *feed) unsaved() bool { return f.loaded && f.saved != f.checkpoint() }

@@ -189,6 +189,7 @@ func (w *Worker) beginAt(f *feed, to kafka.ResetTo, offset, end int64) {
 	}
 	f.moveTo(place)
 	f.sourceID, f.destinationID, f.destination = source.id, target.id, f.flow.destination
-	f.halt, f.trouble = nil, trouble{}
+	// No page may cover what a reset leaves out.
+	f.halt, f.trouble, f.page = nil, trouble{}, nil
 	f.hearEnd(time.Now(), end)
 }

@@ -78,9 +78,9 @@ func (w *Worker) writeLedger(ctx context.Context) map[*feed]checkpoint {
 		// franz-go never accepts a topic that was created again.
 		w.scribe.PurgeTopicsFromClient(kafka.LedgerTopic)
 	}
-	records, versions, covered, err := w.copyPages()
-	if err == nil && len(records) > 0 {
-		err = w.produce(ctx, records)
+	copies, covered, err := w.copyPages()
+	if err == nil {
+		err = w.produce(ctx, copies)
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -93,11 +93,6 @@ func (w *Worker) writeLedger(ctx context.Context) map[*feed]checkpoint {
 	}
 	w.ledgerTrouble = trouble{}
 	w.setProblem(ofLedger, "")
-	for p, version := range versions {
-		if p.writtenAt = now; p.version == version {
-			delete(w.unwritten, p)
-		}
-	}
 	return covered
 }
 
@@ -122,39 +117,55 @@ func (w *Worker) hasNewLedger() bool {
 
 var errNoLedger = errors.New("the ledger's topic is missing")
 
-func (w *Worker) copyPages() (records []*kgo.Record, versions map[*page]int, covered map[*feed]checkpoint, err error) {
+// pageCopy is a page as it was at one moment.
+type pageCopy struct {
+	page    *page
+	version int
+	value   []byte
+}
+
+func (w *Worker) copyPages() (copies []pageCopy, covered map[*feed]checkpoint, err error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.updatePages(time.Now())
 	switch topic := w.destination.topics[kafka.LedgerTopic]; {
 	case len(w.unwritten) == 0:
 	case topic.denied:
-		return nil, nil, nil, kerr.TopicAuthorizationFailed
+		return nil, nil, kerr.TopicAuthorizationFailed
 	case !topic.has(0):
-		return nil, nil, nil, errNoLedger
+		return nil, nil, errNoLedger
 	}
-	versions, covered = map[*page]int{}, map[*feed]checkpoint{}
+	covered = map[*feed]checkpoint{}
 	for p := range w.unwritten {
-		records, versions[p] = append(records, &kgo.Record{Key: p.key[:], Value: p.Encode()}), p.version
+		copies = append(copies, pageCopy{p, p.version, p.Encode()})
 	}
 	for _, f := range w.feeds {
 		covered[f] = f.checkpoint()
 	}
-	return records, versions, covered, nil
+	return copies, covered, nil
 }
 
-// produce returns when ctx ends, even if a request is still out.
-func (w *Worker) produce(ctx context.Context, records []*kgo.Record) error {
-	answers := make(chan error, len(records))
-	for _, record := range records {
-		w.scribe.TryProduce(ctx, record, func(_ *kgo.Record, err error) { answers <- err })
+// produce returns when ctx ends, even if a request is still out. Each page counts as it is acknowledged, so that a backlog shrinks over a slow link too.
+func (w *Worker) produce(ctx context.Context, copies []pageCopy) error {
+	type answer struct {
+		pageCopy
+		err error
 	}
-	for range records {
+	answers := make(chan answer, len(copies))
+	for _, c := range copies {
+		w.scribe.TryProduce(ctx, &kgo.Record{Key: c.page.key[:], Value: c.value}, func(_ *kgo.Record, err error) { answers <- answer{c, err} })
+	}
+	for range copies {
 		select {
-		case err := <-answers:
-			if err != nil {
-				return err
+		case a := <-answers:
+			if a.err != nil {
+				return a.err
 			}
+			w.mu.Lock()
+			if a.page.writtenAt = time.Now(); a.page.version == a.version {
+				delete(w.unwritten, a.page)
+			}
+			w.mu.Unlock()
 		case <-ctx.Done():
 			return ctx.Err()
 		}
@@ -172,12 +183,15 @@ func (w *Worker) explainLedger(err error) string {
 	return fmt.Sprintf("topic %s can't be written: %s", kafka.LedgerTopic, w.destination.explain(err))
 }
 
-// closeLedger is for a drain. It outlasts a leader that moves, since the next owner can't write these pages.
-func (w *Worker) closeLedger(ctx context.Context) {
+// closeLedger is writeLedger for a drain. It outlasts a leader that moves, since the next owner can't write these pages.
+func (w *Worker) closeLedger(ctx context.Context) (covered map[*feed]checkpoint) {
+	last, cancel := withLastWord(ctx)
+	defer cancel()
 	for began := time.Now(); w.keepsLedger(); {
 		w.anchor(ctx)
-		if w.writeLedger(ctx) != nil || time.Since(began) > grace || !sleep(ctx, 100*time.Millisecond) {
-			return
+		if covered = w.writeLedger(last); covered != nil || time.Since(began) > grace || !sleep(last, 100*time.Millisecond) {
+			break
 		}
 	}
+	return covered
 }

@@ -154,6 +154,15 @@ func (w *Worker) close() {
 // lastWord is how long a commit or a goodbye may take once the caller's time is up.
 const lastWord = 2 * time.Second
 
+func withLastWord(ctx context.Context) (context.Context, context.CancelFunc) {
+	last, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() { time.AfterFunc(lastWord, cancel) })
+	return last, func() {
+		stop()
+		cancel()
+	}
+}
+
 // settle waits until feeds have nothing in flight, commits, and drops those of them that are leaving.
 func (w *Worker) settle(ctx context.Context, feeds []*feed) error {
 	var undrained error
@@ -163,12 +172,13 @@ func (w *Worker) settle(ctx context.Context, feeds []*feed) error {
 			undrained = fmt.Errorf("the destination has not acknowledged all that was read from %s", usertext.Count(busy, "partition"))
 		}
 	}
+	var covered map[*feed]checkpoint
 	if len(feeds) > 0 || w.isStopping() {
-		w.closeLedger(ctx)
+		covered = w.closeLedger(ctx)
 	}
 	var uncommitted error
 	if unsaved {
-		uncommitted = w.commitInsistently(ctx)
+		uncommitted = w.commitInsistently(ctx, covered)
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()

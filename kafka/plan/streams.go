@@ -146,6 +146,8 @@ func (p *planner) warnOfCheckpoints(step Step, at kafka.Position) {
 		}
 		if is.Start == kafka.Latest {
 			effect = "records that it hasn't copied yet are left out"
+		} else if is.Start == kafka.NoStart {
+			effect = "its partitions halt"
 		}
 		tell(kafka.Warning, "gets another %s, so it starts afresh: unless the group has offsets already, %s. Group %s stays on %s",
 			changed, effect, kafka.Visible(was.GroupID), was.Source)
@@ -158,7 +160,12 @@ func (p *planner) warnOfCheckpoints(step Step, at kafka.Position) {
 	if was.Partitioning != is.Partitioning {
 		tell(kafka.Warning, "goes on from its checkpoints with other partitioning, so a key's new records may land in another partition than its old ones")
 	}
-	if was.Start != is.Start {
+	if was.Partitioning == kafka.ByKey && len(is.Groups) > 0 {
+		tell(kafka.Warning, "can't translate offsets in what it copied by key: until its groups have read all of that on the source, a failover can skip records")
+	}
+	if was.Start != is.Start && is.Start == kafka.NoStart {
+		tell(kafka.Note, "goes on from its checkpoints; with start: none, every topic or partition that comes later halts until someone resets it")
+	} else if was.Start != is.Start {
 		tell(kafka.Note, "goes on from its checkpoints; start holds only for the topics that a change adds to it")
 	}
 	if len(was.Groups) == 0 && len(is.Groups) > 0 {

@@ -67,7 +67,7 @@ func (r *runner) carryGroups(ctx context.Context, stream store.Stream) []kafka.C
 			groups[i] = was
 		}
 		groups[i].Problem = ""
-		if err := cmp.Or(g.err, failed); err != nil {
+		if err := cmp.Or(g.err, failed, c.partial); err != nil {
 			if groups[i].Problem = err.Error(); was.Problem == "" && g.err != nil && ctx.Err() == nil {
 				r.meter.fail("", fmt.Sprintf("group %s can't be carried over: %v", kafka.Visible(name), err))
 			}
@@ -86,7 +86,9 @@ type carrying struct {
 	source, destination *kafka.State
 	groups              []carriedGroup
 	// ranges has the source's topics in which any group has an offset.
-	ranges map[string][]kafka.OffsetRange
+	ranges map[kafka.TopicPartition]kafka.OffsetRange
+	// partial is why some partitions are left out. The others are still carried, since a failing cluster is when that matters.
+	partial error
 	// returns are the turning points that the stream has started from.
 	returns map[kafka.TopicPartition]int64
 }
@@ -108,7 +110,10 @@ func (c *carrying) run(ctx context.Context) (err error) {
 	if c.returns, err = c.returnsOf(ctx, c.stream.Stream, c.source, c.destination); err != nil {
 		return err
 	}
-	err = c.clusters.Sources().UseProven(ctx, c.stream.Source, c.stream.SourceID, func(client *cluster.Client) error { return c.readSource(ctx, client) })
+	err = c.clusters.Sources().UseProven(ctx, c.stream.Source, c.stream.SourceID, func(client *cluster.Client) error {
+		c.readSource(ctx, client)
+		return nil
+	})
 	if err != nil {
 		return err
 	}
@@ -148,7 +153,7 @@ func readGroup(ctx context.Context, client *cluster.Client, name, clusterName st
 	return group, nil
 }
 
-func (c *carrying) readSource(ctx context.Context, client *cluster.Client) (err error) {
+func (c *carrying) readSource(ctx context.Context, client *cluster.Client) {
 	matches := c.stream.Matcher()
 	c.each(func(g *carriedGroup) error {
 		group, err := readGroup(ctx, client, g.Name, c.stream.Source, c.source)
@@ -163,10 +168,10 @@ func (c *carrying) readSource(ctx context.Context, client *cluster.Client) (err 
 		}
 		return err
 	})
-	if c.ranges, err = client.Offsets(ctx, c.topics(c.source, func(o kafka.CarriedOffset) string { return o.Topic })); err != nil {
-		return fmt.Errorf("on %s, %w", c.stream.Source, err)
+	var err error
+	if c.ranges, err = client.SomeOffsets(ctx, c.topics(c.source, func(o kafka.CarriedOffset) string { return o.Topic })); err != nil {
+		c.partial = fmt.Errorf("on %s, %w", c.stream.Source, err)
 	}
-	return nil
 }
 
 // topics are those of one side in which the groups have offsets.
@@ -187,16 +192,19 @@ func (c *carrying) translate(ctx context.Context, client *cluster.Client) error 
 		return errors.New("there is no topic " + kafka.LedgerTopic + " that the console may read")
 	}
 	return c.withLedger(ctx, client, c.stream.DestinationID, func(index *ledger.Index, load ledger.Loader) error {
-		held, err := client.Offsets(ctx, c.topics(c.destination, func(o kafka.CarriedOffset) string { return o.Copy }))
+		copies, err := client.SomeOffsets(ctx, c.topics(c.destination, func(o kafka.CarriedOffset) string { return o.Copy }))
+		if err != nil {
+			c.partial, err = fmt.Errorf("on %s, %w", c.stream.Destination, err), nil
+		}
 		for _, g := range c.groups {
 			for i := 0; i < len(g.Offsets) && err == nil; i++ {
 				o := &g.Offsets[i]
-				// The listings may be a moment older than a new partition.
-				if int(o.Partition) >= len(c.ranges[o.Topic]) {
-					continue
+				had, measured := c.ranges[o.TopicPartition]
+				if measured {
+					o.SourceEnd = had.End
 				}
-				had := c.ranges[o.Topic][o.Partition]
-				if o.SourceEnd = had.End; int(o.Partition) >= len(held[o.Copy]) {
+				held, exists := copies[kafka.TopicPartition{Topic: o.Copy, Partition: o.Partition}]
+				if !exists {
 					continue
 				}
 				book := ledger.Book{
@@ -204,10 +212,10 @@ func (c *carrying) translate(ctx context.Context, client *cluster.Client) error 
 					Copy: o.Copy, CopyID: c.destination.Topics[o.Copy].ID, Partition: o.Partition,
 				}
 				var place ledger.Place
-				place, err = index.Translate(book, o.Source, held[o.Copy][o.Partition], load)
+				place, err = index.Translate(book, o.Source, held, load)
 				o.Translated, o.Fit, o.Uncopied = place.Offset, place.Fit, max(0, place.Missing-max(0, had.Oldest-o.Source))
 				if turn := c.returns[o.TopicPartition]; o.Source < turn && err == nil {
-					place, err = index.Translate(book, turn, held[o.Copy][o.Partition], load)
+					place, err = index.Translate(book, turn, held, load)
 					g.turns[o.TopicPartition] = place.Offset
 				}
 			}

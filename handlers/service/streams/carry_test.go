@@ -8,7 +8,10 @@ import (
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"kastellan/kafka"
 	"kastellan/kafka/kafkatest"
@@ -192,4 +195,24 @@ func TestRecordsBeforeTheStreamsStartAreCountedAsUncopied(t *testing.T) {
 	if got := must(w.Get(w.ctx, w.admin, "s")).Carried[0].Offsets[0]; got.Uncopied != 6 || got.SourceEnd != 10 {
 		t.Errorf("got %+v", got)
 	}
+}
+
+func TestAPartitionThatCannotBeReadHoldsUpNoOther(t *testing.T) {
+	w := fakeWorld(t)
+	w.a.create(2, "orders")
+	w.a.write("orders", 0, 10)
+	w.a.write("orders", 1, 10)
+	w.a.commit("billing", "orders", 1, 1)
+	w.apply("b", "streams: [{name: s, source: a, topics: [orders], groups: [billing]}]")
+	w.carries("s", "billing", kafka.FitExact, 1, 1)
+	for _, s := range []*side{w.a, w.b} {
+		s.fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.ListOffsets}, Err: kerr.UnknownServerError, Count: 1 << 30, Partitions: []int32{1}})
+	}
+	w.until("s", func(s kafka.StreamStatus) bool {
+		return strings.Contains(s.Carried[0].Problem, "partition 1 of topic orders")
+	})
+	w.a.commit("billing", "orders", 5, 5)
+	w.until("s", func(s kafka.StreamStatus) bool {
+		return s.Carried[0].Offsets[0].Destination == 5 && s.Carried[0].Offsets[1].Translated == kafka.NoOffset
+	})
 }
