@@ -2,10 +2,8 @@ package web
 
 import (
 	"fmt"
-	"io"
 	"net"
 	"net/http"
-	"net/http/httptest"
 	"slices"
 	"strings"
 	"sync"
@@ -15,22 +13,23 @@ import (
 	"kastellan/handlers/brooklin"
 	"kastellan/handlers/service"
 	"kastellan/kafka/datastream"
+	"kastellan/kafka/embedded"
 	"kastellan/kafka/grants"
 	"kastellan/store"
-	"kastellan/store/config"
 )
 
 func TestADatastreamFromCreateToDelete(t *testing.T) {
 	t.Parallel()
 	m := newMover(t, 0)
 	c := m.anonymous
-	created := c.create(m.document(" copy ", `^shop\.orders$`, datastream.KeyPrefix, "east.", "ticket", "<b>7</b>: #x", datastream.KeyPaused, `{"shop.orders":["3","9"]}`)).want(t, http.StatusCreated)
+	created := c.create(m.document(" copy ", `^shop\.orders$`, datastream.KeyPrefix, "east.", "ticket", "<b>7</b>: #x", "db.password", "hunter2",
+		datastream.KeyPaused, `{"shop.orders":["3","9"]}`)).want(t, http.StatusCreated)
 	if created.body != "" || created.header.Get("Location") != "/datastream/copy" || created.header.Get("X-LinkedIn-Id") != "copy" {
 		t.Errorf("the answer is %+v", created)
 	}
 	d := c.reads(t, "copy", datastream.Ready)
 	for key, want := range map[string]string{
-		"owner": "data team", "ticket": "<b>7</b>: #x", "group.id": "copy", datastream.KeyOffsetReset: "earliest", datastream.KeyIdentity: "false", datastream.KeyPrefix: "east.",
+		"owner": "data team", "ticket": "<b>7</b>: #x", "db.password": "", "group.id": "copy", datastream.KeyOffsetReset: "earliest", datastream.KeyIdentity: "false", datastream.KeyPrefix: "east.",
 		datastream.KeyTaskPrefix: "copy", datastream.KeyConnectorManaged: "true", datastream.KeyUserManaged: "", datastream.KeyBrokers: m.west.ListenAddrs()[0],
 		datastream.KeyPaused: `{"shop.orders":["3"]}`, datastream.KeySpec: "datastream-copy", datastream.KeyChange: "1 applied",
 	} {
@@ -144,6 +143,22 @@ func TestHealthShowsAStreamThatFails(t *testing.T) {
 	m := newMover(t, 0)
 	m.anonymous.create(m.document("early", "later-.*")).want(t, http.StatusCreated)
 	m.task("early", "OK", "has no topic for it yet")
+	moved := m.document("moved", `shop\.orders`)
+	moved.Destination = &datastream.Destination{ConnectionString: "kafka://" + m.west.ListenAddrs()[0] + "/old.*"}
+	producer := must(m.east.Producer())
+	defer producer.Close()
+	m.check(producer.Produce(t.Context(), embedded.Record{Topic: "shop.orders", Value: []byte("an order")}))
+	m.anonymous.create(moved).want(t, http.StatusCreated)
+	eventually(t, "the record is checkpointed", func() bool { return strings.Contains(m.task("moved", "OK", "").SourceCheckpoint, "=1") })
+	// The prefix is in the metadata by now, and with the first destination it would be there twice.
+	doubled := m.anonymous.reads(t, "moved", datastream.Ready)
+	doubled.Destination = moved.Destination
+	m.anonymous.put(doubled).fails(t, http.StatusBadRequest, "destination can't be updated")
+	m.anonymous.remove("moved").want(t, http.StatusOK)
+	moved.Destination = nil
+	m.anonymous.create(moved).want(t, http.StatusCreated)
+	m.task("moved", "ERROR", "of shop.orders")
+
 	m.anonymous.create(m.document("lost", "clicks", datastream.KeyOffsetReset, "none")).want(t, http.StatusCreated)
 	m.task("lost", "ERROR", "of clicks")
 	if d := m.anonymous.reads(t, "lost", datastream.Ready); d.Metadata[datastream.KeyState] != "halted" || d.Metadata[datastream.KeyProblem] == "" {
@@ -244,60 +259,4 @@ func TestOfConcurrentCreatesOneWins(t *testing.T) {
 	if slices.Sort(statuses); !slices.Equal(statuses, []int{201, 409, 409, 409}) || len(must(m.db.Specs(t.Context()))) != 1 {
 		t.Errorf("the answers are %v, and there is %s", statuses, m.stored())
 	}
-}
-
-func TestWhoMayCallBrooklinsAPI(t *testing.T) {
-	t.Parallel()
-	m := newMover(t, 0)
-	d := m.document("copy", "clicks")
-	answer := func(anonymousAs, method, host string, headers ...string) reply {
-		request := httptest.NewRequestWithContext(t.Context(), method, "http://"+host+"/datastream", nil)
-		for pair := range slices.Chunk(headers, 2) {
-			request.Header.Set(pair[0], pair[1])
-		}
-		recorder, configuration := httptest.NewRecorder(), config.Brooklin{AnonymousAs: anonymousAs, Hosts: m.brooklin.Hosts}
-		brooklin.New(m.Services, configuration).ServeHTTP(recorder, request)
-		return reply{recorder.Code, recorder.Header(), string(must(io.ReadAll(recorder.Body)))}
-	}
-	answer("", http.MethodGet, "localhost").want(t, http.StatusUnauthorized, "send an API token")
-	answer("nobody", http.MethodGet, "localhost").want(t, http.StatusUnauthorized, "doesn't exist")
-	m.anonymous.create(d, "Authorization", "Bearer wrong").fails(t, http.StatusUnauthorized, "not valid")
-	m.anonymous.create(d, "Authorization", "Basic eDp5").fails(t, http.StatusUnauthorized, "send an API token")
-	m.anonymous.create(d, "Origin", "http://pages.example").fails(t, http.StatusForbidden, "a web page")
-	m.anonymous.create(d, "Origin", m.address).fails(t, http.StatusForbidden, "a web page")
-	m.anonymous.create(d, "Sec-Fetch-Site", "same-site").fails(t, http.StatusForbidden, "a web page")
-	answer("scripts", http.MethodGet, "pages.example:32311", "Accept-Language", "en").want(t, http.StatusForbidden, "brooklin.hosts")
-	answer("scripts", http.MethodGet, "any.example:32311").want(t, http.StatusOK)
-	for _, host := range []string{"Movers.example:32311", "brooklin:32311", "127.0.0.1", "[::1]:1"} {
-		answer("scripts", http.MethodGet, host, "User-Agent", "Mozilla/5.0", "Sec-Fetch-Site", "none").want(t, http.StatusOK)
-	}
-
-	m.person("watcher", grants.Everything(grants.Viewer))
-	m.person("blind", grants.Everything(grants.Editor))
-	m.person("shop", grants.Grant{Role: grants.Editor, Prefix: "shop.", Messages: true})
-	watcher, shop := m.as("watcher"), m.as("shop")
-	watcher.create(d).fails(t, http.StatusUnauthorized, "takes the editor role")
-	m.as("blind").create(d).fails(t, http.StatusUnauthorized, "the right to read the messages")
-	shop.create(m.document("shop.all", `shop\..*`)).fails(t, http.StatusUnauthorized, "all topics")
-	if refusals := must(m.db.Entries(t.Context(), store.AuditFilter{Action: "datastream.create", Limit: 9})); len(refusals) != 3 || m.stored() != "[] []" {
-		t.Errorf("the refusals are audited as %+v, and there is %s", refusals, m.stored())
-	}
-
-	m.anonymous.create(d).want(t, http.StatusCreated)
-	m.anonymous.create(m.document("shop.copy", "shop.orders")).want(t, http.StatusCreated)
-	watcher.act("copy", "pause", "").fails(t, http.StatusUnauthorized, "takes the editor role")
-	watcher.remove("copy").fails(t, http.StatusUnauthorized, "takes the editor role")
-	shop.get("/datastream/copy").fails(t, http.StatusNotFound, "no datastream named")
-	shop.remove("copy").fails(t, http.StatusNotFound, "no datastream named")
-	for _, path := range []string{"/datastream", "/health"} {
-		if body := shop.get(path).want(t, http.StatusOK, "shop.copy").body; strings.Contains(body, "clicks") {
-			t.Errorf("%s shows another team's stream: %s", path, body)
-		}
-	}
-	own := shop.reads(t, "shop.copy", datastream.Ready)
-	own.Source.ConnectionString += "|shop.refunds"
-	shop.put(own).want(t, http.StatusOK)
-	own.Source.ConnectionString += "|clicks"
-	shop.put(own).fails(t, http.StatusUnauthorized, "your grants don't cover")
-	shop.remove("shop.copy").want(t, http.StatusOK)
 }

@@ -2,13 +2,18 @@ package web
 
 import (
 	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
+	"kastellan/handlers/brooklin"
 	"kastellan/handlers/service/changes"
 	"kastellan/handlers/service/datastreams"
 	"kastellan/handlers/service/specs"
+	"kastellan/kafka"
 	"kastellan/kafka/datastream"
 	"kastellan/kafka/grants"
 	"kastellan/store"
@@ -98,7 +103,7 @@ func TestADatastreamWhoseChangeTurnsStaleIsNotThere(t *testing.T) {
 	c.reads(t, "other", datastream.Ready)
 }
 
-func TestACreateThatWaitsForItsClusterReadsInitializing(t *testing.T) {
+func TestADatastreamThatWaitsForItsClusterOrIsCutOffByACrash(t *testing.T) {
 	t.Parallel()
 	m := newMover(t, 0)
 	hasty := datastreams.New(m.db, m.Specs, m.Clusters, m.Changes, m.Streams, m.Log, datastreams.Options{TransportProvider: "west", Patience: time.Millisecond})
@@ -107,10 +112,20 @@ func TestACreateThatWaitsForItsClusterReadsInitializing(t *testing.T) {
 	outcome := must(hasty.Create(t.Context(), m.actors[grants.Admin], m.document("copy", "clicks")))
 	m.anonymous.reads(t, "copy", datastream.Initializing)
 	m.as("admin").remove("copy").fails(t, http.StatusConflict, "is being applied")
-	// It was never stored as open, so after a crash here the next start would end it, and free the name.
-	if change := must(m.db.Change(t.Context(), outcome.ChangeID)); change.State != store.StateApplying {
-		t.Errorf("the change is %s", change.State)
-	}
+
+	// A copy of the data folder is what a crash would leave.
+	crashed := m.configuration
+	crashed.DataDir = t.TempDir()
+	m.check(os.CopyFS(crashed.DataDir, os.DirFS(m.configuration.DataDir)))
+	m.check(os.Chmod(filepath.Join(crashed.DataDir, "secret.key"), 0o600))
+	restarted := must(Open(t.Context(), crashed, errorsFail(t)))
+	eventually(t, "the interrupted create has failed", func() bool {
+		_, err := restarted.Datastreams.Get(t.Context(), m.actors[grants.Admin], "copy")
+		return err != nil && strings.Contains(err.Error(), "is failed")
+	})
+	must(restarted.Datastreams.Create(t.Context(), m.actors[grants.Admin], m.document("copy", "clicks")))
+	m.check(restarted.Close(t.Context()))
+
 	release()
 	m.ended(outcome.ChangeID)
 	m.anonymous.reads(t, "copy", datastream.Ready)
@@ -145,4 +160,46 @@ func TestTheAPILeavesWhatPeopleWroteAlone(t *testing.T) {
 	c.remove("copy").fails(t, http.StatusConflict, "still owns more than this stream")
 	apply("renamed", generated)
 	c.remove("copy").want(t, http.StatusOK)
+}
+
+func TestADatastreamIsStoppingUntilItsWorkersHaveAcknowledged(t *testing.T) {
+	t.Parallel()
+	m := newMover(t, 0)
+	services := m.Services
+	services.Datastreams = datastreams.New(m.db, m.Specs, m.Clusters, m.Changes, m.Streams, m.Log, datastreams.Options{Patience: time.Millisecond})
+	server := httptest.NewServer(brooklin.New(services, m.brooklin))
+	defer server.Close()
+	c, hasty := m.anonymous, m.stranger()
+	hasty.base = server.URL
+	c.create(m.document("copy", "clicks")).want(t, http.StatusCreated)
+
+	token := must(m.Accounts.ByWorkerToken(t.Context(), must(m.Accounts.CreateWorkerToken(t.Context(), m.actors[grants.Admin], "crew"))))
+	report := kafka.WorkerReport{WorkerIdentity: kafka.WorkerIdentity{ID: "abcdefgh", Name: "slow"}}
+	// follow has the worker fetch its orders, and acknowledge them.
+	follow := func() {
+		for range 2 {
+			report.Now, report.Uptime = time.Now(), report.Uptime+time.Second
+			assignment := must(m.Streams.Report(t.Context(), token, "", report)).Streams[0]
+			report.Shares = []kafka.ShareReport{{StreamID: assignment.StreamID, Mark: assignment.Mark, Running: assignment.Control.Mode != kafka.ModeStopped}}
+		}
+	}
+	m.task("copy", "OK", "running")
+	follow()
+	hasty.act("copy", "stop", `{"force":true}`).fails(t, http.StatusRequestTimeout, "still STOPPING, since it waits for slow")
+	c.reads(t, "copy", datastream.Stopping)
+	m.task("copy", "COMPLETE", "slow")
+	c.act("copy", "resume", "").fails(t, http.StatusMethodNotAllowed, "is STOPPING")
+	answered := make(chan reply)
+	go func() { answered <- c.act("copy", "stop", "") }()
+	follow()
+	(<-answered).want(t, http.StatusOK)
+	c.reads(t, "copy", datastream.Stopped)
+
+	c.act("copy", "resume", "").want(t, http.StatusOK)
+	follow()
+	hasty.act("copy", "stop", "").want(t, http.StatusRequestTimeout)
+	hasty.act("copy", "stop", `{"force":true}`).want(t, http.StatusOK)
+	if d := c.reads(t, "copy", datastream.Stopped); d.Metadata[datastream.KeyPending] != "slow" {
+		t.Errorf("a forced stop hides the worker: %v", d.Metadata)
+	}
 }

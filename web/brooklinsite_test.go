@@ -29,6 +29,8 @@ type mover struct {
 	address    string
 	anonymous  *caller
 	east, west *embedded.Cluster
+
+	configuration config.Config
 }
 
 func openMover(t *testing.T, configuration config.Config) *mover {
@@ -43,7 +45,7 @@ func openMover(t *testing.T, configuration config.Config) *mover {
 	served := make(chan error)
 	go func() { served <- console.ServeBrooklin(t.Context(), listener) }()
 	t.Cleanup(func() { s.check(<-served) })
-	m := &mover{site: s, t: t, address: "http://" + listener.Addr().String(), anonymous: s.stranger()}
+	m := &mover{site: s, t: t, address: "http://" + listener.Addr().String(), anonymous: s.stranger(), configuration: configuration}
 	m.anonymous.base = m.address
 	return m
 }

@@ -97,6 +97,20 @@ func TestDefaultsAndSettings(t *testing.T) {
 	}
 }
 
+func TestNotesStayAsTheyAre(t *testing.T) {
+	for _, text := range []string{"", " ", "~", "null", "007", "a\nb\n", "\t", "данные", "“a”", "x: #y", "'\"", "*a", "<<", "${HOME}", strings.Repeat("long ", 100)} {
+		c, err := ToStream(document("a", "", "note", text, "<<", "x"), Options{})
+		if err != nil {
+			t.Errorf("%q: %v", text, err)
+			continue
+		}
+		written, _ := spec.AddStream("", c.Stream)
+		if parsed, _ := spec.Parse([]byte(written)); !reflect.DeepEqual(parsed.Streams[0].Labels, map[string]string{"note": text, "<<": "x"}) {
+			t.Errorf("%q is written as\n%s", text, written)
+		}
+	}
+}
+
 func TestMistakesNameTheirField(t *testing.T) {
 	for want, d := range map[string]Datastream{
 		"name is required":                  {},

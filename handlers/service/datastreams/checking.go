@@ -1,7 +1,6 @@
 package datastreams
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -10,6 +9,7 @@ import (
 
 	"kastellan/handlers/service"
 	"kastellan/kafka"
+	"kastellan/kafka/conn"
 	"kastellan/kafka/datastream"
 	"kastellan/kafka/grants"
 	"kastellan/kafka/usertext"
@@ -43,7 +43,10 @@ func (w wish) is(stream kafka.Stream) bool {
 // convert makes the checks that need no cluster.
 func (s *Service) convert(actor service.Actor, d datastream.Datastream, options datastream.Options) (wish, error) {
 	options.TransportProvider = s.options.TransportProvider
+	var secrets []string
+	d.Metadata, secrets = withoutSecrets(d.Metadata)
 	c, err := datastream.ToStream(d, options)
+	c.Warnings = append(c.Warnings, secrets...)
 	_, numTasks := d.Metadata[datastream.KeyNumTasks]
 	switch {
 	case err != nil:
@@ -63,6 +66,19 @@ func (s *Service) convert(actor service.Actor, d datastream.Datastream, options 
 		return w, invalid("transportProviderName is unknown: %s", service.NoSuchCluster(w.destination, known))
 	}
 	return w, nil
+}
+
+// withoutSecrets keeps a password out of the spec, the plan and the audit log, where labels go.
+func withoutSecrets(metadata datastream.Metadata) (kept datastream.Metadata, warnings []string) {
+	kept = maps.Clone(metadata)
+	for _, key := range slices.Sorted(maps.Keys(metadata)) {
+		if name := strings.TrimSpace(key); name != datastream.KeyGroupID && !strings.HasPrefix(name, "kastellan.") &&
+			(conn.NamesSecret(name) || strings.Contains(strings.ToLower(metadata[key]), "password=")) {
+			delete(kept, key)
+			warnings = append(warnings, "metadata "+usertext.Quote(key)+" is left out, since it may be a secret")
+		}
+	}
+	return kept, warnings
 }
 
 // settleSource converts again, now with the topics that a bare dot could match. Those outside the actor's grants don't count.
@@ -127,30 +143,4 @@ func (s *Service) lookUp(ctx context.Context, stream kafka.Stream, selected data
 		}
 	}
 	return partitions, nil
-}
-
-// mustKeep refuses an update of what Brooklin never lets change.
-func mustKeep(d, shown datastream.Datastream, r record) error {
-	same := func(field, got, want string) error {
-		switch got = strings.TrimSpace(got); got {
-		case want:
-			return nil
-		case "":
-			return invalid("%s is missing; an update sends the whole datastream, in which it is %s", field, usertext.Quote(want))
-		}
-		return invalid("%s can't be updated: it is %s, not %s", field, usertext.Quote(want), usertext.Quote(got))
-	}
-	var destination datastream.Destination
-	if d.Destination != nil {
-		destination = *d.Destination
-	}
-	// Any of the cluster's brokers will do, and the topic may be spelt as it was when the stream was made.
-	c, err := datastream.ParseConnection(destination.ConnectionString)
-	if err == nil && (c.Topic == cmp.Or(r.Rename, "*") || c.Topic == r.asked.Destination.Topic) {
-		destination.ConnectionString = shown.Destination.ConnectionString
-	}
-	return cmp.Or(
-		same("name", d.Name, shown.Name), same("connectorName", d.ConnectorName, shown.ConnectorName),
-		same("transportProviderName", d.TransportProviderName, shown.TransportProviderName),
-		same("destination", destination.ConnectionString, shown.Destination.ConnectionString), same("Status", string(d.Status), string(shown.Status)))
 }
