@@ -57,7 +57,7 @@ func (r *reader) csvReporter(p pair) CSVReporter {
 			}
 		default:
 			size, err := humanize.ParseBytes(text)
-			if reporter.MaxFileSize = int64(min(size, math.MaxInt64)); err != nil || size < 1000 {
+			if reporter.MaxFileSize = int64(min(size, math.MaxInt64)); err != nil || size < 1000 { //nolint:gosec // min bounds it.
 				r.fail(field.value, "max_file_size is %s, but must be 1kB or more, such as 10MiB", usertext.Quote(text))
 			}
 		}
