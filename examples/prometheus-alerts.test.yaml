@@ -12,7 +12,7 @@ tests:
         eval_time: 17m
         exp_alerts:
           - exp_labels: {severity: critical}
-            exp_annotations: {summary: "No console is scraped, so no other kastellan alert can fire."}
+            exp_annotations: {summary: "No console is scraped, so no alert on a stream can fire."}
 
   - name: states that last, and states that pass
     interval: 1m
@@ -110,7 +110,14 @@ tests:
       - {series: 'kastellan_stream_pending_workers{stream="fine"}', values: 0x11 3 0x8}
       - {series: 'kastellan_stream_troubled_workers{stream="bad"}', values: 1x20}
       - {series: 'kastellan_stream_troubled_workers{stream="fine"}', values: 0x11 3 0x8}
+      - {series: 'kastellan_worker_console_up{instance="bad"}', values: 0x20}
+      - {series: 'kastellan_worker_console_up{instance="fine"}', values: 1x10 0 0 1x8}
     alert_rule_test:
+      - alertname: KastellanWorkerCutOff
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: bad}
+            exp_annotations: {summary: Worker bad gets no orders from the console. Its log says why.}
       - alertname: KastellanOrderPending
         eval_time: 12m
         exp_alerts:
@@ -155,7 +162,7 @@ tests:
         eval_time: 35m
         exp_alerts:
           - exp_labels: {severity: warning, stream: dr, group: late}
-            exp_annotations: {summary: "Group late has yet to read records from before the start of stream dr, which the copy lacks."}
+            exp_annotations: {summary: "Group late has yet to read records that the copy of stream dr lacks, which a failover would skip."}
       - alertname: KastellanGroupOnBothSides
         eval_time: 35m
         exp_alerts:

@@ -1,4 +1,4 @@
-# Alerts on the console's series; docs/metrics.md says what each series means.
+# Alerts on the series of the console and its workers; docs/metrics.md says what each series means.
 # List this file under rule_files in prometheus.yml. After an edit, run:
 #   promtool test rules prometheus-alerts.test.yaml
 groups:
@@ -10,7 +10,7 @@ groups:
         for: 5m
         labels: {severity: critical}
         annotations:
-          summary: No console is scraped, so no other kastellan alert can fire.
+          summary: No console is scraped, so no alert on a stream can fire.
 
       - alert: KastellanStreamHalted
         expr: sum without (state) (kastellan_stream_state{state="halted"}) > 0
@@ -66,6 +66,13 @@ groups:
         annotations:
           summary: The console doesn't hear from {{ $value }} of its workers, which may still be mirroring.
 
+      - alert: KastellanWorkerCutOff
+        expr: kastellan_worker_console_up == 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Worker {{ $labels.instance }} gets no orders from the console. Its log says why.
+
       - alert: KastellanWorkerInTrouble
         expr: kastellan_stream_troubled_workers > 0
         for: 10m
@@ -98,7 +105,7 @@ groups:
         for: 30m
         labels: {severity: warning}
         annotations:
-          summary: Group {{ $labels.group }} has yet to read records from before the start of stream {{ $labels.stream }}, which the copy lacks.
+          summary: Group {{ $labels.group }} has yet to read records that the copy of stream {{ $labels.stream }} lacks, which a failover would skip.
 
       - alert: KastellanGroupOnBothSides
         expr: >-

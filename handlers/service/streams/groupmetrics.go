@@ -12,7 +12,7 @@ var (
 	groupMembersSeries = describe("group_members", "The group's members, on the source and on the destination.", "group", "side")
 	groupFitSeries     = describe("group_partitions", "Partitions in which the group has committed on the source, by how well the offset is translated.", "group", "fit")
 	groupLagSeries     = describe("group_lag_records", "Offsets that the group has yet to read on the source.", "group")
-	groupMissingSeries = describe("group_uncopied_records", "Offsets that the group has yet to read, and that the stream began after.", "group")
+	groupMissingSeries = describe("group_uncopied_records", "Offsets that the group has yet to read, and that the copy lacks.", "group")
 )
 
 // untranslated is the fit of an offset that has no place in the copy yet.

@@ -32,7 +32,10 @@ var partitionStates = []kafka.PartitionState{kafka.PartitionCopying, kafka.Parti
 func (s *Service) Collector() prometheus.Collector {
 	return prometheus.CollectorFunc(func(metrics chan<- prometheus.Metric) {
 		for _, r := range s.allRunners() {
-			collect(metrics, r.meter.read(r.meter.stored()))
+			stream := r.meter.stored()
+			now := r.meter.read(stream)
+			now.Carried = s.carried(stream)
+			collect(metrics, now)
 		}
 		s.collectWorkers(metrics)
 	})
