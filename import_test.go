@@ -3,6 +3,7 @@ package main
 import (
 	"crypto/md5"
 	"fmt"
+	"io"
 	"maps"
 	"net/http"
 	"os"
@@ -58,6 +59,10 @@ const brooklinAnswer = `{"elements": [
   "metadata": {"owner": "shop", "system.destination.identityPartitioningEnabled": "true"}}
 ], "paging": {"count": 10, "start": 0, "links": []}}`
 
+const heldDatastream = `{"name": "held", "connectorName": "dev_ssl", "transportProviderName": "stg_plaintext", "Status": "READY",
+ "source": {"connectionString": "kafkassl://DEV/PREFIXorders"}, "destination": {"connectionString": "kafka://STG/*"},
+ "metadata": {"owner": "shop", "system.taskPrefix": "held", "system.pausedSourcePartitions": "{\"PREFIXorders\":[\"2\",\"1\"]}"}}`
+
 // readAll gives what a topic has, once that is at least a number of records.
 func readAll(t *testing.T, broker *kafkatest.Broker, topic string, atLeast int) (records []*kgo.Record) {
 	client, count := connect(t, broker, kgo.ConsumeTopics(topic)), 0
@@ -110,7 +115,7 @@ func TestImportedStreamsGoOnFromBrooklinsOffsets(t *testing.T) {
 		return strings.TrimSpace(string(output))
 	}
 	save("server.properties", fill.Replace(brooklinProperties))
-	if report := run(fill.Replace(brooklinAnswer), "import", "brooklin", "server.properties", "-", "--approvals", "0"); strings.Contains(report, "To put right") {
+	if report := run(fill.Replace(brooklinAnswer), "import", "brooklin", "server.properties", "-", "--approvals", "0", "--anonymous-as", "ops"); strings.Contains(report, "To put right") {
 		t.Error(report)
 	}
 	const config = "imported/kastellan.yaml"
@@ -163,5 +168,24 @@ func TestImportedStreamsGoOnFromBrooklinsOffsets(t *testing.T) {
 	arrives(dev, prefix+"back", reference, wantBack)
 	if groups := must(kadm.NewClient(connect(t, dev)).ListGroups(t.Context())).Groups(); slices.Contains(groups, prefix+"group") {
 		t.Errorf("the group's space was lost: %q", groups)
+	}
+
+	// Scripts go on with Brooklin's port and names.
+	script := func(method, path, body string, want int) string {
+		request := must(http.NewRequestWithContext(t.Context(), method, "http://127.0.0.1:"+port+"/datastream"+path, strings.NewReader(fill.Replace(body))))
+		request.Header.Set("Content-Type", "application/json")
+		response := must(http.DefaultClient.Do(request)) //nolint:bodyclose // It is closed on the next line.
+		defer response.Body.Close()
+		answer := string(must(io.ReadAll(response.Body)))
+		if response.StatusCode != want {
+			t.Fatalf("%s %s: %s %s", method, path, response.Status, answer)
+		}
+		return answer
+	}
+	script(http.MethodPost, "/TICKET-1?action=pause", "", http.StatusOK)
+	script(http.MethodDelete, "/TICKET-1", "", http.StatusConflict)
+	script(http.MethodPost, "", heldDatastream, http.StatusCreated)
+	if answer := script(http.MethodGet, "/held", "", http.StatusOK); !strings.Contains(answer, `orders\":[\"1\",\"2\"]`) {
+		t.Errorf("its partitions aren't paused: %s", answer)
 	}
 }

@@ -98,12 +98,12 @@ func loginAdvice(c Cluster) templ.Component {
 						return templ_7745c5c3_Err
 					}
 					if login.Role == kafka.ReadLogin {
-						templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 5, "No stream copies from this cluster meanwhile. ")
+						templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 5, "Meanwhile no stream can read this cluster with it. ")
 						if templ_7745c5c3_Err != nil {
 							return templ_7745c5c3_Err
 						}
 					} else {
-						templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 6, "No stream copies to this cluster meanwhile. ")
+						templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 6, "Meanwhile no stream can write to this cluster with it. ")
 						if templ_7745c5c3_Err != nil {
 							return templ_7745c5c3_Err
 						}

@@ -22,6 +22,6 @@ func TestAClustersPageShowsItsLoginsForStreams(t *testing.T) {
 	b.see("#status", "Connected")
 	b.see("#read-login", "Connected", "User:limited")
 	b.see("#write-login", "Wrong password", "User:scram")
-	b.see("main", "The write login User:scram can't be used", "No stream copies to this cluster")
+	b.see("main", "The write login User:scram can't be used", "no stream can write to this cluster")
 	b.inspect("cluster-logins")
 }

@@ -152,6 +152,7 @@ func TestMistakesHaveTheirPlaceAndKeepSecrets(t *testing.T) {
 		{twoClusters + "@p.b.bootstrap.servers=me:hunter2@b1:9092", "", "server:8: @p.b.bootstrap.servers: a broker has a login"},
 		{twoClusters + "@p.b.bootstrap.servers=me:hunter2://x@b1:9092", "", "server:8: @p.b.bootstrap.servers: a broker has a login"},
 		{twoClusters + "@p.b.bootstrap.servers=b1:9092\\\n@p.b.ssl.key.password=hunter2", "", "server:8: @p.b.bootstrap.servers runs on into another key"},
+		{twoClusters + `@@csvMetricsDir=\ufffd`, "", "server:8: @@csvMetricsDir has characters that can't be read"},
 		{twoClusters + "@@httpPort=99999", "", `server:8: @@httpPort is "99999"`},
 		{twoClusters + "@c.a.consumer.auto.offset.reset=newest", "", "server:8: @c.a.consumer.auto.offset.reset is"},
 		{twoClusters + "@@connectorNames=a,x", "", `server:8: connector x has no "@c.x.factoryClassName"`},

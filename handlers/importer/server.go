@@ -59,6 +59,10 @@ func (r *run) plain(s setting) string {
 		r.fail(s.at, "%s runs on into another key; look for a backslash at the end of the line, or a lost line break", s.key)
 		return ""
 	}
+	if strings.Contains(s.value, usertext.Unreadable) {
+		r.fail(s.at, "%s has characters that can't be read", s.key)
+		return ""
+	}
 	return strings.TrimSpace(s.value)
 }
 
