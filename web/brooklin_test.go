@@ -131,7 +131,8 @@ func TestDatastreamActionsFollowTheStatus(t *testing.T) {
 		}
 		if step.status == datastream.Stopped {
 			c.get("/health").want(t, http.StatusOK, `"clusterName":"movers"`, `"connectors":[]`)
-		} else if step.status == datastream.Paused {
+		}
+		if step.status == datastream.Paused {
 			m.task("copy", "PAUSED", "")
 		}
 	}

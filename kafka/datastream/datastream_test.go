@@ -31,10 +31,10 @@ func mustFail(t *testing.T, input any, err error, want string) {
 
 func TestConnectionStrings(t *testing.T) {
 	for text, want := range map[string]string{
-		" kafkassl://a:9093 , B.example:09093/ orders ": "kafkassl://a:9093,B.example:9093/orders",
-		"kafka://[::1]:1,/^a.*$":                        "kafka://[::1]:1/^a.*$",
+		"kafkassl:// a:9093 , B.example:09093/ orders": "kafkassl://a:9093,B.example:9093/orders",
+		"kafka://[::1]:1,/^a.*$":                       "kafka://[::1]:1/^a.*$",
 	} {
-		if got, err := ParseConnection(text); err != nil || got.String() != want {
+		if got, err := ParseConnection(" " + text + " "); err != nil || got.String() != want {
 			t.Errorf("%q reads as %v, %v", text, got, err)
 		}
 	}
@@ -134,10 +134,10 @@ func TestMistakesNameTheirField(t *testing.T) {
 }
 
 func TestDecoding(t *testing.T) {
-	one := `{"name":"a","Status":"PAUSED","destinaton":{},"source":{"connectionString":"x","topic":"t"}}`
+	one := `{"name":"a","Status":"PAUSED","dest":{},"source":{"connectionString":"x","topic":"t"}}`
 	for _, text := range []string{one, "\ufeff[" + one + "]", `{"paging":{},"elements":[` + one + "]}"} {
 		all, err := DecodeAll([]byte(text))
-		if err != nil || len(all) != 1 || all[0].Status.Mode() != kafka.ModePaused || !slices.Equal(all[0].Unknown, []string{"destinaton", "source.topic"}) {
+		if err != nil || len(all) != 1 || all[0].Status.Mode() != kafka.ModePaused || !slices.Equal(all[0].Unknown, []string{"dest", "source.topic"}) {
 			t.Errorf("%s reads as %+v, %v", text, all, err)
 		}
 	}

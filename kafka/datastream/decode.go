@@ -108,7 +108,7 @@ func expected(t reflect.Type) string {
 	}
 }
 
-// unknownFields finds slips such as "destinaton", which would otherwise pass for a stream with no destination.
+// unknownFields finds slips such as "dest", which would otherwise pass for a stream with no destination.
 func unknownFields(text []byte) []string {
 	var unknown []string
 	var walk func(text []byte, t reflect.Type, path string)

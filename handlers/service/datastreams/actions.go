@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"kastellan/handlers/service"
 	"kastellan/handlers/service/streams"
@@ -56,6 +57,7 @@ func (s *Service) Resume(ctx context.Context, actor service.Actor, name string) 
 // Stop returns once every worker has drained the stream and left its group.
 func (s *Service) Stop(ctx context.Context, actor service.Actor, name string, force bool) error {
 	var r record
+	began := time.Now()
 	err := s.act(ctx, actor, "stop", name, []datastream.Status{datastream.Ready, datastream.Paused, datastream.Stopping, datastream.Stopped}, func(found record) error {
 		switch r = found; {
 		case r.Mode != kafka.ModeStopped:
@@ -69,7 +71,7 @@ func (s *Service) Stop(ctx context.Context, actor service.Actor, name string, fo
 		return err
 	}
 	name = r.Name
-	settled := poll(ctx, s.options.Patience, func() bool {
+	settled := poll(ctx, s.options.Patience-time.Since(began), func() bool {
 		r, err = s.find(ctx, actor, name)
 		return err != nil || r.Mode != kafka.ModeStopped || len(r.Pending) == 0 || r.status == datastream.Stopped
 	})

@@ -31,7 +31,7 @@ func (s *Service) Update(ctx context.Context, actor service.Actor, name string, 
 		}
 		repauses := !slices.Equal(p.paused, r.paused)
 		proposed := r.last.Unfinished() && r.last.Stream != nil && w.is(*r.last.Stream) && (r.exists || !repauses)
-		proposes := !proposed && !(r.exists && w.is(r.Stream))
+		proposes := !proposed && (!r.exists || !w.is(r.Stream))
 		if r.status == datastream.Deleting && (proposes || repauses) {
 			return service.Errorf(service.Conflict, "change %d deletes datastream %s; withdraw it in the console first", r.last.ID, r.Name)
 		}
