@@ -69,6 +69,7 @@ func TestEveryPageOfTheDemo(t *testing.T) {
 		{"emergency", "/changes/14", "on-call didn't wait for approval"},
 		{"streams", "/streams", "storefront-to-stage"},
 		{"stream", "/streams/storefront-to-stage", "9 copying"},
+		{"failover", "/streams/storefront-to-stage/failover", "No ACL lets it read group storefront.recommendations"},
 		{"stream-month", "/streams/storefront-to-stage?range=30d&q=searches", "storefront.searches:2"},
 		{"new-stream", "/new-stream?source=prod", "storefront.page-views"},
 		{"spec-of-a-stream", "/specs/storefront-mirror", "storefront-to-stage, running"},

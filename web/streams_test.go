@@ -123,6 +123,7 @@ func TestTheStreamFormBlamesTheFieldAndKeepsTheInput(t *testing.T) {
 		{"limit=fast", "limit", "not a rate"},
 		{"limit=1,5 MB", "limit", "no commas"},
 		{"limit=0", "limit", "above zero"},
+		{"partitioning=key&groups=billing", "groups", "identity"},
 		{"spec=shop", "spec", "scope"},
 		{"spec=nothing", "spec", "no spec named"},
 	} {

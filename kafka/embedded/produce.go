@@ -41,6 +41,19 @@ func (p *Producer) Produce(ctx context.Context, records ...Record) error {
 	return p.client.ProduceSync(ctx, batch...).FirstErr()
 }
 
+// Consume reads topics in a group as an application would, until ctx ends.
+func (c *Cluster) Consume(ctx context.Context, group string, topics ...string) error {
+	client, err := c.client(kgo.ConsumerGroup(group), kgo.ConsumeTopics(topics...))
+	if err != nil {
+		return fmt.Errorf("making a consumer: %w", err)
+	}
+	defer client.Close()
+	for ctx.Err() == nil {
+		client.PollFetches(ctx)
+	}
+	return nil
+}
+
 // Close gives up on what hasn't been sent.
 func (p *Producer) Close() {
 	p.client.Close()

@@ -20,6 +20,8 @@ type Readiness struct {
 	Partitions []Backlog
 	// Refusals say why topics can't be copied. Unjoined are the other topics that aren't copied yet.
 	Refusals, Unjoined []string
+	// Silent are the workers that couldn't acknowledge a stop now.
+	Silent []string
 	// Committed has what each group has committed on the source, in the stream's topics.
 	Committed map[string]map[kafka.TopicPartition]int64
 	// Reading are the groups that have committed since an earlier look.
@@ -142,6 +144,9 @@ func (r Readiness) Concerns() Concerns {
 	}
 	if r.Mode != kafka.ModeRunning {
 		cs.mention(Trouble, "the stream is %s, so it can't be drained; resume it first", r.Mode)
+	}
+	if len(r.Silent) > 0 {
+		cs.hold(Trouble, "no stop can be acknowledged by %s; bring each back or, once it is shut down, have an admin forget it on the Workers page", usertext.JoinSome(r.Silent, 5))
 	}
 	r.judgeTopics(&cs)
 	r.judgePartitions(&cs)

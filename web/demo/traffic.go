@@ -9,19 +9,25 @@ import (
 	"sync"
 	"time"
 
+	"kastellan/kafka"
 	"kastellan/kafka/embedded"
 )
 
 const (
 	pageViews = "storefront.page-views"
 	searches  = "storefront.searches"
-	beat      = 250 * time.Millisecond
+	// recommender reads the page views, in a group that the stream carries over.
+	recommender = "storefront.recommendations"
+	beat        = 250 * time.Millisecond
 )
 
 // startTraffic fills the topics that the demo's stream copies. They keep an hour, which bounds the demo's memory.
 func (c *Clusters) startTraffic(ctx context.Context, prod *embedded.Cluster) error {
 	brief := map[string]string{"retention.ms": "3600000"}
-	if err := errors.Join(prod.CreateTopic(pageViews, 6, brief), prod.CreateTopic(searches, 3, brief)); err != nil {
+	err := errors.Join(prod.CreateTopic(pageViews, 6, brief), prod.CreateTopic(searches, 3, brief),
+		prod.Allow(ctx, "User:recommendations", kafka.Resource{Type: kafka.ResourceTopic, Pattern: kafka.Literal, Name: pageViews}, kafka.OpRead),
+		prod.Allow(ctx, "User:recommendations", kafka.Resource{Type: kafka.ResourceGroup, Pattern: kafka.Literal, Name: recommender}, kafka.OpRead))
+	if err != nil {
 		return err
 	}
 	producer, err := prod.Producer()
@@ -31,6 +37,8 @@ func (c *Clusters) startTraffic(ctx context.Context, prod *embedded.Cluster) err
 	ctx, cancel := context.WithCancel(ctx)
 	var visitors sync.WaitGroup
 	visitors.Go(func() { c.browse(ctx, producer) })
+	// Its client has the settings that the producer has just been made with.
+	visitors.Go(func() { _ = prod.Consume(ctx, recommender, pageViews) })
 	c.quiet = func() {
 		cancel()
 		visitors.Wait()

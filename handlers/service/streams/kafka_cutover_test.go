@@ -187,7 +187,7 @@ func TestOnKafkaAReaderIsReadyExactlyIfItCanRead(t *testing.T) {
 		})
 		return failover
 	}
-	acls := func(entries ...string) { w.apply("b", stream+"acl:\n- "+strings.Join(entries, "\n- ")) }
+	acls := func(entries ...string) { w.apply("b", stream+"acls:\n- "+strings.Join(entries, "\n- ")) }
 	entry := func(kind, mask, rest string) string {
 		return fmt.Sprintf("{resource-type: %s, mask: %s, %s}", kind, mask, rest)
 	}

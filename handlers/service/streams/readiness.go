@@ -133,6 +133,11 @@ func (f *facts) addPartitions(topics []kafka.Topic, rows []store.StreamTopic, ow
 
 // addStatus adds what only the workers and the keeper know.
 func (f *facts) addStatus(status reading) {
+	for _, share := range status.Workers {
+		if share.State == kafka.WorkerSilent {
+			f.Silent = append(f.Silent, "worker "+share.Worker.Name)
+		}
+	}
 	refused := map[string]bool{}
 	for _, n := range status.notes {
 		if n.Severity == kafka.Error && !refused[n.Subject] {

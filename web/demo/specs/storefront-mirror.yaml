@@ -7,3 +7,5 @@ streams:
     pattern: 'storefront\..*' # later topics join by themselves
     prefix: prod.
     max-bytes-per-second: 5000000
+    groups: [storefront.recommendations] # its offsets are kept up on stage
+    labels: {owner: storefront}
