@@ -153,5 +153,5 @@ func TestTheStreamFormWritesGroups(t *testing.T) {
 	t.Parallel()
 	s := fakeSite(t)
 	s.addOrigin(1)
-	s.signedIn(grants.Admin).form("/new-stream", streamForm("groups="+url.QueryEscape("billing\r\n\r\n a, b \r\nbilling"))).want(t, http.StatusOK, `groups: [billing, 'a, b']`)
+	s.signedIn(grants.Admin).form("/new-stream", streamForm("groups="+url.QueryEscape("billing\r\n\r\n a, b \r\nbilling"))).want(t, http.StatusOK, `groups: [billing, "a, b"]`)
 }

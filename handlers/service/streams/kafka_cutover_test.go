@@ -185,6 +185,8 @@ func TestOnKafkaAReaderIsReadyExactlyIfItCanRead(t *testing.T) {
 			}
 			return nil
 		})
+		// What it has read there would put it ahead of its translation.
+		w.b.commit(group, topic, 1)
 		return failover
 	}
 	acls := func(entries ...string) { w.apply("b", stream+"acls:\n- "+strings.Join(entries, "\n- ")) }
