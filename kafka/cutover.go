@@ -42,8 +42,9 @@ type TurningPoint struct {
 
 	// Ends are by partition. There are none from when a stream writes the copy again until that is cut over.
 	Ends []int64 `json:"ends,omitempty"`
-	// Stream wrote the copy.
-	Stream string `json:"stream"`
+	// Stream wrote the copy, and TakenBy is the last stream that has started from here, if any.
+	Stream  string `json:"stream"`
+	TakenBy string `json:"taken_by,omitempty"`
 }
 
 // LeadsBack reports whether a stream copies the topic to its origin.

@@ -54,7 +54,7 @@ func verdictWords(verdict plan.ReadinessVerdict, s kafka.Stream) (heading, advic
 	case plan.Unsure:
 		return "Readiness can't be confirmed", "Nothing is known to be wrong, but something could not be checked.", caution
 	}
-	return "Not ready to cut over", "Put right what is marked to fix below.", bad
+	return "Not ready to cut over", "Each item marked \"to fix\" says what is wrong.", bad
 }
 
 func concernLabel(kind plan.ConcernKind) (string, tone) {
@@ -1264,14 +1264,14 @@ func wayBack(f Frame, v Failover) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 91, "</h2><div class=\"scroll\"><table><thead><tr><th>Copy</th><th>Of, on ")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 91, "</h2><div class=\"scroll\"><table><thead><tr><th>Copy</th><th>Original on ")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var60 string
 			templ_7745c5c3_Var60, templ_7745c5c3_Err = templ.JoinStringErrs(v.Source)
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/failover.templ`, Line: 230, Col: 50}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/failover.templ`, Line: 230, Col: 55}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var60))
 			if templ_7745c5c3_Err != nil {

@@ -92,7 +92,7 @@ func (a *Access) judge(cs *Concerns, stream kafka.Stream) {
 		cs.mention(Doubt, "whether the readers of %s may read on %s is unknown: %s", stream.Source, stream.Destination, a.Unknown)
 	}
 	if a.Lacking > 0 {
-		cs.mention(Trouble, "ACLs are missing: %s may read on %s, and not the same on %s", usertext.Count(a.Lacking, "principal"), stream.Source, stream.Destination)
+		cs.mention(Trouble, "ACLs are missing: %s that may read on %s would be refused on %s", usertext.Count(a.Lacking, "principal"), stream.Source, stream.Destination)
 	}
 	if a.Unsure > 0 {
 		cs.mention(Doubt, "no ACL on %s lets in %s of %s, which only works if allow.everyone.if.no.acl.found is true there",

@@ -139,11 +139,13 @@ func (f *forecast) backlog() (b backlog) {
 			partition := kafka.TopicPartition{Topic: topic, Partition: int32(i)}
 			from, resumes := f.Group.Offsets[partition]
 			turn, returns := f.step.returnOf(f.Source.Topics[topic], i)
+			if returns = returns && from <= turn; returns {
+				from, resumes = turn, true
+			}
 			switch {
-			case returns && (!resumes || from < turn):
-				from = turn
 			case resumes && (from < held.Oldest || from > held.End):
 				b.overtaken++
+			case returns:
 			case resumes:
 				b.resumed++
 			case f.stream.Start == kafka.NoStart:

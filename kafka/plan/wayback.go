@@ -37,7 +37,10 @@ func (in Input) pointsOf(step Step, steps []Step) (reached, open []kafka.Turning
 		had = func(point kafka.TurningPoint) bool { return point.LeadsBack(*step.Was, matched) }
 	}
 	destroyed := (&Plan{Steps: steps}).Destroys()
-	points := slices.DeleteFunc(slices.Clone(in.Streams.Points), func(point kafka.TurningPoint) bool { return had(point) || slices.Contains(destroyed, point.Origin) })
+	points := slices.DeleteFunc(slices.Clone(in.Streams.Points), func(point kafka.TurningPoint) bool {
+		// Once a stream has gone back from a point, latest is how its successor avoids copying all that again.
+		return had(point) || slices.Contains(destroyed, point.Origin) || point.TakenBy != "" && step.Stream.Start == kafka.Latest
+	})
 	return PointsOf(*step.Stream, points, in.State)
 }
 
@@ -81,6 +84,10 @@ func (f *forecast) tellReturns() {
 	if len(f.step.Returns) > 0 {
 		f.tell(kafka.Note, "%s", returnsInWords(f.stream, f.step.Returns))
 	}
+	if i := slices.IndexFunc(f.step.Returns, func(point kafka.TurningPoint) bool { return point.TakenBy != "" }); i >= 0 {
+		f.tell(kafka.Warning, "starts where stream %s once did, so it copies again what that has copied, unless it has that stream's group; start: latest leaves out all that is there now",
+			f.step.Returns[i].TakenBy)
+	}
 	if _, open := f.pointsOf(f.step, f.steps); len(open) > 0 && f.stream.Start != kafka.Latest {
 		f.tell(kafka.Warning, "%s; start: latest leaves out all that is there now", openInWords(f.stream, open))
 	}
@@ -117,6 +124,8 @@ func (r Reopening) Plan() ([]Step, kafka.Findings) {
 		tellOf(&findings, severity, stream, kafka.Position{}, format, args...)
 	}
 	returns, open := PointsOf(stream, r.Streams.Points, r.Destination)
+	// Its checkpoints are past those that it has started from before.
+	returns = slices.DeleteFunc(returns, func(point kafka.TurningPoint) bool { return point.TakenBy == stream.Name })
 	switch {
 	case len(findings) > 0:
 		tell(kafka.Note, "can be reopened once the other stream is cut over")
@@ -125,7 +134,7 @@ func (r Reopening) Plan() ([]Step, kafka.Findings) {
 	case len(returns) > 0:
 		tell(kafka.Note, "%s", returnsInWords(stream, returns))
 	default:
-		tell(kafka.Warning, "goes on from its checkpoints, and no stream has gone the other way: what was written to the copies on %s since the cut-over never reaches %s", stream.Destination, stream.Source)
+		tell(kafka.Warning, "goes on from its checkpoints, and no stream has gone the other way since: what was written to the copies on %s since the cut-over never reaches %s", stream.Destination, stream.Source)
 	}
 	return []Step{{
 		Action: Reopen, Kind: KindStream, Name: stream.Name, Stream: &stream, Returns: returns,

@@ -76,7 +76,8 @@ func TakeReturns(ctx context.Context, tx *store.Tx, streamID int64, step plan.St
 		}
 		row := rows[point.Topic]
 		row.Topic, row.Starts, row.StartsID = point.Topic, point.Ends, point.TopicID
-		err = errors.Join(err, tx.PutStreamTopic(ctx, streamID, row), tx.PutTurningPoint(ctx, point.Opposite(step.Name)))
+		point.TakenBy = step.Name
+		err = errors.Join(err, tx.PutStreamTopic(ctx, streamID, row), tx.PutTurningPoint(ctx, point), tx.PutTurningPoint(ctx, point.Opposite(step.Name)))
 	}
 	return err
 }

@@ -262,6 +262,18 @@ func TestACutOverWithoutTheSource(t *testing.T) {
 	}
 }
 
+func TestASourceThatIsLostDuringTheDrain(t *testing.T) {
+	w := standby(t)
+	w.b.commit("billing", "orders", 11)
+	clean := w.started(CutOverRequest("s", false))
+	w.waitsFor(clean, "further on b")
+	w.a.fake.Close()
+	w.waitsFor(clean, "the source can't be read")
+	w.check(w.Pause(w.ctx, w.admin, Order{Stream: "s"}))
+	w.ends(clean, store.StateFailed, "is paused")
+	w.carryOut(CutOverRequest("s", true))
+}
+
 func TestThereAndBackAndThereAgain(t *testing.T) {
 	w := standby(t)
 	w.wantFinding(w.preview("a", back), kafka.Error, "mirror loop")
@@ -298,6 +310,8 @@ func TestThereAndBackAndThereAgain(t *testing.T) {
 	// Without a cut-over, nobody knows where the records that came back end.
 	w.apply("a", "streams: []")
 	w.wantFinding(w.request(ReopeningRequest("s")).Plan.Findings, kafka.Error, "stream back has written to orders on a, and was not cut over")
+	w.wantFinding(w.preview("a", strings.Replace(back, "back", "anew", 1)), kafka.Warning, "starts where stream back once did")
+	w.wantFinding(w.preview("a", strings.Replace(latest, "back", "anew", 1)), kafka.Note, "a backlog of 0 records")
 }
 
 func TestAStreamThatIsMadeAgainLeavesItsOldCheckpointsBehind(t *testing.T) {
@@ -312,6 +326,10 @@ func TestAStreamThatIsMadeAgainLeavesItsOldCheckpointsBehind(t *testing.T) {
 	w.apply("b", there)
 	w.caughtUp("s", 1)
 	w.b.comesToHave("orders", 19)
+
+	// The point that it has started from says nothing of its next cut-over.
+	w.carryOut(CutOverRequest("s", false))
+	w.wantFinding(w.request(ReopeningRequest("s")).Plan.Findings, kafka.Warning, "no stream has gone the other way since")
 }
 
 func TestAnOriginalThatWasCreatedAgainGetsEverything(t *testing.T) {

@@ -69,6 +69,11 @@ func (k *keeper) keep(ctx context.Context, thorough bool) {
 }
 
 func (k *keeper) round(ctx context.Context, stream store.Stream) error {
+	if stream.Control.CutOver.Done() {
+		// Its source may be gone for good, and what a stream back writes there is no lag.
+		clear(k.notes)
+		return k.settle(ctx, stream)
+	}
 	source, err := k.readSource(ctx, stream.Stream, kafka.Scope{})
 	if err != nil {
 		// Settling needs only the destination.
