@@ -21,6 +21,8 @@ import (
 
 const (
 	reportEvery = time.Second
+	// afterFreeze is enough for a heartbeat and a report. The console may have taken the worker for dead, and an order for done.
+	afterFreeze = 3 * time.Second
 	// remindEvery is how often the log says that the console is still away.
 	remindEvery = time.Minute
 )
@@ -46,13 +48,13 @@ type Process struct {
 	warnedAt time.Time
 }
 
-// New makes a worker. Of the engine's options it sets the name.
+// New makes a worker. Of the engine's options it sets Name and AfterFreeze.
 func New(name string, console *Console, clusters []config.Cluster, options mirror.Options, log *slog.Logger) (*Process, error) {
 	if err := kafka.CheckWorkerName(name); err != nil {
 		return nil, fmt.Errorf("%s can't name a worker; for --name, %w", usertext.Quote(name), err)
 	}
 	identity := kafka.WorkerIdentity{ID: strings.ToLower(rand.Text()[:12]), Name: name}
-	options.Name = identity.ClientID()
+	options.Name, options.AfterFreeze = identity.ClientID(), afterFreeze
 	return &Process{
 		WorkerIdentity: identity, Engine: mirror.NewEngine(options), console: console, clusters: clusters, log: log,
 		startedAt: time.Now(), toReport: newSignal(), tasks: map[string]*task{},

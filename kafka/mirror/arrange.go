@@ -33,6 +33,7 @@ func (w *Worker) arrange() {
 		return source.has(0) && !source.has(f.Partition) && source.id.replaces(f.sourceID)
 	})
 	w.reportHidden()
+	w.shareRate()
 	w.wakeFetchers()
 	w.loadSoon.ring()
 }

@@ -42,6 +42,8 @@ type Options struct {
 	LookEvery time.Duration
 	// RetryEvery is how often a halt that needs no decision is tried again.
 	RetryEvery time.Duration
+	// AfterFreeze is how long a process that was frozen takes no records, so that it first hears from its group and of new orders.
+	AfterFreeze time.Duration
 }
 
 // Engine is what the workers of a process share. It is safe for concurrent use.
@@ -63,6 +65,7 @@ func NewEngine(options Options) *Engine {
 			SessionTimeout: cmp.Or(options.SessionTimeout, 10*time.Second),
 			CommitEvery:    cmp.Or(options.CommitEvery, time.Second),
 			LookEvery:      cmp.Or(options.LookEvery, 2*time.Second),
+			AfterFreeze:    options.AfterFreeze,
 			RetryEvery:     cmp.Or(options.RetryEvery, 30*time.Second),
 		},
 		cutting: make(chan struct{}, min(runtime.GOMAXPROCS(0), mostCutters)),

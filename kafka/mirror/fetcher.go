@@ -80,6 +80,9 @@ func (f *fetcher) prepare() (request *kmsg.FetchRequest, reserved int64, wait ti
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	now := time.Now()
+	if f.isDazed(now) {
+		return nil, 0, f.dazedUntil.Sub(now)
+	}
 	if now.Before(f.fetchAt) {
 		return nil, 0, f.fetchAt.Sub(now)
 	}
@@ -94,7 +97,7 @@ func (f *fetcher) prepare() (request *kmsg.FetchRequest, reserved int64, wait ti
 	if f.behind {
 		size = largeFetch
 	}
-	if rate := f.job.Stream.MaxBytesPerSecond; rate > 0 {
+	if rate := f.rate; rate > 0 {
 		size = min(size, max(rate/10, 1))
 	}
 	if f.behind {

@@ -42,6 +42,9 @@ func (f *fetcher) receive(response *kmsg.FetchResponse) int64 {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	now, in := time.Now(), &haul{bytes: size}
+	if f.isDazed(now) {
+		return size
+	}
 	// By key, a parcel holds records of several feeds, so a flow takes all of its cuts or none.
 	var overtaken []*flow
 	for _, t := range takings {
@@ -64,7 +67,7 @@ func (f *fetcher) receive(response *kmsg.FetchResponse) int64 {
 
 // spend counts bytes against the rate limit. The caller holds mu.
 func (w *Worker) spend(now time.Time, bytes int) {
-	if rate := w.job.Stream.MaxBytesPerSecond; rate > 0 {
+	if rate := w.rate; rate > 0 {
 		// The time that a fetch takes is not lost, but a quiet spell saves up no more than this.
 		if earliest := now.Add(-100 * time.Millisecond); w.fetchAt.Before(earliest) {
 			w.fetchAt = earliest

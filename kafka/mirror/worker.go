@@ -53,8 +53,11 @@ type Worker struct {
 
 	// held is the bytes of batches in memory, and parked is the part that waits for a sink that is failing.
 	held, parked int64
-	// fetchAt is when the rate limit allows the next fetch.
+	// rate is this worker's part of the rate limit, and fetchAt is when that allows the next fetch.
+	rate    int64
 	fetchAt time.Time
+	// pulseAt is when the process was last seen to run.
+	pulseAt, dazedUntil time.Time
 	// roundTrip is the shortest that the destination has taken to acknowledge.
 	roundTrip time.Duration
 
@@ -92,6 +95,7 @@ func (e *Engine) Start(job Job, orders Orders) (*Worker, error) {
 	w.running.Go(func() { w.incidents.tell(w.life) })
 	w.loop(w.loadSoon, e.options.LookEvery, w.load)
 	w.loop(nil, e.options.LookEvery, w.measure)
+	w.loop(nil, e.options.SessionTimeout/10, w.feelPulse)
 	w.loop(w.commitSoon, e.options.CommitEvery, func(ctx context.Context) { _ = w.commit(ctx, w.writeLedger(ctx)) }) // The report says it.
 	return w, nil
 }
