@@ -215,7 +215,7 @@ func noStreams(f Frame) templ.Component {
 				}()
 			}
 			ctx = templ.InitializeContext(ctx)
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 12, "<p>A stream keeps a copy of topics on another cluster: for a standby, a migration or a test bed. It runs inside the console, so there is nothing else to deploy.</p><p>It is a few lines in a spec, reviewed and applied like a topic:</p><pre class=\"sample\">")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 12, "<p>A stream keeps a copy of topics on another cluster: for a standby, a migration or a test bed. It runs inside the console, or on workers when one machine is too little.</p><p>It is a few lines in a spec, reviewed and applied like a topic:</p><pre class=\"sample\">")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -43,6 +43,8 @@ type world struct {
 	specs *specs.Service
 	admin service.Actor
 	stop  func()
+	// noEngine holds from the next restart.
+	noEngine bool
 }
 
 func fakeWorld(t *testing.T) *world {
@@ -82,9 +84,12 @@ func (w *world) open() {
 	changed := changes.New(db, w.specs, all, log, apply.DefaultPatience)
 	const often = 100 * time.Millisecond
 	engine := mirror.NewEngine(mirror.Options{CommitEvery: often, LookEvery: often, RetryEvery: 5 * often})
-	s := New(db, all, changed, engine, log, Pace{Look: often, Review: time.Hour, Retry: 2 * often, Sample: often, Save: 5 * often})
+	if w.noEngine {
+		engine = nil
+	}
+	s := New(db, all, changed, engine, log, Pace{Look: often, Review: time.Hour, Retry: 2 * often, Sample: often, Save: 5 * often, Silent: 10 * time.Minute})
 	changed.AddForms(s.Forms())
-	w.check(changed.Recover(w.ctx))
+	w.check(errors.Join(s.Recover(w.ctx), changed.Recover(w.ctx)))
 	running, cancel := context.WithCancel(w.ctx)
 	ended := make(chan struct{})
 	go func() {

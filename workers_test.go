@@ -1,0 +1,110 @@
+package main
+
+import (
+	"io"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"kastellan/handlers/api"
+)
+
+func fetch(t *testing.T, address string) string {
+	response := must(http.DefaultClient.Do(must(http.NewRequestWithContext(t.Context(), http.MethodGet, address, nil)))) //nolint:bodyclose // It is closed on the next line.
+	defer response.Body.Close()
+	return string(must(io.ReadAll(response.Body)))
+}
+
+// freezeAndWake has two streams taken over, while the pause of the third waits for the frozen worker, though not for the dead one.
+func freezeAndWake(p *plant, two *server) {
+	t, copied := p.t, p.copyIn("held")
+	frozenAt := time.Now()
+	p.recovers("a worker is frozen", func() {
+		p.signal(two, syscall.SIGSTOP)
+		if paused := call[api.Stream](t, p.console, http.MethodPost, "/streams/held/pause", ""); !slices.Contains(paused.Pending, "two") {
+			t.Errorf("the pause waits for %v", paused.Pending)
+		}
+	})
+	p.await("the pause holds", func() (bool, any) {
+		stream := p.stream("held")
+		return len(stream.Pending) == 0, stream
+	})
+	t.Logf("a worker is frozen: a pause is pending for %.1f s", time.Since(frozenAt).Seconds())
+	for _, member := range must(p.source.Admin.DescribeGroups(t.Context(), copied))[copied].Members {
+		if strings.HasPrefix(member.ClientID, "kastellan-two-") {
+			t.Error("the pause holds though the frozen worker is still in the group")
+		}
+	}
+	atPause := p.destination.Ends(t, copied)
+	p.recovers("it wakes, and has its share", func() {
+		p.signal(two, syscall.SIGCONT)
+		p.await("it has heard of the pause", func() (bool, any) {
+			stream := p.stream("held")
+			return slices.ContainsFunc(stream.Partitions, func(p api.StreamPartition) bool { return p.Worker == "two" && p.State == "paused" }), stream
+		})
+		p.sharedBy("four", "three", "two")
+	})
+	// It may finish the few rounds that it was writing when it froze.
+	for partition, end := range p.destination.Ends(t, copied) {
+		if end > atPause[partition]+20 {
+			t.Errorf("partition %d grew from %d to %d in the pause", partition, atPause[partition], end)
+		}
+	}
+	call[api.Stream](t, p.console, http.MethodPost, "/streams/held/resume", "")
+}
+
+func TestOnKafkaWorkersShareStreamsThroughEveryFailure(t *testing.T) {
+	p := newPlant(t)
+	p.await("the stream waits for a worker", func() (bool, any) {
+		stream := p.stream("same")
+		return stream.State == "waiting" && strings.Contains(stream.Problem, "waits for a worker"), stream
+	})
+	one, two, three := p.hire("one"), p.hire("two"), p.hire("three")
+	p.sharedBy("one", "three", "two")
+	p.settled()
+
+	p.recovers("a worker is killed", func() { p.signal(one, syscall.SIGKILL) })
+	p.sharedBy("three", "two")
+
+	var four *server
+	p.recovers("a worker is added, and has its share", func() {
+		four = p.hire("four")
+		p.sharedBy("four", "three", "two")
+	})
+
+	p.settled()
+	freezeAndWake(p, two)
+
+	p.recovers("the console is stopped", func() { p.console.stop(t) })
+	metrics := regexp.MustCompile(`http://\S+`).FindString(must(four.output.ReadString('\n')))
+	p.await("a worker says that it copies without the console", func() (bool, any) {
+		series := fetch(t, metrics)
+		return strings.Contains(series, "kastellan_worker_console_up 0") && strings.Contains(series, "brooklin_"), series
+	})
+	if health := fetch(t, strings.TrimSuffix(metrics, "metrics")+"healthz"); health != "ok\n" {
+		t.Errorf("its health is %q", health)
+	}
+	p.recovers("a worker gets SIGTERM, with no console", func() { two.stop(t) })
+	p.serve()
+	p.sharedBy("four", "three")
+
+	p.stopWriting()
+	p.settled()
+	three.stop(t)
+	four.stop(t)
+	p.verify()
+	p.await("only those that said no goodbye are listed, as gone", func() (bool, any) {
+		workers := call[api.List[api.Worker]](t, p.console, http.MethodGet, "/workers", "").Items
+		return slices.EqualFunc(workers, []string{"one", "two"}, func(w api.Worker, name string) bool { return w.Name == name && w.State == "gone" }), workers
+	})
+	p.console.stop(t)
+	for _, process := range []*server{two, three, four, p.console} {
+		if log := process.log.String(); strings.Contains(log, p.workerToken) || strings.Contains(log, "level=ERROR") {
+			t.Errorf("a log has the token or an error: %s", log)
+		}
+	}
+}
