@@ -133,7 +133,7 @@ func TestAnOrderIsPendingUntilEveryWorkerHasItOrIsGone(t *testing.T) {
 	w.order(kafka.ModePaused)
 	one.acknowledge()
 	w.restart()
-	<-w.started
+	<-w.Service.started
 	w.wantPending("two")
 	two.hush()
 	w.rollsCalled(1)
