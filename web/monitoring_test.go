@@ -3,6 +3,7 @@ package web
 import (
 	"encoding/json"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -11,7 +12,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"go.yaml.in/yaml/v3"
@@ -190,5 +193,25 @@ func TestTheAlertsAndTheDashboardNameOnlyWhatIsExposed(t *testing.T) {
 	}
 	if lacks := lacking(`sum by (topic) (rate(kastellan_stream_records[1m]) + kastellan_stream_state{state=~"halted|dead"})`, scrape); len(lacks) != 3 {
 		t.Errorf("of three mistakes, the check finds %q", lacks)
+	}
+}
+
+func TestAConsoleAndAWorkerWriteCSV(t *testing.T) {
+	t.Parallel()
+	csv := func() config.Metrics {
+		return config.Metrics{CSV: config.CSVReporter{Dir: t.TempDir(), Every: time.Minute, MaxFileSize: 1 << 20}}
+	}
+	ofConsole, ofWorker, quiet := csv(), csv(), slog.New(slog.DiscardHandler)
+	console := must(Open(t.Context(), config.Config{DataDir: t.TempDir(), Metrics: ofConsole}, errorsFail(t)))
+	// A worker writes its first rows whatever the console says to its token.
+	process := must(worker.New("w", must(worker.NewConsole(serve(t, console, console.Close), "kstw_unknown")), nil, mirror.Options{}, quiet))
+	var working sync.WaitGroup
+	working.Go(func() { _ = work(t.Context(), process, nil, ofWorker, quiet) })
+	t.Cleanup(working.Wait)
+	for dir, ending := range map[string]string{ofConsole.CSV.Dir: ",1\n", ofWorker.CSV.Dir: ",0\n"} {
+		eventually(t, "a row ends in "+ending, func() bool {
+			rows, _ := os.ReadFile(filepath.Join(dir, "Coordinator.isLeader.csv"))
+			return strings.HasSuffix(string(rows), ending)
+		})
 	}
 }
