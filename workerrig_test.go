@@ -61,9 +61,9 @@ func newPlant(t *testing.T) *plant {
 
 	p.serve()
 	spec := "streams:\n"
-	for name, partitioning := range map[string]string{"same": "identity", "keyed": "key", "held": "identity"} {
+	for name, more := range map[string]string{"same": "groups: [" + p.topic + "-reader]", "keyed": "partitioning: key", "held": "max-bytes-per-second: 1000000"} {
 		p.destination.CreateTopic(t, kafkatest.Topic{Name: p.copyIn(name), Partitions: sharedPartitions})
-		spec += fmt.Sprintf("- {name: %s, source: a, topics: [%s], rename: %s, group-id: %[3]s, partitioning: %s}\n", name, p.topic, p.copyIn(name), partitioning)
+		spec += fmt.Sprintf("- {name: %s, source: a, topics: [%s], rename: %s, group-id: %[3]s, %s}\n", name, p.topic, p.copyIn(name), more)
 	}
 	call[api.Spec](t, p.console, http.MethodPut, "/specs/mirror", spec)
 	call[api.Change](t, p.console, http.MethodPost, "/changes", `{"spec": "mirror", "cluster": "b", "reason": "A test"}`)

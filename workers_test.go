@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"io"
 	"net/http"
 	"regexp"
@@ -10,7 +11,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kadm"
+
 	"kastellan/handlers/api"
+	"kastellan/store"
 )
 
 func fetch(t *testing.T, address string) string {
@@ -57,6 +61,37 @@ func freezeAndWake(p *plant, two *server) {
 	call[api.Stream](t, p.console, http.MethodPost, "/streams/held/resume", "")
 }
 
+// cutOver has a group that has read so many rounds go on in the copy, whose ledger several workers have written.
+func cutOver(p *plant, read int64) {
+	t, group, offsets := p.t, p.topic+"-reader", kadm.Offsets{}
+	for partition := range int32(sharedPartitions) {
+		offsets.AddOffset(p.topic, partition, read, -1)
+	}
+	p.check(p.source.Admin.CommitAllOffsets(t.Context(), group, offsets))
+	id := call[api.Change](t, p.console, http.MethodPost, "/streams/same/cut-over", `{"reason": "A test"}`).ID
+	call[api.Change](t, p.console, http.MethodPost, fmt.Sprintf("/changes/%d/apply", id), "")
+	if change := p.console.await(t, id, ended); change.State != store.StateApplied {
+		t.Fatalf("the cut-over is %+v", change)
+	}
+	if members := must(p.source.Admin.DescribeGroups(t.Context(), p.copyIn("same")))[p.copyIn("same")].Members; len(members) > 0 {
+		t.Errorf("after the cut-over, the stream's group has %+v", members)
+	}
+	carried := must(p.destination.Admin.FetchOffsets(t.Context(), group))[p.copyIn("same")]
+	for partition, records := range p.destination.Read(t, p.copyIn("same")) {
+		left := map[int64]bool{}
+		for _, record := range records[carried[int32(partition)].At:] {
+			_, round := parseRecord(record.Key, record.Value)
+			left[round] = true
+		}
+		// What a failure repeated may come again, but nothing is skipped, and the group doesn't start over.
+		for round := read + 1; round <= p.written.Load(); round++ {
+			if !left[round] || left[1] {
+				t.Fatalf("in partition %d the group goes on at %d, though it had read %d rounds", partition, carried[int32(partition)].At, read)
+			}
+		}
+	}
+}
+
 func TestOnKafkaWorkersShareStreamsThroughEveryFailure(t *testing.T) {
 	p := newPlant(t)
 	p.await("the stream waits for a worker", func() (bool, any) {
@@ -77,6 +112,7 @@ func TestOnKafkaWorkersShareStreamsThroughEveryFailure(t *testing.T) {
 	})
 
 	p.settled()
+	midway := p.written.Load()
 	freezeAndWake(p, two)
 
 	p.recovers("the console is stopped", func() { p.console.stop(t) })
@@ -94,6 +130,7 @@ func TestOnKafkaWorkersShareStreamsThroughEveryFailure(t *testing.T) {
 
 	p.stopWriting()
 	p.settled()
+	cutOver(p, midway)
 	three.stop(t)
 	four.stop(t)
 	p.verify()
