@@ -15,7 +15,7 @@ type WorkerToken struct {
 	CreatedAt, RevokedAt time.Time
 }
 
-const selectWorkerTokens = "SELECT id, name, created_by, created_at, revoked_at FROM worker_tokens"
+const selectWorkerTokens = "SELECT id, name, created_by, created_at, revoked_at FROM worker_tokens" //nolint:gosec // It is a query.
 
 func workerTokenColumns(t *WorkerToken) []any {
 	return []any{&t.ID, &t.Name, &t.CreatedBy, micros{&t.CreatedAt}, micros{&t.RevokedAt}}

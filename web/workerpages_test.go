@@ -69,7 +69,6 @@ func TestWorkersOnThePages(t *testing.T) {
 	b.signIn(demo.Logins.Main[0].Name, demo.Logins.Main[0].Password)
 	b.open("/workers")
 	b.see("main", "This console", "No tokens")
-	b.inspect("workers-alone")
 	b.fill("#new-worker-token [name=name]", "east")
 	b.follow("#new-worker-token button")
 	token := b.text("#secret")
@@ -90,7 +89,6 @@ func TestWorkersOnThePages(t *testing.T) {
 	b.inspect("workers")
 	b.open("/streams/" + stream)
 	b.see("#partitions", "9 copying", "mirror-1", "mirror-2", "This console")
-	b.inspect("stream-of-workers")
 
 	// Cut off, a worker goes on copying, and so the pause stays pending also once it is silent.
 	var theirs []kafka.TopicPartition
@@ -118,7 +116,6 @@ func TestWorkersOnThePages(t *testing.T) {
 	b.inspect("stream-pending")
 	b.open("/streams")
 	b.see("#stream-list", "Paused Pending")
-	b.inspect("streams-pending")
 	b.open("/workers")
 	b.click("[data-name=mirror-2] summary")
 	b.see("[data-name=mirror-2]", "Silent", "may still be mirroring", "Forget mirror-2")

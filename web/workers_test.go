@@ -30,8 +30,8 @@ func (c *caller) report(report kafka.WorkerReport) reply {
 	return c.send(http.MethodPost, reportPath, string(must(json.Marshal(report))))
 }
 
-func reportOf(name string, shares ...kafka.ShareReport) kafka.WorkerReport {
-	return kafka.WorkerReport{WorkerIdentity: kafka.WorkerIdentity{ID: "0000000" + name, Name: name}, Version: "v1.2.3", Now: time.Now(), Uptime: time.Second, Shares: shares}
+func reportOf(name string) kafka.WorkerReport {
+	return kafka.WorkerReport{WorkerIdentity: kafka.WorkerIdentity{ID: "0000000" + name, Name: name}, Version: "v1.2.3", Now: time.Now(), Uptime: time.Second}
 }
 
 func onWorkerToken(path string) func(*site) (string, string) {

@@ -20,7 +20,7 @@ import (
 )
 
 // TokenVariable holds a worker's token, which as a flag would show in the list of processes.
-const TokenVariable = "KASTELLAN_TOKEN" //nolint:gosec // It is the variable's name.
+const TokenVariable = "KASTELLAN_TOKEN"
 
 // answerWithin is how long a console may take, beyond what it is asked to wait.
 const answerWithin = 5 * time.Second

@@ -255,24 +255,28 @@ func FuzzReport(f *testing.F) {
 			}
 			report.Uptime++
 		}
-		r, texts := m.read(stream), []string{}
-		for _, p := range r.Partitions {
-			if texts = append(texts, p.Problem); p.Topic != "t" || p.Partition > 2 || !slices.Contains(partitionStates, p.State) || p.Lag() < 0 {
-				t.Errorf("it has %+v", p)
-			}
-		}
-		for _, incident := range m.incidents {
-			if texts = append(texts, incident.Message); incident.Topic != "" && incident.Topic != "t" || incident.At.After(now) {
-				t.Errorf("it has %+v", incident)
-			}
-		}
-		for _, text := range append(texts, r.Problem) {
-			if !utf8.ValidString(text) || len(text) > 2*longestProblem || strings.ContainsAny(text, "\x00\n\r\x1b") {
-				t.Errorf("it has the text %q", text)
-			}
-		}
-		if r.Now.Lag < 0 || r.Total.Records < 0 || r.Now.RecordsPerSecond < 0 {
-			t.Errorf("it has %+v and %+v", r.Now, r.Total)
-		}
+		wantTidy(t, &m)
 	})
+}
+
+func wantTidy(t *testing.T, m *meter) {
+	r, texts := m.read(m.stream), []string{}
+	for _, p := range r.Partitions {
+		if texts = append(texts, p.Problem); p.Topic != "t" || p.Partition > 2 || !slices.Contains(partitionStates, p.State) || p.Lag() < 0 {
+			t.Errorf("it has %+v", p)
+		}
+	}
+	for _, incident := range m.incidents {
+		if texts = append(texts, incident.Message); incident.Topic != "" && incident.Topic != "t" || incident.At.After(time.Now()) {
+			t.Errorf("it has %+v", incident)
+		}
+	}
+	for _, text := range append(texts, r.Problem) {
+		if !utf8.ValidString(text) || len(text) > 2*longestProblem || strings.ContainsAny(text, "\x00\n\r\x1b") {
+			t.Errorf("it has the text %q", text)
+		}
+	}
+	if r.Now.Lag < 0 || r.Total.Records < 0 || r.Now.RecordsPerSecond < 0 {
+		t.Errorf("it has %+v and %+v", r.Now, r.Total)
+	}
 }
