@@ -1,20 +1,26 @@
 package web
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"net/url"
 	"strings"
+	"sync"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 
 	"kastellan/handlers/api"
 	"kastellan/handlers/service"
+	"kastellan/handlers/worker"
 	"kastellan/kafka"
 	"kastellan/kafka/grants"
 	"kastellan/kafka/kafkatest"
+	"kastellan/kafka/mirror"
 	"kastellan/store"
+	"kastellan/store/config"
 )
 
 func TestFromReadinessToTheWayBackOnRealKafka(t *testing.T) {
@@ -147,6 +153,54 @@ func TestACutOverTakesGrantsOnBothClustersAndShowsOnlyWhatTheyCover(t *testing.T
 	s.signedIn("team").get("/").want(t, http.StatusOK, "Yours that need another look 1")
 	s.script(grants.Admin).send(http.MethodPost, "/api/v1/streams/copy/reopen", `{"reason":"r"}`).want(t, http.StatusCreated, `"action":"reopen"`)
 	s.signedIn("team").get("/").want(t, http.StatusOK, "Nothing waits for you")
+}
+
+func TestACutOverWaitsForEveryWorker(t *testing.T) {
+	t.Parallel()
+	edge, prod := fakeCluster(t), fakeCluster(t)
+	clusters := []config.Cluster{named(t, "prod", 1, prod.Properties()), named(t, "edge", 0, edge.Properties())}
+	s := newSite(t, clusters...)
+	s.letApproverRead()
+	s.check(edge.CreateTopic("orders", 4, nil))
+	producer := must(edge.Producer())
+	defer producer.Close()
+	console := must(worker.NewConsole(s.url, must(s.Accounts.CreateWorkerToken(t.Context(), service.Operator(), "west"))))
+	working, stop := context.WithCancel(t.Context())
+	var process sync.WaitGroup
+	defer process.Wait()
+	defer stop()
+	process.Go(func() {
+		if err := must(worker.New("prompt", console, clusters, mirror.Options{}, s.Log)).Run(working); err != nil {
+			t.Error(err)
+		}
+	})
+	s.mirror()
+	s.streamIs("is shared", func(status kafka.StreamStatus) bool {
+		return len(status.Workers) == 2 && status.Workers[0].Partitions == 2 && status.Workers[1].Partitions == 2
+	})
+	origin{edge, s, producer}.write(100)
+
+	// This one reports, and never follows an order.
+	stuck, report, admin := s.asWorker("east"), reportOf("stuck"), s.script(grants.Admin)
+	change := decode[api.Change](admin.send(http.MethodPost, "/api/v1/streams/copy/cut-over", `{"reason":"A drill"}`).want(t, http.StatusCreated))
+	s.check(s.Changes.Approve(t.Context(), s.actors[grants.Approver], change.ID, change.Digest, ""))
+	path := fmt.Sprint("/api/v1/changes/", change.ID)
+	admin.send(http.MethodPost, path+"/apply", "").want(t, http.StatusAccepted)
+	eventually(t, "the change names the worker", func() bool {
+		report.Now, report.Uptime = time.Now(), report.Uptime+time.Second
+		stuck.report(report).want(t, http.StatusOK)
+		return strings.Contains(admin.get(path).body, "waits for 1 worker to acknowledge: stuck")
+	})
+	report.Uptime, report.Leaving = report.Uptime+time.Second, true
+	stuck.report(report).want(t, http.StatusOK)
+	if ended := s.ended(change.ID); ended.State != store.StateApplied {
+		t.Fatalf("the change is %s: %+v", ended.State, ended.Results)
+	}
+	for partition, end := range decode[api.Readiness](admin.get("/api/v1/streams/copy/readiness")).TurningPoints[0].Ends {
+		if want := edge.PartitionInfo("orders", int32(partition)).HighWatermark; end != want {
+			t.Errorf("partition %d of the copy ends at %d, want %d", partition, end, want)
+		}
+	}
 }
 
 func TestTheStreamFormWritesGroups(t *testing.T) {

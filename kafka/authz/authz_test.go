@@ -96,7 +96,7 @@ func TestWhatNoBindingGuardsMayBeOpen(t *testing.T) {
 
 // Whoever would be shut out has a gap, and the missing bindings let in nobody whom the source keeps out.
 func TestGapsAreFoundAndClosedNoWiderThanTheSource(t *testing.T) {
-	dice := rand.New(rand.NewPCG(1, 2)) //nolint:gosec // The cases must repeat.
+	dice := rand.New(rand.NewPCG(1, 2))
 	pick := func(words ...string) string { return words[dice.IntN(len(words))] }
 	some := func() (lines []string) {
 		for range dice.IntN(6) {

@@ -90,8 +90,8 @@ func (w *world) concerned(stream string, verdict plan.ReadinessVerdict, words st
 	return failover
 }
 
-func (s *side) committed(group, topic string) int64 {
-	if offset, has := must(s.admin.FetchOffsets(s.t.Context(), group)).Lookup(topic, 0); has {
+func (s *side) billingOffset() int64 {
+	if offset, has := must(s.admin.FetchOffsets(s.t.Context(), "billing")).Lookup("orders", 0); has {
 		return offset.At
 	}
 	return kafka.NoOffset
@@ -139,8 +139,8 @@ func TestACutOverWaitsForClientsWithoutHoldingUpOtherChanges(t *testing.T) {
 	w.a.commit("billing", "orders", 22)
 	w.waitsFor(id, "paused in partition orders:0")
 	w.check(w.Resume(w.ctx, w.admin, Order{Stream: "s"}))
-	if change := w.ends(id, store.StateApplied); change.Digest != twin.Digest || w.b.committed("billing", "orders") != 17 {
-		t.Errorf("the group is at %d after %+v", w.b.committed("billing", "orders"), change.Results)
+	if change := w.ends(id, store.StateApplied); change.Digest != twin.Digest || w.b.billingOffset() != 17 {
+		t.Errorf("the group is at %d after %+v", w.b.billingOffset(), change.Results)
 	}
 	w.ends(twin.ID, store.StateStale, fmt.Sprint("change ", id, " has carried out"))
 	logged := fmt.Sprint(must(w.db.Entries(w.ctx, store.AuditFilter{ChangeID: id, Limit: 100})))
@@ -181,7 +181,7 @@ func TestACutOverThatCannotFinishSaysWhyAndHowItLeavesTheStream(t *testing.T) {
 
 	w.pace.CutOver = time.Millisecond
 	w.ends(w.started(CutOverRequest("s", false)), store.StateFailed, "gave up after", "further on b", "is running")
-	if got := w.b.committed("billing", "orders"); got != 11 {
+	if got := w.b.billingOffset(); got != 11 {
 		t.Errorf("the group was moved to %d", got)
 	}
 }
@@ -238,7 +238,7 @@ func TestAGroupThatHasGoneOverByItselfIsLeftAlone(t *testing.T) {
 	w.b.commit("billing", "orders", 15)
 	w.b.member("billing", "orders")
 	w.concerned("s", plan.Ready, "already has 1 member on b")
-	if detail := w.carryOut(CutOverRequest("s", false)).Results[2].Detail; !strings.Contains(detail, "left alone") || w.b.committed("billing", "orders") != 15 {
+	if detail := w.carryOut(CutOverRequest("s", false)).Results[2].Detail; !strings.Contains(detail, "left alone") || w.b.billingOffset() != 15 {
 		t.Error(detail)
 	}
 }
@@ -257,7 +257,7 @@ func TestACutOverWithoutTheSource(t *testing.T) {
 	change := w.carryOut(CutOverRequest("s", true))
 	w.wantFinding(change.Plan.Findings, kafka.Warning, "can't be told")
 	w.wantAudited("group.keep", store.OutcomeOK, "keep group billing: it has 1 offset")
-	if after := must(w.Failover(w.ctx, w.admin, "s")); !after.CutOver.SourceLost || !slices.Equal(after.Points[0].Ends, []int64{15}) || w.b.committed("billing", "orders") != 7 {
+	if after := must(w.Failover(w.ctx, w.admin, "s")); !after.CutOver.SourceLost || !slices.Equal(after.Points[0].Ends, []int64{15}) || w.b.billingOffset() != 7 {
 		t.Errorf("got %+v", after)
 	}
 }
@@ -276,12 +276,12 @@ func TestASourceThatIsLostDuringTheDrain(t *testing.T) {
 
 func TestThereAndBackAndThereAgain(t *testing.T) {
 	w := standby(t)
-	w.wantFinding(w.preview("a", back), kafka.Error, "mirror loop")
+	w.wantFinding(w.previewOnA(back), kafka.Error, "mirror loop")
 	w.carryOut(CutOverRequest("s", false))
 	w.b.write("orders", 0, 3)
 	latest := strings.Replace(back, "}", ", start: latest}", 1)
-	w.wantFinding(w.preview("a", latest), kafka.Note, "is the way back for orders")
-	w.wantFinding(w.preview("a", latest), kafka.Note, "a backlog of 3 records")
+	w.wantFinding(w.previewOnA(latest), kafka.Note, "is the way back for orders")
+	w.wantFinding(w.previewOnA(latest), kafka.Note, "a backlog of 3 records")
 	w.apply("a", latest)
 	w.a.comesToHave("orders", 23)
 	w.wantFinding(w.request(ReopeningRequest("s")).Plan.Findings, kafka.Error, "mirror loop")
@@ -292,7 +292,7 @@ func TestThereAndBackAndThereAgain(t *testing.T) {
 	w.b.commit("billing", "orders", 9)
 	w.carries("back", "billing", kafka.FitEarlier, 9)
 	w.carryOut(CutOverRequest("back", false))
-	if got := w.a.committed("billing", "orders"); got != 12 {
+	if got := w.a.billingOffset(); got != 12 {
 		t.Errorf("the group is at %d on a", got)
 	}
 
@@ -310,8 +310,8 @@ func TestThereAndBackAndThereAgain(t *testing.T) {
 	// Without a cut-over, nobody knows where the records that came back end.
 	w.apply("a", "streams: []")
 	w.wantFinding(w.request(ReopeningRequest("s")).Plan.Findings, kafka.Error, "stream back has written to orders on a, and was not cut over")
-	w.wantFinding(w.preview("a", strings.Replace(back, "back", "anew", 1)), kafka.Warning, "starts where stream back once did")
-	w.wantFinding(w.preview("a", strings.Replace(latest, "back", "anew", 1)), kafka.Note, "a backlog of 0 records")
+	w.wantFinding(w.previewOnA(strings.Replace(back, "back", "anew", 1)), kafka.Warning, "starts where stream back once did")
+	w.wantFinding(w.previewOnA(strings.Replace(latest, "back", "anew", 1)), kafka.Note, "a backlog of 0 records")
 }
 
 func TestAStreamThatIsMadeAgainLeavesItsOldCheckpointsBehind(t *testing.T) {
@@ -350,10 +350,10 @@ func TestReopeningWithoutAWayBackGoesOnFromTheCheckpoints(t *testing.T) {
 	w.wantFinding(w.carryOut(ReopeningRequest("s")).Plan.Findings, kafka.Warning, "no stream has gone the other way")
 	w.b.comesToHave("orders", 17)
 	w.apply("b", "streams: []")
-	w.wantFinding(w.preview("a", back), kafka.Warning, "would copy records back")
+	w.wantFinding(w.previewOnA(back), kafka.Warning, "would copy records back")
 }
 
-func (w *world) preview(cluster, text string) kafka.Findings {
-	w.clusters.Forget(must(w.db.ClusterIDs(w.ctx))[cluster])
-	return must(w.changes.Preview(w.ctx, w.admin, specs.Draft{Name: "draft", Text: text}, cluster)).Plan.Findings
+func (w *world) previewOnA(text string) kafka.Findings {
+	w.clusters.Forget(must(w.db.ClusterIDs(w.ctx))["a"])
+	return must(w.changes.Preview(w.ctx, w.admin, specs.Draft{Name: "draft", Text: text}, "a")).Plan.Findings
 }

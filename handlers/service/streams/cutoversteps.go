@@ -185,7 +185,7 @@ func (c *cutOver) readPoints(ctx context.Context, stream store.Stream) error {
 				point.OriginID = c.drained.source.Topics[origin].ID
 			}
 			for partition := 0; partition < topic.Partitions; partition++ {
-				point.Ends = append(point.Ends, ends[kafka.TopicPartition{Topic: topic.Name, Partition: int32(partition)}]) //nolint:gosec // Kafka counts them in 32 bits.
+				point.Ends = append(point.Ends, ends[kafka.TopicPartition{Topic: topic.Name, Partition: int32(partition)}])
 			}
 			c.points = append(c.points, point)
 		}
