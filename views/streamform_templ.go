@@ -263,7 +263,7 @@ func NewStreamPage(frame Frame, s StreamForm) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = field(f, "groups", "Consumer groups to carry over", "One on each line. Their offsets are translated and kept up on the destination. This takes the same partition, and can stay empty.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var7), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = field(f, "groups", "Consumer groups to carry over", "Optional, one on each line. Their offsets are translated and committed on the destination. Not for a stream that partitions by key.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var7), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -237,7 +237,7 @@ func TestAStreamThatWasNotWrittenIsPlannedAgain(t *testing.T) {
 		t.Errorf("after a crash the change is %s (%s), with the streams %q", got.State, outcomes(got), w.streamNames())
 	}
 	fault := src.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.ListOffsets}, Topic: "a.1", Err: kerr.UnknownServerError, Count: -1})
-	change = w.ends(w.propose(text), store.StateFailed, "the source of stream s can't be read")
+	change = w.ends(w.propose(text), store.StateFailed, "the source of stream s can't be used")
 	w.finds(change, kafka.Warning, "a backlog that can't be measured")
 	fault.Remove()
 	w.converge(text)
