@@ -41,6 +41,17 @@ func (s shares) owners(unit int32) map[int32][]string {
 	return owners
 }
 
+// follow reports whether each bundle has one owner, who hasn't taken it from a member that still had it.
+func (s shares) follow(before shares, unit int32) bool {
+	was := before.owners(unit)
+	for bundle, owners := range s.owners(unit) {
+		if len(owners) > 1 || was[bundle] != nil && was[bundle][0] != owners[0] {
+			return false
+		}
+	}
+	return true
+}
+
 func TestNoTwoWorkersEverHaveOneProducer(t *testing.T) {
 	for seed := range uint64(200) {
 		dice := rand.New(rand.NewPCG(seed, 0))
@@ -59,12 +70,9 @@ func TestNoTwoWorkersEverHaveOneProducer(t *testing.T) {
 			// What moves is given up in one round, and given out in the next.
 			for range 2 {
 				generation++
-				was := now.owners(unit)
-				now = now.rebalanced(newBalancer(stream), generation, size)
-				for bundle, owners := range now.owners(unit) {
-					if len(owners) > 1 || was[bundle] != nil && was[bundle][0] != owners[0] {
-						t.Fatalf("seed %d: bundle %d went from %v to %v", seed, bundle, was[bundle], owners)
-					}
+				was := now
+				if now = was.rebalanced(newBalancer(stream), generation, size); !now.follow(was, unit) {
+					t.Fatalf("seed %d: %v became %v", seed, was, now)
 				}
 			}
 			busy, given, wanted := 0, 0, min(len(now), int(min(size, unit)))
