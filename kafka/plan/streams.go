@@ -144,10 +144,12 @@ func (p *planner) warnOfCheckpoints(step Step, at kafka.Position) {
 		if was.SourceID != is.SourceID {
 			changed, effect = "source", "what the new source holds is added to what it has copied"
 		}
-		if is.Start == kafka.Latest {
+		switch is.Start {
+		case kafka.Latest:
 			effect = "records that it hasn't copied yet are left out"
-		} else if is.Start == kafka.NoStart {
+		case kafka.NoStart:
 			effect = "its partitions halt"
+		case kafka.Earliest:
 		}
 		tell(kafka.Warning, "gets another %s, so it starts afresh: unless the group has offsets already, %s. Group %s stays on %s",
 			changed, effect, kafka.Visible(was.GroupID), was.Source)
