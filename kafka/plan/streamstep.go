@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strconv"
@@ -96,14 +97,14 @@ func StreamsAfter(streams []kafka.Stream, steps []Step) []kafka.Stream {
 // The fields of a stream that aren't plainly its spec's keys.
 const (
 	streamTopics      = "topics"
-	streamGroups      = "groups"
+	streamGroup       = "group "
 	streamLabel       = "label "
 	streamSourceID    = "source id"
 	streamDestination = "destination"
 )
 
 var streamFieldOrder = []string{
-	"source", streamSourceID, streamDestination, streamTopics, "pattern", "prefix", "rename", "partitioning", "start", spec.MaxBytesPerSecond, spec.MaxWorkers, spec.GroupID, streamGroups,
+	"source", streamSourceID, streamDestination, streamTopics, "pattern", "prefix", "rename", "partitioning", "start", spec.MaxBytesPerSecond, spec.MaxWorkers, spec.GroupID,
 }
 
 func streamValues(s *kafka.Stream) map[string]string {
@@ -112,18 +113,13 @@ func streamValues(s *kafka.Stream) map[string]string {
 	}
 	values := map[string]string{
 		"source": s.Source, streamSourceID: s.SourceID, streamDestination: s.Destination, streamTopics: strings.Join(s.Topics, ", "), "pattern": s.Pattern,
-		"prefix": s.Prefix, "rename": s.Rename, "partitioning": string(s.Partitioning), "start": string(s.Start), spec.GroupID: withEdgesShown(s.GroupID),
+		"prefix": s.Prefix, "rename": s.Rename, "partitioning": string(s.Partitioning), "start": string(s.Start), spec.GroupID: s.GroupID,
 	}
-	groups := make([]string, len(s.Groups))
-	for i, group := range s.Groups {
-		// A comma in a name must not read as two groups.
-		if groups[i] = kafka.Visible(group); strings.Contains(group, ",") {
-			groups[i] = strconv.Quote(group)
-		}
+	for _, group := range s.Groups {
+		values[streamGroup+kafka.Visible(group)] = "offsets are carried over"
 	}
-	values[streamGroups] = strings.Join(groups, ", ")
 	for name, text := range s.Labels {
-		values[streamLabel+name] = kafka.Visible(text)
+		values[streamLabel+name] = cmp.Or(text, "(empty)")
 	}
 	if s.MaxWorkers > 0 {
 		values[spec.MaxWorkers] = strconv.Itoa(s.MaxWorkers)
@@ -132,14 +128,6 @@ func streamValues(s *kafka.Stream) map[string]string {
 		values[spec.MaxBytesPerSecond] = strconv.FormatInt(s.MaxBytesPerSecond, 10)
 	}
 	return values
-}
-
-// withEdgesShown quotes only a name with spaces at an end, since steps that are stored have the others plain.
-func withEdgesShown(name string) string {
-	if strings.TrimSpace(name) != name {
-		return kafka.Visible(name)
-	}
-	return name
 }
 
 func textValue(text string) *Value {
@@ -154,9 +142,10 @@ func streamRows(before, after *kafka.Stream) []FieldRow {
 	was, is := streamValues(before), streamValues(after)
 	var rows []FieldRow
 	names := slices.AppendSeq(slices.Collect(maps.Keys(was)), maps.Keys(is))
-	labels := slices.DeleteFunc(names, func(name string) bool { return !strings.HasPrefix(name, streamLabel) })
-	slices.Sort(labels)
-	for _, name := range slices.Concat(streamFieldOrder, slices.Compact(labels)) {
+	// Each group and each label has a row of its own.
+	more := slices.DeleteFunc(names, func(name string) bool { return slices.Contains(streamFieldOrder, name) })
+	slices.Sort(more)
+	for _, name := range slices.Concat(streamFieldOrder, slices.Compact(more)) {
 		row := FieldRow{Field{Name: name, Before: textValue(was[name]), After: textValue(is[name])}, Unchanged}
 		if was[name] != is[name] {
 			row.Verdict = Changed

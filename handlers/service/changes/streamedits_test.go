@@ -68,3 +68,24 @@ func TestAStreamWhoseDestinationIsGoneIsItsSpecsToDeleteOrReplace(t *testing.T) 
 		}
 	}
 }
+
+func TestEachGroupAndLabelHasARowInTheDiff(t *testing.T) {
+	w, _, _ := withSource(t, 0)
+	w.converge("streams: [{name: s, source: src, topics: a.1, groups: [old, kept], labels: {owner: a}}]")
+	change := w.converge("streams: [{name: s, source: src, topics: a.1, groups: [kept, 'a, b'], labels: {owner: b, note: ''}}]")
+	var fields []string
+	for _, field := range change.Plan.Steps[0].Fields {
+		fields = append(fields, field.Name)
+	}
+	if !slices.Equal(fields, []string{"group a, b", "group old", "label note", "label owner"}) {
+		t.Errorf("the step changes %q", fields)
+	}
+	w.finds(change, kafka.Note, "moves the offsets of a, b forward")
+}
+
+func TestNoStreamCarriesAGroupThatHoldsCheckpoints(t *testing.T) {
+	w, _, _ := withSource(t, 0)
+	w.converge("streams: [{name: s, source: src, topics: a.1, groups: [g]}]")
+	onward := w.proposeTo("src", "other", "streams: [{name: onward, source: prod, topics: a.1, rename: c.1, group-id: g}]")
+	w.finds(onward, kafka.Error, "stream s would move the offsets of group g on prod, which are the checkpoints of stream onward")
+}

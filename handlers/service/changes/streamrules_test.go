@@ -33,6 +33,8 @@ func TestProposingAStreamTakesRightsOnBothSides(t *testing.T) {
 		"source: none, topics: a.1":                    "the right to read the messages of a.1 on none",
 		"source: src, topics: a.1, rename: b.1":        "the editor role on prod for every step",
 		`source: src, pattern: 'a\..*', prefix: a.`:    "the editor role on prod for every step",
+		"source: src, topics: a.1, groups: a.reader":   "",
+		"source: src, topics: a.1, groups: b.reader":   "the editor role on prod for every step",
 		"source: src, topics: a.1, group-id: a.reader": "commits offsets to group a.reader",
 	} {
 		if _, err := w.tryToPropose(team, "streams: [{name: s, "+keys+"}]"); want == "" {
@@ -43,6 +45,8 @@ func TestProposingAStreamTakesRightsOnBothSides(t *testing.T) {
 	}
 	_, err := w.tryToPropose(w.holder("wide", grants.Everything(grants.Editor), reading(grants.Viewer, "src", "a.")), `streams: [{name: s, source: src, pattern: 'a\..*'}]`)
 	w.refused(err, service.Forbidden, "the messages of all topics on src")
+	narrow := w.holder("narrow", on(grants.Editor, "prod", ""), reading(grants.Viewer, "src", "a."))
+	w.refused(w.MayMakeStream(narrow, kafka.Stream{Source: "src", Destination: "prod", Topics: []string{"a.1"}, Groups: []string{"b.g"}}), service.Forbidden, "viewer role on b.g on src")
 	w.check(w.MayMakeStream(team, kafka.Stream{Source: "src", Destination: "prod", Topics: []string{"a.1"}}))
 	w.refused(w.MayMakeStream(team, kafka.Stream{Source: "src", Destination: "prod", Topics: []string{"a.1"}, Prefix: "b."}), service.Forbidden, "editor role on b.a.1 on prod")
 }
@@ -54,12 +58,14 @@ func TestOnlyWideningAStreamTakesRightsOnItsSource(t *testing.T) {
 	for keys, widens := range map[string]bool{
 		"source: src, topics: [a.1], max-bytes-per-second: 99": false,
 		"disabled: true": false,
-		"source: src, topics: [a.1, b.1], max-bytes-per-second: 100":               true,
-		"source: src, topics: [a.1], max-bytes-per-second: 101":                    true,
-		"source: src, topics: [a.1]":                                               true,
-		"source: src, pattern: a.1, max-bytes-per-second: 100":                     true,
-		"source: src2, topics: [a.1], max-bytes-per-second: 100":                   true,
-		"source: src, topics: [a.1], max-bytes-per-second: 100, prefix: elsewhere": true,
+		"source: src, topics: [a.1], max-bytes-per-second: 99, max-workers: 2, labels: {a: b}": false,
+		"source: src, topics: [a.1], max-bytes-per-second: 99, groups: [a.g]":                  true,
+		"source: src, topics: [a.1, b.1], max-bytes-per-second: 100":                           true,
+		"source: src, topics: [a.1], max-bytes-per-second: 101":                                true,
+		"source: src, topics: [a.1]":                                                           true,
+		"source: src, pattern: a.1, max-bytes-per-second: 100":                                 true,
+		"source: src2, topics: [a.1], max-bytes-per-second: 100":                               true,
+		"source: src, topics: [a.1], max-bytes-per-second: 100, prefix: elsewhere":             true,
 	} {
 		if _, err := w.tryToPropose(blind, "streams: [{name: s, "+keys+"}]"); widens {
 			w.refused(err, service.Forbidden, "the right to read the messages")
