@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -86,13 +87,10 @@ func (x *Index) Translate(book Book, offset int64, held kafka.OffsetRange, load 
 		return Place{Offset: kafka.NoOffset, Fit: kafka.FitBehind}, nil
 	}
 	// known is the last offset at or before the consumer's that a page covers, and next is the first page after it.
-	var next *entry
-	known := int64(kafka.NoOffset)
+	known, next := int64(kafka.NoOffset), firstAfter(offset, entries)
 	for _, e := range entries {
 		if e.from <= offset {
 			known = max(known, min(offset, e.to))
-		} else if next == nil || e.from < next.from || e.from == next.from && e.start < next.start {
-			next = e
 		}
 	}
 	place := Place{Fit: kafka.FitExact}
@@ -114,6 +112,7 @@ func (x *Index) Translate(book Book, offset int64, held kafka.OffsetRange, load 
 	default:
 		place.Fit = kafka.FitEarlier
 	}
+	place.Missing += leftOutAfter(offset, entries)
 	// Kafka takes an offset before the oldest record for none, and a consumer may then jump to the end.
 	place.Offset = max(place.Offset, held.Oldest)
 	return place, err
@@ -142,6 +141,29 @@ func (x *Index) place(entries []*entry, offset int64, load Loader) (Place, error
 		}
 	}
 	return place, err
+}
+
+func firstAfter(offset int64, entries []*entry) (first *entry) {
+	for _, e := range entries {
+		if e.from > offset && (first == nil || e.from < first.from || e.from == first.from && e.start < first.start) {
+			first = e
+		}
+	}
+	return first
+}
+
+// leftOutAfter counts the offsets in the holes that begin at or after one, and of which the copy has nothing.
+func leftOutAfter(offset int64, entries []*entry) (count int64) {
+	later := slices.DeleteFunc(slices.Clone(entries), func(e *entry) bool { return e.to < offset })
+	slices.SortFunc(later, func(a, b *entry) int { return cmp.Or(cmp.Compare(a.from, b.from), cmp.Compare(a.start, b.start)) })
+	var reach, end int64
+	for i, e := range later {
+		if i > 0 && e.from > reach && e.start <= end {
+			count += e.from - reach
+		}
+		reach, end = max(reach, e.to), max(end, e.end)
+	}
+	return count
 }
 
 // reachOf is the source offset up to which a consumer gets every record if it reads on from a page.
