@@ -13,8 +13,8 @@ CREATE TABLE datastream_revisions (
 ) STRICT;
 CREATE INDEX datastream_revisions_by_name ON datastream_revisions (name);
 
--- The stops that a caller has forced to count as done, although a worker hadn't acknowledged them.
-CREATE TABLE forced_stops (
+-- The stops that count as done for that API: every worker has acknowledged them, or a caller has forced them.
+CREATE TABLE settled_stops (
     stream_id     INTEGER PRIMARY KEY REFERENCES streams ON DELETE CASCADE,
     -- The stream's, which tells this stop from a later one.
     controlled_at INTEGER NOT NULL

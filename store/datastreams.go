@@ -98,12 +98,18 @@ func (t *Tx) ForgetDatastreamRevisions(ctx context.Context, specID int64) error 
 	return t.run(ctx, "DELETE FROM datastream_revisions WHERE spec_id = ?", specID)
 }
 
-// ForceStop has a stream's latest order count as done for Brooklin's API.
-func (t *Tx) ForceStop(ctx context.Context, stream Stream) error {
-	return t.run(ctx, "INSERT OR REPLACE INTO forced_stops (stream_id, controlled_at) VALUES (?, ?)", stream.ID, stream.ControlledAt.UnixMicro())
+// SettleStop has a stop count as done for Brooklin's API until the stream is resumed. It does nothing if a later order has been given.
+func (t *Tx) SettleStop(ctx context.Context, stream Stream) error {
+	return t.run(ctx, `INSERT OR REPLACE INTO settled_stops (stream_id, controlled_at)
+		SELECT id, controlled_at FROM streams WHERE id = ? AND controlled_at = ? AND control ->> 'mode' = ?`, stream.ID, stream.ControlledAt.UnixMicro(), string(kafka.ModeStopped))
 }
 
-// StopIsForced reports whether ForceStop was called for a stream's latest order.
-func (r Reader) StopIsForced(ctx context.Context, stream Stream) (bool, error) {
-	return one(ctx, r, single[bool], "SELECT EXISTS (SELECT 1 FROM forced_stops WHERE stream_id = ? AND controlled_at = ?)", stream.ID, stream.ControlledAt.UnixMicro())
+// keepStopSettled is for an order that leaves a stream stopped, before that order is stored.
+func (t *Tx) keepStopSettled(ctx context.Context, streamID int64) error {
+	return t.run(ctx, "UPDATE settled_stops SET controlled_at = ?2 WHERE stream_id = ?1 AND controlled_at = (SELECT controlled_at FROM streams WHERE id = ?1)", streamID, t.Now.UnixMicro())
+}
+
+// StopIsSettled reports whether SettleStop holds for a stream's latest order.
+func (r Reader) StopIsSettled(ctx context.Context, stream Stream) (bool, error) {
+	return one(ctx, r, single[bool], "SELECT EXISTS (SELECT 1 FROM settled_stops WHERE stream_id = ? AND controlled_at = ?)", stream.ID, stream.ControlledAt.UnixMicro())
 }

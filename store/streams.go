@@ -36,7 +36,7 @@ func (r Reader) Stream(ctx context.Context, name string) (Stream, error) {
 }
 
 // PutStream adds a stream, running, or replaces the definition of the one with its name. One that was
-// asked for through Brooklin's API can begin with partitions paused.
+// asked for through Brooklin's API can begin paused or stopped, or with partitions paused.
 func (t *Tx) PutStream(ctx context.Context, stream kafka.Stream, changeID int64) error {
 	return t.run(ctx, `INSERT INTO streams (name, definition, change_id, created_at, control, controlled_at)
 		VALUES (?1, ?2, ?3, ?4, ifnull((SELECT d.control`+datastreamChanges+`WHERE c.id = ?3), ?5), ?6)
@@ -51,6 +51,11 @@ func (t *Tx) DeleteStream(ctx context.Context, name string) error {
 
 // SetStreamControl stores what people have asked of a stream.
 func (t *Tx) SetStreamControl(ctx context.Context, streamID int64, control kafka.StreamControl) error {
+	if control.Mode == kafka.ModeStopped {
+		if err := t.keepStopSettled(ctx, streamID); err != nil {
+			return err
+		}
+	}
 	return t.run(ctx, "UPDATE streams SET control = ?, controlled_at = ? WHERE id = ?", toJSON(control), t.Now.UnixMicro(), streamID)
 }
 

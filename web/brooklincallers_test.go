@@ -41,6 +41,18 @@ func TestWhoMayCallBrooklinsAPI(t *testing.T) {
 	m.anonymous.create(d, "Sec-Fetch-Site", "same-site").fails(t, http.StatusForbidden, "a web page")
 	answer("scripts", http.MethodGet, "pages.example:32311", "Accept-Language", "en").want(t, http.StatusForbidden, "brooklin.hosts")
 	answer("scripts", http.MethodGet, "any.example:32311").want(t, http.StatusOK)
+	const powerShell = "Mozilla/5.0 (Windows NT; Windows NT 10.0; en-US) WindowsPowerShell/5.1.19041.1"
+	for status, callers := range map[int][][]string{
+		http.StatusOK: {{"User-Agent", powerShell}, {"User-Agent", "node", "Accept-Language", "*", "Sec-Fetch-Mode", "cors"}},
+		http.StatusForbidden: {
+			{"User-Agent", "Mozilla/5.0"}, {"User-Agent", powerShell, "Accept-Language", "en"}, {"User-Agent", powerShell, "Accept-Language", ""}, {"User-Agent", "node", "Accept-Language", "*"},
+			{"Sec-Fetch-Mode", "cors", "Sec-Fetch-Site", "same-origin"}, {"Sec-Fetch-Mode", "navigate", "Sec-Fetch-Site", "none"},
+		},
+	} {
+		for _, headers := range callers {
+			answer("scripts", http.MethodGet, "any.example:32311", headers...).want(t, status)
+		}
+	}
 	for _, host := range []string{"Movers.example:32311", "brooklin:32311", "127.0.0.1", "[::1]:1"} {
 		answer("scripts", http.MethodGet, host, "User-Agent", "Mozilla/5.0", "Sec-Fetch-Site", "none").want(t, http.StatusOK)
 	}

@@ -193,7 +193,14 @@ func TestADatastreamIsStoppingUntilItsWorkersHaveAcknowledged(t *testing.T) {
 	go func() { answered <- c.act("copy", "stop", "") }()
 	follow()
 	(<-answered).want(t, http.StatusOK)
-	c.reads(t, "copy", datastream.Stopped)
+	// The worker has heard of neither this definition nor this pause.
+	updated := c.reads(t, "copy", datastream.Stopped)
+	updated.Metadata["maxTasks"], updated.Metadata[datastream.KeyPaused] = "2", `{"clicks":["1"]}`
+	c.put(updated).want(t, http.StatusOK)
+	if d := c.reads(t, "copy", datastream.Stopped); d.Metadata[datastream.KeyPending] != "slow" {
+		t.Errorf("after the update it has %v", d.Metadata)
+	}
+	c.get("/health").want(t, http.StatusOK, `"connectors":[]`)
 
 	c.act("copy", "resume", "").want(t, http.StatusOK)
 	follow()

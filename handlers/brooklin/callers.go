@@ -35,11 +35,23 @@ func (a *API) refusePages(r *http.Request) error {
 	if site := r.Header.Get("Sec-Fetch-Site"); r.Header["Origin"] != nil || site != "" && site != "none" {
 		return refusal{http.StatusForbidden, "a web page can't call this API without an API token"}
 	}
-	isBrowser := strings.HasPrefix(r.UserAgent(), "Mozilla/") || r.Header["Accept-Language"] != nil
-	if host := strings.ToLower(strings.TrimSuffix((&url.URL{Host: r.Host}).Hostname(), ".")); isBrowser && !a.isOwn(host) {
+	if host := strings.ToLower(strings.TrimSuffix((&url.URL{Host: r.Host}).Hostname(), ".")); isBrowser(r) && !a.isOwn(host) {
 		return refusal{http.StatusForbidden, "a browser can't reach this API as " + usertext.Quote(host) + " without an API token, unless that name is among brooklin.hosts in the configuration"}
 	}
 	return nil
+}
+
+// isBrowser goes by what a page can't fake. It can set User-Agent and Accept-Language, but it can't leave the
+// second out, as PowerShell does, nor have Sec-Fetch-Mode sent without Sec-Fetch-Site, as Node's fetch does.
+func isBrowser(r *http.Request) bool {
+	if r.Header["Sec-Fetch-Site"] != nil {
+		return true
+	}
+	if r.Header["Sec-Fetch-Mode"] != nil {
+		return false
+	}
+	agent := r.UserAgent()
+	return r.Header["Accept-Language"] != nil || strings.HasPrefix(agent, "Mozilla/") && !strings.Contains(agent, "PowerShell/")
 }
 
 // isOwn reports whether no stranger can have a host's name resolve as they like.

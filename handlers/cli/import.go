@@ -26,8 +26,8 @@ func importBrooklin() *cobra.Command {
 		Use:   "brooklin FILE...",
 		Short: "Turn Brooklin's server.properties and datastreams into a configuration and specs",
 		Long: "Takes a server.properties and any number of saved answers to GET /datastream, in any order. The file - is standard input.\n" +
-			"Writes a configuration, a private file for each login and a spec for each destination, and lists what has no equivalent.\n" +
-			"It contacts nothing, and overwrites nothing.",
+			"Writes a configuration, a private file for each login, a spec for each destination and JSON to POST for each stream,\n" +
+			"and lists what has no equivalent. It contacts nothing, and overwrites nothing.",
 		Example: "  curl -s http://brooklin:32311/datastream > datastreams.json\n  kastellan import brooklin server.properties datastreams.json",
 		Args:    cobra.MinimumNArgs(1),
 	}
@@ -118,15 +118,24 @@ func create(path string, file importer.File) error {
 }
 
 var noticeHeadings = map[importer.Kind]string{
-	importer.Blocking: "To put right first", importer.LeftOut: "Not imported", importer.Held: "Held back, since they weren't flowing",
+	importer.Blocking: "To put right first", importer.LeftOut: "Not imported", importer.Held: "Held back",
 	importer.Check: "To check", importer.Dropped: "Settings with no equivalent",
 }
 
 func printImport(to io.Writer, dir string, result importer.Result) error {
 	// A bufio.Writer keeps its first error for Flush.
 	out := bufio.NewWriter(to)
+	documents := 0
 	for _, file := range result.Files {
+		if file.About == "" {
+			documents++
+			continue
+		}
 		fmt.Fprintf(out, "Wrote %s: %s\n", filepath.Join(dir, file.Name), file.About)
+	}
+	if documents > 0 {
+		fmt.Fprintf(out, "Wrote %s: %s to POST in place of applying a spec, if scripts are to update or delete the stream\n",
+			filepath.Join(dir, importer.DocumentsFolder), usertext.Count(documents, "datastream"))
 	}
 	for i, notice := range result.Notices {
 		if i == 0 || result.Notices[i-1].Kind != notice.Kind {
@@ -142,7 +151,7 @@ func printImport(to io.Writer, dir string, result importer.Result) error {
 	}
 	fmt.Fprintln(out)
 	if result.Datastreams > 0 {
-		fmt.Fprintf(out, "Imported %s of %s. Stop each in Brooklin before you apply its spec.\n", usertext.Number(result.Imported), usertext.Count(result.Datastreams, "datastream"))
+		fmt.Fprintf(out, "Imported %s of %s. Stop each in Brooklin before you apply its spec or POST it.\n", usertext.Number(result.Imported), usertext.Count(result.Datastreams, "datastream"))
 	}
 	if result.Files[0].Name == importer.ConfigFile {
 		fmt.Fprintf(out, "Start the console with: kastellan serve --config %s\n", filepath.Join(dir, importer.ConfigFile))

@@ -19,7 +19,7 @@ func scalar(text string) string {
 func (r *run) writeConfiguration() {
 	var text strings.Builder
 	line := func(format string, args ...any) { fmt.Fprintf(&text, format+"\n", args...) }
-	line("listen: %s\ndata_dir: data\n\nclusters:", config.DefaultListen)
+	line("listen: %s\ndata_dir: data\n\nclusters:", r.consoleListen())
 	var names []string
 	for _, c := range r.clusters {
 		var read, write string
@@ -49,6 +49,16 @@ func (r *run) writeConfiguration() {
 		about += ": " + usertext.JoinSome(names, 10)
 	}
 	r.Files = slices.Insert(r.Files, 0, File{Name: ConfigFile, Content: text.String(), About: about})
+}
+
+// consoleListen gives way to the API, whose port the scripts have.
+func (r *run) consoleListen() string {
+	if "127.0.0.1:"+strconv.Itoa(r.server.port) != config.DefaultListen {
+		return config.DefaultListen
+	}
+	listen := "127.0.0.1:" + strconv.Itoa(r.server.port+1)
+	r.tell(Check, Place{File: ConfigFile}, "the console listens on %s, since httpPort has its usual port", listen)
+	return listen
 }
 
 func (r *run) writeListener(line func(format string, args ...any)) {

@@ -1,4 +1,4 @@
-// Package importer turns Brooklin's server.properties and saved datastreams into a configuration, logins and specs.
+// Package importer turns Brooklin's server.properties and saved datastreams into a configuration, logins, specs and datastreams to POST.
 // It reads and writes no file itself.
 package importer
 
@@ -34,7 +34,7 @@ type Options struct {
 // File is one to write. Its name has slashes.
 type File struct {
 	Name, Content string
-	// About says what it is, with no secret.
+	// About says what it is, with no secret. Those in DocumentsFolder are too many to have one.
 	About string
 	// Private is set if it may hold passwords.
 	Private bool
@@ -49,7 +49,7 @@ const (
 	Blocking Kind = iota
 	// LeftOut is a connector, provider or datastream that is in no file.
 	LeftOut
-	// Held is a stream that wasn't flowing, or not wholly.
+	// Held is a stream that wasn't flowing, not wholly, or not with its records as they are.
 	Held
 	// Check is a guess, or a difference.
 	Check
@@ -125,6 +125,7 @@ func Import(inputs []Input, options Options) (Result, error) {
 	}
 	streams := r.convert()
 	r.writeSpecs(streams)
+	r.writeDocuments(streams)
 	r.Datastreams, r.Imported = len(r.saved), len(streams)
 	slices.SortStableFunc(r.Notices, func(a, b Notice) int {
 		return cmp.Or(cmp.Compare(a.Kind, b.Kind), strings.Compare(a.At.File, b.At.File), cmp.Compare(a.At.Line, b.At.Line))

@@ -53,6 +53,8 @@ type imported struct {
 	streams map[string]spec.Stream
 	files   map[string]string
 	notices string
+	// documents are by file.
+	documents map[string]string
 }
 
 func try(tb testing.TB, server string, answers ...string) (imported, error) {
@@ -71,7 +73,7 @@ func try(tb testing.TB, server string, answers ...string) (imported, error) {
 			return settings.Ignored, err
 		},
 	})
-	got := imported{streams: map[string]spec.Stream{}, files: map[string]string{}}
+	got := imported{streams: map[string]spec.Stream{}, files: map[string]string{}, documents: map[string]string{}}
 	for _, notice := range result.Notices {
 		got.notices += fmt.Sprintf("%s %s: %s\n", []string{"blocking", "left out", "held", "check", "dropped"}[notice.Kind], notice.At, notice.Text)
 	}
@@ -88,6 +90,10 @@ func try(tb testing.TB, server string, answers ...string) (imported, error) {
 			got.files[""] += file.Content
 		}
 		if file.Private || file.Name == importer.ConfigFile {
+			continue
+		}
+		if strings.HasSuffix(file.Name, ".json") {
+			got.documents[file.Name] = file.Content
 			continue
 		}
 		parsed, findings := spec.Check([]byte(file.Content))

@@ -22,7 +22,9 @@ type stream struct {
 	datastream.Conversion
 	// entry is its item of a spec's list.
 	entry string
-	// held says what didn't flow in Brooklin, if anything.
+	// status is Brooklin's, in capitals.
+	status datastream.Status
+	// held says what didn't flow in Brooklin, or not as it would here, if anything.
 	held    string
 	remarks []string
 }
@@ -48,6 +50,9 @@ func (r *run) convert() (streams []*stream) {
 		}
 		for _, remark := range converted.Unsupported {
 			r.tell(Dropped, s.at, "%s: %s", s, remark)
+		}
+		if _, has := s.Metadata[datastream.KeyNumTasks]; has {
+			r.tell(Dropped, s.at, "%s: metadata %s: the group's coordinator shares out the partitions, and %s limits the workers", s, datastream.KeyNumTasks, datastream.KeyMaxTasks)
 		}
 		if i := slices.IndexFunc(streams, converted.sharesGroup); i >= 0 {
 			r.tell(Blocking, s.at, "%s has the group %s, as %s has, and each stream needs its own: give it a new group-id, and set that group's offsets with kafka-consumer-groups.sh",
@@ -80,6 +85,7 @@ func (r *run) fill(s *stream, earlier []*stream) (err error) {
 	if i := slices.IndexFunc(earlier, s.sharesTask); i >= 0 {
 		return fmt.Errorf("it shares its task with %s, which copies the same records", earlier[i].saved)
 	}
+	s.status = status
 	d := s.Datastream
 	d.ConnectorName, d.TransportProviderName, d.Metadata = s.from.cluster, s.to.cluster, r.metadata(s)
 	if s.Conversion, err = datastream.ToStream(d, datastream.Options{Start: s.from.start, MaxTasks: s.from.maxTasks, Literal: s.from.plain}); err != nil {
@@ -89,7 +95,7 @@ func (r *run) fill(s *stream, earlier []*stream) (err error) {
 	if s.Stream.Start == kafka.NoStart {
 		s.Warnings = append(s.Warnings, "with start: none, a partition that has no offset in the group halts, where Brooklin would go on without one")
 	}
-	if s.held = heldBy(status, s.Paused); s.held != "" {
+	if s.held = heldBy(status, s.Paused, s.Transforms); s.held != "" {
 		labels := map[string]string{heldLabel: s.held}
 		maps.Copy(labels, s.Stream.Labels)
 		s.Stream.Labels = labels
@@ -155,10 +161,14 @@ func byHostAndPort(a, b string) int {
 	return cmp.Or(strings.Compare(hostA, hostB), cmp.Compare(portA, portB))
 }
 
-// heldBy takes a status that it doesn't know for one that must not flow.
-func heldBy(status datastream.Status, paused datastream.Selection) string {
+// flows takes a status that it doesn't know for one that must not.
+func flows(status datastream.Status) bool {
+	return slices.Contains([]datastream.Status{"", datastream.Ready, datastream.Initializing}, status)
+}
+
+func heldBy(status datastream.Status, paused datastream.Selection, transforms []string) string {
 	var reasons []string
-	if !slices.Contains([]datastream.Status{"", datastream.Ready, datastream.Initializing}, status) {
+	if !flows(status) {
 		reasons = append(reasons, "was "+kafka.Visible(usertext.Shorten(string(status))))
 	}
 	var topics []string
@@ -177,6 +187,9 @@ func heldBy(status datastream.Status, paused datastream.Selection) string {
 	}
 	if len(topics) > 0 {
 		reasons = append(reasons, "had paused partitions ("+strings.Join(topics, "; ")+")")
+	}
+	if len(transforms) > 0 {
+		reasons = append(reasons, "needed "+strings.Join(transforms, " and ")+" (here records are copied as they are)")
 	}
 	return strings.Join(reasons, " and ")
 }

@@ -95,3 +95,28 @@ func TestMoreStreamsThanASpecTakes(t *testing.T) {
 		t.Errorf("got %d streams", len(got.streams))
 	}
 }
+
+func TestWhatChangedItsRecordsIsHeldBack(t *testing.T) {
+	got := run(t, twoClusters, simple("sealed", `"metadata": {"system.destination.encryptionRequired": "true"}`)+simple("opened", `"metadata": {"system.source.decryptionRequired": "true"}`)+
+		simple("avro", `"destination": {"payloadSerDe": "avro"}`)+simple("clear", `"metadata": {"system.destination.encryptionRequired": "false"}`))
+	for name, needed := range map[string]string{"sealed": "encryption", "opened": "decryption", "avro": "a SerDe"} {
+		if got.files[name] != "held/"+name+".yaml" || !strings.HasPrefix(got.streams[name].Labels["in-brooklin"], "needed "+needed) ||
+			!strings.Contains(got.documents["held/"+name+".json"], `"Status": "STOPPED"`) {
+			t.Errorf("%s is in %s, as %+v, beside %v", name, got.files[name], got.streams[name], got.documents)
+		}
+	}
+	if got.files["clear"] != "specs/to-b.yaml" || len(got.documents) != 4 || got.documents["datastreams/clear.json"] == "" {
+		t.Errorf("clear is in %s, beside %v", got.files["clear"], got.documents)
+	}
+}
+
+func TestSettingsThatDoNothingHereAreListed(t *testing.T) {
+	run(t, twoClusters, simple("x", `"metadata": {"numTasks": "3", "system.enableTopicAutoCreation": "false"}`)).
+		tells(t, "dropped answer1:1: datastream x: metadata numTasks", "datastream x: metadata system.enableTopicAutoCreation is ignored")
+}
+
+func TestTheConsoleLeavesItsPortToTheAPI(t *testing.T) {
+	if got := run(t, twoClusters+"@@httpPort=8080"); got.Listen != "127.0.0.1:8081" || got.Brooklin.Listen != "127.0.0.1:8080" {
+		t.Errorf("the console is on %s, and the API on %s", got.Listen, got.Brooklin.Listen)
+	}
+}

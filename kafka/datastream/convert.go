@@ -34,6 +34,8 @@ type Conversion struct {
 	Paused              Selection
 	// Unsupported says what the datastream asks for and the stream won't do. Warnings say what it does a little otherwise.
 	Unsupported, Warnings []string
+	// Transforms are those of the unsupported things that change the records, such as encryption.
+	Transforms []string
 }
 
 // ToStream converts a datastream, with Brooklin's defaults: partitioning by key, and the stream's name as its group.
@@ -126,6 +128,7 @@ func (c *Conversion) destination(destination *Destination) (err error) {
 	}
 	if serde := cmp.Or(destination.KeySerDe, destination.PayloadSerDe, destination.EnvelopeSerDe); serde != "" {
 		c.lack("the destination's SerDe %s: records are copied as they are", usertext.Quote(serde))
+		c.Transforms = append(c.Transforms, "a SerDe")
 	}
 	if destination.Partitions != 0 {
 		c.warn("destination.partitions is ignored: a new copy gets its source's partitions, unless a spec declares it")

@@ -1,7 +1,11 @@
 // Package datastream reads and writes Brooklin's description of a stream, and converts between that and a spec's.
 package datastream
 
-import "kastellan/kafka"
+import (
+	"strings"
+
+	"kastellan/kafka"
+)
 
 // Datastream is Brooklin's JSON for one stream.
 type Datastream struct {
@@ -46,7 +50,7 @@ const (
 
 // Mode is what a stream with this status has been told to do.
 func (s Status) Mode() kafka.RunMode {
-	switch s {
+	switch Status(strings.ToUpper(strings.TrimSpace(string(s)))) {
 	case Paused:
 		return kafka.ModePaused
 	case Stopping, Stopped, Deleting:

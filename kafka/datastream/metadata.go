@@ -13,21 +13,29 @@ import (
 	"kastellan/kafka/usertext"
 )
 
+const (
+	keyAutoCreation = "system.enableTopicAutoCreation"
+	keyDecryption   = "system.source.decryptionRequired"
+	keyEncryption   = "system.destination.encryptionRequired"
+)
+
+var transforms = map[string]string{keyDecryption: "decryption", keyEncryption: "encryption"}
+
 // bookkeeping is what a server writes for itself or reports, and what only tunes Brooklin's insides.
 var bookkeeping = []string{
 	KeyNumTasks, KeyTaskPrefix, KeyCreated, KeyBrokers, KeyState, KeyProblem, KeyPending, KeyLag, KeySpec, KeyChange,
 	"system.uid", "system.createValidationTime.ms", "system.destination.creation.ms", "system.usePassthroughCompression",
-	"system.enableTopicAutoCreation", "system.disableSlaMetric",
+	keyAutoCreation, "system.disableSlaMetric",
 }
 
 // lacking says what there is instead of some of Brooklin's other keys.
 var lacking = map[string]string{
-	"system.start.position":                 "set the group's offsets with kafka-consumer-groups.sh before the stream starts",
-	"system.ttl.ms":                         "a stream stays until it is deleted",
-	"system.destination.retention.ms":       "a new copy gets its source's retention, unless a spec declares it",
-	"system.customCheckpoint":               "checkpoints are kept in the source's consumer group",
-	"system.source.decryptionRequired":      "records are copied as they are",
-	"system.destination.encryptionRequired": "records are copied as they are",
+	"system.start.position":           "set the group's offsets with kafka-consumer-groups.sh before the stream starts",
+	"system.ttl.ms":                   "a stream stays until it is deleted",
+	"system.destination.retention.ms": "a new copy gets its source's retention, unless a spec declares it",
+	"system.customCheckpoint":         "checkpoints are kept in the source's consumer group",
+	keyDecryption:                     "records are copied as they are",
+	keyEncryption:                     "records are copied as they are",
 }
 
 var settings = []string{
@@ -111,12 +119,17 @@ func (c *Conversion) other(key, value string) {
 			c.Stream.Labels = map[string]string{}
 		}
 		c.Stream.Labels[key] = value
+	case key == keyAutoCreation && strings.EqualFold(strings.TrimSpace(value), "false"):
+		c.warn("metadata %s is ignored: a copy that the destination lacks is created", key)
 	case slices.Contains(bookkeeping, key):
 	case lacking[key] == "":
 		nearest, _ := usertext.Nearest(key, settings)
 		c.lack("metadata %s: no such setting is known; the nearest is %s", usertext.Quote(key), nearest)
 	case !strings.EqualFold(strings.TrimSpace(value), "false"):
 		c.lack("metadata %s: %s", key, lacking[key])
+		if transform := transforms[key]; transform != "" {
+			c.Transforms = append(c.Transforms, transform)
+		}
 	}
 }
 

@@ -77,9 +77,17 @@ func selection(lists map[string][]string) (Selection, error) {
 
 // FormatPaused writes the value of KeyPaused.
 func FormatPaused(partitions []kafka.TopicPartition) string {
+	return Selection{Partitions: slices.SortedFunc(slices.Values(partitions), kafka.TopicPartition.Compare)}.Format()
+}
+
+// Format writes what ParsePaused reads.
+func (s Selection) Format() string {
 	lists := map[string][]string{}
-	for _, p := range slices.SortedFunc(slices.Values(partitions), kafka.TopicPartition.Compare) {
+	for _, p := range s.Partitions {
 		lists[p.Topic] = append(lists[p.Topic], strconv.Itoa(int(p.Partition)))
+	}
+	for _, topic := range s.Whole {
+		lists[topic] = []string{"*"}
 	}
 	text, _ := json.Marshal(lists) // Strings always encode.
 	return string(text)

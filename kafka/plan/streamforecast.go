@@ -43,6 +43,9 @@ func (s Step) TakesOver(group kafka.Group) bool {
 	return s.Afresh() && group.Exists
 }
 
+// SourceUnread follows the stream's name in the finding about a source that couldn't be read.
+const SourceUnread = "can't be checked against its source"
+
 type forecast struct {
 	Input
 	StreamRead
@@ -61,7 +64,7 @@ func Forecast(in Input, p *Plan, step Step, read StreamRead) kafka.Findings {
 		f.at = in.Desired.Streams[i].Position
 	}
 	if read.Problem != "" {
-		f.refuse("can't be checked against its source", ": "+read.Problem)
+		f.refuse(SourceUnread, ": "+read.Problem)
 		return f.findings
 	}
 	f.findings = ClashesBeside(f.stream, StreamsAfter(in.Streams.Existing, p.Steps), in.Streams.CutOver, slices.Collect(maps.Keys(read.Source.Topics)))

@@ -98,7 +98,7 @@ func (s *Service) forceStop(ctx context.Context, actor service.Actor, r record) 
 		if err != nil {
 			return service.OrNotFound(err, "datastream %s has just been deleted", r.Name)
 		}
-		return tx.ForceStop(ctx, stream)
+		return tx.SettleStop(ctx, stream)
 	})
 }
 

@@ -2,7 +2,6 @@ package datastreams
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -98,12 +97,12 @@ func (s *Service) mustBelong(ctx context.Context, actor service.Actor, field, cl
 	if len(foreign) == 0 {
 		return nil
 	}
-	why := fmt.Sprintf("%s.connectionString has the foreign host %s, which is not a broker of cluster %s; its bootstrap servers are %s",
-		field, usertext.JoinSome(foreign, 5), cluster, usertext.Join(s.clusters.Connection(cluster, role).Brokers))
 	if unread != nil {
-		return invalid("%s, and its other brokers aren't known now: %s", why, service.AsError(unread).Message)
+		return service.Errorf(service.Unavailable, "%s.connectionString has the host %s, which is not a bootstrap server of cluster %s, and its other brokers aren't known now: %s",
+			field, usertext.JoinSome(foreign, 5), cluster, service.AsError(unread).Message)
 	}
-	return invalid("%s", why)
+	return invalid("%s.connectionString has the foreign host %s, which is not a broker of cluster %s; its bootstrap servers are %s",
+		field, usertext.JoinSome(foreign, 5), cluster, usertext.Join(s.clusters.Connection(cluster, role).Brokers))
 }
 
 // schemeWarnings are for a caller who believes that a string turns TLS on.
@@ -129,7 +128,7 @@ func (s *Service) lookUp(ctx context.Context, stream kafka.Stream, selected data
 	}
 	source, err := s.clusters.Sources().Read(ctx, stream.Source, kafka.Scope{})
 	if err != nil {
-		return nil, invalid("the partitions of %s can't be looked up: %s", usertext.JoinSome(selected.Topics, 5), service.AsError(err).Message)
+		return nil, service.Errorf(service.Unavailable, "the partitions of %s can't be looked up: %s", usertext.JoinSome(selected.Topics, 5), service.AsError(err).Message)
 	}
 	for _, name := range selected.Topics {
 		topic, exists := source.Topics[name]

@@ -1,6 +1,7 @@
 package datastreams
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 	"kastellan/handlers/service/specs"
 	"kastellan/kafka"
 	"kastellan/kafka/cluster"
+	"kastellan/kafka/grants"
 	"kastellan/kafka/plan"
 	"kastellan/kafka/spec"
 	"kastellan/kafka/usertext"
@@ -29,7 +31,11 @@ type proposal struct {
 	base   store.Revision
 	stream spec.Stream
 	asked  store.Asked
+	// mode and paused are what a new stream begins with.
+	mode   kafka.RunMode
 	paused []kafka.TopicPartition
+	// holds is a prefix that the spec's scope must keep, beside what the new text has.
+	holds string
 	// replaces is the open change that this one takes the place of, or 0.
 	replaces int64
 	warnings []string
@@ -39,6 +45,9 @@ type proposal struct {
 
 func (p proposal) reason() string {
 	reason := "Through the /datastream API: " + p.verb + " " + p.stream.Name
+	if p.mode != "" && p.mode != kafka.ModeRunning {
+		reason += ", " + string(p.mode)
+	}
 	if len(p.paused) > 0 {
 		reason += ", with " + usertext.Count(len(p.paused), "partition") + " paused"
 	}
@@ -61,10 +70,23 @@ func (s *Service) findGenerated(ctx context.Context, actor service.Actor, name s
 	case !authorship.Untouched:
 		return r, service.Errorf(service.Conflict, "the %s of datastream %s has been edited by hand; update or delete the stream there, or restore revision %d to give it back to this API",
 			owner, name, authorship.Generated)
-	case r.Spec == "":
-		return r, service.Errorf(service.Forbidden, "the spec of datastream %s has a scope that your grants don't cover", name)
 	}
-	return r, specs.MayEdit(actor, r.owner)
+	// The stream decides, and not the spec's scope, which a change that never took effect may have widened.
+	owned, err := s.db.OwnedBy(ctx, r.owner.SpecID)
+	needed := r.owner
+	if len(owned) <= 1 {
+		needed.Scope.Prefix = grants.CommonPrefix(grants.NamesOf(r.Stream).Written())
+	}
+	r.holds = needed.Scope.Prefix
+	return r, cmp.Or(err, explainScope(specs.MayEdit(actor, needed)))
+}
+
+// explainScope is for someone who has a grant for each copy, and is refused all the same.
+func explainScope(err error) error {
+	if !service.Is(err, service.Forbidden) {
+		return err
+	}
+	return service.Errorf(service.Forbidden, "%v; one grant must cover the prefix that all of a datastream's copies and carried groups have in common", err)
 }
 
 // replaceable is the stream's open change, if there is one and the actor may withdraw it.
@@ -107,9 +129,9 @@ func (s *Service) prepare(ctx context.Context, actor service.Actor, p *proposal)
 		return invalid("%v", err)
 	}
 	destination := p.stream.Clusters[0]
-	staged, err := s.specs.Stage(ctx, actor, specs.Generated{Base: p.base, Cluster: destination, Text: heading + text, Message: p.reason()})
+	staged, err := s.specs.Stage(ctx, actor, specs.Generated{Base: p.base, Holds: p.holds, Cluster: destination, Text: heading + text, Message: p.reason()})
 	if err != nil {
-		return err
+		return explainScope(err)
 	}
 	p.Submission, err = s.changes.Prepare(ctx, actor, staged, destination)
 	switch {
@@ -121,11 +143,22 @@ func (s *Service) prepare(ctx context.Context, actor service.Actor, p *proposal)
 	case p.Approvals > 0 && actor.Via == service.ViaAnonymous:
 		return service.Errorf(service.Forbidden, "this needs %s, so proposing it takes a person's API token", usertext.Count(p.Approvals, "approval"))
 	case p.Plan.Blocked():
-		return invalid("%s", strings.Join(messages(p.Plan.Findings.Of(kafka.Error)), "; "))
+		return blockedBy(p.Plan.Findings.Of(kafka.Error), p.stream.Name)
 	case slices.ContainsFunc(p.Plan.Steps, func(step plan.Step) bool { return step.Kind != plan.KindStream || step.Name != p.stream.Name }):
 		return service.Errorf(service.Conflict, "spec %s still owns more than this stream, from an edit by hand; apply its newest revision in the console first", p.base.Spec)
 	}
 	return nil
+}
+
+// blockedBy doesn't blame the caller for a source that is down, since the same call may work later.
+func blockedBy(mistakes kafka.Findings, stream string) error {
+	kind := service.Unavailable
+	if slices.ContainsFunc(mistakes, func(f kafka.Finding) bool {
+		return !strings.HasPrefix(f.Message, "stream "+stream+" "+plan.SourceUnread)
+	}) {
+		kind = service.Invalid
+	}
+	return service.Errorf(kind, "%s", strings.Join(messages(mistakes), "; "))
 }
 
 func messages(findings kafka.Findings) []string {
@@ -142,7 +175,7 @@ func (s *Service) submit(ctx context.Context, actor service.Actor, p proposal, o
 	change, ended, err := s.changes.Submit(ctx, actor, p.Submission, changes.Submitting{
 		Reason: p.reason(), Replaces: p.replaces,
 		Also: func(tx *store.Tx, revision store.Revision, _ store.Change) error {
-			return tx.PutDatastreamRevision(ctx, revision, p.stream.Name, p.asked, kafka.StreamControl{Mode: kafka.ModeRunning, Paused: p.paused})
+			return tx.PutDatastreamRevision(ctx, revision, p.stream.Name, p.asked, kafka.StreamControl{Mode: cmp.Or(p.mode, kafka.ModeRunning), Paused: p.paused})
 		},
 	})
 	if err != nil {

@@ -25,6 +25,8 @@ type record struct {
 	asked store.Asked
 	// owner is the newest revision of the spec that owns the stream, or that would.
 	owner store.Revision
+	// holds is the prefix of what that spec owns. Only findGenerated sets it.
+	holds string
 	// last is the API's last change of that spec. Its ID is 0 if there is none.
 	last store.DatastreamChange
 }
@@ -46,7 +48,7 @@ func (s *Service) find(ctx context.Context, actor service.Actor, name string) (r
 	r.StreamStatus, err = s.streams.Get(ctx, actor, name)
 	switch wanted := r.last.Stream; {
 	case err == nil:
-		if err = s.complete(ctx, &r); errors.Is(err, store.ErrNotFound) {
+		if err = s.complete(ctx, actor, &r); errors.Is(err, store.ErrNotFound) {
 			return r, service.Errorf(service.NotFound, noSuchStream, usertext.Quote(name))
 		}
 		return r, err
@@ -67,13 +69,13 @@ func (s *Service) find(ctx context.Context, actor service.Actor, name string) (r
 }
 
 // complete fills in the record of a stream that exists.
-func (s *Service) complete(ctx context.Context, r *record) error {
+func (s *Service) complete(ctx context.Context, actor service.Actor, r *record) error {
 	stored, err := s.db.Stream(ctx, r.Name)
 	if err != nil {
 		return err
 	}
 	written, writtenErr := s.db.DatastreamChange(ctx, r.ChangeID)
-	forced, forcedErr := s.db.StopIsForced(ctx, stored)
+	settled, settledErr := s.hasStopped(ctx, actor, stored, r.Pending)
 	owner, err := s.db.StreamOwner(ctx, stored)
 	if err == nil {
 		r.owner, err = s.db.Revision(ctx, owner, store.Latest)
@@ -81,11 +83,33 @@ func (s *Service) complete(ctx context.Context, r *record) error {
 	if r.last.SpecID != r.owner.SpecID {
 		r.last = store.DatastreamChange{}
 	}
-	r.exists, r.paused, r.asked, r.status = true, stored.Control.Paused, written.Asked, datastream.StatusOf(r.Mode, len(r.Pending) == 0 || forced)
+	r.exists, r.paused, r.asked, r.status = true, stored.Control.Paused, written.Asked, datastream.StatusOf(r.Mode, len(r.Pending) == 0 || settled)
 	if r.last.Unfinished() && r.last.Stream == nil {
 		r.status = datastream.Deleting
 	}
-	return errors.Join(unlessAbsent(writtenErr), forcedErr, unlessAbsent(err))
+	return errors.Join(unlessAbsent(writtenErr), settledErr, unlessAbsent(err))
+}
+
+// hasStopped remembers a stop that every worker has acknowledged, since they are pending again after
+// any update, as is one that has just started, although none of them copies.
+func (s *Service) hasStopped(ctx context.Context, actor service.Actor, stored store.Stream, pending []string) (bool, error) {
+	if stored.Control.Mode != kafka.ModeStopped {
+		return false, nil
+	}
+	if settled, err := s.db.StopIsSettled(ctx, stored); settled || err != nil {
+		return settled, err
+	}
+	// One that was made stopped has never run.
+	if !stored.ControlledAt.Equal(stored.CreatedAt) {
+		if len(pending) > 0 {
+			return false, nil
+		}
+		// That reading is older than stored, so it may be of an earlier order.
+		if now, err := s.streams.Get(ctx, actor, stored.Name); err != nil || len(now.Pending) > 0 {
+			return false, err
+		}
+	}
+	return true, s.db.Write(ctx, func(tx *store.Tx) error { return tx.SettleStop(ctx, stored) })
 }
 
 func (s *Service) describe(r record) datastream.Datastream {
@@ -167,7 +191,7 @@ type Task struct {
 // Tasks lists those that the actor may see, by name.
 func (s *Service) Tasks(ctx context.Context, actor service.Actor) (tasks []Task, err error) {
 	err = s.each(ctx, actor, func(r record) bool {
-		if r.exists && (r.Mode != kafka.ModeStopped || len(r.Pending) > 0) {
+		if r.exists && r.status != datastream.Stopped && (r.Mode != kafka.ModeStopped || len(r.Pending) > 0) {
 			tasks = append(tasks, Task{s.describe(r), r.StreamStatus})
 		}
 		return true

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"kastellan/handlers/service"
-	"kastellan/handlers/service/streams"
 	"kastellan/kafka"
 	"kastellan/kafka/datastream"
 	"kastellan/kafka/usertext"
@@ -25,11 +24,15 @@ func (s *Service) Update(ctx context.Context, actor service.Actor, name string, 
 		if err != nil {
 			return err
 		}
-		p := proposal{verb: "update", base: r.owner, stream: w.Stream, asked: w.asked(), warnings: slices.Concat(w.Warnings, s.schemeWarnings(w))}
+		p := proposal{verb: "update", base: r.owner, holds: r.holds, stream: w.Stream, asked: w.asked(), warnings: slices.Concat(w.Warnings, s.schemeWarnings(w))}
+		if !r.exists {
+			p.mode = r.last.Control.Mode
+		}
 		if p.paused, err = s.pausedAfter(ctx, r, w); err != nil {
 			return err
 		}
-		repauses := !slices.Equal(p.paused, r.paused)
+		pauses := repauseOf(r, w, p.paused)
+		repauses := len(pauses.added)+len(pauses.released) > 0 || !r.exists && !slices.Equal(p.paused, r.paused)
 		proposed := r.last.Unfinished() && r.last.Stream != nil && w.is(*r.last.Stream) && (r.exists || !repauses)
 		proposes := !proposed && (!r.exists || !w.is(r.Stream))
 		if r.status == datastream.Deleting && (proposes || repauses) {
@@ -43,16 +46,12 @@ func (s *Service) Update(ctx context.Context, actor service.Actor, name string, 
 				return err
 			}
 		}
-		// Before the change, so that a topic that it adds begins with its partitions paused.
-		if r.exists && repauses {
-			if err := s.streams.Hold(ctx, actor, streams.Order{Stream: r.Name, Partitions: p.paused}, func(kafka.TopicPartition) bool { return true }); err != nil {
-				return err
+		return s.repausing(ctx, actor, r, pauses, outcome, func() error {
+			if proposes {
+				return s.submit(ctx, actor, p, outcome)
 			}
-		}
-		if proposes {
-			return s.submit(ctx, actor, p, outcome)
-		}
-		return s.keep(ctx, actor, r, proposed, outcome)
+			return s.keep(ctx, actor, r, proposed, outcome)
+		})
 	})
 }
 

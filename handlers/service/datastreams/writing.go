@@ -51,10 +51,11 @@ func (s *Service) Create(ctx context.Context, actor service.Actor, d datastream.
 		if w, err = s.settleSource(ctx, actor, d, w); err != nil {
 			return err
 		}
-		if d.Status.Mode() != kafka.ModeRunning {
-			w.Warnings = append(w.Warnings, "Status is set by the server, so the stream runs once it is made")
+		mode := d.Status.Mode()
+		if mode != kafka.ModeRunning {
+			w.Warnings = append(w.Warnings, "as its Status asks, the stream begins "+string(mode)+", and copies nothing until it is resumed")
 		}
-		p := proposal{verb: "create", stream: w.Stream, asked: w.asked(), warnings: slices.Concat(w.Warnings, s.schemeWarnings(w))}
+		p := proposal{verb: "create", mode: mode, stream: w.Stream, asked: w.asked(), warnings: slices.Concat(w.Warnings, s.schemeWarnings(w))}
 		if p.paused, err = s.lookUp(ctx, w.stream(), w.Paused); err != nil {
 			return err
 		}
@@ -88,7 +89,7 @@ func (s *Service) Delete(ctx context.Context, actor service.Actor, name string) 
 			outcome.ChangeID = r.last.ID
 			return nil
 		}
-		p := proposal{verb: "delete", base: r.owner, stream: spec.Stream{Name: r.Name, Clusters: spec.Clusters{r.Destination}, Disabled: true}}
+		p := proposal{verb: "delete", base: r.owner, holds: r.holds, stream: spec.Stream{Name: r.Name, Clusters: spec.Clusters{r.Destination}, Disabled: true}}
 		if p.replaces, err = s.replaceable(ctx, actor, r); err != nil {
 			return err
 		}

@@ -16,6 +16,8 @@ type Generated struct {
 	// Base is the revision that the text follows. For a new spec it has only the name.
 	Base                   store.Revision
 	Cluster, Text, Message string
+	// Holds is a prefix of all that the spec owns now. A new spec has none.
+	Holds string
 }
 
 // Staged is a revision that has been checked and isn't stored yet, so that it can be stored together with a change of it, or not at all.
@@ -30,8 +32,8 @@ type Staged struct {
 	service *Service
 }
 
-// Stage checks a generated text. A new spec gets the narrowest scope that holds it, so that whoever has the
-// rights on its names may go on with it, and a later text widens the prefix as far as it must.
+// Stage checks a generated text. The spec gets the narrowest scope that holds the text and what it owns, so that whoever has
+// the rights on those names may go on with it. The actor needn't be able to read Base, which stays hidden from those who couldn't.
 func (s *Service) Stage(ctx context.Context, actor service.Actor, generated Generated) (Staged, error) {
 	base := generated.Base
 	if err := cmp.Or(actor.Require(grants.Editor), checkName(base.Spec)); err != nil {
@@ -41,29 +43,29 @@ func (s *Service) Stage(ctx context.Context, actor service.Actor, generated Gene
 	if err != nil {
 		return Staged{}, err
 	}
-	next := describe(parsed, base.Scope)
+	next := describe(parsed, grants.Scope{Clusters: base.Scope.Clusters, Prefix: generated.Holds})
 	if base.Number == 0 {
 		next.Scope = grants.ScopeOn(generated.Cluster, next.Prefix)
 	} else {
-		next.Scope.Prefix = grants.CommonPrefix([]string{base.Scope.Prefix, next.Prefix})
+		next.Scope.Prefix = grants.CommonPrefix([]string{generated.Holds, next.Prefix})
 	}
 	next.SpecID, next.Spec, next.Archived, next.Newest = base.SpecID, base.Spec, base.Archived, true
 	next.AuthorID, next.Author, next.Message = actor.ID, actor.Name, generated.Message
 	return Staged{Revision: next, Parsed: parsed, Warnings: warnings, from: generated, actor: actor, service: s}, MayEdit(actor, next)
 }
 
-// Store adds the revision and audits that, unless the spec has moved on. A text equal to the latest gives that revision.
+// Store adds the revision and audits that, unless the spec has moved on. A text and scope equal to the latest give that revision.
 func (st Staged) Store(ctx context.Context, tx *store.Tx) (store.Revision, error) {
 	base, next := st.from.Base, st.Revision
 	draft := Draft{Name: base.Spec, Base: base.Number, SpecID: base.SpecID}
-	latest, err := st.service.replaced(ctx, tx.Reader, st.actor, draft)
-	if err := cmp.Or(err, checkBase(draft, latest)); err != nil {
+	latest, err := st.follows(ctx, tx.Reader, draft)
+	if err := cmp.Or(err, checkBase(draft, latest), MustBeActive(latest)); err != nil {
 		return latest, err
 	}
-	if !latest.Scope.Equal(base.Scope) {
-		return latest, service.Errorf(service.Conflict, "the scope of spec %s has just been changed; try again", base.Spec)
+	if !latest.Scope.Equal(base.Scope) || latest.Number > 0 && latest.Spec != base.Spec {
+		return latest, service.Errorf(service.Conflict, "the scope or name of spec %s has just been changed; try again", base.Spec)
 	}
-	if latest.SHA256 == store.HashText(st.from.Text) {
+	if latest.SHA256 == store.HashText(st.from.Text) && latest.Scope.Equal(next.Scope) {
 		return latest, nil
 	}
 	entry := st.actor.Entry("spec.save", base.Spec)
@@ -72,8 +74,16 @@ func (st Staged) Store(ctx context.Context, tx *store.Tx) (store.Revision, error
 		return next, err
 	}
 	if latest.Number > 0 && !latest.Scope.Equal(next.Scope) {
-		entry.Detail += ", and widened its scope to " + next.Scope.String()
+		entry.Detail += ", and set its scope to " + next.Scope.String()
 		err = tx.UpdateSpec(ctx, next)
 	}
 	return next, cmp.Or(err, tx.Audit(ctx, entry))
+}
+
+// follows is the spec's newest revision. The rights that count are those on the new scope, which Stage has checked.
+func (st Staged) follows(ctx context.Context, r store.Reader, draft Draft) (store.Revision, error) {
+	if draft.Base == NoBase {
+		return st.service.replaced(ctx, r, st.actor, draft)
+	}
+	return r.LatestOf(ctx, draft.SpecID)
 }
