@@ -3,6 +3,7 @@
 package ledger
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"iter"
@@ -49,10 +50,10 @@ func (p *Page) Add(run Run) bool {
 	case len(p.runs) >= fullPage:
 		return false
 	default:
-		p.runs = appendNumbers(p.runs, run.Source-passed, run.Destination-p.End)
+		p.runs = appendNumber(appendNumber(p.runs, run.Source-passed), run.Destination-p.End)
 		p.last, p.countAt = run, len(p.runs)
 	}
-	p.runs = appendNumbers(p.runs[:p.countAt], p.last.Count)
+	p.runs = appendNumber(p.runs[:p.countAt], p.last.Count)
 	p.To, p.End = run.Source+run.Count, run.Destination+run.Count
 	return true
 }
@@ -86,9 +87,12 @@ const format = 1
 func (p *Page) Encode() []byte {
 	value := append(make([]byte, 0, 200+len(p.runs)), format)
 	for _, text := range p.texts() {
-		value = append(appendNumbers(value, int64(len(*text))), *text...)
+		value = append(appendNumber(value, int64(len(*text))), *text...)
 	}
-	return append(appendNumbers(value, int64(p.Partition), p.From, p.To, p.Start), p.runs...)
+	for _, number := range []int64{int64(p.Partition), p.From, p.To, p.Start} {
+		value = appendNumber(value, number)
+	}
+	return append(value, p.runs...)
 }
 
 func (b *Book) texts() []*string {
@@ -98,7 +102,7 @@ func (b *Book) texts() []*string {
 // ErrNotAPage is for a record that another program wrote, or a later release.
 var ErrNotAPage = errors.New("the record is not a page of the ledger")
 
-// Decode reads a page. It keeps nothing of value.
+// Decode reads a page, to which nothing can be added. It keeps no part of value.
 func Decode(value []byte) (Page, error) {
 	if len(value) == 0 || value[0] != format {
 		return Page{}, ErrNotAPage
@@ -110,9 +114,11 @@ func Decode(value []byte) (Page, error) {
 	}
 	partition, from, to, start := r.number(), r.number(), r.number(), r.number()
 	p.Partition, p.From, p.To, p.Start, p.End = int32(partition&math.MaxInt32), from, from, start, start
+	p.runs = bytes.Clone(r.data)
 	for !r.broken && len(r.data) > 0 {
-		run := Run{p.To + r.number(), p.End + r.number(), r.number()}
-		r.broken = r.broken || run.Count == 0 || !p.Add(run) || max(p.To, p.End) > mostOffset
+		sourceGap, copyGap, count := r.number(), r.number(), r.number()
+		p.To, p.End = p.To+sourceGap+count, p.End+copyGap+count
+		r.broken = r.broken || count == 0 || max(p.To, p.End) > mostOffset
 	}
 	if r.broken || partition > math.MaxInt32 || to < p.To {
 		return Page{}, ErrNotAPage
@@ -124,11 +130,8 @@ func Decode(value []byte) (Page, error) {
 // mostOffset keeps sums from overflowing.
 const mostOffset = 1 << 60
 
-func appendNumbers(to []byte, numbers ...int64) []byte {
-	for _, number := range numbers {
-		to = binary.AppendUvarint(to, uint64(number)) //nolint:gosec // None is negative.
-	}
-	return to
+func appendNumber(to []byte, number int64) []byte {
+	return binary.AppendUvarint(to, uint64(number)) //nolint:gosec // None is negative.
 }
 
 type reader struct {

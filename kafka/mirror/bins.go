@@ -1,6 +1,8 @@
 package mirror
 
 import (
+	"slices"
+
 	"kastellan/kafka/batch"
 	"kastellan/kafka/ledger"
 )
@@ -81,8 +83,8 @@ func (c *cutter) seal(job *cut, b *bin) {
 	c.binned -= b.Size()
 	sealed := b.Seal(&c.codecs, b.codec)
 	c.made += len(sealed)
-	job.parcels = append(job.parcels, &parcel{batch: sealed, partition: b.partition, shares: b.shares, runs: b.runs})
-	b.shares, b.runs = nil, nil
+	job.parcels = append(job.parcels, &parcel{batch: sealed, partition: b.partition, shares: b.shares, runs: slices.Clone(b.runs)})
+	b.shares, b.runs = nil, b.runs[:0]
 }
 
 func (c *cutter) sealAll(job *cut) {

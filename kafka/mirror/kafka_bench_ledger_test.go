@@ -1,11 +1,11 @@
 package mirror_test
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -49,10 +49,12 @@ func BenchmarkTranslation(b *testing.B) {
 					e.group = []string{"", group}[carries]
 					pair[carries], _ = bench.drain(b, mirror, e, load)
 				}
+				if ends := bench.destination.Ends(b, kafka.LedgerTopic); ends[0] == 0 {
+					b.Fatal("no page of the ledger was written")
+				}
+				// Or each new console would read the pages of all the earlier runs.
+				bench.destination.DeleteTopics(b, kafka.LedgerTopic)
 				pairs = append(pairs, pair)
-			}
-			if ends := bench.destination.Ends(b, kafka.LedgerTopic); ends[0] == 0 {
-				b.Fatal("no page of the ledger was written")
 			}
 			reportPairs(b, pairs, byteRate, cpuPerGB)
 		})
@@ -92,7 +94,11 @@ func (bench *bench) compactedBacklog(b *testing.B, load kafkatest.Load) (_ erran
 	if err := producer.Flush(b.Context()); err != nil {
 		b.Fatal(err)
 	}
-	before := storedEach(b, bench.source, e.topic, load)
+	// With the tests' small buffer, the cleaner would need many passes.
+	buffer := []kadm.AlterConfig{{Name: "log.cleaner.dedupe.buffer.size", Value: new("33554432")}}
+	if answers := must(bench.source.Admin.AlterBrokerConfigs(b.Context(), buffer)); answers[0].Err != nil {
+		b.Fatal(answers[0].Err, answers[0].ErrMessage)
+	}
 	for _, config := range [][2]string{{"min.cleanable.dirty.ratio", "0.001"}, {"segment.ms", "1"}, {"cleanup.policy", "compact"}} {
 		bench.source.Configure(b, e.topic, config[0], config[1])
 	}
@@ -102,10 +108,12 @@ func (bench *bench) compactedBacklog(b *testing.B, load kafkatest.Load) (_ erran
 			b.Fatal(err)
 		}
 	}
-	records += samples + 2*load.Partitions
+	// A few of the samples have the same key.
+	most := records + samples + 2*load.Partitions
 	kafkatest.Await(b, func() error {
-		if storedEach(b, bench.source, e.topic, load) > 0.8*before || bench.count(b, e.topic) != records {
-			return errors.New("the cleaner is still at work")
+		time.Sleep(3 * time.Second)
+		if records = bench.count(b, e.topic); records > most {
+			return fmt.Errorf("the cleaner has left %d records, not %d", records, most)
 		}
 		return nil
 	})
