@@ -204,6 +204,11 @@ func TestADatastreamIsStoppingUntilItsWorkersHaveAcknowledged(t *testing.T) {
 
 	c.act("copy", "resume", "").want(t, http.StatusOK)
 	follow()
+	hasty.act("copy", "pauseSourcePartitions", `{"sourcePartitions":{"clicks":"0"}}`).fails(t, http.StatusRequestTimeout, "still pending, since it waits for slow")
+	follow()
+	hasty.act("copy", "pause", "").fails(t, http.StatusRequestTimeout, "still pending, since it waits for slow")
+	c.reads(t, "copy", datastream.Paused)
+	follow()
 	hasty.act("copy", "stop", "").want(t, http.StatusRequestTimeout)
 	hasty.act("copy", "stop", `{"force":true}`).want(t, http.StatusOK)
 	if d := c.reads(t, "copy", datastream.Stopped); d.Metadata[datastream.KeyPending] != "slow" {

@@ -42,9 +42,26 @@ func (s *Service) act(ctx context.Context, actor service.Actor, action, name str
 
 var ready = []datastream.Status{datastream.Ready}
 
-// Pause holds a whole stream.
+// Pause holds a whole stream, and returns once every worker has drained it.
 func (s *Service) Pause(ctx context.Context, actor service.Actor, name string) error {
-	return s.act(ctx, actor, "pause", name, ready, func(r record) error { return s.streams.Pause(ctx, actor, streams.Order{Stream: r.Name}) })
+	return s.pause(ctx, actor, "pause", name, func(r record) error { return s.streams.Pause(ctx, actor, streams.Order{Stream: r.Name}) })
+}
+
+// pause gives an order, and waits for the workers outside the name's turn, so that a resume or a stop needn't.
+func (s *Service) pause(ctx context.Context, actor service.Actor, action, name string, order func(record) error) error {
+	began := time.Now()
+	err := s.act(ctx, actor, action, name, ready, order)
+	if err != nil {
+		return err
+	}
+	var r record
+	if poll(ctx, s.options.Patience-time.Since(began), func() bool {
+		r, err = s.find(ctx, actor, strings.TrimSpace(name))
+		return err != nil || len(r.Pending) == 0
+	}) {
+		return err
+	}
+	return TimeoutError{service.Errorf(service.Unavailable, "the pause of datastream %s is still pending, since it waits for %s; the order holds", r.Name, usertext.JoinSome(r.Pending, 10))}
 }
 
 // Resume lets a paused or stopped stream go on. Partitions that were paused by themselves stay so.
@@ -104,7 +121,7 @@ func (s *Service) forceStop(ctx context.Context, actor service.Actor, r record) 
 
 // PausePartitions adds to the paused partitions. Numbers that the source doesn't have are dropped.
 func (s *Service) PausePartitions(ctx context.Context, actor service.Actor, name string, selected datastream.Selection) error {
-	return s.act(ctx, actor, "pauseSourcePartitions", name, ready, func(r record) error {
+	return s.pause(ctx, actor, "pauseSourcePartitions", name, func(r record) error {
 		partitions, err := s.lookUp(ctx, r.Stream, selected)
 		if err != nil || len(partitions) == 0 {
 			return err

@@ -59,7 +59,7 @@ type WrongStatusError struct{ error }
 
 func (e WrongStatusError) Unwrap() error { return e.error }
 
-// TimeoutError is a stream that hasn't stopped in time. The order holds.
+// TimeoutError is a stream that hasn't stopped or paused in time. The order holds.
 type TimeoutError struct{ error }
 
 func (e TimeoutError) Unwrap() error { return e.error }
