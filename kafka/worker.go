@@ -3,6 +3,7 @@ package kafka
 import (
 	"errors"
 	"regexp"
+	"slices"
 	"time"
 )
 
@@ -82,12 +83,32 @@ type ShareReport struct {
 	// Problem and Partitions are as in a StreamReport.
 	Problem    string
 	Partitions []PartitionReport
+	// Omitted is how many more partitions it has, for which there was no room. Those in trouble are left out last.
+	Omitted int
 	// Total counts from the process's start. Counted is the Total of the last report that a console answered,
 	// from which a console that has been restarted counts on.
 	Total, Counted StreamCounts
 	// Incidents are those that no console has answered for, and Earlier is how many came before them.
 	Incidents []Incident
 	Earlier   int64
+}
+
+// Slimmed keeps of the shares' partitions only those in trouble for which fits reports true. It is asked about the halted ones first.
+func Slimmed(shares []ShareReport, fits func(PartitionReport) bool) []ShareReport {
+	slim := slices.Clone(shares)
+	for i := range slim {
+		slim[i].Partitions, slim[i].Omitted = nil, slim[i].Omitted+len(slim[i].Partitions)
+	}
+	for _, state := range []PartitionState{PartitionHalted, PartitionWaiting} {
+		for i, share := range shares {
+			for _, p := range share.Partitions {
+				if p.State == state && fits(p) {
+					slim[i].Partitions, slim[i].Omitted = append(slim[i].Partitions, p), slim[i].Omitted-1
+				}
+			}
+		}
+	}
+	return slim
 }
 
 // WorkerReport is what a worker tells the console every second. Sending one twice does no harm.

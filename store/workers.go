@@ -51,10 +51,19 @@ type Worker struct {
 	Follows map[int64]Followed
 }
 
-// Followed is what a worker has acknowledged of a stream.
+// Followed is what a worker has acknowledged of a stream, and what it has been sent since.
 type Followed struct {
 	Mark   string       `json:"mark"`
 	Stream kafka.Stream `json:"stream"`
+	// Later are the other definitions that it has been sent. It may follow any of them.
+	Later []kafka.Stream `json:"later,omitempty"`
+	// Stopped is set if it doesn't run the stream, and has been sent no order to.
+	Stopped bool `json:"stopped,omitempty"`
+}
+
+// Definitions are all that the worker may follow.
+func (f Followed) Definitions() []kafka.Stream {
+	return append([]kafka.Stream{f.Stream}, f.Later...)
 }
 
 // Workers lists them all.

@@ -187,7 +187,7 @@ func TestACutOverWaitsForEveryWorker(t *testing.T) {
 	path := fmt.Sprint("/api/v1/changes/", change.ID)
 	admin.send(http.MethodPost, path+"/apply", "").want(t, http.StatusAccepted)
 	eventually(t, "the change names the worker", func() bool {
-		report.Now, report.Uptime = time.Now(), report.Uptime+time.Second
+		report.Now, report.Uptime = time.Now(), report.Uptime+time.Millisecond
 		stuck.report(report).want(t, http.StatusOK)
 		return strings.Contains(admin.get(path).body, "waits for 1 worker to acknowledge: stuck")
 	})

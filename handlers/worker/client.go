@@ -27,6 +27,8 @@ const answerWithin = 5 * time.Second
 
 var tokenShape = regexp.MustCompile(`^` + accounts.WorkerTokenPrefix + `[A-Za-z0-9]+$`)
 
+var errTooLarge = errors.New("the report is too large for the console, or for a proxy before it")
+
 // Console is a worker's way to its console.
 type Console struct {
 	address *url.URL
@@ -61,11 +63,7 @@ func (c *Console) exposed() bool {
 	return c.address.Scheme == "http" && !strings.EqualFold(c.address.Hostname(), "localhost") && !ip.IsLoopback()
 }
 
-func (c *Console) report(ctx context.Context, report kafka.WorkerReport) (kafka.WorkerOrders, error) {
-	body, err := encodeReport(report)
-	if err != nil {
-		return kafka.WorkerOrders{}, err
-	}
+func (c *Console) report(ctx context.Context, body []byte) (kafka.WorkerOrders, error) {
 	return c.call(ctx, answerWithin, http.MethodPost, c.address.JoinPath(Prefix, version, "report"), body)
 }
 
@@ -81,12 +79,16 @@ func (c *Console) wait(ctx context.Context, digest string) (string, error) {
 func (c *Console) call(ctx context.Context, patience time.Duration, method string, address *url.URL, body []byte) (kafka.WorkerOrders, error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
+	body, encoding := packed(body)
 	request, err := http.NewRequestWithContext(ctx, method, address.String(), bytes.NewReader(body))
 	if err != nil {
 		return kafka.WorkerOrders{}, err
 	}
 	request.Header.Set("Authorization", "Bearer "+c.token)
 	request.Header.Set("Content-Type", "application/json")
+	if encoding != "" {
+		request.Header.Set("Content-Encoding", encoding)
+	}
 	response, err := c.client.Do(request)
 	if err != nil {
 		return kafka.WorkerOrders{}, err
@@ -96,6 +98,8 @@ func (c *Console) call(ctx context.Context, patience time.Duration, method strin
 	case response.StatusCode/100 == 3:
 		return kafka.WorkerOrders{}, fmt.Errorf("the answer is a redirect to %s, which isn't followed, since the token would go there; give the final address as --console",
 			usertext.Quote(response.Header.Get("Location")))
+	case response.StatusCode == http.StatusRequestEntityTooLarge:
+		return kafka.WorkerOrders{}, fmt.Errorf("%w: it has %s bytes", errTooLarge, usertext.Number(len(body)))
 	case response.Header.Get(consoleHeader) == "":
 		return kafka.WorkerOrders{}, fmt.Errorf("the answer (status %d) is not from a console that has workers; a proxy may have given it", response.StatusCode)
 	}

@@ -46,6 +46,8 @@ type Process struct {
 	running  sync.WaitGroup
 	digest   string
 	warnedAt time.Time
+	// slimmedAt is when a whole report last failed where a slim one got through.
+	slimmedAt time.Time
 }
 
 // New makes a worker. Of the engine's options it sets Name and AfterFreeze.
@@ -82,7 +84,7 @@ func (p *Process) Run(ctx context.Context) error {
 	}
 	goodbye := p.report()
 	goodbye.Leaving = true
-	if _, err := p.console.report(context.WithoutCancel(ctx), goodbye); err != nil {
+	if _, err := p.send(context.WithoutCancel(ctx), goodbye); err != nil {
 		p.log.Warn("the console didn't hear the goodbye, and will see from the groups that this worker has gone", "error", err)
 	}
 	return nil
@@ -115,7 +117,7 @@ func (p *Process) report() kafka.WorkerReport {
 func (p *Process) exchange(ctx context.Context) error {
 	report := p.report()
 	// A report that is under way at a shutdown is finished, or the console might know a worker that says no goodbye.
-	orders, err := p.console.report(context.WithoutCancel(ctx), report)
+	orders, err := p.send(context.WithoutCancel(ctx), report)
 	if err != nil {
 		return p.judge(err)
 	}

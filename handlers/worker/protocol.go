@@ -7,8 +7,10 @@ package worker
 
 import (
 	"bytes"
+	"compress/gzip"
 	"encoding/json"
 	"fmt"
+	"io"
 	"time"
 
 	"kastellan/kafka"
@@ -25,6 +27,7 @@ const (
 	// A report has room for some 30,000 partitions. Its values are bounded too, since an empty one takes far more memory than bytes.
 	mostReportBytes, mostReportValues = 8 << 20, 400_000
 	mostOrdersBytes                   = 64 << 20
+	leastPacked                       = 4 << 10
 	// longestWait is under the time after which proxies give a quiet request up.
 	longestWait = 20 * time.Second
 )
@@ -58,18 +61,25 @@ func decodeReport(body []byte) (report kafka.WorkerReport, err error) {
 	return report, nil
 }
 
-// encodeReport leaves the partitions out if they don't fit, since a worker that can't report gets no orders.
-func encodeReport(report kafka.WorkerReport) ([]byte, error) {
-	body, err := json.Marshal(report)
-	if err != nil || fitsReport(body) {
-		return body, err
+// packed compresses a report that is large enough to gain by it, and gives its Content-Encoding.
+func packed(body []byte) (_ []byte, encoding string) {
+	if len(body) < leastPacked {
+		return body, ""
 	}
-	shares := report.Shares
-	report.Shares = nil
-	for _, share := range shares {
-		share.Partitions, share.Problem = nil, "there are more partitions than a report holds, so they aren't shown; add workers"
-		share.Earlier, share.Incidents = share.Earlier+int64(len(share.Incidents)), nil
-		report.Shares = append(report.Shares, share)
+	// Writing to memory can't fail.
+	var buffer bytes.Buffer
+	writer, _ := gzip.NewWriterLevel(&buffer, gzip.BestSpeed)
+	_, _ = writer.Write(body)
+	_ = writer.Close()
+	return buffer.Bytes(), "gzip"
+}
+
+// unpacked reads one byte more than a report may have.
+func unpacked(body io.Reader, encoding string) (_ []byte, err error) {
+	if encoding == "gzip" {
+		if body, err = gzip.NewReader(io.LimitReader(body, mostReportBytes)); err != nil {
+			return nil, err
+		}
 	}
-	return json.Marshal(report)
+	return io.ReadAll(io.LimitReader(body, mostReportBytes+1))
 }

@@ -3,7 +3,6 @@ package worker
 import (
 	"context"
 	"errors"
-	"io"
 	"net/http"
 	"strings"
 
@@ -68,9 +67,9 @@ func (r routes) refuse(c echo.Context, err error) error {
 }
 
 func (r routes) report(request *http.Request, token store.WorkerToken) (kafka.WorkerOrders, error) {
-	body, err := io.ReadAll(io.LimitReader(request.Body, mostReportBytes+1))
+	body, err := unpacked(request.Body, request.Header.Get(echo.HeaderContentEncoding))
 	if err != nil {
-		return kafka.WorkerOrders{}, service.Errorf(service.Invalid, "the report was cut off")
+		return kafka.WorkerOrders{}, service.Errorf(service.Invalid, "the report was cut off or damaged")
 	}
 	if !fitsReport(body) {
 		return kafka.WorkerOrders{}, service.Errorf(service.TooLarge, "a report has at most %d MiB and %s values", mostReportBytes>>20, usertext.Number(mostReportValues))

@@ -8,7 +8,6 @@ import (
 	"reflect"
 	"strings"
 	"testing"
-	"time"
 
 	"kastellan/kafka"
 	"kastellan/kafka/mirror"
@@ -63,22 +62,6 @@ func FuzzAnswer(f *testing.F) {
 			t.Errorf("got %+v and %v", orders, err)
 		}
 	})
-}
-
-func TestAReportThatIsTooLargeStillAcknowledges(t *testing.T) {
-	for partitions, kept := range map[int]int{30_000: 30_000, 100_000: 0} {
-		share := kafka.ShareReport{Mark: "m"}
-		for range partitions {
-			share.Partitions = append(share.Partitions, kafka.PartitionReport{
-				TopicPartition: kafka.TopicPartition{Topic: "storefront.page-views.v2", Partition: 100}, State: kafka.PartitionCopying,
-				Position: 1e11, Checkpoint: 1e11, End: 1e11, CurrentAt: time.Now(), Traffic: kafka.Traffic{Records: 1e9, Bytes: 1e12},
-			})
-		}
-		body := must(encodeReport(kafka.WorkerReport{Shares: []kafka.ShareReport{share}}))
-		if got := must(decodeReport(body)).Shares[0]; !fitsReport(body) || got.Mark != "m" || len(got.Partitions) != kept || (got.Problem == "") != (kept > 0) {
-			t.Errorf("%d partitions give %d bytes with %d", partitions, len(body), len(got.Partitions))
-		}
-	}
 }
 
 func TestPlainHTTPIsQuietOnlyOnLoopback(t *testing.T) {

@@ -24,10 +24,15 @@ type crew struct {
 	// since is when the members were read from the database. Nobody is silent for the time before.
 	since   time.Time
 	members map[string]*member
-	// left has when workers said goodbye, so that a report that was overtaken doesn't bring one back.
-	left map[string]time.Time
+	// left has the workers that have just said goodbye, so that a report that was overtaken doesn't bring one back.
+	left map[string]goodbye
 	// rolls are by stream id.
 	rolls map[int64]*roll
+}
+
+type goodbye struct {
+	at     time.Time
+	uptime time.Duration
 }
 
 type member struct {
@@ -36,6 +41,8 @@ type member struct {
 	// These are from its last report, and zero until it has made one to this process.
 	uptime, ahead time.Duration
 	shares        map[int64]*share
+	// weight is that of its shares' partitions.
+	weight int
 }
 
 // share is a member's last report of a stream. It is replaced, never changed.
@@ -48,7 +55,7 @@ type share struct {
 }
 
 func newCrew(patience time.Duration) *crew {
-	return &crew{patience: patience, members: map[string]*member{}, left: map[string]time.Time{}, rolls: map[int64]*roll{}}
+	return &crew{patience: patience, members: map[string]*member{}, left: map[string]goodbye{}, rolls: map[int64]*roll{}}
 }
 
 // Recover reads which workers may be mirroring. Run does so too, but until then no order shows as pending.
@@ -90,6 +97,8 @@ type hand struct {
 	state kafka.WorkerState
 	// pending is set if it may follow something other than the stream as it was asked for.
 	pending bool
+	// astray is set if it may copy the stream with other checkpoints.
+	astray bool
 	// share is empty unless the worker is online.
 	share
 }
@@ -104,10 +113,14 @@ func (c *crew) hands(stream store.Stream) (hands []hand) {
 	now, mark, roll := time.Now(), markOf(stream), c.rolls[stream.ID]
 	for _, m := range c.sorted() {
 		h := hand{WorkerIdentity: m.WorkerIdentity, state: kafka.WorkerOnline, pending: m.Follows[stream.ID].Mark != mark}
+		h.astray = m.hasOtherCheckpoints(stream)
 		switch silent := c.isSilent(m, now); {
+		case silent && m.Follows[stream.ID].Stopped && stream.Control.Mode == kafka.ModeStopped:
+			h.state, h.pending = kafka.WorkerGone, false
 		case silent && roll.lacks(m):
 			// It may have come back into the group between that answer and the order.
 			h.state, h.pending = kafka.WorkerGone, h.pending && roll.mark != mark
+			h.astray = h.astray && roll.group != groupOf(stream.Stream)
 		case silent:
 			h.state = kafka.WorkerSilent
 		case m.shares[stream.ID] != nil:
@@ -118,8 +131,28 @@ func (c *crew) hands(stream store.Stream) (hands []hand) {
 	return hands
 }
 
+// shed drops what is no longer shown of the silent workers. Their counts stay, to count on from.
+func (c *crew) shed() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, m := range c.silent() {
+		if m.weight > 0 {
+			m.shed()
+		}
+	}
+}
+
+func (m *member) shed() {
+	for id, s := range m.shares {
+		m.shares[id] = &share{ShareReport: kafka.ShareReport{StreamID: id, Total: s.Total, Earlier: s.Earlier}}
+	}
+	m.weight = 0
+}
+
 // saveCrew stores what the workers have acknowledged. What a crash loses of that only makes an order pending again.
 func (s *Service) saveCrew(ctx context.Context) error {
+	s.crew.enlisting.Lock()
+	defer s.crew.enlisting.Unlock()
 	var heard []store.Worker
 	s.crew.mu.Lock()
 	for _, m := range s.crew.members {
@@ -143,6 +176,11 @@ func (s *Service) saveCrew(ctx context.Context) error {
 func (s *Service) dismiss(ctx context.Context, id string) error {
 	s.crew.enlisting.Lock()
 	defer s.crew.enlisting.Unlock()
+	return s.strikeOff(ctx, id)
+}
+
+// strikeOff is called with enlisting held.
+func (s *Service) strikeOff(ctx context.Context, id string) error {
 	err := s.db.Write(ctx, func(tx *store.Tx) error { return tx.DeleteWorker(ctx, id) })
 	if err == nil {
 		s.crew.remove(id)

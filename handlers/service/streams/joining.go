@@ -115,8 +115,7 @@ func (k *keeper) judge(ctx context.Context, stream store.Stream, topics []string
 			continue
 		case !joined:
 			if hazard := hazardOf(topic); hazard != nil {
-				v.note(kafka.Error, topic, "topic %s can't be copied: %s", topic, hazard.Message)
-				v.notes[len(v.notes)-1].streams = hazard.Streams[1:]
+				v.notes = append(v.notes, *hazard)
 				continue
 			}
 		}
@@ -168,7 +167,7 @@ func (k *keeper) weigh(v *verdict, stream store.Stream, in plan.CopyInput, tried
 }
 
 // hazards gives the check of a topic that is to join. Of two streams that match one copy, the first to join it keeps it.
-func (k *keeper) hazards(ctx context.Context, mine kafka.Stream) (func(topic string) *plan.Hazard, error) {
+func (k *keeper) hazards(ctx context.Context, mine kafka.Stream) (func(topic string) *note, error) {
 	streams, err := k.db.Streams(ctx)
 	streams = slices.DeleteFunc(streams, func(stream store.Stream) bool { return stream.Control.CutOver.Done() })
 	definitions, copied := make([]kafka.Stream, len(streams)), map[[2]string]bool{}
@@ -183,11 +182,15 @@ func (k *keeper) hazards(ctx context.Context, mine kafka.Stream) (func(topic str
 			copied[[2]string{stream.Name, row.Topic}] = row.Copy == stream.CopyOf(row.Topic)
 		}
 	}
-	graph := plan.NewStreamGraph(definitions)
-	return func(topic string) *plan.Hazard {
-		if loop := graph.Loop(mine.Name, topic); loop != nil {
-			return loop
+	graph, remnantOf := plan.NewStreamGraph(definitions), k.remnantsAgainst(mine, definitions, k.crew.remnants(streams))
+	return func(topic string) *note {
+		hazard := graph.Loop(mine.Name, topic)
+		if hazard == nil {
+			hazard = graph.Collision(mine.Name, topic, func(stream, topic string) bool { return copied[[2]string{stream, topic}] })
 		}
-		return graph.Collision(mine.Name, topic, func(stream, topic string) bool { return copied[[2]string{stream, topic}] })
+		if hazard == nil {
+			return remnantOf(topic)
+		}
+		return &note{kafka.Finding{Severity: kafka.Error, Subject: topic, Message: "topic " + topic + " can't be copied: " + hazard.Message}, hazard.Streams[1:]}
 	}, err
 }

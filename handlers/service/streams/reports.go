@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	// mostWorkers bounds what the holder of a token can make the console remember.
-	mostWorkers = 1000
+	// mostWeight bounds the partitions that are kept of all workers together.
+	mostWeight = 500_000
 	// shortestRate keeps a report that hurries after another from making the rates jump.
 	shortestRate = 500 * time.Millisecond
 )
@@ -46,103 +46,93 @@ func (s *Service) Report(ctx context.Context, token store.WorkerToken, address s
 	if err != nil {
 		return kafka.WorkerOrders{}, err
 	}
-	orders, err := s.ordersOn(ctx, s.board.current())
+	sheet := s.board.current()
+	orders, err := s.ordersOn(ctx, sheet)
 	if err != nil {
 		return kafka.WorkerOrders{}, err
 	}
-	streams := make(map[int64]kafka.Assignment, len(orders.Streams))
-	for _, assignment := range orders.Streams {
-		streams[assignment.StreamID] = assignment
-	}
-	for i, share := range report.Shares {
-		report.Shares[i] = tidied(share, streams[share.StreamID].Stream, report.Now, now)
-	}
-	for _, n := range s.crew.take(report, address, streams, now) {
+	report.Shares = tidiedShares(report, sheet.streams, now)
+	all, movedOn := s.crew.take(report, address, sheet.streams, now)
+	for _, n := range all {
 		if r := s.runner(n.streamID); r != nil {
 			r.meter.hear(n, now)
 		}
 	}
-	if report.Leaving {
-		return kafka.WorkerOrders{Digest: report.Digest}, s.dismiss(context.WithoutCancel(ctx), report.ID)
+	if movedOn || report.Leaving {
+		defer s.toCall.raise()
 	}
-	if orders.Digest == report.Digest {
+	switch {
+	case report.Leaving:
+		return kafka.WorkerOrders{Digest: report.Digest}, s.dismiss(context.WithoutCancel(ctx), report.ID)
+	case orders.Digest == report.Digest:
 		orders.Streams = nil
+	case s.crew.send(report.ID, orders.Streams):
+		// Should this fail, the worker still needs its orders.
+		s.logFailure(ctx, s.saveCrew(context.WithoutCancel(ctx)))
 	}
 	return orders, nil
 }
 
-func (s *Service) enlist(ctx context.Context, worker store.Worker) error {
-	c := s.crew
-	if known, err := c.knows(worker); known || err != nil {
-		return err
-	}
-	c.enlisting.Lock()
-	defer c.enlisting.Unlock()
-	if known, err := c.knows(worker); known || err != nil {
-		return err
-	}
-	ctx = context.WithoutCancel(ctx)
-	if err := s.db.Write(ctx, func(tx *store.Tx) error { return tx.AddWorker(ctx, worker) }); err != nil {
-		return err
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.members[worker.ID] = &member{Worker: worker}
-	return nil
-}
-
-// knows gives an error for a worker that can't be a member.
-func (c *crew) knows(worker store.Worker) (bool, error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	switch m := c.members[worker.ID]; {
-	case m != nil && (m.TokenID != worker.TokenID || m.Name != worker.Name):
-		return false, service.Errorf(service.Conflict, "another worker has the id %s", worker.ID)
-	case m != nil:
-		return true, nil
-	case !c.left[worker.ID].IsZero():
-		return false, service.Errorf(service.Conflict, "worker %s has said goodbye", worker.Name)
-	case len(c.members) >= mostWorkers:
-		return false, service.Errorf(service.TooMany, "the console knows %d workers, which is the most; forget those that are gone", mostWorkers)
-	}
-	return false, nil
-}
-
-// take leaves out a report that a later one has overtaken, since that had all its news.
-func (c *crew) take(report kafka.WorkerReport, address string, streams map[int64]kafka.Assignment, now time.Time) (all []news) {
+// take leaves out a report that a later one has just overtaken, since that had all its news.
+// It also reports whether the worker has given up a definition.
+func (c *crew) take(report kafka.WorkerReport, address string, streams map[int64]posted, now time.Time) (all []news, movedOn bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	m := c.members[report.ID]
-	if m == nil || report.Uptime <= m.uptime {
-		return nil
+	if m == nil || report.Uptime <= m.uptime && !c.isSilent(m, now) {
+		return nil, false
 	}
 	covers := report.Uptime - m.uptime
-	if m.uptime == 0 || covers > c.patience {
+	if covers <= 0 {
+		m.shed()
+	}
+	if m.uptime == 0 || covers < 0 || covers > c.patience {
 		covers = 0
 	}
-	follows, shares := map[int64]store.Followed{}, map[int64]*share{}
+	room, shares := mostWeight, map[int64]*share{}
+	m.weight = 0
+	for _, other := range c.members {
+		room -= other.weight
+	}
 	for _, said := range report.Shares {
-		assignment, exists := streams[said.StreamID]
-		// The definition is the console's own, and not the worker's word.
-		followed, had := m.Follows[said.StreamID]
-		if exists && (!had || said.Mark == assignment.Mark) {
-			followed.Stream = assignment.Stream
-		}
-		if followed.Mark = said.Mark; exists || had {
-			follows[said.StreamID] = followed
-		}
-		if exists && shares[said.StreamID] == nil {
+		if _, exists := streams[said.StreamID]; exists {
+			said = fitted(said, room-m.weight)
+			m.weight += weightOf(said.Partitions...)
 			next, n := m.shares[said.StreamID].after(said, report)
 			n.covers, n.turned = covers, n.turned || report.Leaving || c.isSilent(m, now)
 			shares[said.StreamID], all = next, append(all, n)
 		}
 	}
-	m.Follows, m.shares, m.Address, m.HeardAt, m.uptime, m.ahead, m.unsaved = follows, shares, address, now, report.Uptime, report.Now.Sub(now), true
+	movedOn = m.follow(report.Shares, streams)
+	m.shares, m.Address, m.HeardAt, m.uptime, m.ahead, m.unsaved = shares, address, now, report.Uptime, report.Now.Sub(now), true
 	if report.Leaving {
-		maps.DeleteFunc(c.left, func(_ string, at time.Time) bool { return now.Sub(at) > time.Minute })
-		c.left[m.ID] = now
+		maps.DeleteFunc(c.left, func(_ string, left goodbye) bool { return now.Sub(left.at) > longestWay })
+		c.left[m.ID] = goodbye{now, report.Uptime}
 	}
-	return all
+	return all, movedOn
+}
+
+// weightOf counts a partition with long texts as several.
+func weightOf(partitions ...kafka.PartitionReport) (weight int) {
+	for _, p := range partitions {
+		size := len(p.Topic) + len(p.Problem)
+		if p.Halt != nil {
+			size += len(p.Halt.Key)
+		}
+		weight += 1 + size/256
+	}
+	return weight
+}
+
+// fitted omits the partitions for which there is no room, as a worker does.
+func fitted(said kafka.ShareReport, room int) kafka.ShareReport {
+	if weightOf(said.Partitions...) <= room {
+		return said
+	}
+	return kafka.Slimmed([]kafka.ShareReport{said}, func(p kafka.PartitionReport) bool {
+		room -= weightOf(p)
+		return room >= 0
+	})[0]
 }
 
 // after gives the share that follows from a report. The one before is nil if the worker or the console is new.

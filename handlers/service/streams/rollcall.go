@@ -23,8 +23,9 @@ const (
 type roll struct {
 	asking  bool
 	askedAt time.Time
-	// mark is that of the stream before the groups were asked, and empty for one that is deleted.
-	mark string
+	// mark and group are the stream's before the groups were asked, and empty for one that is deleted.
+	mark  string
+	group groupAt
 	// misses are by worker id.
 	misses map[string]misses
 }
@@ -50,8 +51,19 @@ func groupOf(stream kafka.Stream) groupAt {
 // question asks for the silent workers in each group that they may be in for one stream: its own, and those of the definitions that they last followed.
 type question struct {
 	mark   string
+	group  groupAt
 	groups map[groupAt]bool
 	silent []store.Worker
+}
+
+// watchCrew acts on what becomes of the workers, until ctx ends.
+func (s *Service) watchCrew(ctx context.Context) {
+	var remnants []remnant
+	repeat(ctx, s.pace.Sample/2, s.toCall, func(bool) {
+		s.crew.shed()
+		s.logFailure(ctx, s.callRoll(ctx))
+		remnants = s.release(remnants)
+	})
 }
 
 // callRoll asks nothing while all workers report. Each stream is asked apart, so that a dead source holds up no other's answer.
@@ -93,14 +105,19 @@ func (c *crew) questions(streams []store.Stream, pace Pace) map[int64]question {
 	defer c.mu.Unlock()
 	silent, questions := c.silent(), map[int64]question{}
 	for _, stream := range streams {
-		questions[stream.ID] = question{mark: markOf(stream), groups: map[groupAt]bool{groupOf(stream.Stream): true}}
+		questions[stream.ID] = question{mark: markOf(stream), group: groupOf(stream.Stream), groups: map[groupAt]bool{groupOf(stream.Stream): true}}
 	}
 	for _, m := range silent {
 		for id, followed := range m.Follows {
 			if questions[id].groups == nil {
 				questions[id] = question{groups: map[groupAt]bool{}}
 			}
-			questions[id].groups[groupOf(followed.Stream)] = true
+			for _, definition := range followed.Definitions() {
+				// One that has stopped is in no group, and the source that it had may be gone for good.
+				if !followed.Stopped {
+					questions[id].groups[groupOf(definition)] = true
+				}
+			}
 		}
 	}
 	maps.DeleteFunc(c.rolls, func(id int64, r *roll) bool { return questions[id].groups == nil && !r.asking })
@@ -154,7 +171,7 @@ func (c *crew) answer(id int64, q question, present map[string]bool, err error) 
 		return
 	}
 	before := r.misses
-	r.mark, r.misses = q.mark, map[string]misses{}
+	r.mark, r.group, r.misses = q.mark, q.group, map[string]misses{}
 	for _, worker := range q.silent {
 		if missed := before[worker.ID]; !present[worker.ClientID()] {
 			if !missed.heardAt.Equal(worker.HeardAt) {
@@ -171,12 +188,16 @@ func (c *crew) stateOf(m *member, streams []store.Stream) kafka.WorkerState {
 	if !c.isSilent(m, time.Now()) {
 		return kafka.WorkerOnline
 	}
-	ids := slices.Collect(maps.Keys(m.Follows))
-	for _, stream := range streams {
-		ids = append(ids, stream.ID)
+	for id, followed := range m.Follows {
+		if !followed.Stopped && !c.rolls[id].lacks(m) {
+			return kafka.WorkerSilent
+		}
 	}
-	if slices.ContainsFunc(ids, func(id int64) bool { return !c.rolls[id].lacks(m) }) {
-		return kafka.WorkerSilent
+	for _, stream := range streams {
+		// Nothing is asked of a stopped stream's source, which may be lost, about a worker that has stopped too.
+		if stopped := m.Follows[stream.ID].Stopped && stream.Control.Mode == kafka.ModeStopped; !stopped && !c.rolls[stream.ID].lacks(m) {
+			return kafka.WorkerSilent
+		}
 	}
 	return kafka.WorkerGone
 }
@@ -189,6 +210,18 @@ func (c *crew) successorOf(m *member) *member {
 		}
 	}
 	return nil
+}
+
+// mostDispensable is the silent worker that was heard longest ago, of those that have been restarted. It is empty if there is none.
+func (c *crew) mostDispensable() (id string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, m := range slices.SortedFunc(slices.Values(c.silent()), func(a, b *member) int { return a.HeardAt.Compare(b.HeardAt) }) {
+		if c.successorOf(m) != nil {
+			return m.ID
+		}
+	}
+	return ""
 }
 
 // expired are the ids of the workers that are gone, and have been restarted or away for long.

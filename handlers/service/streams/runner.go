@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"kastellan/kafka"
@@ -27,6 +28,8 @@ type runner struct {
 	carrier carrier
 
 	toKeep, toSteer signal
+	// heldBack is set if steer last found a worker astray.
+	heldBack atomic.Bool
 
 	// steering guards all below it. Whoever holds it reads the store afresh, so orders never arrive out of turn.
 	steering sync.Mutex
@@ -96,8 +99,8 @@ func (r *runner) notice(stream store.Stream, applied bool) {
 // steer brings the worker in line with the store.
 func (r *runner) steer(ctx context.Context) error {
 	// The other workers don't wait for this one's drain.
-	r.board.outdate()
-	defer r.board.outdate()
+	r.post(ctx)
+	defer r.post(ctx)
 	r.steering.Lock()
 	defer r.steering.Unlock()
 	if r.ended {
@@ -119,7 +122,12 @@ func (r *runner) steer(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	orders := mirror.Orders{Routes: routesOf(stream.Stream, topics, r.meter.survey()), Control: stream.Control}
+	routes := routesOf(stream.Stream, topics, r.meter.survey())
+	orders := mirror.Orders{Routes: routes, Control: stream.Control}
+	heldBack := len(astray(r.crew.hands(stream))) > 0
+	if r.heldBack.Store(heldBack); heldBack {
+		orders.Routes = nil
+	}
 	switch {
 	case stopped || problem != nil || r.engine == nil:
 	case r.worker == nil && len(orders.Routes) > 0:
@@ -132,7 +140,7 @@ func (r *runner) steer(ctx context.Context) error {
 		}
 	}
 	r.job, r.orders = wanted, orders
-	r.meter.steered(stream, wanted, r.worker, orders.Routes, problem)
+	r.meter.steered(stream, wanted, r.worker, routes, problem)
 	return nil
 }
 

@@ -24,6 +24,8 @@ type reading struct {
 	kafka.StreamStatus
 	notes  []note
 	counts counts
+	// heldBack is why no worker gets routes.
+	heldBack string
 }
 
 // read takes the stream as it is stored, so an order shows at once.
@@ -44,7 +46,9 @@ func (m *meter) read(stream store.Stream) reading {
 	for _, partition := range stream.Control.Paused {
 		held[partition] = true
 	}
-	r.Workers = m.shares(stream, m.crew.hands(stream))
+	hands := m.crew.hands(stream)
+	r.Workers, r.heldBack = m.shares(stream, hands), whyHeldBack(hands)
+	omitted := m.omitted(partitions, hands)
 	r.Pending = pendingOf(r.Workers)
 	unowned, awaited := m.whyUnowned(r.Workers), map[string]bool{}
 	for _, share := range r.Workers {
@@ -57,10 +61,12 @@ func (m *meter) read(stream store.Stream) reading {
 		if claimed && c.leftAt.IsZero() {
 			owner = c.worker
 		}
-		switch {
+		switch mayFlow := len(r.Pending) > 0 || r.Mode == kafka.ModeRunning && !held[p.TopicPartition]; {
 		case awaited[owner.ID]:
 			// It is as its worker says, until that has heard.
-		case owner.ID == "" && unowned != "" && (len(r.Pending) > 0 || r.Mode == kafka.ModeRunning && !held[p.TopicPartition]):
+		case omitted[p.TopicPartition] && mayFlow:
+			p.State = kafka.PartitionCopying
+		case owner.ID == "" && unowned != "" && mayFlow:
 			p.Problem = unowned
 		case r.Mode == kafka.ModeStopped:
 			p.State, p.Problem, p.Halt = kafka.PartitionStopped, "", nil
@@ -83,7 +89,7 @@ func (m *meter) read(stream store.Stream) reading {
 }
 
 func (m *meter) stateOf(r *reading) (kafka.StreamState, string) {
-	switch problem := cmp.Or(m.problem, m.report.Problem, m.workersProblem(r.Workers), m.seen.problem); {
+	switch problem := cmp.Or(m.problem, r.heldBack, m.report.Problem, m.workersProblem(r.Workers), m.seen.problem); {
 	case r.Mode == kafka.ModeStopped:
 		return kafka.StreamStopped, cmp.Or(m.problem, m.seen.problem)
 	case r.Mode == kafka.ModePaused:
@@ -120,6 +126,27 @@ func (m *meter) workersProblem(shares []kafka.WorkerShare) string {
 		return "it waits for a worker, since this console copies nothing itself"
 	}
 	return ""
+}
+
+// omitted are the partitions that no worker names, if the slim reports leave out enough to account for them all.
+func (m *meter) omitted(partitions []kafka.PartitionReport, hands []hand) map[kafka.TopicPartition]bool {
+	count := 0
+	for _, h := range hands {
+		count += h.Omitted
+	}
+	if count == 0 {
+		return nil
+	}
+	unnamed, routed := map[kafka.TopicPartition]bool{}, m.routed()
+	for _, p := range partitions {
+		if c, claimed := m.claims[p.TopicPartition]; routed[p.Topic] && (!claimed || !c.leftAt.IsZero()) {
+			unnamed[p.TopicPartition] = true
+		}
+	}
+	if len(unnamed) > count {
+		return nil
+	}
+	return unnamed
 }
 
 // longestRebalance is above the time in which a group gives a dead worker's partitions to others.

@@ -82,7 +82,7 @@ func (s *Service) Run(ctx context.Context) {
 	s.running.Go(func() {
 		repeat(ctx, s.pace.Save, nil, func(bool) { s.logFailure(ctx, errors.Join(s.save(ctx), s.saveCrew(ctx))) })
 	})
-	s.running.Go(func() { repeat(ctx, s.pace.Sample/2, s.toCall, func(bool) { s.logFailure(ctx, s.callRoll(ctx)) }) })
+	s.running.Go(func() { s.watchCrew(ctx) })
 	repeat(ctx, s.pace.Look, s.applied, func(applied bool) { s.logFailure(ctx, s.reconcile(ctx, applied)) })
 }
 

@@ -56,10 +56,26 @@ func plain(text string, most int) string {
 	}, strings.ToValidUTF8(text, ""))
 }
 
+// tidiedShares has each stream's first share. Of a stream that the console doesn't have, only the mark is of use.
+func tidiedShares(report kafka.WorkerReport, streams map[int64]posted, now time.Time) (shares []kafka.ShareReport) {
+	seen := map[int64]bool{}
+	for _, share := range report.Shares {
+		switch stream, exists := streams[share.StreamID]; {
+		case seen[share.StreamID]:
+		case exists:
+			shares = append(shares, tidied(share, stream.matches, report.Now, now))
+		default:
+			shares = append(shares, kafka.ShareReport{StreamID: share.StreamID, Mark: plain(share.Mark, longestWord), Running: share.Running})
+		}
+		seen[share.StreamID] = true
+	}
+	return shares
+}
+
 // tidied keeps of a report what fits the stream, and moves its times from the worker's clock to the console's.
-func tidied(share kafka.ShareReport, stream kafka.Stream, theirNow, now time.Time) kafka.ShareReport {
+func tidied(share kafka.ShareReport, matches func(topic string) bool, theirNow, now time.Time) kafka.ShareReport {
 	ours := func(theirs time.Time) time.Time { return now.Add(-min(max(0, theirNow.Sub(theirs)), oldestTime)) }
-	matches, known := stream.Matcher(), map[string]bool{}
+	known := map[string]bool{}
 	fits := func(topic string) bool {
 		if _, checked := known[topic]; !checked {
 			known[topic] = kafka.CheckTopicName(topic) == nil && matches(topic)
@@ -67,7 +83,11 @@ func tidied(share kafka.ShareReport, stream kafka.Stream, theirNow, now time.Tim
 		return known[topic]
 	}
 	share.Mark, share.Refusal, share.Problem = plain(share.Mark, longestWord), plain(share.Refusal, longestProblem), plain(share.Problem, longestProblem)
-	share.Partitions = slices.DeleteFunc(share.Partitions, func(p kafka.PartitionReport) bool { return p.Partition < 0 || !fits(p.Topic) })
+	// The clone lets go of the room that the others took.
+	share.Partitions = slices.Clone(slices.DeleteFunc(share.Partitions, func(p kafka.PartitionReport) bool { return p.Partition < 0 || !fits(p.Topic) }))
+	if share.Omitted = min(max(0, share.Omitted), mostWeight); len(share.Partitions) == 0 {
+		share.Partitions = nil
+	}
 	for i, p := range share.Partitions {
 		if !p.CurrentAt.IsZero() {
 			p.CurrentAt = ours(p.CurrentAt)

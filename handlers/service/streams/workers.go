@@ -59,7 +59,7 @@ func (c *crew) statuses(streams []store.Stream, tokens []store.WorkerToken, acto
 		}
 		for _, id := range slices.Sorted(maps.Keys(m.Follows)) {
 			deleted := !slices.ContainsFunc(streams, func(s store.Stream) bool { return s.ID == id })
-			if stream := m.Follows[id].Stream; deleted && !c.rolls[id].lacks(m) && actor.Rights.SeesStream(stream) {
+			if stream := m.Follows[id].Stream; deleted && !m.Follows[id].Stopped && !c.rolls[id].lacks(m) && actor.Rights.SeesStream(stream) {
 				w.Shares = append(w.Shares, kafka.WorkerShare{Stream: stream.Name, Worker: m.WorkerIdentity, State: w.State, Pending: true, Deleted: true})
 			}
 		}
@@ -80,6 +80,12 @@ func (c *crew) problemsOf(m *member, token store.WorkerToken) (problems []string
 		// Each has been heard since the other started, so neither is the other's restart.
 		if other != m && other.Name == m.Name && other.HeardAt.After(m.StartedAt) && m.HeardAt.After(other.StartedAt) {
 			problems = append(problems, "another process has the same name; both work, but give each its own --name")
+			break
+		}
+	}
+	for _, share := range m.shares {
+		if share.Omitted > 0 {
+			problems = append(problems, "its reports name only the partitions in trouble, since all are too many for the console, or for a proxy or the link to it")
 			break
 		}
 	}
@@ -125,7 +131,7 @@ func (m *meter) shares(stream store.Stream, hands []hand) []kafka.WorkerShare {
 	}
 	for _, h := range hands {
 		if h.state != kafka.WorkerGone || h.pending {
-			shares = append(shares, kafka.WorkerShare{Stream: stream.Name, Worker: h.WorkerIdentity, State: h.state, Running: h.Running, Problem: cmp.Or(h.Refusal, h.Problem), Pending: h.pending})
+			shares = append(shares, kafka.WorkerShare{Stream: stream.Name, Worker: h.WorkerIdentity, State: h.state, Running: h.Running, Partitions: h.Omitted, Problem: cmp.Or(h.Refusal, h.Problem), Pending: h.pending})
 		}
 	}
 	byID := map[string]*kafka.WorkerShare{}

@@ -245,12 +245,12 @@ func FuzzReport(f *testing.F) {
 		stream, now := store.Stream{ID: 1, Stream: kafka.Stream{Topics: []string{"t"}}}, time.Now()
 		m := meter{crew: newCrew(time.Hour), stream: stream, seen: survey{sizes: map[string]int{"t": 3}}}
 		m.crew.members[report.ID] = &member{}
-		for i, share := range report.Shares {
-			report.Shares[i] = tidied(share, stream.Stream, report.Now, now)
-		}
+		streams := map[int64]posted{1: {matches: stream.Matcher()}}
+		report.Shares = tidiedShares(report, streams, now)
 		for range 2 {
 			m.sample(time.Now())
-			for _, n := range m.crew.take(report, "", map[int64]kafka.Assignment{1: {}}, now) {
+			all, _ := m.crew.take(report, "", streams, now)
+			for _, n := range all {
 				m.hear(n, now)
 			}
 			report.Uptime++
