@@ -5,6 +5,7 @@ package authz
 import (
 	"net/netip"
 	"slices"
+	"strings"
 
 	"kastellan/kafka"
 )
@@ -86,13 +87,27 @@ func gives(acl kafka.ACL, operation kafka.Operation) bool {
 
 // fitsHost lets a range deny its addresses, but never allow them, since brokers before 4.4 take it for a name that no client has.
 func fitsHost(acl kafka.ACL, host string) bool {
-	if acl.Host == kafka.Wildcard || acl.Host == host {
+	if acl.Permission == kafka.Allow {
+		return acl.Host == kafka.Wildcard || acl.Host == host
+	}
+	return contains(acl.Host, host)
+}
+
+// contains takes the wildcard, a range or an address on either side.
+func contains(outer, inner string) bool {
+	if outer == kafka.Wildcard || outer == inner {
 		return true
 	}
-	if acl.Permission == kafka.Allow {
-		return false
+	wide, narrow := rangeOf(outer), rangeOf(inner)
+	// Brokers compare an address as text, so only a range contains anything but itself.
+	return strings.Contains(outer, "/") && wide.Overlaps(narrow) && wide.Bits() <= narrow.Bits()
+}
+
+// rangeOf gives one that overlaps nothing for a host that is neither a range nor an address.
+func rangeOf(host string) netip.Prefix {
+	if address, err := netip.ParseAddr(host); err == nil {
+		return netip.PrefixFrom(address, address.BitLen())
 	}
-	denied, rangeErr := netip.ParsePrefix(acl.Host)
-	address, addressErr := netip.ParseAddr(host)
-	return rangeErr == nil && addressErr == nil && denied.Contains(address)
+	prefix, _ := netip.ParsePrefix(host)
+	return prefix
 }

@@ -134,3 +134,23 @@ func TestGapsAreFoundAndClosedNoWiderThanTheSource(t *testing.T) {
 		}
 	}
 }
+
+func TestAnAllowFromARangeKeepsTheDeniesInsideIt(t *testing.T) {
+	const allow = "ALLOW User:a read on topic t from 10.1.0.0/16"
+	for denied, want := range map[string]string{
+		"10.1.0.9":    "[" + allow + " DENY User:a read on topic t from 10.1.0.9]",
+		"10.1.2.0/24": "[" + allow + " DENY User:a read on topic t from 10.1.2.0/24]",
+		"10.2.0.9":    "[" + allow + "]",
+		"::1":         "[" + allow + "]",
+		"10.0.0.0/8":  "",
+	} {
+		source := cluster("ALLOW User:a 10.1.0.0/16 read topic t", "DENY User:* "+denied+" read topic t")
+		got := ""
+		for _, reader := range (Move{Source: source, Destination: cluster(), Copies: map[string]string{"t": "t"}}).Readers().All {
+			got += fmt.Sprint(reader.Missing)
+		}
+		if got != want {
+			t.Errorf("with a DENY from %s, got %s", denied, got)
+		}
+	}
+}

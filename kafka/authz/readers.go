@@ -22,10 +22,17 @@ type Reader struct {
 	Topics, Groups []string
 	// Through are the patterns of the source's bindings that make it a reader, or that Missing repeats.
 	Through []kafka.Resource
+	// Mentions says where the host of each gap is named and, under the wildcard, where the principal is.
+	Mentions map[string]Mention
 	// Gaps are what it may read on the source, and not on the destination.
 	Gaps []Gap
 	// Missing are the bindings that close those that no DENY causes. They include the DENY bindings that keep access as narrow as on the source.
 	Missing []kafka.ACL
+}
+
+// Mention has the patterns of the bindings that name a principal or a host, on either cluster.
+type Mention struct {
+	Source, Destination []kafka.Resource
 }
 
 // Gap is a topic or a group of the destination that a reader may not read from a host.
@@ -73,36 +80,55 @@ func (m Move) Readers() (readers Readers) {
 	for _, group := range m.Groups {
 		add(kafka.ResourceGroup, group, group)
 	}
-	hosts := hostsOf(passages)
-	for _, principal := range slices.Sorted(maps.Keys(hosts)) {
+	mentions := mentionsOf(passages)
+	for _, principal := range slices.Sorted(maps.Keys(mentions)) {
+		own, everyones := mentions[principal], mentions[kafka.Everyone]
+		named := slices.AppendSeq(slices.Collect(maps.Keys(own)), maps.Keys(everyones))
+		named = slices.DeleteFunc(named, func(host string) bool { return host == kafka.Wildcard })
 		// The wildcard comes first, since what it lacks covers the others.
-		named := slices.Concat(slices.Collect(maps.Keys(hosts[principal])), slices.Collect(maps.Keys(hosts[kafka.Everyone])))
 		reader := follow(principal, slices.Concat([]string{kafka.Wildcard}, slices.Compact(slices.Sorted(slices.Values(named)))), passages)
-		if len(reader.Topics) > 0 {
-			readers.All = append(readers.All, reader)
+		if len(reader.Topics) == 0 {
+			continue
 		}
+		reader.Mentions = map[string]Mention{kafka.Wildcard: own[kafka.Wildcard]}
+		for _, gap := range reader.Gaps {
+			if _, has := reader.Mentions[gap.Host]; !has {
+				a, b := own[gap.Host], everyones[gap.Host]
+				reader.Mentions[gap.Host] = Mention{slices.Concat(a.Source, b.Source), slices.Concat(a.Destination, b.Destination)}
+			}
+		}
+		readers.All = append(readers.All, reader)
 	}
 	return readers
 }
 
-// hostsOf has, for each principal that is named, the hosts that are named with it.
-func hostsOf(passages []passage) map[string]map[string]bool {
-	hosts := map[string]map[string]bool{}
+// mentionsOf has, for each principal that is named, the hosts that are named with it. The wildcard stands for the principal itself.
+func mentionsOf(passages []passage) map[string]map[string]Mention {
+	mentions, seen := map[string]map[string]Mention{}, [2]map[kafka.ACL]bool{{}, {}}
 	for _, p := range passages {
-		// An ALLOW on the destination alone makes nobody a reader, and leaves no gap.
-		for _, acl := range slices.Concat(p.before, slices.DeleteFunc(slices.Clone(p.after), func(acl kafka.ACL) bool { return acl.Permission == kafka.Allow })) {
-			if !gives(acl, kafka.OpRead) && acl.Permission == kafka.Allow {
-				continue
-			}
-			if hosts[acl.Principal] == nil {
-				hosts[acl.Principal] = map[string]bool{}
-			}
-			if acl.Host != kafka.Wildcard {
-				hosts[acl.Principal][acl.Host] = true
+		for side, guard := range [2]Guard{p.before, p.after} {
+			onSource := side == 0
+			for _, acl := range guard {
+				// An ALLOW on the destination alone makes nobody a reader, and leaves no gap.
+				if seen[side][acl] || acl.Permission == kafka.Allow && (!onSource || !gives(acl, kafka.OpRead)) {
+					continue
+				}
+				if seen[side][acl] = true; mentions[acl.Principal] == nil {
+					mentions[acl.Principal] = map[string]Mention{}
+				}
+				for _, host := range slices.Compact([]string{kafka.Wildcard, acl.Host}) {
+					mention := mentions[acl.Principal][host]
+					if onSource {
+						mention.Source = append(mention.Source, acl.Resource)
+					} else {
+						mention.Destination = append(mention.Destination, acl.Resource)
+					}
+					mentions[acl.Principal][host] = mention
+				}
 			}
 		}
 	}
-	return hosts
+	return mentions
 }
 
 // follow takes the topics before the groups, which matter only from a host that reads a topic.
@@ -155,20 +181,20 @@ func (r *Reader) lacks(p passage, client Client, after Decision) {
 	allow := kafka.ACL{Resource: p.to, Principal: client.Principal, Host: client.Host, Operation: kafka.OpRead, Permission: kafka.Allow}
 	r.Missing = append(r.Missing, allow)
 	for _, deny := range p.before {
-		shared := Client{narrower(deny.Principal, allow.Principal, kafka.Everyone), narrower(deny.Host, allow.Host, kafka.Wildcard)}
+		// A DENY that covers all of the ALLOW would have made it no reader, so only one that is narrower in some way is left.
+		shared := client
+		if client.Principal == kafka.Everyone {
+			shared.Principal = deny.Principal
+		}
+		if contains(client.Host, deny.Host) {
+			shared.Host = deny.Host
+		}
 		// One that the destination lets in already keeps that.
-		if len(Guard{deny}.Consume(shared).Denies) > 0 && (Guard{allow}).Consume(shared).Allowed() && len(p.after.Consume(shared).Allows) == 0 {
+		if len(Guard{deny}.Consume(shared).Denies) > 0 && len(p.after.Consume(shared).Allows) == 0 {
 			r.restsOn(deny)
 			r.Missing = append(r.Missing, kafka.ACL{Resource: p.to, Principal: shared.Principal, Host: shared.Host, Operation: kafka.OpRead, Permission: kafka.Deny})
 		}
 	}
-}
-
-func narrower(a, b, all string) string {
-	if a == all {
-		return b
-	}
-	return a
 }
 
 // Unsure reports whether all that a reader lacks may be open to everyone.

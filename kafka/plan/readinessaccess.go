@@ -62,7 +62,15 @@ func (a *Access) IsOwn(reader authz.Reader) bool {
 // NarrowTo takes out what bindings outside someone's grants would tell them. Such a DENY becomes an empty one.
 func (a *Access) NarrowTo(onSource, onDestination grants.Names) {
 	all := len(a.All)
+	coversAny := func(names grants.Names, patterns []kafka.Resource) bool {
+		return slices.ContainsFunc(patterns, func(pattern kafka.Resource) bool { return names.Cover(grants.NameOf(pattern)) })
+	}
 	a.All = slices.DeleteFunc(a.All, func(reader authz.Reader) bool {
+		for _, mention := range reader.Mentions {
+			if !coversAny(onSource, mention.Source) && !coversAny(onDestination, mention.Destination) {
+				return true
+			}
+		}
 		return slices.ContainsFunc(reader.Through, func(pattern kafka.Resource) bool { return !onSource.Cover(grants.NameOf(pattern)) })
 	})
 	a.Hidden = all - len(a.All)
