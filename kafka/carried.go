@@ -42,4 +42,13 @@ type CarriedGroup struct {
 	SourceMembers, DestinationMembers int
 	// Offsets has the stream's partitions in which the group has committed on the source, sorted.
 	Offsets []CarriedOffset
+	// Strays are sorted. They aren't looked for while the group has members on the destination.
+	Strays []StrayOffset
+}
+
+// StrayOffset is past the oldest record of a copy, and belongs to a group that has no offset in that partition of the source.
+type StrayOffset struct {
+	TopicPartition
+	Copy        string `json:"copy"`
+	Destination int64  `json:"destination"`
 }

@@ -37,7 +37,7 @@ type TurningPoint struct {
 
 	OriginClusterID string `json:"origin_cluster_id"`
 	Origin          string `json:"origin"`
-	// OriginID is empty if the origin's cluster was lost.
+	// OriginID is empty if the origin's cluster was lost, and the console had no record of the id.
 	OriginID string `json:"origin_id,omitempty"`
 
 	// Ends are by partition. There are none from when a stream writes the copy again until that is cut over.
@@ -45,6 +45,14 @@ type TurningPoint struct {
 	// Stream wrote the copy, and TakenBy is the last stream that has started from here, if any.
 	Stream  string `json:"stream"`
 	TakenBy string `json:"taken_by,omitempty"`
+}
+
+// End is 0 for a partition that was added since, which has nothing from the origin.
+func (p TurningPoint) End(partition int) int64 {
+	if partition < len(p.Ends) {
+		return p.Ends[partition]
+	}
+	return 0
 }
 
 // LeadsBack reports whether a stream copies the topic to its origin.

@@ -27,12 +27,13 @@ type Readiness struct {
 
 // CarriedGroup is one of a stream's groups on both clusters.
 type CarriedGroup struct {
-	Name               string          `json:"name"`
-	Problem            string          `json:"problem,omitempty"`
-	CheckedAt          time.Time       `json:"checked_at,omitzero"`
-	SourceMembers      int             `json:"source_members"`
-	DestinationMembers int             `json:"destination_members"`
-	Offsets            []CarriedOffset `json:"offsets"`
+	Name               string              `json:"name"`
+	Problem            string              `json:"problem,omitempty"`
+	CheckedAt          time.Time           `json:"checked_at,omitzero"`
+	SourceMembers      int                 `json:"source_members"`
+	DestinationMembers int                 `json:"destination_members"`
+	Offsets            []CarriedOffset     `json:"offsets"`
+	Strays             []kafka.StrayOffset `json:"strays,omitempty"`
 }
 
 // CarriedOffset is a group's place in a partition of the source, and in its copy. An offset that isn't there is null.
@@ -44,6 +45,7 @@ type CarriedOffset struct {
 	Translated  *int64    `json:"translated"`
 	Destination *int64    `json:"destination"`
 	Fit         kafka.Fit `json:"fit"`
+	Uncopied    int64     `json:"uncopied"`
 }
 
 // ReaderAccess is whether the source's readers may read on the destination.
@@ -78,10 +80,10 @@ func each[S, T any](items []S, convert func(S) T) []T {
 
 func carriedGroupOf(g kafka.CarriedGroup) CarriedGroup {
 	return CarriedGroup{
-		Name: g.Name, Problem: g.Problem, CheckedAt: g.CheckedAt.UTC(), SourceMembers: g.SourceMembers, DestinationMembers: g.DestinationMembers,
+		Name: g.Name, Problem: g.Problem, CheckedAt: g.CheckedAt.UTC(), SourceMembers: g.SourceMembers, DestinationMembers: g.DestinationMembers, Strays: g.Strays,
 		Offsets: each(g.Offsets, func(o kafka.CarriedOffset) CarriedOffset {
 			return CarriedOffset{
-				TopicPartition: o.TopicPartition, Copy: o.Copy, Source: o.Source, SourceEnd: o.SourceEnd, Fit: o.Fit,
+				TopicPartition: o.TopicPartition, Copy: o.Copy, Source: o.Source, SourceEnd: o.SourceEnd, Fit: o.Fit, Uncopied: o.Uncopied,
 				Translated: orNull(o.Translated, o.Translated != kafka.NoOffset), Destination: orNull(o.Destination, o.Destination != kafka.NoOffset),
 			}
 		}),

@@ -77,6 +77,7 @@ func (l Loss) Findings() (findings kafka.Findings) {
 		lost = "the lag was " + usertext.Count(int(l.Now.Lag), "record") + " when it was last measured, and anything written since adds to that"
 	}
 	tell(kafka.Warning, "records that only %s has are lost to the readers of %s: %s", l.Source, l.Destination, lost)
+	tell(kafka.Warning, "keep the producers off %s until this is applied: a stream back leaves out all that they have written to the copies by then", l.Destination)
 	if l.Refused > 0 {
 		tell(kafka.Warning, "%s could not be copied at all; the stream's page says why", usertext.Count(l.Refused, "topic"))
 	}
@@ -87,6 +88,10 @@ func (l Loss) Findings() (findings kafka.Findings) {
 	carriedAt := map[string]time.Time{}
 	for _, group := range l.Carried {
 		carriedAt[group.Name] = group.CheckedAt
+		if skips := skipsOf(group); len(skips) > 0 {
+			tell(kafka.Warning, "group %s skips records in %s: when it was last carried over, the copy lacked some that it hadn't read, or it was further there than on %s",
+				kafka.Visible(group.Name), skips, l.Source)
+		}
 	}
 	for _, name := range l.Stream.Groups {
 		group, when := l.Groups[name], ""
@@ -116,4 +121,15 @@ func (l Loss) Findings() (findings kafka.Findings) {
 		}
 	}
 	return findings
+}
+
+// skipsOf are the partitions for which a clean cut-over would wait, lest a group skip records.
+func skipsOf(group kafka.CarriedGroup) (skips places) {
+	for _, o := range group.Offsets {
+		skips.addIf(!HasMoved(group) && o.Uncopied > 0 || isAhead(group, o), o.TopicPartition)
+	}
+	for _, stray := range group.Strays {
+		skips.addIf(group.DestinationMembers == 0, stray.TopicPartition)
+	}
+	return skips
 }

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -27,6 +28,12 @@ type Readiness struct {
 	// Reading are the groups that have committed since an earlier look.
 	Reading []string
 	Groups  []kafka.CarriedGroup
+	// GroupsAreNewer is set if they are from a round that began after Partitions were read.
+	GroupsAreNewer bool
+	// WorkersProblem is what the stream waits for, or empty.
+	WorkersProblem string
+	// Intruded are the copies that have grown since an earlier look, though no stream had anything to write there.
+	Intruded []string
 	// Access is nil if it wasn't looked at.
 	Access *Access
 }
@@ -64,6 +71,22 @@ func (r *Readiness) Since(earlier Readiness) {
 			}
 		}
 	}
+}
+
+// IdleSince lists the topics of which the stream has had nothing to copy since an earlier look. It comes after Since.
+func (r Readiness) IdleSince(earlier Readiness) []string {
+	idle := map[string]bool{}
+	for _, p := range earlier.Partitions {
+		idle[p.Topic] = r.SourceProblem == ""
+	}
+	for _, p := range slices.Concat(earlier.Partitions, r.Partitions) {
+		idle[p.Topic] = idle[p.Topic] && p.Checkpoint >= p.Written
+	}
+	for _, p := range r.Partitions {
+		idle[p.Topic] = idle[p.Topic] && !p.Growing
+	}
+	maps.DeleteFunc(idle, func(_ string, is bool) bool { return !is })
+	return slices.Sorted(maps.Keys(idle))
 }
 
 // Lag counts the offsets that aren't copied and checkpointed.
@@ -150,6 +173,10 @@ func (r Readiness) Concerns() Concerns {
 	}
 	r.judgeTopics(&cs)
 	r.judgePartitions(&cs)
+	if len(r.Intruded) > 0 {
+		cs.hold(Trouble, "something other than the stream is writing to %s on %s, and a stream back would leave those records out; stop it until the cut-over is applied",
+			usertext.JoinSome(r.Intruded, 5), r.Stream.Destination)
+	}
 	if r.SourceProblem == "" && r.DestinationProblem == "" {
 		r.judgeGroups(&cs)
 	}

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"kastellan/kafka"
+	"kastellan/kafka/grants"
 )
 
 func TestTheVerdictOfReadiness(t *testing.T) {
@@ -13,6 +14,11 @@ func TestTheVerdictOfReadiness(t *testing.T) {
 	listed := &kafka.State{ACLAccess: kafka.ACLsListed}
 	access := func(source, destination *kafka.State) func(*Readiness) {
 		return func(r *Readiness) { r.Access = CompareAccess(stream, stream.Topics, source, destination, nil) }
+	}
+	behind := func(offset int64, newer bool) func(*Readiness) {
+		return func(r *Readiness) {
+			r.Groups[0].Offsets[0].Source, r.Groups[0].Offsets[0].Fit, r.GroupsAreNewer, r.WorkersProblem = offset, kafka.FitBehind, newer, "no ledger"
+		}
 	}
 	for _, c := range []struct {
 		edit    func(*Readiness)
@@ -34,7 +40,10 @@ func TestTheVerdictOfReadiness(t *testing.T) {
 		{func(r *Readiness) { r.Silent = []string{"worker east"} }, NotReady, true, "worker east"},
 		{func(r *Readiness) { r.Groups[0].Problem = "denied" }, NotReady, true, "can't be carried over: denied"},
 		{func(r *Readiness) { r.Groups[0].Offsets[0].Fit = kafka.FitEarlier }, Ready, false, "isn't exact"},
-		{func(r *Readiness) { r.Groups[0].Offsets[0].Uncopied = 2 }, Ready, false, "before the stream began"},
+		{func(r *Readiness) { r.Groups[0].Offsets[0].Uncopied = 2 }, NotReady, true, "that it hasn't read and b doesn't have"},
+		{behind(10, true), NotReady, true, "would read records again: no ledger"},
+		{behind(10, false), Ready, false, ""},
+		{behind(11, true), Ready, false, "has committed past the end"},
 		{func(r *Readiness) { r.Groups[0].Offsets[0].Translated = kafka.NoOffset }, NotReady, true, "can't be translated"},
 		{func(r *Readiness) { r.Groups[0].DestinationMembers, r.Groups[0].Offsets[0].Destination = 2, 1 }, NotReady, true, "2 members on b, so its offsets can't be written"},
 	} {
@@ -59,5 +68,47 @@ func TestTheWayBackOfAPrefixHasAStreamForEachTopic(t *testing.T) {
 	}
 	if want := "s-back b[dr.x] [a]x; s-back-2 b[dr.y] [a]y"; strings.Join(got, "; ") != want {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestATopicIsIdleOnlyIfBothLooksFindNothingToCopy(t *testing.T) {
+	look := func(figures ...[2]int64) (r Readiness) {
+		for i, f := range figures {
+			r.Partitions = append(r.Partitions, Backlog{TopicPartition: kafka.TopicPartition{Topic: fmt.Sprint("t", i)}, Checkpoint: f[0], End: f[1], Written: f[1]})
+		}
+		return r
+	}
+	earlier, now := look([2]int64{5, 5}, [2]int64{4, 5}, [2]int64{5, 5}), look([2]int64{5, 5}, [2]int64{5, 5}, [2]int64{6, 6}, [2]int64{0, 0})
+	now.Since(earlier)
+	if got := fmt.Sprint(now.IdleSince(earlier)); got != "[t0]" {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestAReaderThatOnlyBindingsOutsideTheGrantsNameIsHidden(t *testing.T) {
+	stream := kafka.Stream{Source: "a", Destination: "b", Topics: []string{"orders"}}
+	acl := func(permission kafka.Permission, principal, host, prefix string) kafka.ACL {
+		resource := kafka.Resource{Type: kafka.ResourceTopic, Pattern: kafka.Prefixed, Name: prefix}
+		return kafka.ACL{Resource: resource, Permission: permission, Principal: principal, Host: host, Operation: kafka.OpRead}
+	}
+	state := func(acls ...kafka.ACL) *kafka.State {
+		s := &kafka.State{ACLAccess: kafka.ACLsListed, ACLs: map[kafka.ACL]bool{acl(kafka.Allow, kafka.Everyone, "*", "orders"): true}}
+		for _, one := range acls {
+			s.ACLs[one] = true
+		}
+		return s
+	}
+	source := state(acl(kafka.Deny, "User:secret1", "10.0.0.1", "o"), acl(kafka.Allow, "User:host", "*", "orders"), acl(kafka.Allow, "User:known", "*", "orders"))
+	destination := state(acl(kafka.Deny, "User:secret2", "*", "o"), acl(kafka.Deny, "User:host", "10.0.0.2", "o"),
+		acl(kafka.Deny, "User:known", "*", "o"), acl(kafka.Deny, "User:plain", "10.0.0.3", "orders"))
+	access := CompareAccess(stream, stream.Topics, source, destination, nil)
+	rights := grants.Of(grants.Grant{Role: grants.Viewer, Prefix: "orders"})
+	access.NarrowTo(rights.On(grants.Viewer, "a"), rights.On(grants.Viewer, "b"))
+	var listed []string
+	for _, reader := range access.All {
+		listed = append(listed, reader.Principal)
+	}
+	if got := fmt.Sprint(listed, access.Hidden, access.Lacking); got != "[User:* User:known User:plain] 3 4" {
+		t.Errorf("got %s", got)
 	}
 }

@@ -12,6 +12,10 @@ func HasMoved(group kafka.CarriedGroup) bool {
 	return group.DestinationMembers > 0 && !slices.ContainsFunc(group.Offsets, func(o kafka.CarriedOffset) bool { return o.Destination < o.Translated })
 }
 
+func isAhead(group kafka.CarriedGroup, o kafka.CarriedOffset) bool {
+	return o.Translated != kafka.NoOffset && o.Destination > o.Translated && group.DestinationMembers == 0
+}
+
 func (r Readiness) judgeGroups(cs *Concerns) {
 	if len(r.Stream.Groups) == 0 {
 		cs.mention(Caveat, "the stream carries no groups, so consumers start on %s where their own offsets there, or auto.offset.reset, put them", r.Stream.Destination)
@@ -53,19 +57,34 @@ func (r Readiness) judgeMembers(cs *Concerns, group kafka.CarriedGroup) {
 }
 
 func (r Readiness) judgeOffsets(cs *Concerns, group kafka.CarriedGroup, partitions map[kafka.TopicPartition]Backlog) {
-	var ahead, early, behind, untranslated, uncopied places
+	var ahead, early, behind, untranslated, unrecorded, uncopied, strays places
 	for _, o := range group.Offsets {
-		p := partitions[o.TopicPartition]
+		p, known := partitions[o.TopicPartition]
 		untranslated.addIf(o.Translated == kafka.NoOffset, o.TopicPartition)
-		ahead.addIf(o.Translated != kafka.NoOffset && o.Destination > o.Translated && group.DestinationMembers == 0, o.TopicPartition)
+		ahead.addIf(isAhead(group, o), o.TopicPartition)
 		early.addIf(o.Translated != kafka.NoOffset && o.Fit == kafka.FitEarlier, o.TopicPartition)
 		// While the stream has lag, it goes without saying.
 		behind.addIf(o.Translated != kafka.NoOffset && o.Fit == kafka.FitBehind && o.Source > p.Written && !p.Growing, o.TopicPartition)
+		// The ledger is written before the checkpoint, so only a round that came after that can show it to be missing.
+		unrecorded.addIf(o.Translated != kafka.NoOffset && o.Fit == kafka.FitBehind && known && o.Source <= p.Checkpoint && r.GroupsAreNewer, o.TopicPartition)
 		uncopied.addIf(o.Uncopied > 0, o.TopicPartition)
 	}
-	name, to := kafka.Visible(group.Name), r.Stream.Destination
+	for _, stray := range group.Strays {
+		strays.addIf(group.DestinationMembers == 0, stray.TopicPartition)
+	}
+	why := ""
+	if r.WorkersProblem != "" {
+		why = ": " + r.WorkersProblem
+	}
+	name, from, to := kafka.Visible(group.Name), r.Stream.Source, r.Stream.Destination
 	if len(untranslated) > 0 {
-		cs.hold(Trouble, "the offset of group %s in %s can't be translated yet", name, untranslated)
+		cs.hold(Trouble, "the offset of group %s in %s can't be translated yet%s", name, untranslated, why)
+	}
+	if len(unrecorded) > 0 {
+		cs.hold(Trouble, "the ledger lags behind what is copied of %s, so group %s would read records again%s", unrecorded, name, why)
+	}
+	if len(strays) > 0 {
+		cs.hold(Trouble, "group %s has no offset in %s on %s, but has one on %s, so it would skip records; delete those on %[4]s", name, strays, from, to)
 	}
 	if len(ahead) > 0 {
 		cs.hold(Trouble, "group %s is further on %s than its translation in %s, so it would skip records; an offset is never moved back, so delete or reset those on %[2]s", name, to, ahead)
@@ -77,6 +96,7 @@ func (r Readiness) judgeOffsets(cs *Concerns, group kafka.CarriedGroup, partitio
 		cs.mention(Caveat, "group %s has committed past the end of %s, and is put at the end of the copy", name, behind)
 	}
 	if len(uncopied) > 0 {
-		cs.mention(Caveat, "group %s hasn't read all that %s had before the stream began, and %s doesn't have those records", name, uncopied, to)
+		cs.hold(Trouble, "group %s would skip records in %s that it hasn't read and %s doesn't have; "+
+			"let it read them on %s, move its offsets past them there, or drop it from the stream's groups", name, uncopied, to, from)
 	}
 }

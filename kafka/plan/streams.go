@@ -75,7 +75,9 @@ func (p *planner) addStream(action Action, stream kafka.Stream, was *kafka.Strea
 			step.Fields = append(step.Fields, row.Field)
 		}
 	}
-	if step.Returns, _ = p.pointsOf(step, p.plan.Steps); len(step.Returns) > 0 {
+	reached, _ := p.pointsOf(step, p.plan.Steps)
+	if reached = slices.DeleteFunc(reached, step.passes); len(reached) > 0 {
+		step.Returns = reached
 		step.Fields = append(step.Fields, returnRow(step.Returns).Field)
 	}
 	p.add(step)

@@ -1,8 +1,8 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 
 	"kastellan/kafka"
@@ -38,21 +38,21 @@ func (in Input) pointsOf(step Step, steps []Step) (reached, open []kafka.Turning
 	}
 	destroyed := (&Plan{Steps: steps}).Destroys()
 	points := slices.DeleteFunc(slices.Clone(in.Streams.Points), func(point kafka.TurningPoint) bool {
-		// Once a stream has gone back from a point, latest is how its successor avoids copying all that again.
-		return had(point) || slices.Contains(destroyed, point.Origin) || point.TakenBy != "" && step.Stream.Start == kafka.Latest
+		return had(point) || slices.Contains(destroyed, point.Origin)
 	})
 	return PointsOf(*step.Stream, points, in.State)
+}
+
+// passes reports whether a step's stream starts after a point. Once a stream has gone back from one, latest is how its successor avoids copying all that again.
+func (s Step) passes(point kafka.TurningPoint) bool {
+	return point.TakenBy != "" && s.Stream.Start == kafka.Latest
 }
 
 // returnOf is where a step has its stream start in a partition, if that is a turning point.
 func (s Step) returnOf(topic kafka.Topic, partition int) (offset int64, returns bool) {
 	for _, point := range s.Returns {
 		if point.Topic == topic.Name && point.TopicID == topic.ID {
-			// A partition that was added since has nothing from the origin.
-			if partition < len(point.Ends) {
-				offset = point.Ends[partition]
-			}
-			return offset, true
+			return point.End(partition), true
 		}
 	}
 	return 0, false
@@ -71,12 +71,14 @@ func returnRow(returns []kafka.TurningPoint) FieldRow {
 }
 
 func returnsInWords(stream kafka.Stream, returns []kafka.TurningPoint) string {
-	return fmt.Sprintf("is the way back for %s: whatever its start and its checkpoints, it begins where each ended on %s when stream %s was cut over, "+
+	return fmt.Sprintf("is the way back for %s: whatever its start, and unless a checkpoint is further on, it begins where each ended on %s when stream %s was cut over, "+
 		"so it copies all that was written since, and nothing that came from %s", topicsOf(returns), stream.Source, returns[0].Stream, stream.Destination)
 }
 
-func openInWords(stream kafka.Stream, open []kafka.TurningPoint) string {
-	return fmt.Sprintf("would copy records back to where they came from: stream %s has written to %s on %s, and was not cut over afterwards",
+const copiesBack = "would copy records back to where they came from"
+
+func openDetails(stream kafka.Stream, open []kafka.TurningPoint) string {
+	return fmt.Sprintf(": stream %s has written to %s on %s, and was not cut over afterwards",
 		open[0].Stream, topicsOf(open), stream.Source)
 }
 
@@ -84,13 +86,67 @@ func (f *forecast) tellReturns() {
 	if len(f.step.Returns) > 0 {
 		f.tell(kafka.Note, "%s", returnsInWords(f.stream, f.step.Returns))
 	}
-	if i := slices.IndexFunc(f.step.Returns, func(point kafka.TurningPoint) bool { return point.TakenBy != "" }); i >= 0 {
-		f.tell(kafka.Warning, "starts where stream %s once did, so it copies again what that has copied, unless it has that stream's group; start: latest leaves out all that is there now",
-			f.step.Returns[i].TakenBy)
+	for _, warning := range returnWarnings(f.stream, f.step.Returns, f.Source, f.Group) {
+		f.tell(kafka.Warning, "%s", warning)
 	}
-	if _, open := f.pointsOf(f.step, f.steps); len(open) > 0 && f.stream.Start != kafka.Latest {
-		f.tell(kafka.Warning, "%s; start: latest leaves out all that is there now", openInWords(f.stream, open))
+	reached, open := f.pointsOf(f.step, f.steps)
+	resumed := map[string]bool{}
+	for partition := range f.Group.Offsets {
+		resumed[partition.Topic] = true
 	}
+	const overridden = "; group %s has checkpoints there, which count for more than any start, so give the stream a new group-id and start: latest"
+	group := kafka.Visible(f.stream.GroupID)
+	if again := slices.DeleteFunc(slices.Clone(open), func(point kafka.TurningPoint) bool { return !resumed[point.Topic] }); len(again) > 0 {
+		f.refuse(copiesBack, openDetails(f.stream, again)+fmt.Sprintf(overridden, group))
+	} else if len(open) > 0 && f.stream.Start != kafka.Latest {
+		f.tell(kafka.Warning, "%s; start: latest leaves out all that is there now", copiesBack+openDetails(f.stream, open))
+	}
+	passed := slices.DeleteFunc(reached, func(point kafka.TurningPoint) bool { return !f.step.passes(point) })
+	if before, _ := checkpointsAround(passed, f.Source, f.Group); len(before) > 0 {
+		f.refuse(copiesBack, fmt.Sprintf(": it would go on from before the cut-over in %s"+overridden, before, group))
+	}
+}
+
+// checkpointsAround has the partitions in which a group is before its turning point, and those in which it is past it.
+func checkpointsAround(points []kafka.TurningPoint, source *kafka.State, group kafka.Group) (before, past places) {
+	for _, point := range points {
+		topic := source.Topics[point.Topic]
+		for i := 0; i < topic.Partitions && topic.ID == point.TopicID; i++ {
+			at := kafka.TopicPartition{Topic: point.Topic, Partition: int32(i)} //nolint:gosec // Kafka counts them in 32 bits.
+			offset, has := group.Offsets[at]
+			before.addIf(has && offset < point.End(i), at)
+			past.addIf(has && offset > point.End(i), at)
+		}
+	}
+	return before, past
+}
+
+// returnWarnings say where a stream that starts at turning points may not copy just what was written since.
+func returnWarnings(stream kafka.Stream, returns []kafka.TurningPoint, source *kafka.State, group kafka.Group) (warnings []string) {
+	var untaken []kafka.TurningPoint
+	var takenBy string
+	var unknown []string
+	for _, point := range returns {
+		if takenBy = cmp.Or(takenBy, point.TakenBy); point.TakenBy == "" {
+			untaken = append(untaken, point)
+		}
+		if point.OriginID == "" {
+			unknown = append(unknown, point.Origin)
+		}
+	}
+	if takenBy != "" {
+		warnings = append(warnings, fmt.Sprintf("starts where stream %s once did, so it copies again what that has copied, unless it has the group that that had; "+
+			"with a new group, start: latest leaves out all that is there now", takenBy))
+	}
+	if _, past := checkpointsAround(untaken, source, group); len(past) > 0 {
+		warnings = append(warnings, fmt.Sprintf("leaves out some of what was written since the cut-over, since group %s is already past that in %s, and is never moved back; "+
+			"with a new group-id it copies all of it", kafka.Visible(stream.GroupID), past))
+	}
+	if len(unknown) > 0 {
+		warnings = append(warnings, fmt.Sprintf("can't tell whether %s on %s was created again since the cut-over; "+
+			"a topic that was gets only what came after that, so delete it first to have everything copied", usertext.JoinSome(unknown, 10), stream.Destination))
+	}
+	return warnings
 }
 
 // ClashesBeside is StreamClashes where some streams are cut over. Those copy nothing, and keep their groups.
@@ -106,41 +162,6 @@ func ClashesBeside(stream kafka.Stream, all []kafka.Stream, cutOver map[string]b
 		return groupClashes(stream, all)
 	}
 	return StreamClashes(stream, all, topics)
-}
-
-// Reopening is what the plan for running a cut-over stream again depends on.
-type Reopening struct {
-	Stream              kafka.Stream
-	Streams             StreamInput
-	Source, Destination *kafka.State
-}
-
-// Plan gives the one step, and what stands in its way.
-func (r Reopening) Plan() ([]Step, kafka.Findings) {
-	stream, others := r.Stream, maps.Clone(r.Streams.CutOver)
-	delete(others, stream.Name)
-	findings := ClashesBeside(stream, r.Streams.Existing, others, slices.Collect(maps.Keys(r.Source.Topics)))
-	tell := func(severity kafka.Severity, format string, args ...any) {
-		tellOf(&findings, severity, stream, kafka.Position{}, format, args...)
-	}
-	returns, open := PointsOf(stream, r.Streams.Points, r.Destination)
-	// Its checkpoints are past those that it has started from before.
-	returns = slices.DeleteFunc(returns, func(point kafka.TurningPoint) bool { return point.TakenBy == stream.Name })
-	switch {
-	case len(findings) > 0:
-		tell(kafka.Note, "can be reopened once the other stream is cut over")
-	case len(open) > 0:
-		tell(kafka.Error, "%s; cut that stream over first or, if it is gone, delete this one and declare it under a new name with start: latest", openInWords(stream, open))
-	case len(returns) > 0:
-		tell(kafka.Note, "%s", returnsInWords(stream, returns))
-	default:
-		tell(kafka.Warning, "goes on from its checkpoints, and no stream has gone the other way since: what was written to the copies on %s since the cut-over never reaches %s", stream.Destination, stream.Source)
-	}
-	return []Step{{
-		Action: Reopen, Kind: KindStream, Name: stream.Name, Stream: &stream, Returns: returns,
-		Fields: changing("state", "cut over to "+stream.Destination, "copies from "+stream.Source+" to "+stream.Destination),
-		Says:   fmt.Sprintf("move the stream's checkpoints past any records that came from %s, and run it again", stream.Destination),
-	}}, findings
 }
 
 // WayBack drafts the streams that copy a stream's topics to their originals. No key takes a prefix off, so then each topic needs its own.

@@ -147,5 +147,8 @@ func (k streamKeeper) write(ctx context.Context, tx *store.Tx, step plan.Step, s
 	for _, topic := range kept {
 		err = errors.Join(err, tx.PutStreamTopic(ctx, stream.ID, topic))
 	}
+	if step.Widens() && !stream.Control.CutOver.Done() {
+		err = errors.Join(err, OpenPoints(ctx, tx, stream.Stream))
+	}
 	return errors.Join(err, TakeReturns(ctx, tx, stream.ID, step))
 }

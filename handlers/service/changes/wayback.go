@@ -77,7 +77,24 @@ func TakeReturns(ctx context.Context, tx *store.Tx, streamID int64, step plan.St
 		row := rows[point.Topic]
 		row.Topic, row.Starts, row.StartsID = point.Topic, point.Ends, point.TopicID
 		point.TakenBy = step.Name
-		err = errors.Join(err, tx.PutStreamTopic(ctx, streamID, row), tx.PutTurningPoint(ctx, point), tx.PutTurningPoint(ctx, point.Opposite(step.Name)))
+		err = errors.Join(err, tx.PutStreamTopic(ctx, streamID, row), tx.PutTurningPoint(ctx, point))
+	}
+	return err
+}
+
+// OpenPoints takes the ends off the turning points that a stream is about to write past, whichever stream left them.
+// If it leads back from a point, the original gets one too, even if the stream doesn't start there.
+func OpenPoints(ctx context.Context, tx *store.Tx, stream kafka.Stream) error {
+	written, writtenErr := tx.TurningPoints(ctx, stream.SourceID)
+	read, err := tx.TurningPoints(ctx, stream.DestinationID)
+	for _, point := range written {
+		read = append(read, point.Opposite(""))
+	}
+	err, matches := errors.Join(writtenErr, err), stream.Matcher()
+	for _, point := range read {
+		if point.LeadsBack(stream, matches) {
+			err = errors.Join(err, tx.PutTurningPoint(ctx, point.Opposite(stream.Name)))
+		}
 	}
 	return err
 }

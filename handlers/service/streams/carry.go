@@ -97,7 +97,9 @@ type carriedGroup struct {
 	kafka.CarriedGroup
 	// turns has the translation of each turning point that the group hasn't reached.
 	turns map[kafka.TopicPartition]int64
-	err   error
+	// onDestination is what it had committed there before this round.
+	onDestination map[kafka.TopicPartition]int64
+	err           error
 }
 
 func (c *carrying) run(ctx context.Context) (err error) {
@@ -122,6 +124,9 @@ func (c *carrying) run(ctx context.Context) (err error) {
 			return fmt.Errorf("on %s, %w", c.stream.Destination, err)
 		}
 		c.each(func(g *carriedGroup) error { return c.commit(ctx, client, g) })
+		if err := c.findStrays(ctx, client); err != nil {
+			return fmt.Errorf("on %s, %w", c.stream.Destination, err)
+		}
 		return nil
 	})
 }
@@ -207,10 +212,7 @@ func (c *carrying) translate(ctx context.Context, client *cluster.Client) error 
 				if !exists {
 					continue
 				}
-				book := ledger.Book{
-					SourceCluster: c.stream.SourceID, Topic: o.Topic, TopicID: c.source.Topics[o.Topic].ID,
-					Copy: o.Copy, CopyID: c.destination.Topics[o.Copy].ID, Partition: o.Partition,
-				}
+				book := c.bookOf(o.TopicPartition)
 				var place ledger.Place
 				place, err = index.Translate(book, o.Source, held, load)
 				o.Translated, o.Fit, o.Uncopied = place.Offset, place.Fit, max(0, place.Missing-max(0, had.Oldest-o.Source))
@@ -230,7 +232,7 @@ func (c *carrying) commit(ctx context.Context, client *cluster.Client, g *carrie
 	if err != nil {
 		return err
 	}
-	g.CheckedAt, g.DestinationMembers = time.Now(), len(group.Members)
+	g.CheckedAt, g.DestinationMembers, g.onDestination = time.Now(), len(group.Members), group.Offsets
 	moves, first := map[kafka.TopicPartition]int64{}, true
 	for i := range g.Offsets {
 		o := &g.Offsets[i]

@@ -195,9 +195,10 @@ func (w *world) stopping() (id int64, acknowledge func()) {
 
 func TestWhatMovesWhileTheStreamStopsFailsTheCutOver(t *testing.T) {
 	for words, move := range map[string]func(*world){
-		"producers are still writing to partition orders:0": func(w *world) { w.a.write("orders", 0, 1) },
-		"group billing is still committing offsets on a":    func(w *world) { w.a.commit("billing", "orders", 13) },
-		"group billing is further on b":                     func(w *world) { w.b.commit("billing", "orders", 9) },
+		"producers are still writing to partition orders:0":    func(w *world) { w.a.write("orders", 0, 1) },
+		"group billing is still committing offsets on a":       func(w *world) { w.a.commit("billing", "orders", 13) },
+		"group billing is further on b":                        func(w *world) { w.b.commit("billing", "orders", 9) },
+		"something other than the stream is writing to orders": func(w *world) { w.b.write("orders", 0, 1) },
 	} {
 		t.Run(words, func(t *testing.T) {
 			w := standby(t)
@@ -207,7 +208,8 @@ func TestWhatMovesWhileTheStreamStopsFailsTheCutOver(t *testing.T) {
 			acknowledge()
 			w.ends(id, store.StateFailed, "after the stream was stopped", words, "is running again")
 			w.a.write("orders", 0, 2)
-			w.b.comesToHave("orders", w.a.ends("orders")[0]-5)
+			end := w.a.ends("orders")[0]
+			w.until("s", func(s kafka.StreamStatus) bool { return len(s.Partitions) == 1 && s.Partitions[0].Checkpoint == end })
 		})
 	}
 }
@@ -254,6 +256,7 @@ func TestACutOverWithoutTheSource(t *testing.T) {
 	w.concerned("s", plan.NotReady, "the source can't be read")
 	change := w.carryOut(CutOverRequest("s", true))
 	w.wantFinding(change.Plan.Findings, kafka.Warning, "can't be told")
+	w.wantFinding(change.Plan.Findings, kafka.Warning, "keep the producers off b")
 	w.wantAudited("group.keep", store.OutcomeOK, "keep group billing: it has 1 offset")
 	if after := must(w.Failover(w.ctx, w.admin, "s")); !after.CutOver.SourceLost || !slices.Equal(after.Points[0].Ends, []int64{15}) || w.b.billingOffset() != 7 {
 		t.Errorf("got %+v", after)

@@ -36,6 +36,8 @@ type cutOver struct {
 
 	// drained is the look at which nothing was left to wait for.
 	drained facts
+	// quiet is the look before that, from which on the stream has had nothing to copy.
+	quiet   facts
 	carried []kafka.CarriedGroup
 	points  []kafka.TurningPoint
 }
@@ -100,9 +102,10 @@ func (c *cutOver) drain(ctx context.Context, _ plan.Step) (changes.Done, error) 
 			break
 		}
 		switch holding := strings.Join(c.drained.Concerns().Holding(), "; "); {
-		case holding == "" && earlier.source == nil:
-			// It takes two looks to know that the source is quiet.
+		case holding == "" && (earlier.copyEnds == nil || earlier.Lag() > 0):
+			// It takes two looks to know that the source is quiet, and two without lag to know that the copies are.
 		case holding == "":
+			c.quiet = earlier
 			ends := map[kafka.TopicPartition]int64{}
 			for _, p := range c.drained.Partitions {
 				ends[p.TopicPartition] = p.End
@@ -189,6 +192,9 @@ func (c *cutOver) readPoints(ctx context.Context, stream store.Stream) error {
 			}
 			c.points = append(c.points, point)
 		}
+		if c.lost && err == nil {
+			c.recallOrigins(ctx, client, stream)
+		}
 		return err
 	})
 }
@@ -201,6 +207,10 @@ func (c *cutOver) mustBeStill(ctx context.Context) error {
 	}
 	now, err := c.look(ctx, stream)
 	now.Since(c.drained.Readiness)
+	if err == nil {
+		// What is written after the turning points goes back, so only what came before them counts.
+		now.Intruded, err = c.intruded(ctx, now.Stream, now.IdleSince(c.drained.Readiness), c.quiet.copyEnds, endsOf(c.points))
+	}
 	// The groups are judged when their offsets are written.
 	now.Groups = nil
 	if holding := now.Concerns().Holding(); err == nil && len(holding) > 0 {

@@ -119,7 +119,7 @@ func (s *Service) WayBack(ctx context.Context, actor service.Actor, name string)
 	}
 	points, err := pointsLeft(ctx, s.db.Reader, stream.Stream)
 	if err == nil && len(points) == 0 {
-		err = service.Errorf(service.Conflict, "stream %s had no copies when it was cut over, so there is nothing to copy back", name)
+		err = service.Errorf(service.Conflict, "stream %s had no copies when it was cut over, or another stream has written them since, so there is no point to copy back from", name)
 	}
 	originals := make([]string, len(points))
 	for i, point := range points {

@@ -172,6 +172,7 @@ func (k *keeper) match(stream kafka.Stream, source *kafka.State, rows map[string
 			k.toSteer.raise()
 		}
 		s.sizes, s.gone = sizes, gone
+		s.noteIDs(source, topics)
 	})
 	return topics
 }

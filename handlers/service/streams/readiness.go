@@ -23,6 +23,8 @@ const lookPatience = 8 * time.Second
 type facts struct {
 	plan.Readiness
 	source, destination *kafka.State
+	// copyEnds were read after the source was, so they include all that is checkpointed.
+	copyEnds map[kafka.TopicPartition]int64
 }
 
 // look reads how far the source is from being drained and quiet. What can't be read is among the facts, and no error.
@@ -40,7 +42,10 @@ func (s *Service) look(ctx context.Context, stream store.Stream) (facts, error) 
 		})
 	})
 	f.SourceProblem = within(ctx, stream.Source, func(ctx context.Context) error { return s.lookAtSource(ctx, stream, rows, &f) })
-	if sides.Wait(); f.DestinationProblem != "" {
+	if sides.Wait(); f.DestinationProblem == "" && f.SourceProblem == "" {
+		f.copyEnds, f.DestinationProblem = s.copyEnds(ctx, f)
+	}
+	if f.DestinationProblem != "" {
 		f.destination = nil
 	}
 	if f.SourceProblem != "" {
@@ -133,6 +138,9 @@ func (f *facts) addPartitions(topics []kafka.Topic, rows []store.StreamTopic, ow
 
 // addStatus adds what only the workers and the keeper know.
 func (f *facts) addStatus(status reading) {
+	if status.State == kafka.StreamWaiting {
+		f.WorkersProblem = status.Problem
+	}
 	for _, share := range status.Workers {
 		if share.State == kafka.WorkerSilent {
 			f.Silent = append(f.Silent, "worker "+share.Worker.Name)
@@ -164,11 +172,20 @@ func (s *Service) lookAgain(ctx context.Context, stream store.Stream, earlier fa
 		return earlier, ctx.Err()
 	case <-time.After(time.Until(earlier.CheckedAt.Add(s.pace.Sample))):
 	}
+	// These come before the source, so that whatever the stream has added to them shows there.
+	var ends map[kafka.TopicPartition]int64
+	var problem string
+	if earlier.copyEnds != nil {
+		ends, problem = s.copyEnds(ctx, earlier)
+	}
 	f, err := s.look(ctx, stream)
 	f.Since(earlier.Readiness)
+	if f.DestinationProblem = cmp.Or(f.DestinationProblem, problem); err == nil {
+		f.Intruded, err = s.intruded(ctx, f.Stream, f.IdleSince(earlier.Readiness), earlier.copyEnds, ends)
+	}
 	// This is the round that a stream that isn't stopped does by itself every few seconds.
 	if r := s.runner(stream.ID); r != nil && f.source != nil && f.destination != nil && stream.Control.Mode != kafka.ModeStopped {
-		f.Groups = r.carryGroups(ctx, stream)
+		f.Groups, f.GroupsAreNewer = r.carryGroups(ctx, stream), true
 	}
 	return f, err
 }

@@ -24,7 +24,7 @@ func (s reopeningForm) Plan(ctx context.Context, actor service.Actor, request pl
 	if err != nil {
 		return changes.Planned{}, err
 	}
-	in := plan.Reopening{Stream: stream.Stream}
+	in := plan.Reopening{Stream: stream.Stream, Started: map[string]bool{}}
 	in.Source, err = s.clusters.Sources().Read(ctx, stream.Source, kafka.Scope{})
 	if err := mustBe(stream.Source, stream.SourceID, in.Source, err); err != nil {
 		return changes.Planned{}, err
@@ -33,13 +33,24 @@ func (s reopeningForm) Plan(ctx context.Context, actor service.Actor, request pl
 	if err := mustBe(stream.Destination, stream.DestinationID, in.Destination, err); err != nil {
 		return changes.Planned{}, err
 	}
+	err = s.clusters.Sources().Use(stream.Source, func(client *cluster.Client) (err error) {
+		in.Group, err = client.Group(ctx, stream.GroupID)
+		return err
+	})
+	if err != nil {
+		return changes.Planned{}, service.Errorf(service.Unavailable, "the checkpoints of stream %s can't be read from %s: %v", stream.Name, stream.Source, err)
+	}
+	rows, rowsErr := s.db.StreamTopics(ctx, stream.ID)
+	for _, row := range rows {
+		in.Started[row.Topic] = len(row.Starts) > 0
+	}
 	in.Streams, err = changes.StreamsAround(ctx, s.db.Reader, stream.DestinationID)
 	steps, findings := in.Plan()
 	if !stream.Control.CutOver.Done() {
 		findings = nil
 		findings.Add(kafka.Error, kafka.Position{}, "stream %s is not cut over, so there is nothing to reopen", stream.Name)
 	}
-	return planned(stream, steps, findings), err
+	return planned(stream, steps, findings), cmp.Or(rowsErr, err)
 }
 
 func (reopeningForm) MayStart(context.Context, store.Reader, store.Change) error {
@@ -68,8 +79,7 @@ func (s reopeningForm) CarryOut(ctx context.Context, work *changes.Work) error {
 func reopen(ctx context.Context, tx *store.Tx, step plan.Step, source *kafka.State) error {
 	stream, streamErr := tx.Stream(ctx, step.Name)
 	around, aroundErr := changes.StreamsAround(ctx, tx.Reader, "")
-	left, err := pointsLeft(ctx, tx.Reader, *step.Stream)
-	if err := cmp.Or(unlessGone(streamErr), aroundErr, err); err != nil {
+	if err := cmp.Or(unlessGone(streamErr), aroundErr); err != nil {
 		return err
 	}
 	if !stream.Equal(*step.Stream) || !stream.Control.CutOver.Done() {
@@ -79,12 +89,8 @@ func reopen(ctx context.Context, tx *store.Tx, step plan.Step, source *kafka.Sta
 	if clashes := plan.ClashesBeside(stream.Stream, around.Existing, around.CutOver, slices.Collect(maps.Keys(source.Topics))); len(clashes) > 0 {
 		return errors.New("after another change that was just applied, " + clashes[0].Brief)
 	}
-	for _, point := range left {
-		point.Ends = nil
-		err = errors.Join(err, tx.PutTurningPoint(ctx, point))
-	}
 	control := kafka.StreamControl{Mode: kafka.ModeRunning}
-	return errors.Join(err, changes.TakeReturns(ctx, tx, stream.ID, step), tx.UnjoinStreamTopics(ctx, stream.ID), tx.SetStreamControl(ctx, stream.ID, control))
+	return errors.Join(changes.OpenPoints(ctx, tx, stream.Stream), changes.TakeReturns(ctx, tx, stream.ID, step), tx.UnjoinStreamTopics(ctx, stream.ID), tx.SetStreamControl(ctx, stream.ID, control))
 }
 
 func (reopeningForm) Abandon(_ context.Context, _ *store.Tx, change store.Change) (string, error) {

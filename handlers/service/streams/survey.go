@@ -21,7 +21,10 @@ type survey struct {
 	// sizes has the partitions of each source topic that the stream matches, and gone the joined topics that the source lacks.
 	sizes map[string]int
 	gone  map[string]bool
-	notes []note
+	// ids has those of the topics on the cluster sourceID, for a cut-over that can't ask.
+	ids      map[string]string
+	sourceID string
+	notes    []note
 	// partitions are read from the source while no worker reports them.
 	partitions []kafka.PartitionReport
 	measuredAt time.Time

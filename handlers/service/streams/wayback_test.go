@@ -89,7 +89,95 @@ func TestReopeningWithoutAWayBackGoesOnFromTheCheckpoints(t *testing.T) {
 	w.wantFinding(w.previewOnA(back), kafka.Warning, "would copy records back")
 }
 
+func TestOldCheckpointsThatWouldCopyRecordsBackAreRefused(t *testing.T) {
+	w := standby(t)
+	w.carryOut(CutOverRequest("s", false))
+	w.b.write("orders", 0, 3)
+	w.apply("a", back)
+	w.a.comesToHave("orders", 23)
+	w.apply("a", "streams: []")
+	w.apply("b", "streams: []")
+	latest := strings.Replace(there, "}", ", start: latest}", 1)
+	w.wantFinding(w.previewOn("b", latest), kafka.Error, "which count for more than any start")
+	if findings := w.previewOn("b", strings.Replace(latest, "}", ", group-id: new}", 1)); findings.HasError() {
+		t.Errorf("with a new group, got %q", findings)
+	}
+
+	// A point that has been taken is left out under latest, and a checkpoint before it would count.
+	w.b.commit("old", "orders", 4)
+	w.wantFinding(w.previewOnA(strings.Replace(back, "}", ", start: latest, group-id: old}", 1)), kafka.Error, "from before the cut-over in partition orders:0")
+}
+
+func TestAPointThatANewStreamWritesPastHoldsNoMore(t *testing.T) {
+	w := standby(t)
+	w.carryOut(CutOverRequest("s", false))
+	w.apply("b", "streams: []")
+	w.apply("b", there)
+	w.a.write("orders", 0, 2)
+	w.b.comesToHave("orders", 17)
+	w.apply("b", "streams: []")
+	w.wantFinding(w.previewOnA(back), kafka.Warning, "would copy records back")
+
+	// A stream back that starts at no point still leaves its records in the original.
+	w.apply("a", strings.Replace(back, "}", ", start: latest}", 1))
+	w.apply("a", "streams: []")
+	w.wantFinding(w.previewOn("b", there), kafka.Error, "stream back has written to orders on a")
+}
+
+func TestAfterALostSourceAnOriginalThatWasCreatedAgainIsToldApart(t *testing.T) {
+	const groupless = "streams: [{name: s, source: a, topics: [orders]}]"
+	for name, c := range map[string]struct {
+		stream      string
+		early, told bool
+	}{"by the ledger": {there, true, true}, "by the survey": {groupless, false, true}, "not at all": {groupless, true, false}} {
+		t.Run(name, func(t *testing.T) {
+			w := standby(t)
+			if c.stream != there {
+				w.apply("b", c.stream)
+			}
+			w.check(w.Stop(w.ctx, w.admin, Order{Stream: "s"}))
+			recreate := func() {
+				w.a.delete("orders")
+				w.a.create(1, "orders")
+			}
+			if c.early {
+				recreate()
+				m := w.meterOf(must(w.db.Stream(w.ctx, "s")))
+				w.until("s", func(kafka.StreamStatus) bool { return m.survey().ids["orders"] == "" })
+			}
+			w.carryOut(CutOverRequest("s", true))
+			if !c.early {
+				recreate()
+			}
+			if c.told {
+				w.wantFinding(w.previewOnA(back), kafka.Note, "a backlog of 15 records")
+			} else {
+				w.wantFinding(w.previewOnA(back), kafka.Warning, "can't tell whether orders on a was created again")
+			}
+		})
+	}
+}
+
+func TestAStreamBackWithANewGroupIsReopenedAtItsPoint(t *testing.T) {
+	w := standby(t)
+	w.carryOut(CutOverRequest("s", false))
+	w.b.write("orders", 0, 3)
+	w.b.commit("ahead", "orders", 16)
+	w.wantFinding(w.previewOnA(strings.Replace(back, "}", ", group-id: ahead}", 1)), kafka.Warning, "group ahead is already past that in partition orders:0")
+	w.apply("a", back)
+	w.a.comesToHave("orders", 23)
+	w.carryOut(CutOverRequest("back", false))
+	w.apply("a", strings.Replace(back, "}", ", group-id: new}", 1))
+	w.wantFinding(w.carryOut(ReopeningRequest("back")).Plan.Findings, kafka.Warning, "starts where stream back once did")
+	w.until("back", func(s kafka.StreamStatus) bool { return len(s.Partitions) == 1 && s.Partitions[0].Checkpoint == 18 })
+	w.a.comesToHave("orders", 26)
+}
+
 func (w *world) previewOnA(text string) kafka.Findings {
-	w.clusters.Forget(must(w.db.ClusterIDs(w.ctx))["a"])
-	return must(w.changes.Preview(w.ctx, w.admin, specs.Draft{Name: "draft", Text: text}, "a")).Plan.Findings
+	return w.previewOn("a", text)
+}
+
+func (w *world) previewOn(cluster, text string) kafka.Findings {
+	w.clusters.Forget(must(w.db.ClusterIDs(w.ctx))[cluster])
+	return must(w.changes.Preview(w.ctx, w.admin, specs.Draft{Name: "draft", Text: text}, cluster)).Plan.Findings
 }
