@@ -112,7 +112,7 @@ func checkpointsAround(points []kafka.TurningPoint, source *kafka.State, group k
 	for _, point := range points {
 		topic := source.Topics[point.Topic]
 		for i := 0; i < topic.Partitions && topic.ID == point.TopicID; i++ {
-			at := kafka.TopicPartition{Topic: point.Topic, Partition: int32(i)} //nolint:gosec // Kafka counts them in 32 bits.
+			at := kafka.TopicPartition{Topic: point.Topic, Partition: int32(i)}
 			offset, has := group.Offsets[at]
 			before.addIf(has && offset < point.End(i), at)
 			past.addIf(has && offset > point.End(i), at)
