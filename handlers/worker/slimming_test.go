@@ -17,7 +17,7 @@ import (
 
 // largeReport has one halted partition, and more incidents than a slim report holds.
 func largeReport(partitions int) kafka.WorkerReport {
-	share, random := kafka.ShareReport{Mark: "m", Running: true}, rand.New(rand.NewPCG(1, 2)) //nolint:gosec // The numbers only must not compress well.
+	share, random := kafka.ShareReport{Mark: "m", Running: true}, rand.New(rand.NewPCG(1, 2))
 	for i := range partitions {
 		end := random.Int64N(1e11)
 		share.Partitions = append(share.Partitions, kafka.PartitionReport{

@@ -53,7 +53,7 @@ func TestNobodyCopiesInANewGroupWhileAWorkerMayInTheOld(t *testing.T) {
 	heldBackBy("mute, slow")
 	slow.acknowledge()
 	mute.hush()
-	w.rollsCalled(1)
+	w.rollsCalled()
 	heldBackBy("mute")
 	leave()
 	quick.getsRoutes()

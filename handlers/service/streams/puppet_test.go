@@ -102,13 +102,13 @@ func (p *puppet) join(group string) (leave func()) {
 }
 
 // rollsCalled waits until the groups have answered often enough to have written off a worker that isn't in them.
-func (w *world) rollsCalled(streamID int64) {
+func (w *world) rollsCalled() {
 	for range missesNeeded + 2 {
 		since := time.Now()
 		kafkatest.Await(w.t, func() error {
 			w.crew.mu.Lock()
 			defer w.crew.mu.Unlock()
-			if r := w.crew.rolls[streamID]; r == nil || r.askedAt.Before(since) {
+			if r := w.crew.rolls[1]; r == nil || r.askedAt.Before(since) {
 				return fmt.Errorf("the roll is %+v", r)
 			}
 			return nil

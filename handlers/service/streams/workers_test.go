@@ -136,7 +136,7 @@ func TestAnOrderIsPendingUntilEveryWorkerHasItOrIsGone(t *testing.T) {
 	<-w.Service.started
 	w.wantPending("two")
 	two.hush()
-	w.rollsCalled(1)
+	w.rollsCalled()
 	ended, cancel := context.WithCancel(w.ctx)
 	cancel()
 	w.refused(w.runner(1).awaitWorkers(ended), service.Unavailable, "waits for 1 worker to acknowledge: two")
@@ -163,11 +163,11 @@ func TestASilentWorkerIsLookedForInTheGroupThatItLastHad(t *testing.T) {
 	leave := p.join(must(w.db.Stream(w.ctx, "s")).GroupID)
 	p.hush()
 	w.apply("b", "streams: [{name: s, source: a, topics: [t], group-id: another}]")
-	w.rollsCalled(1)
+	w.rollsCalled()
 	w.wantPending("one")
 
 	w.apply("b", "streams: [{name: s, disabled: true}]")
-	w.rollsCalled(1)
+	w.rollsCalled()
 	if shares := must(w.Workers(w.ctx, w.admin))[0].Shares; len(shares) != 1 || !shares[0].Deleted || shares[0].Stream != "s" {
 		t.Errorf("the worker has %+v", shares)
 	}
