@@ -50,7 +50,7 @@ bench: bench-mirror
 	go test -run '^$$' -bench AgainstJava -benchtime 5x -timeout 30m ./handlers/koc
 	go test -run '^$$' -bench Report ./handlers/metrics
 
-# The mirror against MirrorMaker 2. Three rounds of every case take about 45 minutes.
+# The mirror against MirrorMaker 2. Three rounds of every case take about 50 minutes.
 CASES ?= Throughput|Delay|Memory|Translation
 ROUNDS ?= 3
 bench-mirror:
