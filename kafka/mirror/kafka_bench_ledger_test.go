@@ -18,9 +18,6 @@ import (
 // differ, so each iteration is a pair of runs, and the ratios come with their standard errors.
 func BenchmarkTranslation(b *testing.B) {
 	bench := newBench(b)
-	if bench.binary == "" {
-		b.Skip("only the console carries groups over")
-	}
 	for _, c := range []struct {
 		name      string
 		batchSize int

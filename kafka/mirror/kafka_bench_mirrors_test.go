@@ -98,13 +98,19 @@ func (bench *bench) startKastellan(b *testing.B, e errand) *kafkatest.Process {
 	if bench.binary != "" {
 		return bench.serve(b, fmt.Sprintf("streams: [{name: %s, source: source, topics: [%s], partitioning: %s, groups: [%s]}]", name, e.topic, e.partitioning, e.group))
 	}
+	var variant string
 	a := assignment{
 		Stream: kafka.Stream{Name: name, SourceID: bench.source.ID, DestinationID: bench.destination.ID, Partitioning: e.partitioning, GroupID: name},
 		Source: bench.source.Properties(kafkatest.Admin), Destination: bench.destination.Properties(kafkatest.Admin),
 	}
 	a.Orders.Routes, a.Orders.Control.Mode = []kafka.Route{{Source: e.topic, Destination: e.topic}}, kafka.ModeRunning
+	if e.group != "" {
+		// No console does this, or reads the ledger.
+		bench.destination.CreateTopic(b, kafkatest.Topic{Name: kafka.LedgerTopic, Partitions: 1})
+		a.Stream.Groups, variant = []string{e.group}, "-carrying"
+	}
 	if *profiles != "" {
-		a.Profile = filepath.Join(*profiles, strings.ReplaceAll(b.Name(), "/", "-")+".pprof")
+		a.Profile = filepath.Join(*profiles, strings.ReplaceAll(b.Name(), "/", "-")+variant+".pprof")
 	}
 	return a.spawn(b)
 }
