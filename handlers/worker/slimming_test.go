@@ -46,18 +46,15 @@ func TestOrdersArriveWhateverBecomesOfALargeReport(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			requests := make(chan int, 10)
+			// Reports are opened after the answer, so that a slow machine doesn't make the worker give up.
+			accepted := make(chan func() []byte, 10)
 			server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 				sent := must(io.ReadAll(r.Body))
 				if requests <- len(sent); len(sent) > c.limit {
 					c.refuse(w)
 					return
 				}
-				body := must(unpacked(bytes.NewReader(sent), r.Header.Get("Content-Encoding")))
-				got := must(decodeReport(body)).Shares[0]
-				if !fitsReport(body) || got.Mark != "m" || got.Problem != "" || len(got.Partitions) != c.kept || got.Omitted != c.partitions-c.kept ||
-					got.Partitions[c.kept-1].State != kafka.PartitionHalted || len(got.Incidents) == 0 || int(got.Earlier)+len(got.Incidents) != keptIncidents {
-					t.Errorf("%d bytes have %d partitions and %d incidents", len(body), len(got.Partitions), len(got.Incidents))
-				}
+				accepted <- func() []byte { return must(unpacked(bytes.NewReader(sent), r.Header.Get("Content-Encoding"))) }
 				w.Header().Set(consoleHeader, version)
 				_, _ = io.WriteString(w, ordersV1)
 			}))
@@ -65,7 +62,13 @@ func TestOrdersArriveWhateverBecomesOfALargeReport(t *testing.T) {
 			p, report := must(New("w", must(NewConsole(server.URL, "kstw_X")), nil, mirror.Options{}, slog.New(slog.DiscardHandler))), largeReport(c.partitions)
 			for range 2 {
 				if orders, err := p.send(t.Context(), report); err != nil || len(orders.Streams) != 1 {
-					t.Errorf("got %+v and %v", orders, err)
+					t.Fatalf("got %+v and %v", orders, err)
+				}
+				body := (<-accepted)()
+				got := must(decodeReport(body)).Shares[0]
+				if !fitsReport(body) || got.Mark != "m" || got.Problem != "" || len(got.Partitions) != c.kept || got.Omitted != c.partitions-c.kept ||
+					got.Partitions[c.kept-1].State != kafka.PartitionHalted || len(got.Incidents) == 0 || int(got.Earlier)+len(got.Incidents) != keptIncidents {
+					t.Errorf("%d bytes have %d partitions and %d incidents", len(body), len(got.Partitions), len(got.Incidents))
 				}
 			}
 			if len(requests) != c.requests {

@@ -54,6 +54,8 @@ func TestARestartedWorkerMakesRoomInAFullCrew(t *testing.T) {
 	w.a.fake.Close()
 	fill := func(name func(int) string) {
 		c := w.crew
+		c.enlisting.Lock()
+		defer c.enlisting.Unlock()
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		c.since = time.Now().Add(-2 * c.patience)
