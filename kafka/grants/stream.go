@@ -36,6 +36,12 @@ func NamesOf(stream kafka.Stream) StreamNames {
 	return names
 }
 
+// PrefixOf covers a stream's names on both sides, for an audit entry, which can name source topics.
+func PrefixOf(stream kafka.Stream) string {
+	names := NamesOf(stream)
+	return CommonPrefix(slices.Concat(names.Source, names.Written()))
+}
+
 // CoverEach reports whether all of these names are among them.
 func (n Names) CoverEach(names []string) bool {
 	return !slices.ContainsFunc(names, func(name string) bool { return !n.Cover(name) })

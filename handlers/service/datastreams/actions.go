@@ -106,9 +106,8 @@ func (s *Service) Stop(ctx context.Context, actor service.Actor, name string, fo
 
 // forceStop changes only what this API says. The console, and a cut-over above all, still wait for the workers.
 func (s *Service) forceStop(ctx context.Context, actor service.Actor, r record) error {
-	names := grants.NamesOf(r.Stream)
 	entry := actor.Entry("datastream.stop", r.Name)
-	entry.Cluster, entry.Prefix = r.Destination, grants.CommonPrefix(slices.Concat(names.Source, names.Written()))
+	entry.Cluster, entry.Prefix = r.Destination, grants.PrefixOf(r.Stream)
 	entry.Detail = "forced datastream " + r.Name + " to read STOPPED, with no word from " + usertext.JoinSome(r.Pending, 10)
 	return service.Audited(ctx, s.db, &entry, func(tx *store.Tx) error {
 		stream, err := tx.Stream(ctx, r.Name)

@@ -15,6 +15,7 @@ import (
 	"kastellan/handlers/service"
 	"kastellan/kafka"
 	"kastellan/kafka/cluster"
+	"kastellan/kafka/grants"
 	"kastellan/kafka/ledger"
 	"kastellan/store"
 )
@@ -270,7 +271,7 @@ func (c *carrying) commit(ctx context.Context, client *cluster.Client, g *carrie
 // auditFirst records that a group has got offsets. An entry for each later move would drown the log.
 func (c *carrying) auditFirst(ctx context.Context, group string) error {
 	entry := service.Console().Entry("group.carry", group)
-	entry.Cluster, entry.Prefix, entry.ChangeID = c.stream.Destination, auditPrefix(c.stream.Stream), c.stream.ChangeID
+	entry.Cluster, entry.Prefix, entry.ChangeID = c.stream.Destination, grants.PrefixOf(c.stream.Stream), c.stream.ChangeID
 	entry.Detail = fmt.Sprintf("began to carry the offsets of group %s over from %s, for stream %s", kafka.Visible(group), c.stream.Source, c.stream.Name)
 	return c.db.Write(ctx, func(tx *store.Tx) error { return tx.Audit(ctx, entry) })
 }

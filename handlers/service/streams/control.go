@@ -128,7 +128,7 @@ func (s *Service) control(ctx context.Context, actor service.Actor, action strin
 		if stream, err = find(ctx, tx.Reader, actor, order.Stream); err != nil {
 			return err
 		}
-		entry.Cluster, entry.Prefix = stream.Destination, auditPrefix(stream.Stream)
+		entry.Cluster, entry.Prefix = stream.Destination, grants.PrefixOf(stream.Stream)
 		if err := may(actor, stream.Stream); err != nil {
 			return err
 		}
@@ -155,12 +155,6 @@ func (s *Service) control(ctx context.Context, actor service.Actor, action strin
 	}
 	r.awaitBriefly(ctx)
 	return nil
-}
-
-// auditPrefix covers the names on both sides, since an entry can name source topics.
-func auditPrefix(stream kafka.Stream) string {
-	names := grants.NamesOf(stream)
-	return grants.CommonPrefix(slices.Concat(names.Source, names.Written()))
 }
 
 func controlValues(control kafka.StreamControl) string {

@@ -9,6 +9,7 @@ import (
 	"kastellan/handlers/service/changes"
 	"kastellan/kafka"
 	"kastellan/kafka/cluster"
+	"kastellan/kafka/grants"
 	"kastellan/kafka/plan"
 	"kastellan/store"
 )
@@ -125,7 +126,7 @@ func (cutOverForm) Abandon(ctx context.Context, tx *store.Tx, change store.Chang
 		} else {
 			control.Mode, again = mark.Was, " again"
 			entry := service.Console().Entry("stream.resume", stream.Name)
-			entry.Cluster, entry.Prefix, entry.ChangeID = stream.Destination, auditPrefix(stream.Stream), change.ID
+			entry.Cluster, entry.Prefix, entry.ChangeID = stream.Destination, grants.PrefixOf(stream.Stream), change.ID
 			entry.Detail = fmt.Sprintf("put stream %s back to %s, since its cut-over failed", stream.Name, control.Mode)
 			entry.Before, entry.After = controlValues(stream.Control), controlValues(control)
 			err = errors.Join(tx.SetStreamControl(ctx, stream.ID, control), tx.UnjoinStreamTopics(ctx, stream.ID), tx.Audit(ctx, entry))

@@ -115,19 +115,13 @@ func (k *keeper) round(ctx context.Context, stream store.Stream) error {
 // read shares what another stream or a preview has read within maxAge.
 func (k *keeper) read(ctx context.Context, name, clusterID string, scope kafka.Scope, maxAge time.Duration) (*kafka.State, error) {
 	state, err := k.clusters.ReadWithin(ctx, name, scope, maxAge)
-	if err == nil && state.ClusterID != clusterID {
-		return nil, service.Errorf(service.Unavailable, "%s is now cluster %s, not %s", name, state.ClusterID, clusterID)
-	}
-	return state, err
+	return state, mustBe(name, clusterID, state, err)
 }
 
 // readSource is read with the source's read login.
 func (k *keeper) readSource(ctx context.Context, stream kafka.Stream, scope kafka.Scope) (*kafka.State, error) {
 	state, err := k.clusters.Sources().ReadWithin(ctx, stream.Source, scope, k.pace.Look)
-	if err == nil && state.ClusterID != stream.SourceID {
-		return nil, service.Errorf(service.Unavailable, "%s is now cluster %s, not %s", stream.Source, state.ClusterID, stream.SourceID)
-	}
-	return state, err
+	return state, mustBe(stream.Source, stream.SourceID, state, err)
 }
 
 func (k *keeper) rows(ctx context.Context) (map[string]store.StreamTopic, error) {
