@@ -17,7 +17,7 @@ var layers = [][]string{
 	{"handlers/ui", "handlers/api", "handlers/brooklin", "handlers/cli", "handlers/worker", "handlers/koc"},
 	{"handlers", "handlers/metrics", "handlers/importer"},
 	{"handlers/service/datastreams"},
-	{"handlers/service/streams"},
+	{"handlers/service/streams", "handlers/service/access", "handlers/service/credentials"},
 	{"handlers/service/changes"},
 	{"handlers/service/accounts", "handlers/service/audit", "handlers/service/specs", "handlers/service/clusters"},
 	{"handlers/service"},
@@ -40,7 +40,7 @@ var confined = map[string][]string{
 	"database/sql":             {"store"},
 	"github.com/labstack/":     {"web", "handlers/worker", "handlers/ui", "handlers/api"},
 	"kastellan/views":          {"web", "handlers/ui"},
-	"kastellan/kafka/cluster":  {"kafka/apply", "kafka/kafkatest", "handlers/service/clusters", "handlers/service/changes", "handlers/service/streams", "handlers/service/datastreams", "handlers/worker", "handlers/koc"},
+	"kastellan/kafka/cluster":  {"kafka/apply", "kafka/kafkatest", "handlers/service/clusters", "handlers/service/changes", "handlers/service/streams", "handlers/service/datastreams", "handlers/service/access", "handlers/service/credentials", "handlers/worker", "handlers/koc"},
 	// Only tests import it, and they aren't listed.
 	"kastellan/kafka/kafkatest": {},
 }

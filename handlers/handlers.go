@@ -9,6 +9,7 @@ import (
 	"net/http"
 
 	"kastellan/handlers/service"
+	"kastellan/handlers/service/access"
 	"kastellan/handlers/service/accounts"
 	"kastellan/handlers/service/audit"
 	"kastellan/handlers/service/changes"
@@ -23,6 +24,7 @@ const MaxBody = 1 << 20
 
 // Services are the services that handlers call.
 type Services struct {
+	Access   *access.Service
 	Accounts *accounts.Service
 	Audit    *audit.Service
 	Changes  *changes.Service

@@ -51,6 +51,8 @@ type State struct {
 	// MayBeOpen is set unless allow.everyone.if.no.acl.found is known to be unset or false.
 	// Brokers say that it is set, but most hide its value.
 	MayBeOpen bool
+	// Authorizer is what a broker tells of it.
+	Authorizer Authorizer
 }
 
 // Knows reports whether the read settled what there is to know of a topic.

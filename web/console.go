@@ -12,6 +12,7 @@ import (
 
 	"kastellan/handlers"
 	"kastellan/handlers/metrics"
+	"kastellan/handlers/service/access"
 	"kastellan/handlers/service/accounts"
 	"kastellan/handlers/service/audit"
 	"kastellan/handlers/service/changes"
@@ -61,6 +62,7 @@ func Open(ctx context.Context, configuration config.Config, log *slog.Logger) (*
 	}
 	c.Accounts, c.Specs = accounts.New(db, c.Clusters.Names), specs.New(db, c.Clusters.NamesFor)
 	c.Changes = changes.New(db, c.Specs, c.Clusters, log, apply.DefaultPatience)
+	c.Access = access.New(db, c.Clusters, c.Specs, c.Changes)
 	engine := mirror.NewEngine(mirror.Options{})
 	c.reporter = metrics.New(engine, metrics.Console, configuration.Metrics, log)
 	if configuration.NoLocalWorker {
