@@ -63,7 +63,7 @@ type javaCall struct {
 	Magic           int
 	Codec           string
 	Load            Load
-	Files           []string
+	Files, Command  []string
 }
 
 var listening = regexp.MustCompile(`listening on (\S+)\.\n`)

@@ -34,6 +34,8 @@ var shared struct {
 	brokers map[Profile]*Broker
 	// pairs are keyed by whether they are for benchmarks.
 	pairs map[bool][2]*Cluster
+	// java runs the clients of the brokers that are in no pair.
+	java *javaClients
 }
 
 // Run runs a package's tests, and then stops the brokers that they started. Call it from TestMain.
@@ -47,6 +49,9 @@ func Run(m *testing.M) int {
 		pair[0].stop()
 		pair[1].stop()
 		pair[0].java.stop()
+	}
+	if shared.java != nil {
+		shared.java.stop()
 	}
 	return code
 }

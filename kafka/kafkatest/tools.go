@@ -14,12 +14,13 @@ import (
 // Tool is the main class of one of Kafka's own tools.
 type Tool string
 
-// The tools behind kafka-topics.sh, kafka-acls.sh, kafka-configs.sh and kafka-consumer-groups.sh.
+// The tools behind kafka-topics.sh, kafka-acls.sh, kafka-configs.sh, kafka-consumer-groups.sh and kafka-delegation-tokens.sh.
 const (
 	TopicsTool  Tool = "org.apache.kafka.tools.TopicCommand"
 	ACLsTool    Tool = "org.apache.kafka.tools.AclCommand"
 	ConfigsTool Tool = "kafka.admin.ConfigCommand"
 	GroupsTool  Tool = "org.apache.kafka.tools.consumer.group.ConsumerGroupCommand"
+	TokensTool  Tool = "org.apache.kafka.tools.DelegationTokenCommand"
 )
 
 // Run runs a tool as Admin, and returns its standard output.

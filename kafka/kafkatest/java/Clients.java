@@ -10,6 +10,7 @@ import java.time.Duration;
 import java.util.*;
 import java.util.concurrent.*;
 import java.util.concurrent.atomic.AtomicReference;
+import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.clients.producer.*;
 import org.apache.kafka.common.TopicPartition;
@@ -17,6 +18,7 @@ import org.apache.kafka.common.compress.Compression;
 import org.apache.kafka.common.record.TimestampType;
 import org.apache.kafka.common.record.internal.MemoryRecords;
 import org.apache.kafka.common.serialization.*;
+import org.apache.kafka.common.utils.Exit;
 import org.apache.kafka.tools.DumpLogSegments;
 
 /** Kafka's own clients, driven with JSON over loopback so that all tests share one JVM. java.go is the other side. */
@@ -24,7 +26,7 @@ public class Clients {
     public record Header(String Key, byte[] Value) {}
     public record Rec(int Partition, long Offset, long Timestamp, byte[] Key, byte[] Value, List<Header> Headers) {}
     public record Load(int Records, int Size, int Partitions) {}
-    public record Call(Map<String, Object> Properties, String Producer, String Topic, List<Rec> Records, byte Magic, String Codec, Load Load, List<String> Files) {}
+    public record Call(Map<String, Object> Properties, String Producer, String Topic, List<Rec> Records, byte Magic, String Codec, Load Load, List<String> Files, List<String> Command) {}
     interface Action { Object run(Call call) throws Exception; }
 
     static final ObjectMapper json = new ObjectMapper();
@@ -38,7 +40,7 @@ public class Clients {
             "commit", call -> { producers.get(call.Producer).commitTransaction(); return null; },
             "abort", call -> { producers.get(call.Producer).abortTransaction(); return null; },
             "close", call -> { producers.remove(call.Producer).close(Duration.ZERO); return null; }));
-        actions.put("consume", Clients::consume);
+        actions.putAll(Map.of("consume", Clients::consume, "produce", Clients::produce, "login", Clients::logIn, "tool", Clients::tool));
         actions.forEach((name, action) -> server.createContext("/" + name, exchange -> {
             int status = 200;
             byte[] answer;
@@ -95,6 +97,33 @@ public class Clients {
         }
     }
 
+    /** Connects, sends and disconnects, in one transaction if there is a transactional.id. */
+    static Object produce(Call call) throws Exception {
+        var producer = new KafkaProducer<>(call.Properties, new ByteArraySerializer(), new ByteArraySerializer());
+        try {
+            boolean transacts = call.Properties.containsKey("transactional.id");
+            if (transacts) {
+                producer.initTransactions();
+                producer.beginTransaction();
+            }
+            for (var r : call.Records) producer.send(new ProducerRecord<>(call.Topic, r.Key, r.Value)).get();
+            if (transacts) producer.commitTransaction();
+            return null;
+        } finally {
+            producer.close(Duration.ZERO);
+        }
+    }
+
+    /** Asks for the cluster's id, which takes no ACL. */
+    static String logIn(Call call) throws Exception {
+        var admin = Admin.create(call.Properties);
+        try {
+            return admin.describeCluster().clusterId().get();
+        } finally {
+            admin.close(Duration.ZERO);
+        }
+    }
+
     static Object open(Call call) {
         var producer = new KafkaProducer<>(call.Properties, new ByteArraySerializer(), new ByteArraySerializer());
         if (call.Properties.containsKey("transactional.id")) producer.initTransactions();
@@ -125,12 +154,26 @@ public class Clients {
         return bytes;
     }
 
-    /** What kafka-dump-log.sh prints. Nothing else here uses standard output. */
-    static synchronized String dump(Call call) throws Exception {
-        var printed = new ByteArrayOutputStream();
+    // There is only one, since Scala keeps the first standard output that it meets.
+    static final ByteArrayOutputStream printed = new ByteArrayOutputStream();
+
+    static synchronized String printing(Callable<?> work) throws Exception {
+        printed.reset();
         System.setOut(new PrintStream(printed, true, StandardCharsets.UTF_8));
-        DumpLogSegments.main(new String[] {"--files", String.join(",", call.Files)});
+        work.call();
         return printed.toString(StandardCharsets.UTF_8);
+    }
+
+    /** What kafka-dump-log.sh prints. */
+    static String dump(Call call) throws Exception {
+        return printing(() -> { DumpLogSegments.main(new String[] {"--files", String.join(",", call.Files)}); return null; });
+    }
+
+    /** What a tool prints. Command is its main class and its arguments. */
+    static String tool(Call call) throws Exception {
+        Exit.setExitProcedure((status, message) -> { if (status != 0) throw new IllegalStateException("exit " + status + ": " + printed); });
+        Object arguments = call.Command.stream().skip(1).toArray(String[]::new);
+        return printing(() -> Class.forName(call.Command.get(0)).getMethod("main", String[].class).invoke(null, arguments));
     }
 
     static Object fill(Call call) throws Exception {
