@@ -1,5 +1,5 @@
-// Package authz decides from a cluster's ACLs what Kafka's StandardAuthorizer would. It is pure. It can't
-// know of super users, whom brokers don't name.
+// Package authz decides from a cluster's ACLs what Kafka's StandardAuthorizer would. It is pure.
+// An Index gives the authorizer's own answers. An Authorizer has no settings, and errs on the side of a refusal.
 package authz
 
 import (
