@@ -14,11 +14,14 @@ const (
 type Setting[T any] struct {
 	Value T
 	From  Source
+	// Hidden is set if a broker says that the key is set, and doesn't say to what.
+	Hidden bool
 }
 
 // Or is s if it is known, and else the other.
 func (s Setting[T]) Or(other Setting[T]) Setting[T] {
 	if s.From == Assumed {
+		other.Hidden = other.Hidden || s.Hidden
 		return other
 	}
 	return s

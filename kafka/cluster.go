@@ -87,6 +87,10 @@ type Contents struct {
 	Topics    []ListedTopic
 	ACLAccess ACLAccess
 	Bindings  int
+	// Authorizer has no names of super users if the contents are Partial.
+	Authorizer Authorizer
+	// Disagreements say where the cluster's settings differ from the broker's word, or from each other.
+	Disagreements []string
 	// Partial is set if the person's grants cover only some names.
 	Partial bool
 }

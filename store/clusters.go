@@ -31,13 +31,15 @@ type Cluster struct {
 	// LowerBy, if set, has asked for the approvals to be LowerTo.
 	LowerBy string
 	LowerTo int
+	// SuperUsers and AllowEveryone are the authorizer's settings as a broker's file has them, or empty where nobody has said.
+	SuperUsers, AllowEveryone string
 }
 
 // Clusters lists them in the order in which they were added.
 func (r Reader) Clusters(ctx context.Context) ([]Cluster, error) {
 	return all(ctx, r, func(c *Cluster) []any {
-		return []any{&c.Name, &c.Properties, &c.Secrets, &c.Approvals, &c.LowerBy, &c.LowerTo}
-	}, `SELECT c.name, properties, secrets, approvals, ifnull(people.name, ''), lower_to
+		return []any{&c.Name, &c.Properties, &c.Secrets, &c.Approvals, &c.LowerBy, &c.LowerTo, &c.SuperUsers, &c.AllowEveryone}
+	}, `SELECT c.name, properties, secrets, approvals, ifnull(people.name, ''), lower_to, super_users, allow_everyone
 		FROM clusters c LEFT JOIN people ON people.id = lower_by ORDER BY c.id`)
 }
 
@@ -48,6 +50,11 @@ func (t *Tx) SaveCluster(ctx context.Context, c Cluster) error {
 		ON CONFLICT (name) DO UPDATE SET (properties, secrets, approvals, lower_to, lower_by) =
 			(excluded.properties, excluded.secrets, excluded.approvals, excluded.lower_to, excluded.lower_by)`,
 		c.Name, c.Properties, c.Secrets, c.Approvals, c.LowerTo, sql.NullString{String: c.LowerBy, Valid: c.LowerBy != ""})
+}
+
+// SetAuthorizer stores a cluster's SuperUsers and AllowEveryone, which SaveCluster leaves as they are.
+func (t *Tx) SetAuthorizer(ctx context.Context, c Cluster) error {
+	return t.run(ctx, "UPDATE clusters SET super_users = ?, allow_everyone = ? WHERE name = ?", c.SuperUsers, c.AllowEveryone, c.Name)
 }
 
 // DeleteCluster deletes a cluster's settings and secrets.

@@ -102,6 +102,9 @@ func (c *Client) fill(ctx context.Context, state *kafka.State, scope kafka.Scope
 	if scope.ACLs {
 		group.Go(func() (err error) {
 			state.ACLs, state.ACLAccess, err = c.listACLs(ctx, kmsg.ACLResourceTypeAny)
+			if err == nil {
+				state.Authorizer.HostRanges = c.readHostRanges(ctx, state.ACLs)
+			}
 			return err
 		})
 	}
@@ -156,25 +159,25 @@ func (c *Client) list(ctx context.Context) (*kafka.State, error) {
 // readBrokerDefaults serves warnings only, and a login may well not read brokers. So a
 // failure is no error, and leaves the assumptions that give the warnings.
 func (c *Client) readBrokerDefaults(ctx context.Context, state *kafka.State) {
-	const replicationFactor, autoCreate, allowEveryone = "default.replication.factor", "auto.create.topics.enable", "allow.everyone.if.no.acl.found"
+	const replicationFactor, autoCreate = "default.replication.factor", "auto.create.topics.enable"
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
 	request := kmsg.NewPtrDescribeConfigsRequest()
 	request.Resources = []kmsg.DescribeConfigsRequestResource{{
 		ResourceType: kmsg.ConfigResourceTypeBroker,
 		ResourceName: strconv.Itoa(state.Brokers[0].ID),
-		ConfigNames:  []string{replicationFactor, autoCreate, allowEveryone},
+		ConfigNames:  []string{replicationFactor, autoCreate, allowEveryone, superUsers, authorizerClass},
 	}}
 	response, err := request.RequestWith(ctx, c.franz)
 	if err != nil || len(response.Resources) == 0 || response.Resources[0].ErrorCode != 0 {
 		state.AutoCreates, state.MayBeOpen = true, true
 		return
 	}
+	readAuthorizer(&state.Authorizer, response.Resources[0].Configs)
+	state.MayBeOpen = state.Authorizer.AllowEveryone.Value || state.Authorizer.AllowEveryone.Hidden
 	for _, config := range response.Resources[0].Configs {
 		value := *cmp.Or(config.Value, new(""))
 		switch config.Name {
-		case allowEveryone:
-			state.MayBeOpen = value != "false"
 		case autoCreate:
 			state.AutoCreates = value != "false"
 		case replicationFactor:

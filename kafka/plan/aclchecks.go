@@ -122,10 +122,14 @@ func (p *planner) warnOfOpenDefault(created []kafka.ACL, deleted map[kafka.ACL]b
 	for _, acl := range slices.AppendSeq(slices.Clone(created), maps.Keys(deleted)) {
 		subject = max(subject, grants.NameOf(acl.Resource))
 	}
+	certainty := "may be true on this cluster; if so,"
+	if p.State.Authorizer.AllowEveryone.Value {
+		certainty = "is true on this cluster, so"
+	}
 	warn := func(resources map[string]bool, before, after string) {
 		if len(resources) > 0 {
-			p.find(kafka.Warning, kafka.Position{}, "allow.everyone.if.no.acl.found may be true on this cluster; if so, %s %s%s",
-				before, usertext.JoinSome(slices.Sorted(maps.Keys(resources)), 5), after).Subject = subject
+			p.find(kafka.Warning, kafka.Position{}, "allow.everyone.if.no.acl.found %s %s %s%s",
+				certainty, before, usertext.JoinSome(slices.Sorted(maps.Keys(resources)), 5), after).Subject = subject
 		}
 	}
 	warn(closed, "the first ACL on", " takes access from everyone whom it doesn't name")
@@ -135,7 +139,7 @@ func (p *planner) warnOfOpenDefault(created []kafka.ACL, deleted map[kafka.ACL]b
 
 // losesSight reports whether the console needs a resource and no binding lets it in.
 func (p *planner) losesSight(r kafka.Resource, after aclIndex) bool {
-	return (r.Type == kafka.ResourceTopic || r.Type == kafka.ResourceCluster) &&
+	return (r.Type == kafka.ResourceTopic || r.Type == kafka.ResourceCluster) && !slices.Contains(p.State.Authorizer.SuperUsers.Value, p.State.Principal) &&
 		!slices.ContainsFunc(after.covering(r), func(acl kafka.ACL) bool {
 			return acl.Permission == kafka.Allow && (acl.Principal == p.State.Principal || acl.Principal == kafka.Everyone)
 		})

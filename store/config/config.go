@@ -13,6 +13,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"kastellan/kafka"
 	"kastellan/kafka/conn"
 	"kastellan/kafka/usertext"
 )
@@ -55,6 +56,8 @@ type Cluster struct {
 	Settings conn.Settings
 	// Read and Write are the logins of streams, or nil where those use the console's.
 	Read, Write *conn.Settings
+	// Authorizer is what the operator says of it, for where a broker doesn't tell.
+	Authorizer kafka.Authorizer
 }
 
 var clusterName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$`)
@@ -170,7 +173,7 @@ func (r *reader) cluster(entry *yaml.Node, emergency bool) Cluster {
 	before := len(r.mistakes)
 	var own, read, write login
 	for _, p := range r.mapping(entry, "a cluster", "name", "properties", "properties_file", "approvals", "emergency_apply",
-		"read_properties", "read_properties_file", "write_properties", "write_properties_file") {
+		"read_properties", "read_properties_file", "write_properties", "write_properties_file", "super_users", "allow_everyone_if_no_acl_found") {
 		switch p.name {
 		case "name":
 			cluster.Name = r.text(p)
@@ -179,6 +182,10 @@ func (r *reader) cluster(entry *yaml.Node, emergency bool) Cluster {
 			}
 		case "emergency_apply":
 			cluster.Emergency = r.flag(p)
+		case "super_users":
+			cluster.Authorizer.SuperUsers = kafka.Setting[[]string]{Value: r.superUsers(p), From: kafka.FromSettings}
+		case "allow_everyone_if_no_acl_found":
+			cluster.Authorizer.AllowEveryone = kafka.Setting[bool]{Value: r.flag(p), From: kafka.FromSettings}
 		case "approvals":
 			cluster.Approvals = r.count(p)
 		case "properties", "properties_file":

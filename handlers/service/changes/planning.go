@@ -110,6 +110,7 @@ func (s *Service) plan(ctx context.Context, request planRequest) (Preview, error
 	if input.State, err = request.read(ctx, request.cluster, scope); err != nil {
 		return Preview{}, err
 	}
+	input.State = s.clusters.WithSettings(request.cluster, input.State)
 	if parsed.AppliesTo(request.cluster) {
 		if input.Claims, err = s.db.Claims(ctx, input.State.ClusterID); err != nil {
 			return Preview{}, err

@@ -119,7 +119,7 @@ func (s *Service) reload(ctx context.Context) error {
 				return err
 			}
 		}
-		m.stored, m.Approvals = row, row.Approvals
+		m.stored, m.Approvals, m.Authorizer = row, row.Approvals, storedAuthorizer(row)
 		members = append(members, m)
 	}
 	for _, m := range s.members {

@@ -86,6 +86,8 @@ type Editable struct {
 	Stores map[conn.Store]string
 	// OwnApprovals leaves out what the cluster's other names ask for.
 	OwnApprovals int
+	// Authorizer is what this name's settings say of it.
+	Authorizer kafka.Authorizer
 }
 
 // Editable describes a cluster that was added in the browser.
@@ -94,7 +96,7 @@ func (s *Service) Editable(actor service.Actor, name string) (Editable, error) {
 	if err := cmp.Or(actor.RequireAdmin(), err, c.mustBeEditable()); err != nil {
 		return Editable{}, err
 	}
-	editable := Editable{Cluster: c.Cluster, Properties: c.stored.Properties, OwnApprovals: c.ownApprovals}
+	editable := Editable{Cluster: c.Cluster, Properties: c.stored.Properties, OwnApprovals: c.ownApprovals, Authorizer: storedAuthorizer(c.stored)}
 	if c.settings != nil {
 		editable.Properties, editable.Username = c.settings.Text(), c.settings.Username
 		editable.Stores = map[conn.Store]string{conn.TrustStore: c.settings.Describe(conn.TrustStore), conn.KeyStore: c.settings.Describe(conn.KeyStore)}

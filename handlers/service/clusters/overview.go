@@ -89,6 +89,7 @@ func (s *Service) Overview(ctx context.Context, actor service.Actor, name string
 func (s *Service) contents(ctx context.Context, actor service.Actor, name string, state *kafka.State) (*kafka.Contents, error) {
 	covered := actor.Rights.On(grants.Viewer, name)
 	contents := &kafka.Contents{Brokers: state.Brokers, ACLAccess: state.ACLAccess, Partial: !covered.Cover(grants.All)}
+	contents.Authorizer, contents.Disagreements = s.authorizerFor(actor, name, state)
 	for acl := range state.ACLs {
 		if covered.Cover(grants.NameOf(acl.Resource)) {
 			contents.Bindings++

@@ -212,6 +212,7 @@ func (s *Service) compareAccess(ctx context.Context, f facts) *plan.Access {
 		if problem != "" {
 			return &plan.Access{Unknown: problem}
 		}
+		states[i] = s.clusters.WithSettings(name, states[i])
 	}
 	return plan.CompareAccess(f.Stream, plan.CopiedTopics(f.Stream, f.source), states[0], states[1], []string{states[0].Principal, f.source.Principal})
 }
