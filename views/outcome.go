@@ -34,6 +34,7 @@ const (
 	GrantWithdrawn  Deed = "withdrawn"
 	ClusterAdded    Deed = "added"
 	ConnectionSaved Deed = "connection"
+	AuthorizerSaved Deed = "authorizer"
 	LoginRotated    Deed = "login"
 	ClusterRemoved  Deed = "removed"
 	SpecRenamed     Deed = "renamed"
@@ -52,6 +53,7 @@ var deedWords = map[Deed]string{ //nolint:gosec // These only speak of passwords
 	GrantWithdrawn:  "The grant is withdrawn. Proposals and approvals that rested on it no longer count.",
 	ClusterAdded:    "The cluster is added.",
 	ConnectionSaved: "The connection is saved.",
+	AuthorizerSaved: "The authorizer's settings are saved. Nothing on the cluster has changed.",
 	LoginRotated:    "The new login is in use.",
 	ClusterRemoved:  "The cluster is removed from the console. Nothing on it has changed.",
 	SpecRenamed:     "The spec is renamed. Scripts must use the new name from now.",

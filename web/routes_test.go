@@ -132,6 +132,7 @@ var writes = map[string]write{
 	"POST /clusters/:name/test":          {grants.Admin, "cluster.test", onCluster("/clusters/extra/test", "properties=PROPERTIES")},
 	"POST /clusters/:name/connection":    {grants.Admin, "cluster.edit", onCluster("/clusters/extra/connection", "properties=PROPERTIES")},
 	"POST /clusters/:name/login":         {grants.Admin, "cluster.rotate", onCluster("/clusters/extra/login", "username=kastellan&password=PASSWORD")},
+	"POST /clusters/:name/authorizer":    {grants.Admin, "cluster.authorizer", onCluster("/clusters/extra/authorizer", "super_users=User:admin&allow_everyone=false")},
 	"POST /clusters/:name/approvals":     {grants.Admin, "cluster.approvals", onCluster("/clusters/extra/approvals", "approvals=3")},
 	"POST /clusters/:name/lower":         {grants.Admin, "cluster.lower", onCluster("/clusters/extra/lower", "approvals=1")},
 	"POST /clusters/:name/remove":        {grants.Admin, "cluster.remove", onCluster("/clusters/extra/remove", "confirm=extra")},

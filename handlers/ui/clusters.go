@@ -57,7 +57,7 @@ func (u *UI) testedSettings(name string, trial *kafka.Trial) place {
 		if err != nil {
 			return err
 		}
-		view := views.ClusterSettings{Cluster: c.Cluster, Connection: u.connection(r, c, trial), Username: c.Username, OwnApprovals: c.OwnApprovals}
+		view := views.ClusterSettings{Cluster: c.Cluster, Connection: u.connection(r, c, trial), Username: c.Username, OwnApprovals: c.OwnApprovals, Authorizer: c.Authorizer}
 		return u.page(ctx, r, http.StatusOK, func(f views.Frame) templ.Component { return views.ClusterSettingsPage(f, view) })
 	}}
 }
@@ -101,6 +101,12 @@ func (u *UI) rotateLogin(ctx context.Context, r request) error {
 	name := r.Param("name")
 	err := u.Clusters.RotateLogin(ctx, r.actor, name, r.text("username"), r.Request().PostFormValue("password"))
 	return u.submitted(ctx, r, err, u.clusterSettings(name), views.Done(views.ClusterURL(name), views.LoginRotated))
+}
+
+func (u *UI) setAuthorizer(ctx context.Context, r request) error {
+	name := r.Param("name")
+	err := u.Clusters.SetAuthorizer(ctx, r.actor, name, r.FormValue("super_users"), r.text("allow_everyone"))
+	return u.submitted(ctx, r, err, u.clusterSettings(name), views.Done(views.ClusterURL(name), views.AuthorizerSaved))
 }
 
 func (u *UI) setApprovals(ctx context.Context, r request) error {

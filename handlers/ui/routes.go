@@ -114,6 +114,7 @@ func (u *UI) registerClusters(r router) {
 	r.post("/clusters/:name/test", u.testCluster)
 	r.post("/clusters/:name/connection", u.editCluster)
 	r.post("/clusters/:name/login", u.rotateLogin)
+	r.post("/clusters/:name/authorizer", u.setAuthorizer)
 	r.post("/clusters/:name/approvals", u.setApprovals)
 	r.post("/clusters/:name/lower", u.confirmApprovals)
 	r.post("/clusters/:name/confirm", u.confirmClusterID)

@@ -1,0 +1,82 @@
+package changes_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"kastellan/handlers/service"
+	"kastellan/kafka"
+	"kastellan/kafka/grants"
+	"kastellan/kafka/kafkatest"
+	"kastellan/store"
+)
+
+// addAlias adds a second name for a broker in the browser.
+func (w *world) addAlias(broker *kafkatest.Broker) {
+	var properties strings.Builder
+	for key, value := range broker.Properties(kafkatest.Admin) {
+		fmt.Fprintf(&properties, "%s=%s\n", key, value)
+	}
+	w.check(w.clusters.Add(w.ctx, w.admin, "alias", properties.String(), 0))
+}
+
+func (w *world) contents(actor service.Actor, cluster string) *kafka.Contents {
+	return must(w.clusters.Overview(w.ctx, actor, cluster)).Contents
+}
+
+func TestTheSettingsOfAnyNameSayWhatTheBrokerHides(t *testing.T) {
+	w, broker := onKafka(t, kafkatest.OpenByDefault, kafkatest.Admin)
+	if a := w.contents(w.editor, "prod").Authorizer; a.AllowEveryone != (kafka.Setting[bool]{Hidden: true}) || !a.SuperUsers.Hidden || a.SuperUsers.From != kafka.Assumed {
+		t.Errorf("the broker alone tells %+v", a)
+	}
+	w.finds(w.propose(topicAndACL), kafka.Warning, "may be true on this cluster; if so, the login User:admin is locked out")
+
+	w.addAlias(broker)
+	w.check(w.clusters.SetAuthorizer(w.ctx, w.admin, "alias", "super.users=User:scram; User:admin", "true"))
+	for _, name := range []string{"prod", "alias"} {
+		if a := w.contents(w.editor, name).Authorizer; !a.AllowEveryone.Value || a.SuperUsers.From != kafka.FromSettings || !slices.Equal(a.SuperUsers.Value, []string{"User:admin", "User:scram"}) {
+			t.Errorf("%s has %+v", name, a)
+		}
+	}
+	if narrow := w.holder("narrow", grants.Grant{Role: grants.Viewer, Cluster: "prod", Prefix: "shop."}); w.contents(narrow, "prod").Authorizer.SuperUsers.Value != nil {
+		t.Error("a grant on a prefix shows the super users")
+	}
+	known := w.propose(topicAndACL)
+	w.finds(known, kafka.Warning, "is true on this cluster, so the first ACL on topic NS-a")
+	if strings.Contains(fmt.Sprint(known.Plan.Findings), "locked out") {
+		t.Errorf("a super user is locked out: %v", known.Plan.Findings)
+	}
+
+	w.check(w.clusters.SetAuthorizer(w.ctx, w.admin, "alias", "", "false"))
+	closed := w.propose(topicAndACL)
+	if strings.Contains(fmt.Sprint(closed.Plan.Findings), "allow.everyone") || closed.Digest != known.Digest {
+		t.Errorf("with the setting false: %v, and the digest went from %s to %s", closed.Plan.Findings, known.Digest, closed.Digest)
+	}
+	w.ends(closed, store.StateApplied, "")
+	removal := w.propose("topics: [{name: NS-a}]")
+	w.check(w.clusters.SetAuthorizer(w.ctx, w.admin, "alias", "", "true"))
+	w.ends(removal, store.StateStale, "remove the last ACL on topic NS-a")
+}
+
+func TestSettingsThatAreOverruledAreReported(t *testing.T) {
+	broker := kafkatest.Shared(t, kafkatest.Secured)
+	prod := configured(t, "prod", 0, broker.Properties(kafkatest.Admin))
+	prod.Authorizer.SuperUsers = kafka.Setting[[]string]{Value: []string{"User:admin"}, From: kafka.FromSettings}
+	w := newWorld(t, prod)
+	w.addAlias(broker)
+	w.check(w.clusters.SetAuthorizer(w.ctx, w.admin, "alias", "User:other", "true"))
+	for _, name := range []string{"prod", "alias"} {
+		got := w.contents(w.editor, name)
+		if got.Authorizer.AllowEveryone.Value || !slices.Equal(got.Authorizer.SuperUsers.Value, []string{"User:admin"}) || !slices.Equal(got.Disagreements, []string{
+			"the settings of alias say that allow.everyone.if.no.acl.found is true, but the broker says that it is false, and that is what counts",
+			"the settings of alias say that super.users has User:other, but the settings of prod say that it has User:admin, and that is what counts",
+		}) {
+			t.Errorf("%s has %+v, %q", name, got.Authorizer, got.Disagreements)
+		}
+	}
+	w.refused(w.clusters.SetAuthorizer(w.ctx, w.admin, "prod", "", ""), service.Conflict, "configuration file")
+	w.refused(w.clusters.SetAuthorizer(w.ctx, w.admin, "alias", "admin", ""), service.Invalid, "must start with a type")
+	w.refused(w.clusters.SetAuthorizer(w.ctx, w.admin, "alias", "", "yes"), service.Invalid, "true, false or empty")
+}
