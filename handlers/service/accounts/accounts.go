@@ -8,10 +8,19 @@ import (
 	"sync/atomic"
 
 	"golang.org/x/sync/semaphore"
+	"time"
 
 	"kastellan/handlers/service"
 	"kastellan/kafka/usertext"
 	"kastellan/store"
+)
+
+// After this many failed logins, one more is allowed in each pause.
+const (
+	accountFailures = 5
+	accountPause    = 30 * time.Second
+	addressFailures = 30
+	addressPause    = 5 * time.Second
 )
 
 // Service is safe for concurrent use.
@@ -19,7 +28,7 @@ type Service struct {
 	db *store.Store
 	// hashing bounds the memory that password hashes take at once.
 	hashing              *semaphore.Weighted
-	byAccount, byAddress *throttle
+	byAccount, byAddress *service.Throttle
 	// clusters lists the names that a grant can have.
 	clusters func() []string
 	// firstLink is the hash of the link that makes the first admin. It ends with the process.
@@ -32,8 +41,8 @@ func New(db *store.Store, clusters func() []string) *Service {
 		clusters:  clusters,
 		db:        db,
 		hashing:   semaphore.NewWeighted(2),
-		byAccount: newThrottle(accountFailures, accountPause),
-		byAddress: newThrottle(addressFailures, addressPause),
+		byAccount: service.NewThrottle(accountFailures, accountPause),
+		byAddress: service.NewThrottle(addressFailures, addressPause),
 	}
 }
 

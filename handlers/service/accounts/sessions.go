@@ -84,7 +84,7 @@ func (s *Service) tryPassword(ctx context.Context, name, address, password, hash
 	right, err := s.checkPassword(ctx, password, hash)
 	if right {
 		refund()
-		s.byAccount.forget(account)
+		s.byAccount.Forget(account)
 	}
 	return right, err
 }
@@ -93,9 +93,9 @@ func (s *Service) tryPassword(ctx context.Context, name, address, password, hash
 // anyone could fill the disk.
 func (s *Service) chargeAttempt(account, address string) (refund func(), err error) {
 	now := s.db.Now()
-	refund, wait := s.byAddress.charge(address, now)
+	refund, wait := s.byAddress.Charge(address, now)
 	if wait == 0 {
-		if _, wait = s.byAccount.charge(account, now); wait > 0 {
+		if _, wait = s.byAccount.Charge(account, now); wait > 0 {
 			refund()
 		}
 	}

@@ -1,4 +1,4 @@
-package accounts
+package service
 
 import (
 	"maps"
@@ -8,16 +8,8 @@ import (
 	"golang.org/x/time/rate"
 )
 
-// After this many failed logins, one more is allowed in each pause.
-const (
-	accountFailures = 5
-	accountPause    = 30 * time.Second
-	addressFailures = 30
-	addressPause    = 5 * time.Second
-)
-
-// throttle slows failed logins for each key.
-type throttle struct {
+// Throttle slows failed attempts for each key.
+type Throttle struct {
 	failures int
 	pause    time.Duration
 
@@ -26,13 +18,14 @@ type throttle struct {
 	swept    time.Time
 }
 
-func newThrottle(failures int, pause time.Duration) *throttle {
-	return &throttle{failures: failures, pause: pause, limiters: map[string]*rate.Limiter{}}
+// NewThrottle allows a number of failures, and then one in each pause.
+func NewThrottle(failures int, pause time.Duration) *Throttle {
+	return &Throttle{failures: failures, pause: pause, limiters: map[string]*rate.Limiter{}}
 }
 
-// charge counts an attempt as failed before it is checked, so that guesses made in parallel
+// Charge counts an attempt as failed before it is checked, so that guesses made in parallel
 // all count. It gives a way to take that back, or how long to wait.
-func (t *throttle) charge(key string, now time.Time) (refund func(), wait time.Duration) {
+func (t *Throttle) Charge(key string, now time.Time) (refund func(), wait time.Duration) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if now.Sub(t.swept) > time.Minute {
@@ -50,8 +43,8 @@ func (t *throttle) charge(key string, now time.Time) (refund func(), wait time.D
 	return refund, wait
 }
 
-// forget clears a key's failures.
-func (t *throttle) forget(key string) {
+// Forget clears a key's failures.
+func (t *Throttle) Forget(key string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	delete(t.limiters, key)
