@@ -9,6 +9,7 @@ import (
 
 	confluent "github.com/confluentinc/confluent-kafka-go/v2/kafka"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/sasl"
 	"github.com/twmb/franz-go/pkg/sasl/oauth"
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 	"github.com/twmb/franz-go/pkg/sasl/scram"
@@ -30,21 +31,29 @@ func (s Settings) FranzOptions(tokens *Tokens) ([]kgo.Opt, error) {
 		kgo.RetryBackoffFn(func(int) time.Duration { return 100 * time.Millisecond }),
 		kgo.DisableClientMetrics(),
 	}
+	if mechanism := s.mechanism(tokens); mechanism != nil {
+		options = append(options, kgo.SASL(mechanism))
+	}
+	return options, nil
+}
+
+// mechanism is nil if there is no login.
+func (s Settings) mechanism(tokens *Tokens) sasl.Mechanism {
 	scramLogin := scram.Auth{User: s.Username, Pass: string(s.Password), IsToken: s.DelegationToken}
 	switch s.Mechanism {
 	case Plain:
-		options = append(options, kgo.SASL(plain.Auth{User: s.Username, Pass: string(s.Password)}.AsMechanism()))
+		return plain.Auth{User: s.Username, Pass: string(s.Password)}.AsMechanism()
 	case ScramSHA256:
-		options = append(options, kgo.SASL(scramLogin.AsSha256Mechanism()))
+		return scramLogin.AsSha256Mechanism()
 	case ScramSHA512:
-		options = append(options, kgo.SASL(scramLogin.AsSha512Mechanism()))
+		return scramLogin.AsSha512Mechanism()
 	case OAuthBearer:
-		options = append(options, kgo.SASL(oauth.Oauth(func(ctx context.Context) (oauth.Auth, error) {
+		return oauth.Oauth(func(ctx context.Context) (oauth.Auth, error) {
 			token, err := tokens.get(ctx)
 			return oauth.Auth{Token: string(token.value), Extensions: s.OAuth.Extensions}, err
-		})))
+		})
 	}
-	return options, nil
+	return nil
 }
 
 // SuitsConfluent is false for what librdkafka has no setting for: a delegation token, a single
