@@ -86,6 +86,8 @@ func layOut(p *plan.Plan, query DiffQuery) diffLayout {
 	}
 	// Streams are few, and send data elsewhere, so they are never on a later page.
 	add(plan.KindStream, diff.Streams)
+	add(plan.KindScramUser, diff.Users)
+	add(plan.KindToken, diff.Tokens)
 	add(plan.KindTopic, diff.Topics)
 	add(plan.KindGroup, diff.Groups)
 	for _, principal := range diff.Principals {
@@ -162,6 +164,12 @@ func (b block) note() string {
 	topic := b.topic
 	if b.kind == plan.KindStream && topic.Verdict == plan.Removed {
 		return "delete; what it copied stays"
+	}
+	if b.kind == plan.KindScramUser && topic.Verdict == plan.Removed {
+		return "delete; its ACLs stay"
+	}
+	if b.kind == plan.KindToken && topic.Verdict == plan.Removed {
+		return "expire now"
 	}
 	switch topic.Verdict {
 	case plan.Added:

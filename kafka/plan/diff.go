@@ -37,6 +37,8 @@ type Diff struct {
 	Streams    []StreamDiff
 	Groups     []GroupDiff
 	Principals []PrincipalDiff
+
+	Users, Tokens []CredentialDiff
 }
 
 // TopicDiff is one topic, before and after.
@@ -92,13 +94,15 @@ func (d PrincipalDiff) Same() bool {
 
 // Diff arranges the plan for reading.
 func (p *Plan) Diff() Diff {
-	return Diff{Topics: p.topicDiffs(), Streams: p.streamDiffs(), Groups: p.groupDiffs(), Principals: p.principalDiffs()}
+	diff := Diff{Topics: p.topicDiffs(), Streams: p.streamDiffs(), Groups: p.groupDiffs(), Principals: p.principalDiffs()}
+	diff.Users, diff.Tokens = p.credentialDiffs(KindScramUser), p.credentialDiffs(KindToken)
+	return diff
 }
 
 // Counts counts topics, streams and bindings.
 func (d Diff) Counts() Counts {
 	counts := Counts{}
-	for _, object := range slices.Concat(d.Topics, d.Streams, d.Groups) {
+	for _, object := range slices.Concat(d.Topics, d.Streams, d.Users, d.Tokens, d.Groups) {
 		counts[object.Verdict]++
 	}
 	for _, principal := range d.Principals {
@@ -228,7 +232,8 @@ func (p *Plan) principalDiffs() []PrincipalDiff {
 func (d Diff) Filter(text string, verdict Verdict) Diff {
 	text = strings.ToLower(strings.TrimSpace(text))
 	has := func(name string) bool { return strings.Contains(strings.ToLower(name), text) }
-	var kept Diff
+	misses := func(c CredentialDiff) bool { return !has(c.Name) || verdict != "" && c.Verdict != verdict }
+	kept := Diff{Users: slices.DeleteFunc(slices.Clone(d.Users), misses), Tokens: slices.DeleteFunc(slices.Clone(d.Tokens), misses)}
 	for _, topic := range d.Topics {
 		matches := has(topic.Name) || slices.ContainsFunc(topic.Rows, func(r FieldRow) bool { return r.Verdict != Unchanged && has(r.Name) })
 		if matches && (verdict == "" || topic.Verdict == verdict) {

@@ -23,9 +23,15 @@ type Request struct {
 	Name string `json:"name,omitempty"`
 	// SourceLost asks for a cut-over that doesn't contact the source.
 	SourceLost bool `json:"source_lost,omitempty"`
+	// Cluster and Options are for a credential.
+	Cluster string             `json:"cluster,omitempty"`
+	Options *CredentialOptions `json:"options,omitempty"`
 }
 
 func (r Request) String() string {
+	if r.AboutCredential() {
+		return fmt.Sprintf("the %s of %s", r.Form, credentialInWords(r.Kind, r.Name, r.MakesToken()))
+	}
 	words := fmt.Sprintf("the %s of %s %s", r.Form, r.Kind, kafka.Visible(r.Name))
 	if r.SourceLost {
 		words += " without its source"

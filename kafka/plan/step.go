@@ -70,6 +70,8 @@ type Step struct {
 	Says string `json:"says,omitempty"`
 	// Returns are the turning points from which the step has its stream start.
 	Returns []kafka.TurningPoint `json:"returns,omitempty"`
+	// Credential is set for a SCRAM user or a delegation token.
+	Credential *Credential `json:"credential,omitempty"`
 }
 
 // Field is a topic's partitions, its replication factor or one config, or a key of a stream. A nil value is not set.
@@ -117,7 +119,7 @@ func (s Step) Phase() Phase {
 		return PhaseOwnership
 	case s.Kind == KindStream && s.Action == Delete:
 		return PhaseDeleteStreams
-	case s.Kind == KindStream, s.Kind == KindGroup:
+	case s.Kind == KindStream, s.Kind == KindGroup, s.Credential != nil:
 		return PhaseWriteStreams
 	case s.Destructive() && s.Recreate:
 		return PhaseDeleteReplaced
@@ -171,6 +173,8 @@ func (s Step) Needs() string {
 		return grants.NameOf(s.ACL.Resource)
 	case s.Stream != nil:
 		return grants.CommonPrefix(s.AllNeeds())
+	case s.Credential != nil:
+		return grants.All
 	}
 	return s.Name
 }
@@ -195,6 +199,8 @@ func (s Step) String() string {
 		return "add partitions to topic " + s.Name
 	case s.Kind == KindGroup:
 		return string(s.Action) + " group " + kafka.Visible(s.Name)
+	case s.Credential != nil:
+		return s.credentialString()
 	}
 	return string(s.Action) + " " + string(s.Kind) + " " + s.Name
 }
