@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"strings"
 
 	"kastellan/kafka/plan"
 )
@@ -74,4 +75,21 @@ func (t *Tx) Transfer(ctx context.Context, clusterID string, specID int64, trans
 func (r Reader) OwnsACLs(ctx context.Context, spec string) (bool, error) {
 	return one(ctx, r, single[bool], "SELECT EXISTS (SELECT 1 FROM specs JOIN ownership ON spec_id = specs.id WHERE specs.name = ? AND kind = ?)",
 		spec, plan.KindACL)
+}
+
+// ACLOwners maps the keys of some bindings of a cluster to the specs that own them.
+func (r Reader) ACLOwners(ctx context.Context, clusterID string, keys []string) (map[string][]string, error) {
+	owners := map[string][]string{}
+	if len(keys) == 0 {
+		return owners, nil
+	}
+	args := []any{clusterID, plan.KindACL}
+	for _, key := range keys {
+		args = append(args, key)
+	}
+	err := each(ctx, r, claimColumns, func(c plan.Claim) error {
+		owners[c.Key] = append(owners[c.Key], c.Spec)
+		return nil
+	}, selectClaims+" AND kind = ? AND field = '' AND object IN (?"+strings.Repeat(", ?", len(keys)-1)+") ORDER BY specs.id", args...)
+	return owners, err
 }
