@@ -27,7 +27,7 @@ var layers = [][]string{
 	{"kafka/apply", "kafka/mirror", "kafka/embedded", "kafka/kafkatest"},
 	{"kafka/cluster"},
 	{"kafka/conn"},
-	{"kafka/plan", "kafka/datastream"},
+	{"kafka/plan", "kafka/datastream", "kafka/whocan"},
 	{"kafka/spec", "kafka/grants", "kafka/clientconfig", "kafka/authz", "kafka/batch", "kafka/ledger"},
 	{"kafka/usertext"},
 	{"kafka"},
@@ -46,7 +46,7 @@ var confined = map[string][]string{
 }
 
 var (
-	pure     = []string{"kafka", "kafka/usertext", "kafka/spec", "kafka/grants", "kafka/clientconfig", "kafka/authz", "kafka/batch", "kafka/ledger", "kafka/plan", "kafka/datastream", "handlers/importer", "views"}
+	pure     = []string{"kafka", "kafka/usertext", "kafka/spec", "kafka/grants", "kafka/clientconfig", "kafka/authz", "kafka/batch", "kafka/ledger", "kafka/plan", "kafka/datastream", "kafka/whocan", "handlers/importer", "views"}
 	ioImport = []string{"os", "os/exec", "net", "net/http", "log", "log/slog"}
 )
 

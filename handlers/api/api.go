@@ -39,6 +39,7 @@ func Register(e *echo.Echo, services handlers.Services) *API {
 	a.registerStreams()
 	a.registerWorkers()
 	a.registerFailover()
+	a.registerAccess()
 	return a
 }
 

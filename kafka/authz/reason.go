@@ -64,7 +64,7 @@ func (a Answer) Why() string {
 	case a.Ground == NoBindings:
 		return fmt.Sprintf("No ACL fits %s, so nothing allows %s.", resource, a.Operation)
 	case a.Ground == NoAllow:
-		return fmt.Sprintf("No ACL allows %s to %s %s%s.", kafka.Visible(a.Principal), verb(a.Operation), resource, fromHost(a.Host))
+		return fmt.Sprintf("No ACL allows %s to %s %s%s.", kafka.Visible(a.Principal), Verb(a.Operation), resource, fromHost(a.Host))
 	case a.Rule == nil && a.Allowed:
 		return "Allowed by an ACL outside your grants." + shortcut
 	case a.Rule == nil:
@@ -79,8 +79,8 @@ func (a Answer) Why() string {
 	return "Allowed by " + a.Rule.String() + "." + shortcut
 }
 
-// verb is an operation in words that a resource follows.
-func verb(operation kafka.Operation) string {
+// Verb is an operation in words that a resource follows.
+func Verb(operation kafka.Operation) string {
 	switch operation {
 	case kafka.OpRead, kafka.OpCreate, kafka.OpDelete, kafka.OpAlter, kafka.OpDescribe:
 		return string(operation)

@@ -14,6 +14,8 @@ type Service struct {
 	clusters *clusters.Service
 	specs    *specs.Service
 	changes  *changes.Service
+
+	catalogs catalogs
 }
 
 // New makes the service.

@@ -1,0 +1,152 @@
+package whocan
+
+import (
+	"maps"
+	"slices"
+
+	"kastellan/kafka"
+	"kastellan/kafka/authz"
+)
+
+// Listed is a principal in a list, with the bindings that name it.
+type Listed struct {
+	Name      string
+	SuperUser bool
+	// Topics, Groups and Others count its ALLOW bindings.
+	Topics, Groups, Others, Denies int
+}
+
+// Roster is a list of principals.
+type Roster struct {
+	Basis
+	Principals Page[Listed]
+	// All counts them without the search.
+	All int
+}
+
+// Principals lists those that bindings name, and the known super users.
+func (v View) Principals(text string, page int) Roster {
+	all, contains := v.principals(), searchFor(text)
+	names := keep(slices.Sorted(maps.Keys(all)), contains)
+	return Roster{v.Basis(), convert(pageOf(names, page), func(name string) Listed { return all[name] }), len(all)}
+}
+
+func (v View) principals() map[string]Listed {
+	all := map[string]Listed{}
+	if !v.partial {
+		for _, name := range v.Index.Settings().SuperUsers.Value {
+			all[name] = Listed{Name: name, SuperUser: true}
+		}
+	}
+	for acl := range v.State.ACLs {
+		if !v.Sees(acl.Resource) {
+			continue
+		}
+		listed := all[acl.Principal]
+		switch listed.Name = acl.Principal; {
+		case acl.Permission == kafka.Deny:
+			listed.Denies++
+		case acl.Type == kafka.ResourceTopic:
+			listed.Topics++
+		case acl.Type == kafka.ResourceGroup:
+			listed.Groups++
+		default:
+			listed.Others++
+		}
+		all[acl.Principal] = listed
+	}
+	return all
+}
+
+// Right has only the bindings that the person may see. Its host is empty if none of those names it.
+type Right struct {
+	authz.Right
+	// Outside is set if something outside the person's grants has a part in it.
+	Outside bool
+}
+
+func (v View) right(whole authz.Right) Right {
+	if !v.partial {
+		return Right{Right: whole}
+	}
+	r := Right{Right: whole}
+	r.Rules, r.Except = v.seen(whole.Rules), v.seen(whole.Except)
+	r.Outside = len(r.Rules) < len(whole.Rules) || len(r.Except) < len(whole.Except) || v.Index.IsSuperUser(r.Principal)
+	if r.Host != kafka.Wildcard && !slices.ContainsFunc(r.Rules, func(acl kafka.ACL) bool { return acl.Host == r.Host }) {
+		r.Host = ""
+	}
+	return r
+}
+
+// rights keeps one of those that differ only in a hidden host.
+func (v View) rights(whole []authz.Right) []Right {
+	rights := make([]Right, len(whole))
+	for i, right := range whole {
+		rights[i] = v.right(right)
+	}
+	return slices.CompactFunc(rights, func(a, b Right) bool {
+		return a.Host == "" && a.Client == b.Client && a.Resource == b.Resource && slices.Equal(a.Operations, b.Operations)
+	})
+}
+
+// Narrowing cuts down the lists of a principal's or a resource's page.
+type Narrowing struct {
+	// Text is a part of a name.
+	Text string
+	// Operation is empty for any.
+	Operation kafka.Operation
+}
+
+// Portrait is all that a principal can do.
+type Portrait struct {
+	Basis
+	Principal       string
+	SuperUser, Open bool
+	Powers          []string
+	Assumed         authz.Assumptions
+	// Named is set if a binding names it.
+	Named bool
+	// Patterns has a right for each pattern and host.
+	Patterns Page[Right]
+	// Topics has, for each topic that exists and that it may do something to, its rights by host.
+	Topics Page[[]Right]
+	// Reads and Writes count such topics, whatever the narrowing.
+	Reads, Writes int
+}
+
+// Principal works for any principal.
+func (v View) Principal(name string, narrowing Narrowing, patternPage, topicPage int) Portrait {
+	profile, contains := v.Index.Profile(name), searchFor(narrowing.Text)
+	p := Portrait{Basis: v.Basis(), Principal: name, Open: profile.Open, Assumed: profile.Assumed}
+	if !v.partial {
+		p.SuperUser, p.Powers = profile.SuperUser, profile.Powers
+	}
+	patterns := keep(profile.Rights, func(r authz.Right) bool { return v.Sees(r.Resource) })
+	p.Named = slices.ContainsFunc(patterns, func(r authz.Right) bool {
+		return slices.ContainsFunc(r.Rules, func(acl kafka.ACL) bool { return acl.Principal == name && acl.Resource == r.Resource })
+	})
+	patterns = keep(patterns, func(r authz.Right) bool {
+		fits := fitsByName(r.Resource, narrowing.Text) || r.Pattern == kafka.Literal && r.Name == kafka.Wildcard
+		return (fits || contains(r.Name)) && (narrowing.Operation == "" || slices.Contains(r.Operations, narrowing.Operation))
+	})
+	p.Patterns = convert(pageOf(patterns, patternPage), v.right)
+
+	var topics []string
+	for _, topic := range v.seenTopics() {
+		may := func(operation kafka.Operation) bool { return v.Index.Reaches(name, operation, kafka.ResourceTopic, topic) }
+		if !may(kafka.OpAll) {
+			continue
+		}
+		if may(kafka.OpRead) {
+			p.Reads++
+		}
+		if may(kafka.OpWrite) {
+			p.Writes++
+		}
+		if contains(topic) && (narrowing.Operation == "" || may(narrowing.Operation)) {
+			topics = append(topics, topic)
+		}
+	}
+	p.Topics = convert(pageOf(topics, topicPage), func(topic string) []Right { return v.rights(v.Index.Rights(name, kafka.ResourceTopic, topic)) })
+	return p
+}

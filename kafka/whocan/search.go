@@ -1,0 +1,130 @@
+package whocan
+
+import (
+	"cmp"
+	"net/url"
+	"slices"
+	"strings"
+
+	"kastellan/kafka"
+)
+
+// Binding is an ACL in a list.
+type Binding struct {
+	kafka.ACL
+	// Owners are the specs that own it, of those that the person may know of. Managed counts the others too.
+	Owners  []string
+	Managed bool
+}
+
+// Filter chooses bindings. An empty field takes all.
+type Filter struct {
+	// Text is a part of the principal, name or host, or a whole name that the pattern fits.
+	Text       string
+	Principal  string
+	Type       kafka.ResourceType
+	Permission kafka.Permission
+	// Operation also takes the bindings for all operations.
+	Operation kafka.Operation
+	// Order is a column. With a "-" before it, it runs backwards.
+	Order string
+}
+
+// orders leave equal bindings by principal, as the catalog has them.
+var orders = map[string]func(a, b kafka.ACL) int{
+	"resource": func(a, b kafka.ACL) int {
+		return cmp.Or(cmp.Compare(b.Type, a.Type), cmp.Compare(a.Name, b.Name), cmp.Compare(b.Pattern, a.Pattern))
+	},
+	"permission": func(a, b kafka.ACL) int { return cmp.Compare(a.Permission, b.Permission) },
+	"operation":  func(a, b kafka.ACL) int { return cmp.Compare(a.Operation, b.Operation) },
+	"host":       func(a, b kafka.ACL) int { return cmp.Compare(a.Host, b.Host) },
+}
+
+// ParseFilter takes a principal without a type for a user. An error is a *Mistake.
+func ParseFilter(values url.Values) (Filter, error) {
+	f := &fields{Values: values}
+	filter := Filter{
+		Text: strings.TrimSpace(f.Get("q")), Principal: f.Get(FieldPrincipal), Order: f.Get("sort"),
+		Type:       optionalWord(f, "type", "resource type", kafka.ResourceTypes()),
+		Permission: optionalWord(f, "permission", "permission", []kafka.Permission{kafka.Allow, kafka.Deny}),
+		Operation:  optionalWord(f, FieldOperation, "operation", kafka.Operations()),
+	}
+	if filter.Principal != "" && !strings.Contains(filter.Principal, ":") {
+		filter.Principal = "User:" + filter.Principal
+	}
+	if column := strings.TrimPrefix(filter.Order, "-"); orders[column] == nil && column != "principal" {
+		filter.Order = "principal"
+	}
+	return filter, f.err
+}
+
+func (f Filter) takes(acl kafka.ACL) bool {
+	return (f.Principal == "" || acl.Principal == f.Principal) && (f.Type == "" || acl.Type == f.Type) &&
+		(f.Permission == "" || acl.Permission == f.Permission) && (f.Operation == "" || acl.Operation == f.Operation || acl.Operation == kafka.OpAll)
+}
+
+// Found is the result of a search.
+type Found struct {
+	Basis
+	Filter   Filter
+	Bindings Page[Binding]
+	// All counts the bindings that the person sees, and Fitting those found only since their pattern fits the text.
+	All, Fitting int
+}
+
+// Search leaves the owners to the caller.
+func (v View) Search(filter Filter, page int) Found {
+	all, contains := v.seen(v.acls()), searchFor(filter.Text)
+	found, wildcards := Found{Basis: v.Basis(), Filter: filter, All: len(all)}, v.namedTypes(all, filter)
+	acls := keep(all, func(acl kafka.ACL) bool {
+		switch {
+		case !filter.takes(acl):
+			return false
+		case contains(acl.Name) || contains(acl.Principal) || contains(acl.Host):
+			return true
+		case fitsByName(acl.Resource, filter.Text) || acl.Pattern == kafka.Literal && acl.Name == kafka.Wildcard && wildcards[acl.Type]:
+			found.Fitting++
+			return true
+		}
+		return false
+	})
+	column, backwards := strings.CutPrefix(filter.Order, "-")
+	if order := orders[column]; order != nil {
+		slices.SortFunc(acls, func(a, b kafka.ACL) int {
+			if by := order(a, b); by != 0 {
+				return by
+			}
+			return kafka.CompareACLs(a, b)
+		})
+	}
+	if backwards {
+		slices.Reverse(acls)
+	}
+	found.Bindings = convert(pageOf(acls, page), func(acl kafka.ACL) Binding { return Binding{ACL: acl} })
+	return found
+}
+
+func fitsByName(r kafka.Resource, name string) bool {
+	return r.Name == name || r.Pattern == kafka.Prefixed && strings.HasPrefix(name, r.Name)
+}
+
+// namedTypes says which types of resource the text seems to name. A * fits any text, and would flood a search for a principal or a host.
+func (v View) namedTypes(acls []kafka.ACL, filter Filter) map[kafka.ResourceType]bool {
+	named, contains, isClient := map[kafka.ResourceType]bool{}, searchFor(filter.Text), false
+	if filter.Text == "" {
+		return named
+	}
+	for _, acl := range acls {
+		if fitsByName(acl.Resource, filter.Text) {
+			named[acl.Type] = true
+		}
+		isClient = isClient || contains(acl.Principal) || contains(acl.Host)
+	}
+	if _, exists := v.State.Topics[filter.Text]; exists || !isClient && kafka.CheckTopicName(filter.Text) == nil {
+		named[kafka.ResourceTopic] = true
+	}
+	if !isClient && filter.Type != "" {
+		named[filter.Type] = true
+	}
+	return named
+}
