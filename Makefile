@@ -49,6 +49,7 @@ bench: bench-mirror
 	go test -run '^$$' -bench Grants -benchtime 100x ./web
 	go test -run '^$$' -bench AgainstJava -benchtime 5x -timeout 30m ./handlers/koc
 	go test -run '^$$' -bench Report ./handlers/metrics
+	go test -run '^$$' -bench Decision -benchtime 30x ./kafka/authz
 
 # The mirror against MirrorMaker 2. Three rounds of every case take about 50 minutes.
 CASES ?= Throughput|Delay|Memory|Translation

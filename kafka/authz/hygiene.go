@@ -116,6 +116,8 @@ const topicLetters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ012345
 func whyUnused(r *rule, inventory Inventory) string {
 	kind, name, _ := strings.Cut(r.Principal, ":")
 	switch {
+	case r.Operation != kafka.OpAll && setOf(r.Operation)&honoured(r.Type) == 0:
+		return fmt.Sprintf("Kafka never checks %s on a %s. The ACL allows only %s, which that implies.", r.Operation, r.Type, (r.reach & honoured(r.Type)).list()[0])
 	case kind != "User" && strings.EqualFold(strings.TrimSpace(kind), "User"):
 		return "Kafka compares principals exactly, and gives its own the type User."
 	case name != strings.TrimSpace(name):

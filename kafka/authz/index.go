@@ -24,6 +24,8 @@ type shelf struct {
 	literal map[string]*pattern
 	// prefixed is sorted by name.
 	prefixed []*pattern
+	// star starts the chain of a resource whose name is the wildcard.
+	star *pattern
 }
 
 // pattern is the bindings of one kafka.Resource. A nil pattern has none.
@@ -93,20 +95,28 @@ func (s *shelf) link() {
 			p.wider = s.prefixOf(name, len(s.prefixed))
 		}
 	}
+	s.star = s.prefixOf(kafka.Wildcard, len(s.prefixed))
+	if all := s.literal[kafka.Wildcard]; all != nil {
+		s.star = &pattern{Resource: all.Resource, rules: all.rules, everyones: all.everyones, wider: s.star}
+	}
 }
 
 // prefixOf is the longest of the first prefixes that starts a name, or else the wildcard.
 // Every prefix of a name also starts the last one that sorts before it, so it is in that one's chain.
 func (s *shelf) prefixOf(name string, among int) *pattern {
 	after := sort.Search(among, func(i int) bool { return s.prefixed[i].Name > name })
-	if after == 0 {
-		return s.literal[kafka.Wildcard]
+	if after > 0 {
+		for p := s.prefixed[after-1]; p != nil && p.Pattern == kafka.Prefixed; p = p.wider {
+			if strings.HasPrefix(name, p.Name) {
+				return p
+			}
+		}
 	}
-	p := s.prefixed[after-1]
-	for p != nil && p.Pattern == kafka.Prefixed && !strings.HasPrefix(name, p.Name) {
-		p = p.wider
+	if strings.HasPrefix(name, kafka.Wildcard) {
+		// StandardAuthorizer passes over a literal that only starts the name, and makes no exception for the wildcard.
+		return nil
 	}
-	return p
+	return s.literal[kafka.Wildcard]
 }
 
 // narrowest starts the chain of the patterns that fit a name.
@@ -115,7 +125,10 @@ func (x *Index) narrowest(kind kafka.ResourceType, name string) *pattern {
 	if s == nil {
 		return nil
 	}
-	if p := s.literal[name]; p != nil && name != kafka.Wildcard {
+	if name == kafka.Wildcard {
+		return s.star
+	}
+	if p := s.literal[name]; p != nil {
 		return p
 	}
 	return s.prefixOf(name, len(s.prefixed))
@@ -158,9 +171,9 @@ func (x *Index) Settings() kafka.Authorizer {
 	return x.settings
 }
 
-// IsSuperUser reports whether a principal is known to be one.
+// IsSuperUser reports whether a principal is known to be one. User:* in super.users stands for nobody.
 func (x *Index) IsSuperUser(principal string) bool {
-	return slices.Contains(x.settings.SuperUsers.Value, principal)
+	return principal != kafka.Everyone && slices.Contains(x.settings.SuperUsers.Value, principal)
 }
 
 // Principals lists those that a binding names, and the known super users, sorted.

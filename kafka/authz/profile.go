@@ -147,7 +147,8 @@ type Audience struct {
 
 // Audience leaves out what rights on the cluster allow: see Profile.Powers.
 func (x *Index) Audience(kind kafka.ResourceType, name string) Audience {
-	audience, chain := Audience{SuperUsers: x.settings.SuperUsers.Value, Assumed: x.assumedOfRefusal()}, x.narrowest(kind, name)
+	audience, chain := Audience{Assumed: x.assumedOfRefusal()}, x.narrowest(kind, name)
+	audience.SuperUsers = slices.DeleteFunc(slices.Clone(x.settings.SuperUsers.Value), func(principal string) bool { return !x.IsSuperUser(principal) })
 	if chain == nil {
 		audience.Open, audience.Assumed = x.settings.AllowEveryone.Value, audience.Assumed|x.assumedOfUnguarded()
 		return audience
