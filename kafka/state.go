@@ -7,6 +7,7 @@ type Scope struct {
 	// Topics are read with their configs, and asked for by name if the list lacks them.
 	Topics []string
 	ACLs   bool
+	Quotas bool
 }
 
 // ACLAccess says whether State.ACLs can be believed.
@@ -43,6 +44,9 @@ type State struct {
 
 	ACLAccess ACLAccess
 	ACLs      map[ACL]bool
+
+	QuotaAccess QuotaAccess
+	Quotas      Quotas
 
 	// DefaultReplicationFactor is 0 when the broker doesn't tell.
 	DefaultReplicationFactor int

@@ -21,11 +21,16 @@ func (r Reader) Claims(ctx context.Context, clusterID string) ([]plan.Claim, err
 
 // TopicOwners maps each owned topic of a cluster to its specs.
 func (r Reader) TopicOwners(ctx context.Context, clusterID string) (map[string][]string, error) {
+	return r.Owners(ctx, clusterID, plan.KindTopic)
+}
+
+// Owners maps the key of each owned object of a kind to its specs.
+func (r Reader) Owners(ctx context.Context, clusterID string, kind plan.Kind) (map[string][]string, error) {
 	owners := map[string][]string{}
 	err := each(ctx, r, claimColumns, func(c plan.Claim) error {
 		owners[c.Key] = append(owners[c.Key], c.Spec)
 		return nil
-	}, selectClaims+" AND kind = ? AND field = '' ORDER BY specs.id", clusterID, plan.KindTopic)
+	}, selectClaims+" AND kind = ? AND field = '' ORDER BY specs.id", clusterID, kind)
 	return owners, err
 }
 
@@ -73,8 +78,16 @@ func (t *Tx) Transfer(ctx context.Context, clusterID string, specID int64, trans
 
 // OwnsACLs reports whether a spec owns a binding on any cluster.
 func (r Reader) OwnsACLs(ctx context.Context, spec string) (bool, error) {
-	return one(ctx, r, single[bool], "SELECT EXISTS (SELECT 1 FROM specs JOIN ownership ON spec_id = specs.id WHERE specs.name = ? AND kind = ?)",
-		spec, plan.KindACL)
+	return r.ownsAny(ctx, spec, plan.KindACL)
+}
+
+// OwnsQuotas reports whether a spec owns a quota on any cluster.
+func (r Reader) OwnsQuotas(ctx context.Context, spec string) (bool, error) {
+	return r.ownsAny(ctx, spec, plan.KindQuota)
+}
+
+func (r Reader) ownsAny(ctx context.Context, spec string, kind plan.Kind) (bool, error) {
+	return one(ctx, r, single[bool], "SELECT EXISTS (SELECT 1 FROM specs JOIN ownership ON spec_id = specs.id WHERE specs.name = ? AND kind = ?)", spec, kind)
 }
 
 // ACLOwners maps the keys of some bindings of a cluster to the specs that own them.

@@ -3,6 +3,7 @@ package views
 import (
 	"slices"
 
+	"kastellan/kafka"
 	"kastellan/kafka/plan"
 	"kastellan/kafka/spec"
 	"kastellan/kafka/usertext"
@@ -21,9 +22,9 @@ type DiffQuery struct {
 	Show plan.Verdict
 }
 
-// block is one topic, one stream, or bindings of one principal. Rows with no step are folded.
+// block is one topic, one stream, one quota, or bindings of one principal. Rows with no step are folded.
 type block struct {
-	// topic is a stream if kind says so.
+	// topic is a stream or a quota if kind says so.
 	topic     *plan.TopicDiff
 	kind      plan.Kind
 	principal string
@@ -90,6 +91,7 @@ func layOut(p *plan.Plan, query DiffQuery) diffLayout {
 	add(plan.KindToken, diff.Tokens)
 	add(plan.KindTopic, diff.Topics)
 	add(plan.KindGroup, diff.Groups)
+	add(plan.KindQuota, diff.Quotas)
 	for _, principal := range diff.Principals {
 		if principal.Same() && !unfold {
 			same, layout.samePrincipals = append(same, accessBlocks(principal)...), layout.samePrincipals+1
@@ -146,6 +148,9 @@ func (l diffLayout) sameInWords() string {
 	if streams := l.sameObjects[plan.KindStream]; streams > 0 {
 		words += ", " + usertext.Count(streams, "stream")
 	}
+	if quotas := l.sameObjects[plan.KindQuota]; quotas > 0 {
+		words += ", " + usertext.Count(quotas, "quota")
+	}
 	return words + ", and the access of " + usertext.Count(l.samePrincipals, "principal")
 }
 
@@ -154,6 +159,8 @@ func (b block) unset(field string) string {
 	switch {
 	case b.kind == plan.KindTopic:
 		return "the broker's default"
+	case b.kind == plan.KindQuota:
+		return "no limit of its own"
 	case field == spec.MaxBytesPerSecond:
 		return "no limit"
 	}
@@ -170,6 +177,9 @@ func (b block) note() string {
 	}
 	if b.kind == plan.KindToken && topic.Verdict == plan.Removed {
 		return "expire now"
+	}
+	if b.kind == plan.KindQuota && topic.Verdict == plan.Removed {
+		return "delete all its limits"
 	}
 	switch topic.Verdict {
 	case plan.Added:
@@ -188,4 +198,12 @@ func (b block) note() string {
 	default:
 		return string(topic.Verdict)
 	}
+}
+
+// name leaves a quota's alone, whose parts are quoted already where they need it.
+func (b block) name() string {
+	if b.kind == plan.KindQuota {
+		return b.topic.Name
+	}
+	return kafka.Visible(b.topic.Name)
 }

@@ -3,6 +3,7 @@ package views
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -194,6 +195,8 @@ func readable(name, text string) string {
 	switch {
 	case text == "":
 		return "blank"
+	case slices.Contains(kafka.QuotaKeys(), kafka.QuotaKey(name)):
+		return readableLimit(kafka.QuotaKey(name), text)
 	case err != nil:
 		return ""
 	case number == math.MaxInt64, number == -1 && strings.HasPrefix(name, "retention."):

@@ -52,15 +52,16 @@ type Change struct {
 
 // Step is a step of a plan. It has an outcome once the change has been started.
 type Step struct {
-	Action   plan.Action   `json:"action"`
-	Kind     plan.Kind     `json:"kind"`
-	Name     string        `json:"name"`
-	Says     string        `json:"says,omitempty"`
-	Recreate bool          `json:"recreate,omitempty"`
-	Fields   []plan.Field  `json:"fields,omitempty"`
-	ACL      *kafka.ACL    `json:"acl,omitempty"`
-	Outcome  apply.Outcome `json:"outcome,omitempty"`
-	Detail   string        `json:"detail,omitempty"`
+	Action   plan.Action        `json:"action"`
+	Kind     plan.Kind          `json:"kind"`
+	Name     string             `json:"name"`
+	Says     string             `json:"says,omitempty"`
+	Recreate bool               `json:"recreate,omitempty"`
+	Fields   []plan.Field       `json:"fields,omitempty"`
+	ACL      *kafka.ACL         `json:"acl,omitempty"`
+	Quota    *kafka.QuotaEntity `json:"quota,omitempty"`
+	Outcome  apply.Outcome      `json:"outcome,omitempty"`
+	Detail   string             `json:"detail,omitempty"`
 	// Link is the page of a stream that the step has made or altered.
 	Link string `json:"link,omitempty"`
 }
@@ -90,7 +91,7 @@ func changeOf(d changes.Detail) Change {
 		Findings: append(kafka.Findings{}, d.Plan.Findings...), Events: make([]Event, len(d.Events)),
 	}
 	for i, s := range d.Plan.Steps {
-		change.Steps[i] = Step{Action: s.Action, Kind: s.Kind, Name: s.Name, Says: s.Says, Recreate: s.Recreate, Fields: s.Fields, ACL: s.ACL}
+		change.Steps[i] = Step{Action: s.Action, Kind: s.Kind, Name: s.Name, Says: s.Says, Recreate: s.Recreate, Fields: s.Fields, ACL: s.ACL, Quota: s.Quota}
 	}
 	for _, result := range d.Results {
 		change.Steps[result.Index].Outcome, change.Steps[result.Index].Detail = result.Outcome, result.Detail

@@ -25,6 +25,7 @@ type report struct {
 	Topics   []spec.Topic   `json:"topics"`
 	ACLs     []spec.Binding `json:"acls"`
 	Streams  []spec.Stream  `json:"streams,omitempty"`
+	Quotas   []spec.Quota   `json:"quotas,omitempty"`
 	Findings kafka.Findings `json:"findings"`
 }
 
@@ -33,7 +34,7 @@ func Validate() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "validate FILE...",
 		Short: "Check specs without a cluster, and print what they declare",
-		Long: "Checks each file as a spec of its own, and prints its topics, ACL bindings and streams.\n" +
+		Long: "Checks each file as a spec of its own, and prints its topics, ACL bindings, streams and quotas.\n" +
 			"A file whose name ends in .csv is read as CSV, and so is standard input if it has CSV rows.\n" +
 			"The file - is standard input. The exit status is 0 if all are valid, and 1 otherwise.",
 		Args: cobra.MinimumNArgs(1),
@@ -73,7 +74,7 @@ func validateFile(name string, stdin io.Reader, csv spec.CSVOptions) report {
 	parsed, findings := check(name, content, csv)
 	r.Findings, r.Valid = append(r.Findings, findings...), !findings.HasError()
 	if r.Valid {
-		r.Topics, r.ACLs, r.Streams = append(r.Topics, parsed.Topics...), parsed.Bindings(), parsed.Streams
+		r.Topics, r.ACLs, r.Streams, r.Quotas = append(r.Topics, parsed.Topics...), parsed.Bindings(), parsed.Streams, parsed.Quotas
 	}
 	return r
 }
@@ -120,6 +121,9 @@ func printText(to io.Writer, reports []report) error {
 		for _, stream := range r.Streams {
 			fmt.Fprintf(out, "stream %s%s%s\n", stream.Name, streamValues(stream), qualifiers(stream.Disabled, stream.Clusters))
 		}
+		for _, quota := range r.Quotas {
+			fmt.Fprintf(out, "quota %s%s%s\n", quota.QuotaEntity, quotaValues(quota.Values), qualifiers(quota.Disabled, quota.Clusters))
+		}
 		for _, finding := range r.Findings {
 			fmt.Fprintf(out, "%s: %s: %s\n", finding.In(r.File), finding.Severity, finding.Message)
 		}
@@ -137,7 +141,18 @@ func (r report) counts() string {
 	if len(r.Streams) > 0 {
 		counts += ", " + usertext.Count(len(r.Streams), "stream")
 	}
+	if len(r.Quotas) > 0 {
+		counts += ", " + usertext.Count(len(r.Quotas), "quota")
+	}
 	return counts
+}
+
+func quotaValues(values kafka.QuotaValues) string {
+	var text strings.Builder
+	for _, key := range values.Keys() {
+		fmt.Fprintf(&text, " %s=%s", key, kafka.QuotaText(values[key]))
+	}
+	return text.String()
 }
 
 func streamValues(stream spec.Stream) string {

@@ -1,4 +1,4 @@
-// Package apply carries out a plan. Run is the only code that changes a cluster's topics and ACLs.
+// Package apply carries out a plan. Run is the only code that changes a cluster's topics, ACLs and quotas.
 package apply
 
 import (

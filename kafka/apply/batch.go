@@ -64,7 +64,7 @@ func recordsOf(step plan.Step) int {
 	switch {
 	case step.Kind == plan.KindACL || step.Destructive():
 		return 1
-	case step.Action == plan.Alter:
+	case step.Action == plan.Alter || step.Kind == plan.KindQuota:
 		return 1 + len(step.Fields)
 	}
 	return 2 + len(step.Fields) + cmp.Or(step.Count(spec.Partitions), assumedPartitions)
@@ -83,6 +83,8 @@ func call(ctx context.Context, c *cluster.Client, steps []plan.Step) []error {
 	switch first := steps[0]; {
 	case !first.Writes():
 		return make([]error, len(steps))
+	case first.Kind == plan.KindQuota:
+		return c.AlterQuotas(ctx, quotaWrites(steps), cluster.Write)
 	case first.Kind == plan.KindACL && first.Action == plan.Create:
 		return c.CreateACLs(ctx, bindings(steps))
 	case first.Kind == plan.KindACL:

@@ -20,9 +20,9 @@ const (
 	mostReplicas   = 10_000
 )
 
-// Validate asks the broker, in its validate-only mode, whether it would take the topic
-// steps. Each refusal is an error finding. Nothing is written. Kafka has no such mode for
-// deletes and ACLs.
+// Validate asks the broker, in its validate-only mode, whether it would take the steps on topics
+// and quotas. Each refusal is an error finding. Nothing is written. Kafka has no such mode for
+// ACLs, or for deleting a topic.
 func Validate(ctx context.Context, c *cluster.Client, p *plan.Plan) (kafka.Findings, error) {
 	var findings kafka.Findings
 	freed := map[string]bool{}
@@ -50,7 +50,8 @@ func Validate(ctx context.Context, c *cluster.Client, p *plan.Plan) (kafka.Findi
 			}
 		}
 	}
-	return findings, nil
+	refusals, err := validateQuotas(ctx, c, p)
+	return append(findings, refusals...), err
 }
 
 // validate asks twice about a name that is still taken. Under that name, the broker says whether the

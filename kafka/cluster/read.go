@@ -77,8 +77,9 @@ func (c *Client) Extend(ctx context.Context, earlier *kafka.State, scope kafka.S
 	missing := kafka.Scope{
 		Topics: slices.DeleteFunc(slices.Clone(scope.Topics), earlier.Knows),
 		ACLs:   scope.ACLs && earlier.ACLAccess == kafka.ACLsNotRead,
+		Quotas: scope.Quotas && earlier.QuotaAccess == kafka.QuotasNotRead,
 	}
-	if len(missing.Topics) == 0 && !missing.ACLs {
+	if len(missing.Topics) == 0 && !missing.ACLs && !missing.Quotas {
 		return earlier, nil
 	}
 	ctx, cancel := c.deadline(ctx)
@@ -105,6 +106,12 @@ func (c *Client) fill(ctx context.Context, state *kafka.State, scope kafka.Scope
 			if err == nil {
 				state.Authorizer.HostRanges = c.readHostRanges(ctx, state.ACLs)
 			}
+			return err
+		})
+	}
+	if scope.Quotas {
+		group.Go(func() (err error) {
+			state.Quotas, state.QuotaAccess, err = c.Quotas(ctx)
 			return err
 		})
 	}

@@ -73,6 +73,9 @@ const (
 
 // EffectIn looks for the step's result in a state that was read with ScopeOf.
 func (s Step) EffectIn(state *kafka.State) Effect {
+	if s.Kind == KindQuota {
+		return s.quotaEffectIn(state)
+	}
 	if s.Kind == KindACL && state.ACLAccess != kafka.ACLsListed || s.Kind == KindTopic && state.Denied[s.Name] {
 		return Hidden
 	}

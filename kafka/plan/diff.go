@@ -28,15 +28,16 @@ func Verdicts() []Verdict {
 	return []Verdict{Removed, Recreated, Changed, Added, Adopted, Released, Unchanged}
 }
 
-// Counts has the number of topics, streams and bindings with each verdict.
+// Counts has the number of topics, streams, quotas and bindings with each verdict.
 type Counts map[Verdict]int
 
-// Diff is a plan arranged for reading: a block for each topic, stream and principal.
+// Diff is a plan arranged for reading: a block for each topic, stream, quota and principal.
 type Diff struct {
 	Topics     []TopicDiff
 	Streams    []StreamDiff
 	Groups     []GroupDiff
 	Principals []PrincipalDiff
+	Quotas     []QuotaDiff
 
 	Users, Tokens []CredentialDiff
 }
@@ -94,15 +95,15 @@ func (d PrincipalDiff) Same() bool {
 
 // Diff arranges the plan for reading.
 func (p *Plan) Diff() Diff {
-	diff := Diff{Topics: p.topicDiffs(), Streams: p.streamDiffs(), Groups: p.groupDiffs(), Principals: p.principalDiffs()}
+	diff := Diff{Topics: p.topicDiffs(), Streams: p.streamDiffs(), Groups: p.groupDiffs(), Principals: p.principalDiffs(), Quotas: p.quotaDiffs()}
 	diff.Users, diff.Tokens = p.credentialDiffs(KindScramUser), p.credentialDiffs(KindToken)
 	return diff
 }
 
-// Counts counts topics, streams and bindings.
+// Counts counts topics, streams, quotas and bindings.
 func (d Diff) Counts() Counts {
 	counts := Counts{}
-	for _, object := range slices.Concat(d.Topics, d.Streams, d.Users, d.Tokens, d.Groups) {
+	for _, object := range slices.Concat(d.Topics, d.Quotas, d.Streams, d.Users, d.Tokens, d.Groups) {
 		counts[object.Verdict]++
 	}
 	for _, principal := range d.Principals {
@@ -227,7 +228,7 @@ func (p *Plan) principalDiffs() []PrincipalDiff {
 	return diffs
 }
 
-// Filter keeps the topics, streams and access rows that contain text, in any letter case, and that
+// Filter keeps the topics, streams, quotas and access rows that contain text, in any letter case, and that
 // have the verdict. An empty argument keeps everything.
 func (d Diff) Filter(text string, verdict Verdict) Diff {
 	text = strings.ToLower(strings.TrimSpace(text))
@@ -238,6 +239,12 @@ func (d Diff) Filter(text string, verdict Verdict) Diff {
 		matches := has(topic.Name) || slices.ContainsFunc(topic.Rows, func(r FieldRow) bool { return r.Verdict != Unchanged && has(r.Name) })
 		if matches && (verdict == "" || topic.Verdict == verdict) {
 			kept.Topics = append(kept.Topics, topic)
+		}
+	}
+	for _, quota := range d.Quotas {
+		matches := has("quota "+quota.Name) || slices.ContainsFunc(quota.Rows, func(r FieldRow) bool { return r.Verdict != Unchanged && has(r.Name) })
+		if matches && (verdict == "" || quota.Verdict == verdict) {
+			kept.Quotas = append(kept.Quotas, quota)
 		}
 	}
 	for _, stream := range d.Streams {

@@ -1,9 +1,9 @@
 package plan
 
-// Object is a topic, a binding or a stream, as the ownership table names it.
+// Object is a topic, a binding, a quota or a stream, as the ownership table names it.
 type Object struct {
 	Kind Kind
-	// Key is the topic's or the stream's name, or kafka.ACL.Key.
+	// Key is the topic's or the stream's name, kafka.ACL.Key or kafka.QuotaEntity.Key.
 	Key string
 }
 
@@ -32,7 +32,10 @@ func (s Step) Transfer() Transfer {
 	if s.ACL != nil {
 		transfer.Key = s.ACL.Key()
 	}
-	if s.Action == Delete || s.Action == Release && len(s.Releases) == 0 {
+	if s.Quota != nil {
+		transfer.Key = s.Quota.Key()
+	}
+	if s.Disowns || s.Action == Delete || s.Action == Release && len(s.Releases) == 0 {
 		transfer.DropAll = true
 		return transfer
 	}

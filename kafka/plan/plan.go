@@ -28,11 +28,13 @@ type Input struct {
 	// Unfinished has, by topic, the create steps of replacements that failed after their delete.
 	Unfinished map[string]Step
 	Streams    StreamInput
+	// Logins are those that a quota should not be on by mistake.
+	Logins []OwnLogin
 }
 
 // Options are the choices on the change form.
 type Options struct {
-	// Release keeps on the cluster the overrides and ACLs that the spec owns and no longer declares.
+	// Release keeps on the cluster the overrides, ACLs and quotas that the spec owns and no longer declares.
 	Release bool `json:"release,omitempty"`
 	// Recreate names topics with recreate: true to replace although their shape is right.
 	Recreate []string `json:"recreate,omitempty"`
@@ -62,6 +64,7 @@ type Same struct {
 	Topics  map[string][]Field `json:"topics,omitempty"`
 	ACLs    []kafka.ACL        `json:"acls,omitempty"`
 	Streams []kafka.Stream     `json:"streams,omitempty"`
+	Quotas  []SameQuota        `json:"quotas,omitempty"`
 }
 
 // Blocked reports whether an error finding keeps the plan from being applied.
@@ -102,6 +105,7 @@ func Make(in Input) *Plan {
 	}
 	p.planTopics()
 	p.planACLs()
+	p.planQuotas()
 	p.planStreams()
 	// The planners emit steps sorted by object, which a stable sort keeps within each phase.
 	slices.SortStableFunc(p.plan.Steps, func(a, b Step) int { return cmp.Compare(a.Phase(), b.Phase()) })

@@ -39,6 +39,7 @@ type Kind string
 const (
 	KindTopic  Kind = "topic"
 	KindACL    Kind = "acl"
+	KindQuota  Kind = "quota"
 	KindStream Kind = "stream"
 	KindGroup  Kind = "group"
 )
@@ -48,12 +49,15 @@ const (
 type Step struct {
 	Action Action `json:"action"`
 	Kind   Kind   `json:"kind"`
-	// Name is the topic's or the stream's name, or the binding in words.
+	// Name is the topic's or the stream's name, or the binding or the quota's entity in words.
 	Name string     `json:"name"`
 	ACL  *kafka.ACL `json:"acl,omitempty"`
 	// Stream is the definition that the step leaves, or that it deletes. Was is the one that an alter replaces.
 	Stream *kafka.Stream `json:"stream,omitempty"`
 	Was    *kafka.Stream `json:"was,omitempty"`
+	// Quota is whom a quota is for. Disowns marks a step after which the spec owns nothing of it.
+	Quota   *kafka.QuotaEntity `json:"quota,omitempty"`
+	Disowns bool               `json:"disowns,omitempty"`
 	// TopicID is the topic that was there when the plan was made.
 	TopicID string `json:"topic_id,omitempty"`
 	// Recreate marks both halves of a replacement: the delete and the create.
@@ -62,7 +66,7 @@ type Step struct {
 	Gone bool `json:"gone,omitempty"`
 	// Fields are the values that the step changes.
 	Fields []Field `json:"fields,omitempty"`
-	// Owns are the topic's fields that become the spec's, with their values. Releases are
+	// Owns are the topic's or the quota's fields that become the spec's, with their values. Releases are
 	// those that stop being the spec's.
 	Owns     map[string]string `json:"owns,omitempty"`
 	Releases []string          `json:"releases,omitempty"`
@@ -74,7 +78,7 @@ type Step struct {
 	Credential *Credential `json:"credential,omitempty"`
 }
 
-// Field is a topic's partitions, its replication factor or one config, or a key of a stream. A nil value is not set.
+// Field is a topic's partitions, its replication factor or one config, or a key of a stream or a quota. A nil value is not set.
 type Field struct {
 	Name   string `json:"name"`
 	Before *Value `json:"before,omitempty"`
@@ -108,6 +112,9 @@ const (
 	PhaseCreateAllow
 	PhaseDeleteAllow
 	PhaseDeleteDeny
+	// PhaseWriteQuotas comes first, so that a client whose limit moves to another entry is never without one.
+	PhaseWriteQuotas
+	PhaseDeleteQuotas
 	PhaseWriteStreams
 	PhaseOwnership
 )
@@ -117,6 +124,10 @@ func (s Step) Phase() Phase {
 	switch {
 	case !s.Writes():
 		return PhaseOwnership
+	case s.Kind == KindQuota && s.Disowns:
+		return PhaseDeleteQuotas
+	case s.Kind == KindQuota:
+		return PhaseWriteQuotas
 	case s.Kind == KindStream && s.Action == Delete:
 		return PhaseDeleteStreams
 	case s.Kind == KindStream, s.Kind == KindGroup, s.Credential != nil:
@@ -171,6 +182,8 @@ func (s Step) Needs() string {
 	switch {
 	case s.ACL != nil:
 		return grants.NameOf(s.ACL.Resource)
+	case s.Kind == KindQuota:
+		return grants.All
 	case s.Stream != nil:
 		return grants.CommonPrefix(s.AllNeeds())
 	case s.Credential != nil:
@@ -195,6 +208,8 @@ func (s Step) String() string {
 	switch {
 	case s.Kind == KindACL:
 		return string(s.Action) + " ACL " + s.Name
+	case s.Kind == KindQuota:
+		return string(s.Action) + " the quota of " + s.Name
 	case s.Action == AddPartitions:
 		return "add partitions to topic " + s.Name
 	case s.Kind == KindGroup:
@@ -236,6 +251,7 @@ func ScopeOf(steps []Step) kafka.Scope {
 	var scope kafka.Scope
 	for _, step := range steps {
 		scope.ACLs = scope.ACLs || step.Kind == KindACL
+		scope.Quotas = scope.Quotas || step.Kind == KindQuota
 		if step.Kind == KindTopic {
 			scope.Topics = append(scope.Topics, step.Name)
 		}

@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"slices"
 	"strings"
 
 	"kastellan/kafka"
@@ -14,6 +15,9 @@ func adviceForKey(key string, known keys) string {
 	}
 	if known.has("others") && (kafka.TypeOfConfig(key) != kafka.ConfigUnknown || isConfigsWord(key)) {
 		return `topic configs go under "others"`
+	}
+	if known.has(kafka.QuotaClientID) && slices.Contains([]string{"name", "principal", "principals", "username"}, usertext.Fold(key)) {
+		return `a quota's user goes under "user", without "User:"`
 	}
 	return usertext.Suggest(key, known.names)
 }

@@ -18,6 +18,13 @@ func checkArrivals(target, arriving *Spec) error {
 			return fmt.Errorf("the target spec would declare stream %s twice; remove one of the entries first", stream.Name)
 		}
 	}
+	quotas := claims[kafka.QuotaEntity]{}
+	for i, quota := range slices.Concat(target.Quotas, arriving.Quotas) {
+		if i >= len(target.Quotas) && quotas.meet(quota.QuotaEntity, quota.Clusters) {
+			return fmt.Errorf("the target spec would declare the quota of %s twice; remove one of the entries first", quota.QuotaEntity)
+		}
+		quotas.add(quota.QuotaEntity, quota.Clusters)
+	}
 	return checkArrivingACLs(target.ACLs, arriving.ACLs)
 }
 

@@ -13,6 +13,7 @@ type Desired struct {
 	Topics  []Topic
 	ACLs    []Binding
 	Streams []Stream
+	Quotas  []Quota
 	// Conflicts are errors between entries that are each valid alone.
 	Conflicts kafka.Findings
 }
@@ -24,12 +25,13 @@ func (s *Spec) For(cluster string) Desired {
 	desired.addTopics(s.Topics, cluster)
 	desired.addACLs(s.ACLs, cluster)
 	desired.addStreams(s.Streams, cluster)
+	desired.addQuotas(s.Quotas, cluster)
 	return desired
 }
 
 // Scope is what must be read of a cluster to plan for it.
 func (d Desired) Scope() kafka.Scope {
-	scope := kafka.Scope{ACLs: len(d.ACLs) > 0, Topics: make([]string, len(d.Topics))}
+	scope := kafka.Scope{ACLs: len(d.ACLs) > 0, Quotas: len(d.Quotas) > 0, Topics: make([]string, len(d.Topics))}
 	for i, topic := range d.Topics {
 		scope.Topics[i] = topic.Name
 	}
@@ -122,11 +124,13 @@ func (s *Spec) Conflicts() kafka.Findings {
 		uses[kafka.CollisionKey(topic.Name)]++
 	}
 	suspects := slices.DeleteFunc(slices.Clone(s.Topics), func(t Topic) bool { return uses[kafka.CollisionKey(t.Name)] == 1 })
+	quotas := repeatedQuotas(s.Quotas)
 	// No cluster has the empty name, so it stands for those that the spec doesn't mention.
 	for _, cluster := range append(s.ClusterNames(), "") {
 		var desired Desired
 		desired.addTopics(suspects, cluster)
 		desired.addStreams(s.Streams, cluster)
+		desired.addQuotas(quotas, cluster)
 		for _, conflict := range desired.Conflicts {
 			if !seen[conflict] {
 				seen[conflict] = true

@@ -18,12 +18,14 @@ type ExportOptions struct {
 	Clusters []string
 	// Heading is a comment at the top, if any.
 	Heading string
+	// Quotas are written too, if there are any.
+	Quotas kafka.Quotas
 }
 
 // Exported is a spec's text, with what it declares.
 type Exported struct {
-	Text             string
-	Topics, Bindings int
+	Text                     string
+	Topics, Bindings, Quotas int
 	// LeftOut has a sentence for each thing that the format can't hold. They are also in a comment in Text.
 	LeftOut []string
 }
@@ -37,11 +39,12 @@ func Export(topics []kafka.Topic, acls []kafka.ACL, options ExportOptions) (Expo
 		return Exported{}, err
 	}
 	e.pickBindings(acls)
+	e.pickQuotas()
 	text := e.write()
 	if err := e.verify(text); err != nil {
 		return Exported{}, fmt.Errorf("the export would not read back as it was written: %w", err)
 	}
-	return Exported{Text: text, Topics: len(e.topics), Bindings: len(e.bindings), LeftOut: e.leftOut}, nil
+	return Exported{Text: text, Topics: len(e.topics), Bindings: len(e.bindings), Quotas: len(e.quotas), LeftOut: e.leftOut}, nil
 }
 
 // exporter holds what the text is to declare, sorted.
@@ -49,6 +52,7 @@ type exporter struct {
 	ExportOptions
 	topics   []exportTopic
 	bindings []kafka.ACL
+	quotas   []kafka.Quota
 	leftOut  []string
 }
 
@@ -84,6 +88,9 @@ func (e *exporter) verify(text string) error {
 	slices.SortFunc(bindings, func(a, b Binding) int { return kafka.CompareACLs(a.ACL, b.ACL) })
 	if !slices.EqualFunc(bindings, e.bindings, func(got Binding, want kafka.ACL) bool { return got.ACL == want && !got.Disabled }) {
 		return errors.New("its ACL bindings differ")
+	}
+	if !declaresQuotas(parsed, e.quotas) {
+		return errors.New("its quotas differ")
 	}
 	return nil
 }

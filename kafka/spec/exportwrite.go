@@ -45,7 +45,7 @@ func (e *exporter) write() string {
 	}
 	if len(e.topics) > 0 {
 		w.section("topics:")
-	} else if len(e.bindings) == 0 {
+	} else if len(e.bindings)+len(e.quotas) == 0 {
 		w.section("topics: []")
 	}
 	for _, topic := range e.topics {
@@ -53,6 +53,9 @@ func (e *exporter) write() string {
 	}
 	if len(e.bindings) > 0 {
 		w.acls(e.bindings)
+	}
+	if len(e.quotas) > 0 {
+		w.quotas(e.quotas)
 	}
 	return w.String()
 }

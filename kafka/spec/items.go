@@ -1,20 +1,25 @@
 package spec
 
-import "strconv"
+import (
+	"strconv"
 
-// Item is something that can be moved: a topic or a stream (all entries of that name, on any cluster), or one entry of acls.
+	"kastellan/kafka"
+)
+
+// Item is something that can be moved: a topic, a stream or a quota (all entries of that name, on any cluster), or one entry of acls.
 type Item struct {
-	// Key is "topic:NAME", "stream:NAME" or "acl:INDEX", counted from 0. It is stable for one text only.
+	// Key is "topic:NAME", "stream:NAME", "quota:KEY" or "acl:INDEX", counted from 0. It is stable for one text only.
 	Key string
-	// One of Topic, ACL and Stream is set.
+	// One of Topic, ACL, Stream and Quota is set.
 	Topic  string
 	ACL    *ACLEntry
 	Stream *Stream
+	Quota  *Quota
 	// Line is that of the first entry.
 	Line int
 }
 
-// Items lists the topics, the ACL entries and the streams, each in the order of the text.
+// Items lists the topics, the ACL entries, the streams and the quotas, each in the order of the text.
 func (s *Spec) Items() []Item {
 	items := make([]Item, 0, len(s.Topics)+len(s.ACLs))
 	seen := make(map[string]bool, len(s.Topics))
@@ -34,8 +39,17 @@ func (s *Spec) Items() []Item {
 			items = append(items, Item{Key: streamKey(stream.Name), Stream: &s.Streams[i], Line: stream.Line})
 		}
 	}
+	clear(seen)
+	for i, quota := range s.Quotas {
+		if key := quotaKey(quota.QuotaEntity); !seen[key] {
+			seen[key] = true
+			items = append(items, Item{Key: key, Quota: &s.Quotas[i], Line: quota.Line})
+		}
+	}
 	return items
 }
+
+func quotaKey(entity kafka.QuotaEntity) string { return "quota:" + entity.Key() }
 
 func topicKey(name string) string  { return "topic:" + name }
 func streamKey(name string) string { return "stream:" + name }

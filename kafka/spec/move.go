@@ -45,12 +45,12 @@ func Move(source, target string, keys []string) (Moved, error) {
 	return moved, nil
 }
 
-// selection says, for each of a spec's Topics, ACLs and Streams, whether it moves.
+// selection says, for each of a spec's Topics, ACLs, Streams and Quotas, whether it moves.
 type selection [listKinds][]bool
 
 func choose(s *Spec, keys []string) (selection, error) {
 	if len(keys) == 0 {
-		return selection{}, errors.New("nothing is chosen; choose the topics, ACLs or streams to move")
+		return selection{}, errors.New("nothing is chosen; choose the topics, ACLs, streams or quotas to move")
 	}
 	wanted := map[string]bool{}
 	for _, item := range s.Items() {
@@ -72,6 +72,9 @@ func choose(s *Spec, keys []string) (selection, error) {
 	for _, stream := range s.Streams {
 		chosen[streamList] = append(chosen[streamList], wanted[streamKey(stream.Name)])
 	}
+	for _, quota := range s.Quotas {
+		chosen[quotaList] = append(chosen[quotaList], wanted[quotaKey(quota.QuotaEntity)])
+	}
 	return chosen, nil
 }
 
@@ -85,6 +88,7 @@ func (c selection) split(s *Spec) (leaving, staying *Spec) {
 	leaving.Topics, staying.Topics = partition(s.Topics, c[topicList])
 	leaving.ACLs, staying.ACLs = partition(s.ACLs, c[aclList])
 	leaving.Streams, staying.Streams = partition(s.Streams, c[streamList])
+	leaving.Quotas, staying.Quotas = partition(s.Quotas, c[quotaList])
 	return leaving, staying
 }
 

@@ -23,7 +23,7 @@ type section struct {
 	document
 	root   *yaml.Node
 	fields map[string]field
-	// lists are topics, acls and streams, whether the document has them or not.
+	// lists are topics, acls, streams and quotas, whether the document has them or not.
 	lists [listKinds]entryList
 }
 
@@ -31,7 +31,7 @@ type entryList struct {
 	field
 	keys    keys
 	entries []*yaml.Node
-	// first is the index of the first entry in the spec's Topics, ACLs or Streams.
+	// first is the index of the first entry in the spec's Topics, ACLs, Streams or Quotas.
 	first int
 }
 
@@ -39,10 +39,11 @@ const (
 	topicList = iota
 	aclList
 	streamList
+	quotaList
 	listKinds
 )
 
-var listNames = [listKinds]string{topicList: "topics", aclList: "acls", streamList: "streams"}
+var listNames = [listKinds]string{topicList: "topics", aclList: "acls", streamList: "streams", quotaList: "quotas"}
 
 func newOutline(text, role string) (*outline, error) {
 	text = usertext.DecodeValid([]byte(text))
@@ -59,7 +60,7 @@ func fixFirst(what string, findings kafka.Findings) error {
 	return fmt.Errorf("%s has errors that must be fixed first; on line %d, %s", what, first.Line, first.Message)
 }
 
-// sectionsOf takes the roots of a valid spec, in which each entry is one of Topics, ACLs or Streams.
+// sectionsOf takes the roots of a valid spec, in which each entry is one of Topics, ACLs, Streams or Quotas.
 func sectionsOf(roots []*yaml.Node) []section {
 	p := newParser()
 	var sections []section
@@ -71,7 +72,7 @@ func sectionsOf(roots []*yaml.Node) []section {
 		s := section{root: root}
 		s.fields, _ = p.fields(root, "a spec", documentKeys, lastWins)
 		s.document = p.settings(s.fields)
-		for kind, known := range [listKinds]keys{topicList: topicKeys, aclList: aclKeys, streamList: streamKeys} {
+		for kind, known := range [listKinds]keys{topicList: topicKeys, aclList: aclKeys, streamList: streamKeys, quotaList: quotaKeys} {
 			f := s.fields[listNames[kind]]
 			s.lists[kind] = entryList{field: f, keys: known, entries: p.entries(f), first: counts[kind]}
 			counts[kind] += len(s.lists[kind].entries)
@@ -83,7 +84,7 @@ func sectionsOf(roots []*yaml.Node) []section {
 
 // kinds lists a document's lists in the order of the text, and then those that it lacks.
 func (s section) kinds() []int {
-	kinds := []int{topicList, aclList, streamList}
+	kinds := []int{topicList, aclList, streamList, quotaList}
 	place := func(kind int) []int {
 		if key := s.lists[kind].key; key != nil {
 			return []int{key.Line, key.Column}

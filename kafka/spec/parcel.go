@@ -49,6 +49,10 @@ func (o *outline) objects(kind int, list entryList, picks []bool) (picked Spec) 
 		picked.Streams, _ = partition(o.spec.Streams[list.first:][:len(picks)], picks)
 		return picked
 	}
+	if kind == quotaList {
+		picked.Quotas, _ = partition(o.spec.Quotas[list.first:][:len(picks)], picks)
+		return picked
+	}
 	picked.ACLs, _ = partition(o.spec.ACLs[list.first:][:len(picks)], picks)
 	for i := range picked.ACLs {
 		// The source's expectations stay behind.
@@ -69,6 +73,9 @@ func (p parcel) fits(doc document) bool {
 		case aclList:
 			acl, valid := reader.acl(entry, doc)
 			same = valid && acl.same(p.want.ACLs[i])
+		case quotaList:
+			quota, valid := reader.quota(entry, doc)
+			same = valid && quota.same(p.want.Quotas[i])
 		default:
 			stream, valid := reader.stream(entry, doc)
 			same = valid && stream.same(p.want.Streams[i])

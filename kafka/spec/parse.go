@@ -84,11 +84,11 @@ func (p *parser) document(root *yaml.Node, alone bool) {
 		if field, present := fields[name]; present && p.forKoc {
 			p.warnf(field.key, "%s are for the console, and are ignored here", name)
 			delete(fields, name)
-		} else if present && name != "streams" {
+		} else if present && name == "schemas" {
 			p.errorf(field.key, "%s are not supported in this release", name)
 		}
 	}
-	if fields["topics"].missing() && fields["acls"].missing() && fields["streams"].missing() {
+	if fields["topics"].missing() && fields["acls"].missing() && fields["streams"].missing() && fields["quotas"].missing() {
 		for _, name := range []string{"clusters", "defaults", "expectations"} {
 			if field, present := fields[name]; present && !alone {
 				p.warnf(field.key, `%s holds for its own document only, and this one has no topics or acls; remove the "---" if it is meant for the next`, name)
@@ -99,8 +99,9 @@ func (p *parser) document(root *yaml.Node, alone bool) {
 	p.spec.Documents = append(p.spec.Documents, doc.clusters)
 
 	topics, acls, streams := p.entries(fields["topics"]), p.entries(fields["acls"]), p.entries(fields["streams"])
+	quotas := p.entries(fields["quotas"])
 	tally, before := &p.spec.Tally, p.mistakes
-	tally.Entries += len(topics) + len(acls) + len(streams)
+	tally.Entries += len(topics) + len(acls) + len(streams) + len(quotas)
 	for _, entry := range topics {
 		if topic, valid := p.topic(entry, doc); valid && p.count(entry, 1) {
 			p.spec.Topics = append(p.spec.Topics, topic)
@@ -116,6 +117,7 @@ func (p *parser) document(root *yaml.Node, alone bool) {
 		}
 	}
 	p.streams(streams, doc)
+	p.quotas(quotas, doc)
 	p.inEntries += p.mistakes - before
 }
 

@@ -87,7 +87,7 @@ func (p *parser) spend(at *yaml.Node, values int) bool {
 // count reports whether the spec has room for that many more objects.
 func (p *parser) count(at *yaml.Node, objects int) bool {
 	if p.objects += objects; p.objects > MaxObjects {
-		p.stop(at, "with this entry the spec passes the limit of %s topics and ACL bindings", usertext.Number(MaxObjects))
+		p.stop(at, "with this entry the spec passes the limit of %s topics, ACL bindings and quotas", usertext.Number(MaxObjects))
 	}
 	return !p.stopped
 }

@@ -77,10 +77,11 @@ func (s section) needsFlow(list entryList) bool {
 func (p *paster) paste() (string, *Spec) {
 	want := &Spec{Documents: slices.Clone(p.spec.Documents)}
 	for i, s := range p.sections {
-		topics, acls, streams := s.lists[topicList], s.lists[aclList], s.lists[streamList]
+		topics, acls, streams, quotas := s.lists[topicList], s.lists[aclList], s.lists[streamList], s.lists[quotaList]
 		want.Topics = append(want.Topics, p.spec.Topics[topics.first:][:len(topics.entries)]...)
 		want.ACLs = append(want.ACLs, p.spec.ACLs[acls.first:][:len(acls.entries)]...)
 		want.Streams = append(want.Streams, p.spec.Streams[streams.first:][:len(streams.entries)]...)
+		want.Quotas = append(want.Quotas, p.spec.Quotas[quotas.first:][:len(quotas.entries)]...)
 		// A new key can start where a list ends, and must come after that list's new entries.
 		for _, kind := range s.kinds() {
 			if parcels := p.joined[slot{i, kind}]; len(parcels) > 0 {
@@ -96,7 +97,7 @@ func (p *paster) paste() (string, *Spec) {
 func (s *Spec) add(parcels ...parcel) {
 	for _, one := range parcels {
 		s.Topics, s.ACLs = append(s.Topics, one.want.Topics...), append(s.ACLs, one.want.ACLs...)
-		s.Streams = append(s.Streams, one.want.Streams...)
+		s.Streams, s.Quotas = append(s.Streams, one.want.Streams...), append(s.Quotas, one.want.Quotas...)
 	}
 }
 

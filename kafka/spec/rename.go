@@ -207,5 +207,9 @@ func (r *renamer) expected(s *Spec) *Spec {
 		stream.Source, stream.Clusters = r.under(clustersKey, stream.Source), rename(stream.Clusters)
 		want.Streams = append(want.Streams, stream)
 	}
+	for _, quota := range s.Quotas {
+		quota.Clusters = rename(quota.Clusters)
+		want.Quotas = append(want.Quotas, quota)
+	}
 	return want
 }

@@ -15,7 +15,8 @@ func (s *Spec) same(other *Spec) bool {
 	return slices.EqualFunc(s.Documents, other.Documents, Clusters.same) &&
 		slices.EqualFunc(s.Topics, other.Topics, Topic.same) &&
 		slices.EqualFunc(s.ACLs, other.ACLs, ACLEntry.same) &&
-		slices.EqualFunc(s.Streams, other.Streams, Stream.same)
+		slices.EqualFunc(s.Streams, other.Streams, Stream.same) &&
+		slices.EqualFunc(s.Quotas, other.Quotas, Quota.same)
 }
 
 func (c Clusters) same(other Clusters) bool {

@@ -25,14 +25,14 @@ func checkSize(text string) kafka.Findings {
 	for line := range strings.Lines(text) {
 		at.Line++
 		line, _, _ = strings.Cut(line, "#")
-		for _, key := range []string{"name:", `name":`, "mask:", `mask":`} {
+		for _, key := range []string{"name:", `name":`, "mask:", `mask":`, "user: ", `user":`} {
 			entries += strings.Count(line, key)
 		}
 		if items += strings.Count(line, ","); strings.HasPrefix(strings.TrimLeft(line, " "), "-") {
 			items++
 		}
 		if entries > MaxObjects {
-			findings.Add(kafka.Error, at, "on this line the spec passes the limit of %s topics and ACL bindings", usertext.Number(MaxObjects))
+			findings.Add(kafka.Error, at, "on this line the spec passes the limit of %s topics, ACL bindings and quotas", usertext.Number(MaxObjects))
 			break
 		}
 		if items > maxItems {

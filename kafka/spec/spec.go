@@ -1,4 +1,4 @@
-// Package spec reads the YAML, and the older CSV, in which teams declare topics, ACLs and mirror streams.
+// Package spec reads the YAML, and the older CSV, in which teams declare topics, ACLs, quotas and mirror streams.
 package spec
 
 import (
@@ -13,7 +13,7 @@ import (
 // The limits of one spec.
 const (
 	MaxBytes = 64 << 20
-	// MaxObjects counts topics and ACL bindings, after aliases and expansion.
+	// MaxObjects counts topics, ACL bindings and quotas, after aliases and expansion.
 	MaxObjects = 2_000_000
 )
 
@@ -22,6 +22,7 @@ type Spec struct {
 	Topics  []Topic
 	ACLs    []ACLEntry
 	Streams []Stream
+	Quotas  []Quota
 	// Documents says where each document may be applied.
 	Documents []Clusters
 	// Mentions has the first place of each name in a clusters list.
@@ -31,7 +32,7 @@ type Spec struct {
 	Skipped []string
 }
 
-// Tally counts a text's entries as they were written: the items of topics, acls and streams, or the rows of a CSV file.
+// Tally counts a text's entries as they were written: the items of topics, acls, streams and quotas, or the rows of a CSV file.
 type Tally struct {
 	Entries int
 	// Invalid is how many of them were left out for a mistake, and InvalidACLs how many of those were ACLs.

@@ -107,6 +107,11 @@ func (s *Service) plan(ctx context.Context, request planRequest) (Preview, error
 			return Preview{}, err
 		}
 	}
+	if !scope.Quotas {
+		if scope.Quotas, err = s.db.OwnsQuotas(ctx, request.spec); err != nil {
+			return Preview{}, err
+		}
+	}
 	if input.State, err = request.read(ctx, request.cluster, scope); err != nil {
 		return Preview{}, err
 	}
@@ -125,6 +130,7 @@ func (s *Service) plan(ctx context.Context, request planRequest) (Preview, error
 		// With its claims, the plan would remove all that the spec owns there.
 		warnings.Add(kafka.Error, kafka.Position{}, "this spec may not be applied to %s: its clusters are %s", request.cluster, usertext.Join(parsed.ClusterNames()))
 	}
+	input.Logins = s.clusters.OwnLogins(request.cluster, input.State)
 	p := plan.Make(input)
 	var forecasts kafka.Findings
 	forecasts, p.TakesOver = s.forecasts(ctx, request, input, p)
@@ -162,7 +168,7 @@ func (s *Service) aliasFindings(parsed *spec.Spec, request planRequest, p *plan.
 	for _, alias := range s.clusters.Aliases(request.cluster) {
 		if at, mentioned := parsed.Mentions[alias]; mentioned {
 			findings.Add(severity, at, "%[1]s and %[2]s are one cluster; under the name %[1]s, entries for %[2]s only are left out, "+
-				"and the ACLs, configs and streams that the spec owns of them are removed", request.cluster, alias)
+				"and the ACLs, configs, quotas and streams that the spec owns of them are removed", request.cluster, alias)
 		}
 	}
 	return findings
@@ -185,7 +191,7 @@ func (s *Service) planRevision(ctx context.Context, reader service.Actor, revisi
 	})
 }
 
-// planChecked also asks the broker about the topic steps, so that its refusals show before review.
+// planChecked also asks the broker about the steps on topics and quotas, so that its refusals show before review.
 func (s *Service) planChecked(ctx context.Context, reader service.Actor, revision store.Revision, name string, options plan.Options) (Preview, error) {
 	preview, err := s.planRevision(ctx, reader, revision, name, options)
 	if err != nil {

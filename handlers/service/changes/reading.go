@@ -80,6 +80,9 @@ func (d *Detail) narrowTo(covered func(name string) bool) {
 	p.Same.Streams = slices.DeleteFunc(p.Same.Streams, func(stream kafka.Stream) bool {
 		return !covered(grants.CommonPrefix(grants.NamesOf(stream).Written()))
 	})
+	if !covered(grants.All) {
+		p.Same.Quotas = nil
+	}
 	p.Offers = plan.Options{}
 	var shown kafka.Findings
 	hidden := map[kafka.Severity]int{}

@@ -40,6 +40,9 @@ func declared(parsed *spec.Spec, names []string) map[plan.Object]bool {
 		for _, stream := range desired.Streams {
 			objects[plan.Object{Kind: plan.KindStream, Key: stream.Name}] = true
 		}
+		for _, quota := range desired.Quotas {
+			objects[plan.Object{Kind: plan.KindQuota, Key: quota.Key()}] = true
+		}
 	}
 	return objects
 }

@@ -13,7 +13,7 @@ import (
 	"kastellan/store"
 )
 
-// Move asks for topics, ACL entries and streams to go from one spec to another.
+// Move asks for topics, ACL entries, streams and quotas to go from one spec to another.
 type Move struct {
 	Source, Target string
 	// Keys are those of spec.Item, in the revision SourceBase.
@@ -141,6 +141,9 @@ func (m Moving) summary(named int) string {
 	}
 	if streams := len(m.moved.Taken.Streams); streams > 0 {
 		what = append(what, usertext.Count(streams, "stream"))
+	}
+	if quotas := len(m.moved.Taken.Quotas); quotas > 0 {
+		what = append(what, usertext.Count(quotas, "quota"))
 	}
 	return "Move " + usertext.Join(what)
 }

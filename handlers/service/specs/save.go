@@ -144,7 +144,7 @@ func (s *Service) prepare(ctx context.Context, actor service.Actor, draft Draft)
 
 // describe is what a revision says of its text.
 func describe(parsed *spec.Spec, scope grants.Scope) store.Revision {
-	revision := store.Revision{Scope: scope, Topics: len(parsed.Topics), Bindings: len(parsed.Bindings()), Streams: len(parsed.Streams), Prefix: scope.Prefix}
+	revision := store.Revision{Scope: scope, Topics: len(parsed.Topics), Bindings: len(parsed.Bindings()), Streams: len(parsed.Streams), Quotas: len(parsed.Quotas), Prefix: scope.Prefix}
 	var names []string
 	for _, entry := range entries(parsed) {
 		names = append(names, entry.needs)
@@ -174,6 +174,9 @@ func auditValues(r store.Revision) string {
 	}
 	if r.Streams > 0 {
 		values["streams"] = strconv.Itoa(r.Streams)
+	}
+	if r.Quotas > 0 {
+		values["quotas"] = strconv.Itoa(r.Quotas)
 	}
 	return values.JSON()
 }

@@ -24,7 +24,7 @@ func (s Scope) within(actor service.Actor) grants.Scope {
 	return widest
 }
 
-// entry is a topic, an ACL entry or a stream, with the name that a grant or scope must cover.
+// entry is a topic, an ACL entry, a stream or a quota, with the name that a grant or scope must cover.
 type entry struct {
 	what, needs string
 	kafka.Position
@@ -43,6 +43,9 @@ func entries(parsed *spec.Spec) []entry {
 		if copies := grants.NamesOf(stream.Resolve("", "", "")).Written(); len(copies) > 0 {
 			all = append(all, entry{"what stream " + stream.Name + " writes", grants.CommonPrefix(copies), stream.Position})
 		}
+	}
+	for _, quota := range parsed.Quotas {
+		all = append(all, entry{"the quota of " + quota.QuotaEntity.String(), grants.All, quota.Position})
 	}
 	return all
 }

@@ -148,6 +148,10 @@ func stepOn(ctx context.Context, r store.Reader, object plan.Object) (plan.Step,
 		acl, err := kafka.ParseACLKey(object.Key)
 		step.Name, step.ACL = acl.String(), &acl
 		return step, err
+	case plan.KindQuota:
+		entity, err := kafka.ParseQuotaKey(object.Key)
+		step.Name, step.Quota = entity.String(), &entity
+		return step, err
 	case plan.KindStream:
 		stream, err := r.Stream(ctx, object.Key)
 		if err == nil {

@@ -1,0 +1,77 @@
+package clusters
+
+import (
+	"context"
+	"slices"
+
+	"kastellan/handlers/service"
+	"kastellan/kafka"
+	"kastellan/kafka/cluster"
+	"kastellan/kafka/grants"
+	"kastellan/kafka/plan"
+)
+
+func (s *Service) requireQuotas(actor service.Actor, name string) error {
+	if err := s.Require(actor, name); err != nil {
+		return err
+	}
+	if !actor.Rights.On(grants.Viewer, name).Cover(grants.All) {
+		return service.Errorf(service.Forbidden, "seeing quotas takes a grant with no prefix on %s, which an admin can give you", name)
+	}
+	return nil
+}
+
+// Quotas lists a cluster's quotas afresh, with the specs that own them.
+func (s *Service) Quotas(ctx context.Context, actor service.Actor, name string) (kafka.QuotaListing, error) {
+	if err := s.requireQuotas(actor, name); err != nil {
+		return kafka.QuotaListing{}, err
+	}
+	state, err := s.Recent(ctx, name, kafka.Scope{})
+	if err != nil {
+		return kafka.QuotaListing{}, err
+	}
+	listing := kafka.QuotaListing{Principal: state.Principal, Owners: map[kafka.QuotaEntity][]string{}}
+	// This is no part of the shared read, so that no other page waits for it, or fails with it.
+	err = s.Use(name, func(client *cluster.Client) (err error) {
+		if listing.Quotas, listing.Access, err = client.Quotas(ctx); err != nil {
+			return service.Errorf(service.Unavailable, "cluster %s can't be read: %v", name, err)
+		}
+		return nil
+	})
+	if err != nil {
+		return kafka.QuotaListing{}, err
+	}
+	owners, err := s.db.Owners(ctx, state.ClusterID, plan.KindQuota)
+	if err != nil {
+		return kafka.QuotaListing{}, err
+	}
+	known, err := actor.KnownSpecs(ctx, s.db.Reader)
+	for entity := range listing.Quotas {
+		if all, owned := owners[entity.Key()]; owned {
+			listing.Owners[entity] = slices.DeleteFunc(all, func(owner string) bool { return !known.Has(owner) })
+		}
+	}
+	return listing, err
+}
+
+// OwnLogins lists the logins that the console has for a cluster, under all its names. Workers have their own, which it doesn't know.
+func (s *Service) OwnLogins(name string, state *kafka.State) []plan.OwnLogin {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var logins []plan.OwnLogin
+	for _, m := range s.members {
+		if m.client == nil || m.Name != name && !s.isCluster(m, state.ClusterID) {
+			continue
+		}
+		principal := m.Settings.Principal()
+		if m.Name == name {
+			// Only a read tells whom an OAuth token is for.
+			principal = state.Principal
+		}
+		logins = append(logins, plan.OwnLogin{Principal: principal, ClientID: m.Settings.ClientID, Of: "this console"})
+		for _, login := range m.logins() {
+			logins = append(logins, plan.OwnLogin{Principal: login.Settings.Principal(), ClientID: login.Settings.ClientID, Of: "mirror streams"})
+		}
+	}
+	return logins
+}

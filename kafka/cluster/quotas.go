@@ -1,0 +1,137 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"kastellan/kafka"
+)
+
+// wireKey is a key as brokers spell it.
+func wireKey(key kafka.QuotaKey) string {
+	if slices.Contains(kafka.QuotaKeys(), key) {
+		return strings.ReplaceAll(string(key), "-", "_")
+	}
+	return string(key)
+}
+
+func quotaKey(wire string) kafka.QuotaKey {
+	if key := kafka.QuotaKey(strings.ReplaceAll(wire, "_", "-")); wireKey(key) == wire {
+		return key
+	}
+	return kafka.QuotaKey(wire)
+}
+
+// quotaPart takes a null name, which is the default.
+func quotaPart(kind string, name *string) kafka.QuotaPart {
+	if name == nil {
+		return kafka.QuotaPart{Type: kind, QuotaName: kafka.QuotaName{Default: true}}
+	}
+	return kafka.QuotaPart{Type: kind, QuotaName: kafka.QuotaName{Name: *name}}
+}
+
+// lacksQuotas asks a broker, since franz-go's error for a request that it won't send has no type.
+func (c *Client) lacksQuotas(ctx context.Context, api kmsg.Key) bool {
+	response, err := kmsg.NewPtrApiVersionsRequest().RequestWith(ctx, c.franz)
+	return err == nil && response.ErrorCode == 0 &&
+		!slices.ContainsFunc(response.ApiKeys, func(known kmsg.ApiVersionsResponseApiKey) bool { return known.ApiKey == api.Int16() })
+}
+
+// Quotas lists all of them. A cluster that forbids or lacks the API is no error.
+func (c *Client) Quotas(ctx context.Context) (kafka.Quotas, kafka.QuotaAccess, error) {
+	ctx, cancel := c.deadline(ctx)
+	defer cancel()
+	// A filter with no components that isn't strict matches every entity.
+	response, err := kmsg.NewPtrDescribeClientQuotasRequest().RequestWith(ctx, c.franz)
+	if err != nil && c.lacksQuotas(ctx, kmsg.DescribeClientQuotas) {
+		return nil, kafka.QuotasUnsupported, nil
+	} else if err != nil {
+		return nil, kafka.QuotasNotRead, fmt.Errorf("listing quotas: %w", c.settings.Diagnose(err))
+	}
+	switch response.ErrorCode {
+	case kerr.ClusterAuthorizationFailed.Code:
+		return nil, kafka.QuotasDenied, nil
+	case kerr.UnsupportedVersion.Code, kerr.InvalidRequest.Code, kerr.PolicyViolation.Code:
+		return nil, kafka.QuotasUnsupported, nil
+	}
+	if err := itemError(response.ErrorCode, response.ErrorMessage); err != nil {
+		return nil, kafka.QuotasNotRead, fmt.Errorf("listing quotas: %w", err)
+	}
+	quotas := make(kafka.Quotas, len(response.Entries))
+	for _, entry := range response.Entries {
+		var entity kafka.QuotaEntity
+		for _, part := range entry.Entity {
+			entity = entity.With(quotaPart(part.Type, part.Name))
+		}
+		values := kafka.QuotaValues{}
+		for _, value := range entry.Values {
+			values[quotaKey(value.Key)] = value.Value
+		}
+		if len(values) > 0 {
+			quotas[entity] = values
+		}
+	}
+	return quotas, kafka.QuotasListed, nil
+}
+
+// QuotaWrite sets and removes keys of one entity, and leaves its others as they are.
+type QuotaWrite struct {
+	Entity kafka.QuotaEntity
+	Set    kafka.QuotaValues
+	Remove []kafka.QuotaKey
+}
+
+func (w QuotaWrite) key() string { return w.Entity.Key() }
+
+func (w QuotaWrite) entry() kmsg.AlterClientQuotasRequestEntry {
+	var entry kmsg.AlterClientQuotasRequestEntry
+	for _, part := range w.Entity.Parts() {
+		wire := kmsg.AlterClientQuotasRequestEntryEntity{Type: part.Type}
+		if !part.Default {
+			wire.Name = &part.Name
+		}
+		entry.Entity = append(entry.Entity, wire)
+	}
+	for _, key := range w.Set.Keys() {
+		entry.Ops = append(entry.Ops, kmsg.AlterClientQuotasRequestEntryOp{Key: wireKey(key), Value: w.Set[key]})
+	}
+	for _, key := range w.Remove {
+		entry.Ops = append(entry.Ops, kmsg.AlterClientQuotasRequestEntryOp{Key: wireKey(key), Remove: true})
+	}
+	return entry
+}
+
+// AlterQuotas returns a result for each write.
+func (c *Client) AlterQuotas(ctx context.Context, writes []QuotaWrite, mode Mode) []error {
+	ctx, cancel := c.deadline(ctx)
+	defer cancel()
+	request := kmsg.NewPtrAlterClientQuotasRequest()
+	request.ValidateOnly = mode == ValidateOnly
+	for _, write := range writes {
+		request.Entries = append(request.Entries, write.entry())
+	}
+	response, err := request.RequestWith(ctx, c.franz)
+	if err != nil && c.lacksQuotas(ctx, kmsg.AlterClientQuotas) {
+		return inOrder(writes, QuotaWrite.key, nil, itemError(kerr.UnsupportedVersion.Code, new("the cluster has no API to change quotas")))
+	} else if err != nil {
+		return inOrder(writes, QuotaWrite.key, nil, c.settings.Diagnose(err))
+	}
+	// The answers come in any order.
+	results := map[string]error{}
+	for _, answer := range response.Entries {
+		var entity kafka.QuotaEntity
+		for _, part := range answer.Entity {
+			entity = entity.With(quotaPart(part.Type, part.Name))
+		}
+		if answer.ErrorCode == kerr.ClusterAuthorizationFailed.Code {
+			answer.ErrorMessage = new("the login may not change quotas; it needs alterconfigs on the cluster")
+		}
+		results[entity.Key()] = itemError(answer.ErrorCode, answer.ErrorMessage)
+	}
+	return inOrder(writes, QuotaWrite.key, results, nil)
+}
