@@ -105,13 +105,7 @@ func TestTheMissingBindingsAreEnoughAndTheLeast(t *testing.T) {
 			if verdict.Allowed != (len(verdict.Missing)+len(verdict.Blocking) == 0) {
 				t.Fatalf("seed %d: %+v", seed, verdict)
 			}
-			// A DENY that goes may leave a resource open, so another principal's binding takes its place.
-			mended := w.without(verdict.Blocking...)
-			for _, deny := range verdict.Blocking {
-				deny.Principal = "User:other"
-				mended.acls = append(mended.acls, deny)
-			}
-			granted := mended.with(slices.Concat(mended.acls, verdict.Missing))
+			granted := w.mended(verdict)
 			if !check(granted).Allowed {
 				t.Fatalf("seed %d, %+v: %v without %v is not enough", seed, job, verdict.Missing, verdict.Blocking)
 			}
@@ -129,6 +123,16 @@ func TestTheMissingBindingsAreEnoughAndTheLeast(t *testing.T) {
 	if proposals < 1000 {
 		t.Errorf("only %d bindings were proposed", proposals)
 	}
+}
+
+// mended turns each DENY on another principal, since to remove it could leave its resource open.
+func (w world) mended(verdict authz.Verdict) world {
+	acls := slices.Concat(w.without(verdict.Blocking...).acls, verdict.Missing)
+	for _, deny := range verdict.Blocking {
+		deny.Principal = "User:other"
+		acls = append(acls, deny)
+	}
+	return w.with(acls)
 }
 
 func TestAJobNamesWhatItLacksAndTheHostsThatDiffer(t *testing.T) {

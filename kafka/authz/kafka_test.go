@@ -21,49 +21,53 @@ func TestMain(m *testing.M) {
 }
 
 func TestKafkasOwnAuthorizerAgrees(t *testing.T) {
-	const sets, questions = 400, 250
-	for name, ranges := range map[string]bool{"the brokers' release": false, "with ranges of hosts": true} {
-		t.Run(name, func(t *testing.T) {
-			trials, answers := make([]kafkatest.Trial, sets), make([][]authz.Answer, sets)
-			for seed := range uint64(sets) {
-				w := newWorld(seed, ranges)
-				trials[seed] = kafkatest.Trial{ACLs: append([]kafka.ACL{}, w.acls...), Config: map[string]string{
-					"node.id": "1", "super.users": strings.Join(w.settings.SuperUsers.Value, ";"), "allow.everyone.if.no.acl.found": strconv.FormatBool(w.settings.AllowEveryone.Value),
-				}}
-				for range questions {
-					q, typed := w.question()
-					answers[seed] = append(answers[seed], w.Decide(q))
-					if q.Principal == kafka.Everyone {
-						q.Principal = "User:whom-no-binding-names"
-					}
-					trials[seed].Questions = append(trials[seed].Questions, kafka.ACL{Resource: q.Resource(), Principal: q.Principal, Host: typed, Operation: q.Operation})
-				}
-			}
-			kafkas, seen := kafkatest.Authorize(t, ranges, trials), map[string]int{}
-			for seed := range sets {
-				for i, answer := range answers[seed] {
-					if answer.Allowed != kafkas[seed][i] {
-						t.Fatalf("seed %d: Kafka says %v to %+v, but: %s", seed, kafkas[seed][i], answer.Question, answer.Reason())
-					}
-					for _, trait := range traits(answer) {
-						seen[fmt.Sprint(trait, " ", answer.Allowed)]++
-					}
-				}
-			}
-			wanted := []string{"super-user true", "no-allow false"}
-			for _, trait := range []string{"no-bindings", "LITERAL", "PREFIXED", "wildcard", "everyone", "address", "range"} {
-				if trait != "range" || ranges {
-					wanted = append(wanted, trait+" true", trait+" false")
-				}
-			}
-			for _, trait := range append(wanted, "implied true") {
-				if seen[trait] < 100 {
-					t.Errorf("only %d answers are %s", seen[trait], trait)
-				}
-			}
-			t.Log(seen)
-		})
+	t.Run("the brokers' release", func(t *testing.T) { compareWithKafka(t, false) })
+	t.Run("with ranges of hosts", func(t *testing.T) { compareWithKafka(t, true) })
+}
+
+func compareWithKafka(t *testing.T, ranges bool) {
+	const sets = 400
+	trials, answers := make([]kafkatest.Trial, sets), make([][]authz.Answer, sets)
+	for seed := range uint64(sets) {
+		trials[seed], answers[seed] = newWorld(seed, ranges).trial(250)
 	}
+	kafkas, seen := kafkatest.Authorize(t, ranges, trials), map[string]int{}
+	for seed := range sets {
+		for i, answer := range answers[seed] {
+			if answer.Allowed != kafkas[seed][i] {
+				t.Fatalf("seed %d: Kafka says %v to %+v, but: %s", seed, kafkas[seed][i], answer.Question, answer.Reason())
+			}
+			for _, trait := range traits(answer) {
+				seen[fmt.Sprint(trait, " ", answer.Allowed)]++
+			}
+		}
+	}
+	wanted := []string{"super-user true", "no-allow false", "implied true"}
+	for _, trait := range []string{"no-bindings", "LITERAL", "PREFIXED", "wildcard", "everyone", "address", "range"} {
+		if trait != "range" || ranges {
+			wanted = append(wanted, trait+" true", trait+" false")
+		}
+	}
+	for _, trait := range wanted {
+		if seen[trait] < 100 {
+			t.Errorf("only %d answers are %s", seen[trait], trait)
+		}
+	}
+}
+
+// trial has random questions for Kafka, and the index's answers to them.
+func (w world) trial(questions int) (trial kafkatest.Trial, answers []authz.Answer) {
+	trial = kafkatest.Trial{ACLs: append([]kafka.ACL{}, w.acls...), Config: map[string]string{
+		"node.id": "1", "super.users": strings.Join(w.settings.SuperUsers.Value, ";"), "allow.everyone.if.no.acl.found": strconv.FormatBool(w.settings.AllowEveryone.Value),
+	}}
+	for range questions {
+		q, typed := w.question()
+		if answers = append(answers, w.Decide(q)); q.Principal == kafka.Everyone {
+			q.Principal = "User:whom-no-binding-names"
+		}
+		trial.Questions = append(trial.Questions, kafka.ACL{Resource: q.Resource(), Principal: q.Principal, Host: typed, Operation: q.Operation})
+	}
+	return trial, answers
 }
 
 // traits shows that the questions reach each of Kafka's rules.

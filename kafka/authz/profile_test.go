@@ -60,27 +60,31 @@ func TestProfilesAndAudiencesAgreeWithDecisions(t *testing.T) {
 			if !slices.Contains(authz.Honoured(q.Type), q.Operation) || q.Type == kafka.ResourceCluster && q.Name != kafka.ClusterResourceName || w.IsSuperUser(q.Principal) || q.Name == kafka.Wildcard {
 				continue
 			}
-			answer, profile, audience := w.Decide(q), w.Profile(q.Principal), w.Audience(q.Type, q.Name)
-			named := slices.ContainsFunc(audience.Rights, func(r authz.Right) bool { return r.Principal == q.Principal })
-			lists := func(r authz.Right) bool {
-				probe := kafka.ACL{Resource: r.Resource, Principal: q.Principal, Host: r.Host, Operation: q.Operation, Permission: kafka.Allow}
-				return (r.Principal == q.Principal || !named && r.Principal == kafka.Everyone) && slices.Contains(r.Operations, q.Operation) &&
-					fitsName(r.Resource, q) && w.with([]kafka.ACL{probe}).Decide(q).Ground == authz.ByRule
-			}
-			for name, rights := range map[string][]authz.Right{"profile": profile.Rights, "audience": audience.Rights} {
-				rights = slices.DeleteFunc(rights, func(r authz.Right) bool { return !lists(r) })
-				if answer.Allowed && answer.Ground == authz.ByRule && len(rights) == 0 {
-					t.Fatalf("seed %d: the %s lacks %+v: %s", seed, name, q, answer.Reason())
-				}
-				for _, r := range rights {
-					if !answer.Allowed && w.with(r.Except).Decide(q).Ground != authz.ByRule {
-						t.Fatalf("seed %d: the %s has %+v, but for %+v: %s", seed, name, r, q, answer.Reason())
-					}
-				}
-			}
-			if open := answer.Allowed && answer.Ground == authz.NoBindings; open != audience.Open || open && !profile.Open {
-				t.Fatalf("seed %d: %s But: %+v", seed, answer.Reason(), audience)
+			compareLists(t, seed, w, q)
+		}
+	}
+}
+
+func compareLists(t *testing.T, seed uint64, w world, q authz.Question) {
+	answer, profile, audience := w.Decide(q), w.Profile(q.Principal), w.Audience(q.Type, q.Name)
+	named := slices.ContainsFunc(audience.Rights, func(r authz.Right) bool { return r.Principal == q.Principal })
+	lists := func(r authz.Right) bool {
+		probe := kafka.ACL{Resource: r.Resource, Principal: q.Principal, Host: r.Host, Operation: q.Operation, Permission: kafka.Allow}
+		return (r.Principal == q.Principal || !named && r.Principal == kafka.Everyone) && slices.Contains(r.Operations, q.Operation) &&
+			fitsName(r.Resource, q) && w.with([]kafka.ACL{probe}).Decide(q).Ground == authz.ByRule
+	}
+	for name, rights := range map[string][]authz.Right{"profile": profile.Rights, "audience": audience.Rights} {
+		rights = slices.DeleteFunc(rights, func(r authz.Right) bool { return !lists(r) })
+		if answer.Allowed && answer.Ground == authz.ByRule && len(rights) == 0 {
+			t.Fatalf("seed %d: the %s lacks %+v: %s", seed, name, q, answer.Reason())
+		}
+		for _, r := range rights {
+			if !answer.Allowed && w.with(r.Except).Decide(q).Ground != authz.ByRule {
+				t.Fatalf("seed %d: the %s has %+v, but for %+v: %s", seed, name, r, q, answer.Reason())
 			}
 		}
+	}
+	if open := answer.Allowed && answer.Ground == authz.NoBindings; open != audience.Open || open && !profile.Open {
+		t.Fatalf("seed %d: %s But: %+v", seed, answer.Reason(), audience)
 	}
 }
