@@ -46,6 +46,8 @@ type Submitting struct {
 	Reason string
 	// Replaces is an open change to withdraw, or 0.
 	Replaces int64
+	// LeaveOpen has a person apply it, even if it needs no approval.
+	LeaveOpen bool
 	// Also runs in the same transaction, once the revision and the change are there.
 	Also func(*store.Tx, store.Revision, store.Change) error
 }
@@ -67,7 +69,7 @@ func (s *Service) Submit(ctx context.Context, actor service.Actor, submission Su
 		if change, err = j.openSubmitted(ctx, tx, submission, revision, with.Reason); err != nil {
 			return err
 		}
-		if change.State == store.StateApproved {
+		if change.State == store.StateApproved && !with.LeaveOpen {
 			if change, err = j.startSubmitted(ctx, tx, change); err != nil {
 				return err
 			}
