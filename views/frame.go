@@ -33,6 +33,8 @@ type Frame struct {
 	Clusters []kafka.Cluster
 	Inbox    int
 	Outcome
+	// inAccess is set on a cluster's access pages.
+	inAccess bool
 }
 
 func (f Frame) canEdit() bool {

@@ -53,6 +53,7 @@ func (u *UI) Register(e *echo.Echo) {
 	u.registerChanges(r)
 	u.registerClusters(r)
 	u.registerExport(r)
+	u.registerAccess(r)
 	u.registerStreams(r)
 	u.registerWorkers(r)
 	u.registerFailover(r)

@@ -27,6 +27,8 @@ type Company struct {
 	// Guarded is set if a binding fits it, and Open if none does and that lets everyone in.
 	Guarded, Open bool
 	Assumed       authz.Assumptions
+	// Prefix is set if the name is that of a prefixed pattern, and of no topic that the console knows.
+	Prefix bool
 	// Note is a sentence if it is a topic that the console doesn't know.
 	Note string
 	// Rights are by principal and host. User:* stands for all that have none of their own.
@@ -47,6 +49,7 @@ func (v View) Resource(r kafka.Resource, narrowing Narrowing, page int) Company 
 	named, hidden := map[string]bool{kafka.Everyone: true}, map[string]bool{}
 	for _, acl := range v.seen(fitting) {
 		named[acl.Principal] = true
+		c.Prefix = c.Prefix || acl.Pattern == kafka.Prefixed && acl.Name == r.Name && (r.Type != kafka.ResourceTopic || c.Note != "")
 	}
 	var rights []authz.Right
 	for _, right := range audience.Rights {

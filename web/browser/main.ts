@@ -1,5 +1,6 @@
 // Every page works without this script. It only saves clicks and reloads.
 import { forgetSavedDraft } from "./drafts";
+import { followTyping } from "./hints";
 import { followProgress } from "./progress";
 
 document.documentElement.classList.add("has-script");
@@ -23,6 +24,10 @@ document.addEventListener("change", ({ target }) => {
 
 if (document.querySelector("[data-saved]")) {
   forgetSavedDraft();
+}
+
+if (document.querySelector("datalist[data-more]")) {
+  followTyping();
 }
 
 const progress = document.querySelector<HTMLElement>("#progress[data-follow]");
