@@ -151,6 +151,8 @@ var writes = map[string]write{
 	"POST /api/v1/streams/:name/reset":   {grants.Editor, "stream.reset", onLostCheckpoint("/api/v1/streams/copy/reset", `{"partitions":[{"topic":"a","partition":0,"to":"oldest"}]}`)},
 	"POST /api/v1/changes/:id/apply":     {grants.Editor, "change.apply", onChange(true, "/api/v1/changes/%d/apply", "")},
 
+	"POST /clusters/:name/access": {grants.Editor, "change.propose", onMissingACL},
+
 	"POST /workers/:id/forget":        {grants.Admin, "worker.forget", onSilentWorker("/workers/%s/forget")},
 	"POST /api/v1/workers/:id/forget": {grants.Admin, "worker.forget", onSilentWorker("/api/v1/workers/%s/forget")},
 	"POST /worker-tokens":             {grants.Admin, "worker-token.create", onSpec("/worker-tokens", "name=east")},

@@ -20,6 +20,7 @@ func (u *UI) registerAccess(r router) {
 	r.get("/clusters/:name/access", func(ctx context.Context, r request) error {
 		return u.asking(r.Param("name"), r.QueryParams()).show(ctx, r)
 	})
+	r.post("/clusters/:name/access", u.proposeAccess)
 	r.get("/clusters/:name/hints", u.hints)
 	r.get("/clusters/:name/acls", u.rereading(u.aclList))
 	r.get("/clusters/:name/principals", u.rereading(u.principalList))
@@ -84,6 +85,9 @@ func (u *UI) asking(cluster string, values url.Values) place {
 		var err error
 		if isAsked(values) {
 			view.Reply, err = u.ask(ctx, r, cluster, values)
+		}
+		if view.Reply != nil && !view.Reply.Allowed {
+			view.Offer, err = u.Access.Offer(ctx, r.actor, cluster, view.Reply.Inquiry)
 		}
 		if !service.Is(err, service.Unavailable) {
 			var hintsErr error

@@ -35,6 +35,11 @@ type Offer struct {
 	PassedOver []string
 }
 
+// CanBeTaken reports whether there is a button to click.
+func (o Offer) CanBeTaken() bool {
+	return len(o.Bindings) > 0 && o.Obstacle == "" && o.Pending == 0
+}
+
 // Fingerprint lets a form say which bindings the person saw.
 func (o Offer) Fingerprint() string {
 	hash := sha256.New()
