@@ -40,6 +40,7 @@ func DemoCommand() *cobra.Command {
 		for _, login := range d.Logins.Teams {
 			fmt.Fprintf(out, "  %-14s %s   (%s)\n", login.Name, login.Password, login.Hint)
 		}
+		fmt.Fprintf(out, "\nA Kafka user, for Access > Check a client:\n\n  %-14s %s   (%s)\n", d.clusters.Client.Name, d.clusters.Client.Password, d.clusters.Client.Hint)
 		fmt.Fprintln(out, "\nIts clusters are imitations in memory. Ctrl-C stops it, and nothing is kept.")
 		return d.Serve(ctx, listener)
 	}

@@ -152,6 +152,7 @@ var writes = map[string]write{
 	"POST /api/v1/changes/:id/apply":     {grants.Editor, "change.apply", onChange(true, "/api/v1/changes/%d/apply", "")},
 
 	"POST /clusters/:name/access": {grants.Editor, "change.propose", onMissingACL},
+	"POST /clusters/:name/client": {grants.Viewer, "client.check", onClient},
 
 	"POST /workers/:id/forget":        {grants.Admin, "worker.forget", onSilentWorker("/workers/%s/forget")},
 	"POST /api/v1/workers/:id/forget": {grants.Admin, "worker.forget", onSilentWorker("/api/v1/workers/%s/forget")},

@@ -57,6 +57,11 @@ func askAuthorized(ctx context.Context, line *conn.Line, resource kafka.Authoriz
 		for _, operation := range resource.Type.Operations()[1:] {
 			answer.Told[operation] = r.bits&(1<<operations.id(operation)) != 0
 		}
+		// Groups have configs from Kafka 4.0, which brought the next version too.
+		if resource.Type == kafka.ResourceGroup && line.Version(kmsg.DescribeGroups) <= lastOfAbsentGroups {
+			delete(answer.Told, kafka.OpDescribeConfigs)
+			delete(answer.Told, kafka.OpAlterConfigs)
+		}
 	case refusal != nil && !answer.Absent:
 		answer.Untold = "the broker answered " + refusal.Message
 	default:

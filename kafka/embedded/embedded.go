@@ -23,17 +23,26 @@ type Cluster struct {
 
 // Start runs a cluster with ACLs, and one super user whose password is random.
 func Start(brokers int) (*Cluster, error) {
+	return StartWithUsers(brokers, nil)
+}
+
+// StartWithUsers adds users, by name, who log in with PLAIN and these passwords, and have no ACLs.
+func StartWithUsers(brokers int, passwords map[string]string) (*Cluster, error) {
 	var id [16]byte
 	_, _ = rand.Read(id[:]) // It never fails.
 	password := rand.Text()
-	fake, err := kfake.NewCluster(
+	options := []kfake.Opt{
 		kfake.NumBrokers(brokers),
 		kfake.ClusterID(base64.RawURLEncoding.EncodeToString(id[:])),
 		kfake.DefaultNumPartitions(1),
 		kfake.EnableSASL(),
 		kfake.EnableACLs(),
 		kfake.Superuser(conn.Plain, user, password),
-	)
+	}
+	for name, password := range passwords {
+		options = append(options, kfake.User(conn.Plain, name, password))
+	}
+	fake, err := kfake.NewCluster(options...)
 	if err != nil {
 		return nil, fmt.Errorf("starting an embedded cluster: %w", err)
 	}

@@ -18,13 +18,15 @@ type Clusters struct {
 	All     []config.Cluster
 	prod    string
 	running []*embedded.Cluster
+	// Client is a Kafka user of each, for checking a client.
+	Client Login
 	// quiet ends the traffic on prod, and waits for that.
 	quiet func()
 }
 
 // StartClusters starts them with a few topics and ACLs that were there before the console, and with traffic on prod.
 func StartClusters(ctx context.Context) (*Clusters, error) {
-	c := &Clusters{quiet: func() {}}
+	c := &Clusters{quiet: func() {}, Client: newLogin("shipping", "PLAIN; try topic shipping.labels and group shipping.printer")}
 	for _, cluster := range []config.Cluster{{Name: "dev"}, {Name: "stage", Approvals: 1}, {Name: "prod"}} {
 		if err := c.start(ctx, cluster); err != nil {
 			c.Close()
@@ -42,7 +44,7 @@ func StartClusters(ctx context.Context) (*Clusters, error) {
 }
 
 func (c *Clusters) start(ctx context.Context, cluster config.Cluster) error {
-	running, err := embedded.Start(3)
+	running, err := embedded.StartWithUsers(3, map[string]string{c.Client.Name: c.Client.Password})
 	if err != nil {
 		return err
 	}

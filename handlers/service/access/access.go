@@ -16,9 +16,10 @@ type Service struct {
 	changes  *changes.Service
 
 	catalogs catalogs
+	checks   checkLimits
 }
 
 // New makes the service.
 func New(db *store.Store, clusters *clusters.Service, specs *specs.Service, changes *changes.Service) *Service {
-	return &Service{db: db, clusters: clusters, specs: specs, changes: changes}
+	return &Service{db: db, clusters: clusters, specs: specs, changes: changes, checks: newCheckLimits()}
 }
