@@ -14,6 +14,7 @@ import (
 	"kastellan/handlers/service/audit"
 	"kastellan/handlers/service/changes"
 	"kastellan/handlers/service/clusters"
+	"kastellan/handlers/service/credentials"
 	"kastellan/handlers/service/datastreams"
 	"kastellan/handlers/service/specs"
 	"kastellan/handlers/service/streams"
@@ -33,6 +34,7 @@ type Services struct {
 	Streams  *streams.Service
 	Log      *slog.Logger
 
+	Credentials *credentials.Service
 	Datastreams *datastreams.Service
 }
 

@@ -132,7 +132,7 @@ type ChangeFilter struct {
 	Actionable bool
 	// Stuck picks changes that can't go on, unless their spec or their object has been proposed to their cluster again.
 	Stuck bool
-	// InDoubt picks changes that have a step whose result isn't known, or is provisional.
+	// InDoubt picks changes of specs that have a step whose result isn't known, or is provisional. No read settles a password.
 	InDoubt bool
 	// Emergency picks emergency applies, and Unreviewed those that nobody has reviewed since.
 	Emergency, Unreviewed bool
@@ -158,7 +158,7 @@ func (r Reader) Changes(ctx context.Context, f ChangeFilter) ([]Change, error) {
 	c.addIf(f.Stuck, `c.state IN ('open', 'failed', 'stale', 'rejected') AND (c.state <> 'open' OR c.blocked) AND specs.archived IS NOT TRUE AND NOT EXISTS
 		(SELECT 1 FROM changes later WHERE later.spec_id IS c.spec_id AND later.cluster_id = c.cluster_id AND later.id > c.id
 			AND later.request ->> 'kind' IS c.request ->> 'kind' AND later.request ->> 'name' IS c.request ->> 'name')`)
-	c.addIf(f.InDoubt, "c.id IN (SELECT change_id FROM journal WHERE unsettled)")
+	c.addIf(f.InDoubt, "c.spec_id IS NOT NULL AND c.id IN (SELECT change_id FROM journal WHERE unsettled)")
 	c.addIf(f.Emergency || f.Unreviewed, "c.emergency <> ''")
 	c.addIf(f.Unreviewed, "c.reviewer_id IS NULL")
 	c.addIf(f.Below > 0, "c.id < ?", f.Below)

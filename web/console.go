@@ -17,6 +17,7 @@ import (
 	"kastellan/handlers/service/audit"
 	"kastellan/handlers/service/changes"
 	"kastellan/handlers/service/clusters"
+	"kastellan/handlers/service/credentials"
 	"kastellan/handlers/service/datastreams"
 	"kastellan/handlers/service/specs"
 	"kastellan/handlers/service/streams"
@@ -63,6 +64,7 @@ func Open(ctx context.Context, configuration config.Config, log *slog.Logger) (*
 	c.Accounts, c.Specs = accounts.New(db, c.Clusters.Names), specs.New(db, c.Clusters.NamesFor)
 	c.Changes = changes.New(db, c.Specs, c.Clusters, log, apply.DefaultPatience)
 	c.Access = access.New(db, c.Clusters, c.Specs, c.Changes)
+	c.Credentials = credentials.New(db, c.Clusters, c.Changes, apply.DefaultPatience, credentials.DefaultHold)
 	engine := mirror.NewEngine(mirror.Options{})
 	c.reporter = metrics.New(engine, metrics.Console, configuration.Metrics, log)
 	if configuration.NoLocalWorker {

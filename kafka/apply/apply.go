@@ -1,4 +1,5 @@
 // Package apply carries out a plan. Run is the only code that changes a cluster's topics, ACLs and quotas.
+// Credential is the only code that changes its SCRAM users and delegation tokens.
 package apply
 
 import (

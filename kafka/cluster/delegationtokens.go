@@ -153,7 +153,7 @@ func (c *Client) CreateDelegationToken(ctx context.Context, owner string, renewe
 	case err != nil:
 		return token, "", c.settings.Diagnose(err)
 	case r.ErrorCode == kerr.DelegationTokenAuthorizationFailed.Code:
-		return token, "", itemError(r.ErrorCode, new(fmt.Sprintf("%s lacks create-tokens on user %s", kafka.Visible(c.Principal()), kafka.Visible(owner))))
+		return token, "", itemError(r.ErrorCode, new(fmt.Sprintf("%s lacks createtokens on user %s", kafka.Visible(c.Principal()), kafka.Visible(owner))))
 	case r.ErrorCode != 0:
 		return token, "", itemError(r.ErrorCode, nil)
 	}

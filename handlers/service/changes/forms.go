@@ -20,7 +20,7 @@ type Form interface {
 	Plan(ctx context.Context, actor service.Actor, request plan.Request) (Planned, error)
 	// MayStart says, from the store alone, why a change can't be applied just now. It stays open, and keeps its approvals.
 	MayStart(ctx context.Context, r store.Reader, change store.Change) error
-	// CarryOut does every step, or says why not. It doesn't have the cluster's turn unless it takes that.
+	// CarryOut does every step, or says why not. It has the cluster's turn for a credential, and else only if it takes that.
 	CarryOut(ctx context.Context, work *Work) error
 	// Abandon is called in the transaction that fails a change, also after a crash. It puts in order
 	// what the steps left, and says in a sentence how things stand.
@@ -85,6 +85,9 @@ func (s *Service) Request(ctx context.Context, actor service.Actor, request plan
 
 // MayRequest says why the actor can't propose what a form has planned, or is nil.
 func (s *Service) MayRequest(actor service.Actor, planned Planned) error {
+	if planned.Plan.TakesAdmin() && !actor.Rights.On(grants.Admin, planned.Cluster).Cover(grants.All) {
+		return takesAdmin(planned.Cluster)
+	}
 	return cmp.Or(actor.Require(grants.Editor), mustCover(actor, grants.Editor, planned.Cluster, planned.Plan),
 		s.judge(s.db.Reader, actor).onOthers(actor.Rights, grants.Editor, planned.Elsewhere))
 }
@@ -124,12 +127,33 @@ func (j *judge) formMayStart(ctx context.Context, change store.Change) error {
 	if err != nil {
 		return err
 	}
-	return form.MayStart(ctx, j.db, change)
+	p, err := j.db.Plan(ctx, change.ID)
+	if err == nil && p.TakesAdmin() {
+		err = j.mustBeAdmin(ctx, j.actor.ID, change)
+	}
+	return cmp.Or(err, form.MayStart(ctx, j.db, change))
+}
+
+func (j *judge) mustBeAdmin(ctx context.Context, personID int64, change store.Change) error {
+	if has, err := j.has(ctx, personID, grants.Admin, change); err != nil || has {
+		return err
+	}
+	return takesAdmin(change.Cluster)
+}
+
+func takesAdmin(cluster string) error {
+	return service.Errorf(service.Forbidden, "this is a super user's credential, so it takes the admin role on all of %s", cluster)
 }
 
 // retireRepeats marks the other open changes that ask for what has just been done.
 func retireRepeats(ctx context.Context, tx *store.Tx, applied store.Change) error {
-	open, err := tx.Changes(ctx, store.ChangeFilter{States: []store.State{store.StateOpen}, About: applied.Request})
+	filter := store.ChangeFilter{States: []store.State{store.StateOpen}, About: applied.Request}
+	if applied.Request.MakesToken() {
+		return nil
+	} else if applied.Request.AboutCredential() {
+		filter.ClusterID = applied.ClusterID
+	}
+	open, err := tx.Changes(ctx, filter)
 	for _, change := range open {
 		if change.Request.Form == applied.Request.Form {
 			words := fmt.Sprintf("change %d has carried out %s", applied.ID, applied.Request)

@@ -1,6 +1,7 @@
 package changes
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -74,6 +75,14 @@ func (w *Work) Waiting(ctx context.Context, words string) error {
 }
 
 func (s *Service) runRequested(ctx context.Context, change store.Change, reviewed *plan.Plan) {
+	if change.Request.AboutCredential() {
+		release, err := s.TakeTurn(ctx, change.ClusterID)
+		if err != nil {
+			s.endRequested(ctx, change, errStopped)
+			return
+		}
+		defer release()
+	}
 	moved, err := s.requestMoved(ctx, change, reviewed)
 	switch {
 	case err != nil:
@@ -95,12 +104,24 @@ func (s *Service) requestMoved(ctx context.Context, change store.Change, reviewe
 		return []string{err.Error()}, nil
 	}
 	if err == nil {
-		err = s.checkRights(ctx, change)
+		err = cmp.Or(s.checkRights(ctx, change), s.checkAdmin(ctx, change, reviewed))
 	}
 	if err != nil {
 		return nil, err
 	}
 	return differences(reviewed, now.Plan), nil
+}
+
+// checkAdmin asks whether whoever applied a change that takes an admin still is one.
+func (s *Service) checkAdmin(ctx context.Context, change store.Change, p *plan.Plan) error {
+	if !p.TakesAdmin() {
+		return nil
+	}
+	applier, err := s.db.Person(ctx, change.Applier.Actor)
+	if err != nil {
+		return err
+	}
+	return s.judge(s.db.Reader, service.Console()).mustBeAdmin(ctx, applier.ID, change)
 }
 
 var errStopped = errors.New("the console stopped during the apply")
@@ -123,7 +144,11 @@ func (s *Service) endRequested(ctx context.Context, change store.Change, cause e
 			words = cause.Error()
 		}
 		if open >= 0 {
-			err = journal{s.db, change, p}.record(ctx, tx, apply.Result{Index: results[open].Index, Outcome: apply.Failed, Detail: words})
+			result := apply.Result{Index: results[open].Index, Outcome: apply.Failed, Detail: words}
+			if change.Request.AboutCredential() && !apply.HadNoEffect(cause) {
+				result.Outcome = apply.InDoubt
+			}
+			err = journal{s.db, change, p}.record(ctx, tx, result)
 		}
 		if form := s.forms[change.Request.Form]; form != nil && err == nil {
 			var standing string
