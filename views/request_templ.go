@@ -16,6 +16,9 @@ import (
 
 // requestURL is the page with the form that made a change without a spec.
 func requestURL(request plan.Request) string {
+	if request.AboutCredential() {
+		return credentialURL(request)
+	}
 	return StreamURL(request.Name, "/failover")
 }
 
@@ -82,7 +85,7 @@ func requestInWords(c Change) templ.Component {
 				var templ_7745c5c3_Var3 string
 				templ_7745c5c3_Var3, templ_7745c5c3_Err = templ.JoinStringErrs(sentence(step.Says))
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/request.templ`, Line: 33, Col: 30}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/request.templ`, Line: 36, Col: 30}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var3))
 				if templ_7745c5c3_Err != nil {

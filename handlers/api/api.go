@@ -35,6 +35,7 @@ func Register(e *echo.Echo, services handlers.Services) *API {
 	a.registerSpecs()
 	a.registerChanges()
 	a.registerAudit()
+	a.registerCredentials()
 	a.registerExport()
 	a.registerStreams()
 	a.registerWorkers()

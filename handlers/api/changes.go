@@ -48,6 +48,8 @@ type Change struct {
 	Steps    []Step         `json:"steps"`
 	Findings kafka.Findings `json:"findings"`
 	Events   []Event        `json:"events"`
+	// Secret says what has become of the password or the HMAC that the change made.
+	Secret store.SecretState `json:"secret,omitempty"`
 }
 
 // Step is a step of a plan. It has an outcome once the change has been started.
@@ -130,7 +132,10 @@ func (a *API) changeAfter(ctx context.Context, actor service.Actor, id int64, er
 	if err != nil {
 		return nil, err
 	}
-	return &answer[Change]{changeOf(detail)}, nil
+	change := changeOf(detail)
+	handover, err := a.Credentials.Handover(ctx, actor, detail)
+	change.Secret = handover.State
+	return &answer[Change]{change}, err
 }
 
 type listChangesInput struct {

@@ -69,7 +69,8 @@ func (u *UI) changeView(ctx context.Context, r request) (views.Change, error) {
 		CanComment: detail.NoComment == nil, CanApplyInEmergency: detail.NoEmergency == nil,
 		NoApproval: u.whyNot(ctx, detail.NoApproval), NoReview: u.whyNot(ctx, detail.NoReview), NoApply: u.whyNot(ctx, detail.NoApply),
 	}
-	return view, nil
+	view.Handover, err = u.Credentials.Handover(ctx, r.actor, detail)
+	return view, err
 }
 
 func (u *UI) whyNot(ctx context.Context, err error) string {

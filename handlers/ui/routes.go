@@ -59,6 +59,7 @@ func (u *UI) Register(e *echo.Echo) {
 	u.registerWorkers(r)
 	u.registerFailover(r)
 	u.registerAdmin(r)
+	u.registerCredentials(r)
 }
 
 func (u *UI) registerSpecs(r router) {

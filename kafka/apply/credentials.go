@@ -206,7 +206,7 @@ func (r credentialRun) expireToken(ctx context.Context, id string) (Written, err
 // CredentialStanding says how things stand after an apply that didn't finish. Results are those of the steps that were started.
 func CredentialStanding(steps []plan.Step, results []Result) string {
 	if !slices.ContainsFunc(results, func(r Result) bool { return r.Outcome != Failed }) {
-		return "Nothing was written"
+		return "The cluster is as it was"
 	}
 	switch first := steps[0]; {
 	case first.Kind == plan.KindToken && first.Action == plan.Create:

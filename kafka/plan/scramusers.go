@@ -131,6 +131,20 @@ func (p *credentialPlanner) noteLeftovers(name string) {
 	case p.State.ACLAccess == kafka.ACLsDenied:
 		p.find(kafka.Note, "the console may not list ACLs; any that name %s stay", kafka.Visible(principal))
 	}
+	var quotas []string
+	for _, quota := range p.State.Quotas.Sorted() {
+		if quota.User == (kafka.QuotaName{Name: name}) {
+			quotas = append(quotas, quota.QuotaEntity.String())
+		}
+	}
+	switch {
+	case len(quotas) > 0:
+		p.find(kafka.Note, "its quotas stay too, those of %s", listSome(quotas))
+	case p.State.QuotaAccess != kafka.QuotasListed:
+		p.find(kafka.Note, "the console can't list quotas; any that name %s stay", kafka.Visible(name))
+	case len(acls) == 0 && p.State.ACLAccess != kafka.ACLsDenied:
+		p.find(kafka.Note, "no ACL and no quota names %s", kafka.Visible(name))
+	}
 }
 
 func listSome(items []string) string {

@@ -26,7 +26,7 @@ func (s form) Plan(ctx context.Context, actor service.Actor, request plan.Reques
 	if err := cmp.Or(s.require(actor, grants.Editor, name), check(request)); err != nil {
 		return planned, err
 	}
-	state, err := s.clusters.Read(ctx, name, kafka.Scope{ACLs: true})
+	state, err := s.clusters.Read(ctx, name, kafka.Scope{ACLs: true, Quotas: request.Form == plan.DeletionForm})
 	if err != nil {
 		return planned, err
 	}

@@ -38,6 +38,10 @@ func (s *Service) ProposeUser(ctx context.Context, actor service.Actor, form pla
 
 // ProposeToken opens the creation, the renewal or the expiry of a delegation token.
 func (s *Service) ProposeToken(ctx context.Context, actor service.Actor, form plan.Form, proposal Proposal) (int64, error) {
+	// This comes before a refusal could be audited. Kafka's ids have 22 characters, and its HMACs 88.
+	if form != plan.CreationForm && len(proposal.Name) > 64 {
+		return 0, service.BadField("id", "that is too long for a token's id; give the id, and never the HMAC")
+	}
 	return s.propose(ctx, actor, plan.KindToken, form, proposal)
 }
 
@@ -61,7 +65,7 @@ func check(request plan.Request) error {
 	case request.MakesToken():
 		return checkNewToken(request.Name, options)
 	case !isUser && (request.Form == plan.RenewalForm || request.Form == plan.ExpiryForm):
-		return checkTokenID(request.Name)
+		return checkText("id", request.Name)
 	}
 	return service.Errorf(service.Invalid, "there is no such thing as %s", request)
 }
@@ -137,12 +141,4 @@ func checkUserPrincipal(field, what, principal string) error {
 		return service.BadField(field, "the %s %s has a space at its edge, or a character that can't be seen", what, usertext.Quote(principal))
 	}
 	return nil
-}
-
-// checkTokenID keeps an HMAC that was pasted by mistake out of the change and the audit log. Kafka's ids have 22 characters, and its HMACs 88.
-func checkTokenID(id string) error {
-	if len(id) > 64 {
-		return service.BadField("id", "that is too long for a token's id; give the id, and never the HMAC")
-	}
-	return checkText("id", id)
 }
