@@ -133,7 +133,9 @@ func (u *UI) aclList(ctx context.Context, r request) error {
 
 func (u *UI) principalList(ctx context.Context, r request) error {
 	roster, err := u.Access.Principals(ctx, r.actor, r.Param("name"), r.QueryParam("q"), r.pageNumber("page"))
-	return u.showAccess(ctx, r, err, func(f views.Frame, read views.AccessRead) templ.Component { return views.PrincipalsPage(f, read, roster) })
+	return u.showAccess(ctx, r, err, func(f views.Frame, read views.AccessRead) templ.Component {
+		return views.PrincipalsPage(f, read, roster)
+	})
 }
 
 func (u *UI) principalPage(ctx context.Context, r request) error {

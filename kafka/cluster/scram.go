@@ -27,7 +27,10 @@ func (c *Client) Principal() string {
 
 // newestVersion is -1 for a request that the broker doesn't know.
 func (c *Client) newestVersion(ctx context.Context, broker kmsg.Requestor, key kmsg.Key) (int16, error) {
-	response, err := kmsg.NewPtrApiVersionsRequest().RequestWith(ctx, broker)
+	request := kmsg.NewPtrApiVersionsRequest()
+	// A broker refuses the request without these.
+	request.ClientSoftwareName, request.ClientSoftwareVersion = "kastellan", "1"
+	response, err := request.RequestWith(ctx, broker)
 	if err != nil {
 		return 0, c.settings.Diagnose(err)
 	}
@@ -47,7 +50,7 @@ func (c *Client) ScramUsers(ctx context.Context) (users kafka.ScramUsers, err er
 	if version, err := c.newestVersion(ctx, c.franz, kmsg.DescribeUserSCRAMCredentials); err != nil || version < 0 {
 		return kafka.ScramUsers{Obstacle: unsupported}, err
 	}
-	response, err := kmsg.NewPtrDescribeUserSCRAMCredentialsRequest().RequestWith(ctx, c.franz)
+	response, err := c.describeUsers(ctx)
 	if err != nil {
 		return users, c.settings.Diagnose(err)
 	}
@@ -77,6 +80,18 @@ func (c *Client) ScramUsers(ctx context.Context) (users kafka.ScramUsers, err er
 	slices.SortFunc(users.All, func(a, b kafka.ScramUser) int { return cmp.Compare(a.Name, b.Name) })
 	users.ReadOnly = c.mayNotAlterCluster(ctx)
 	return users, nil
+}
+
+// describeUsers asks for all in both ways that the protocol has. Kafka never answers a null list
+// that it refuses, and some imitations take an empty one for nobody.
+func (c *Client) describeUsers(ctx context.Context) (*kmsg.DescribeUserSCRAMCredentialsResponse, error) {
+	request := kmsg.NewPtrDescribeUserSCRAMCredentialsRequest()
+	request.Users = []kmsg.DescribeUserSCRAMCredentialsRequestUser{}
+	response, err := request.RequestWith(ctx, c.franz)
+	if err != nil || response.ErrorCode != 0 || len(response.Results) > 0 {
+		return response, err
+	}
+	return kmsg.NewPtrDescribeUserSCRAMCredentialsRequest().RequestWith(ctx, c.franz)
 }
 
 // mayNotAlterCluster is false if the broker doesn't tell.

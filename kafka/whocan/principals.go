@@ -133,7 +133,9 @@ func (v View) Principal(name string, narrowing Narrowing, patternPage, topicPage
 
 	var topics []string
 	for _, topic := range v.seenTopics() {
-		may := func(operation kafka.Operation) bool { return v.Index.Reaches(name, operation, kafka.ResourceTopic, topic) }
+		may := func(operation kafka.Operation) bool {
+			return v.Index.Reaches(name, operation, kafka.ResourceTopic, topic)
+		}
 		if !may(kafka.OpAll) {
 			continue
 		}

@@ -16,7 +16,9 @@ func (s *Service) Doors(actor service.Actor, name string) (doors []conn.Door, cl
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	add := func(door conn.Door) {
-		same := func(d conn.Door) bool { return slices.Equal(d.Servers, door.Servers) && d.Protocol() == door.Protocol() }
+		same := func(d conn.Door) bool {
+			return slices.Equal(d.Servers, door.Servers) && d.Protocol() == door.Protocol()
+		}
 		if len(door.Servers) > 0 && !slices.ContainsFunc(doors, same) {
 			doors = append(doors, door)
 		}

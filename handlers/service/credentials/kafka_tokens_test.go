@@ -16,10 +16,10 @@ func (w *world) listedToken(id string) kafka.DelegationToken {
 	return token
 }
 
-// tokenLine is a token as Kafka's own tool prints it, or empty.
+// tokenLine is a token that the console may renew as Kafka's own tool prints it, or empty.
 func tokenLine(t *testing.T, broker *kafkatest.Broker, id string) string {
 	t.Helper()
-	for line := range strings.Lines(broker.RunWarm(t, kafkatest.TokensTool, "--describe")) {
+	for line := range strings.Lines(broker.RunWarm(t, kafkatest.TokensTool, "--describe", "--owner-principal", "User:admin")) {
 		if strings.Contains(line, id) {
 			return line
 		}
