@@ -93,11 +93,10 @@ func TestAPersonChecksAClient(t *testing.T) {
 		t.Errorf("they disagree: %s", b.text("#stage-operations"))
 	}
 	b.inspect("client-checked")
-	if link := must(url.Parse(b.evaluate(`document.querySelector("#verdict a").href`))); link.Path != "/clusters/prod/access" || link.Query().Get("job") != "consume" {
-		t.Errorf("what is missing is at %s", link)
-	}
+	b.follow("#verdict a")
+	b.see("main", "User:limited", "may not consume")
 
-	b.follow(`.switch a[href*="with=token"]`)
+	b.open(views.AccessURL("prod", "client", "with", "token", "topic", name))
 	run("token_id", tokenID, "password", hmac)
 	b.see("#principal", "User:limited (the token's owner)")
 	b.see("#verdict", "It can produce")
@@ -125,6 +124,8 @@ func TestAPersonChecksAClient(t *testing.T) {
 	run("properties", pasted(properties), "principal", "User:limited")
 	b.see(".checked", "trusted the console's authorities", "User:limited (as you stated it)", "write yes yes")
 
+	b.open(views.TokenSettingsURL("prod"))
+	b.see("#snippets", `password="<TOKEN_HMAC>" tokenauth="true";`, "This client has no setting for a delegation token")
 	b.open(views.ClientSettingsURL("prod", `O"Neil <b>`, "SCRAM-SHA-512"))
 	b.see("#shell-file", "security.protocol=SASL_SSL", `username="O\\"Neil <b>" password="<PASSWORD>"`, "<TRUSTSTORE_PATH>")
 	b.inspect("client-settings")
