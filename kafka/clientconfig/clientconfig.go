@@ -10,6 +10,8 @@ import (
 )
 
 // The placeholders.
+//
+//nolint:gosec // They stand where the secrets go.
 const (
 	User               = "<USER>"
 	Password           = "<PASSWORD>"
@@ -78,6 +80,7 @@ func (c Client) javaProperties(classes string) []property {
 	return properties
 }
 
+//nolint:gosec // The password is a placeholder.
 func (c Client) jaas(classes string) string {
 	module, password, more := "scram.ScramLoginModule", Password, ""
 	if c.Mechanism == "PLAIN" {

@@ -52,6 +52,10 @@ func doorNamed(doors []conn.Door, name string) (conn.Door, error) {
 	return doors[i], nil
 }
 
+func forbiddenField(field, message string) error {
+	return &service.Error{Kind: service.Forbidden, Field: field, Message: message}
+}
+
 func checkClientName(field, what, name string) error {
 	if len(name) > maxClientName || !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl) {
 		return service.BadField(field, "the %s is too long, or has a control character", what)
@@ -87,8 +91,8 @@ func (r ClientRequest) resources(actor service.Actor, name string) (resources []
 			continue
 		}
 		if !names.Cover(resource.Name) {
-			message := "your grants on " + name + " don't cover " + string(resource.Type) + " " + usertext.Quote(resource.Name)
-			return nil, &service.Error{Kind: service.Forbidden, Field: strings.ReplaceAll(string(resource.Type), "-", "_"), Message: message}
+			field := strings.ReplaceAll(string(resource.Type), "-", "_")
+			return nil, forbiddenField(field, "your grants on "+name+" don't cover "+string(resource.Type)+" "+usertext.Quote(resource.Name))
 		}
 		resources = append(resources, resource)
 	}
@@ -111,16 +115,13 @@ func (r ClientRequest) jobs() []authz.Job {
 
 // settings lead only to the cluster's own addresses, unless the actor is an admin, who can test any.
 func (r ClientRequest) settings(actor service.Actor, name string, doors []conn.Door) (settings conn.Settings, lent bool, err error) {
-	refuse := func(field, message string) (conn.Settings, bool, error) {
-		return conn.Settings{}, false, &service.Error{Kind: service.Forbidden, Field: field, Message: message}
-	}
 	isAdmin := actor.RequireAdmin() == nil
 	door, err := doorNamed(doors, r.Listener)
 	switch {
 	case err != nil:
 		return conn.Settings{}, false, err
 	case r.Address != "" && !isAdmin:
-		return refuse("", "only an admin may check a client at another address")
+		return conn.Settings{}, false, forbiddenField("", "only an admin may check a client at another address")
 	case r.Address != "":
 		door, err = door.At(r.Address, r.AddressTLS)
 	}
@@ -138,9 +139,9 @@ func (r ClientRequest) settings(actor service.Actor, name string, doors []conn.D
 	case err != nil:
 		return conn.Settings{}, false, r.blame(err)
 	case !isAdmin && slices.ContainsFunc(settings.Servers, foreign):
-		return refuse("properties", "bootstrap.servers has an address that the console doesn't know for "+name+", and only an admin may check another; use "+usertext.JoinSome(slices.Compact(known), 6))
+		return conn.Settings{}, false, forbiddenField("properties", "bootstrap.servers has an address that the console doesn't know for "+name+", and only an admin may check another; use "+usertext.JoinSome(slices.Compact(known), 6))
 	case !isAdmin && settings.OAuth != nil:
-		return refuse("properties", "OAUTHBEARER would have the console call a token endpoint, which only an admin may give")
+		return conn.Settings{}, false, forbiddenField("properties", "OAUTHBEARER would have the console call a token endpoint, which only an admin may give")
 	case len(settings.Servers) > maxBootstrap:
 		return conn.Settings{}, false, service.Errorf(service.Invalid, "a check takes at most %d bootstrap servers", maxBootstrap)
 	}
