@@ -47,6 +47,7 @@ lint: $(NODE_MODULES)
 bench: bench-mirror
 	go test -run '^$$' -bench Plan -benchtime 40x ./handlers/service/changes
 	go test -run '^$$' -bench Grants -benchtime 100x ./web
+	go test -run '^$$' -bench PrincipalPage -benchtime 30x ./web
 	go test -run '^$$' -bench AgainstJava -benchtime 5x -timeout 30m ./handlers/koc
 	go test -run '^$$' -bench Report ./handlers/metrics
 	go test -run '^$$' -bench Decision -benchtime 30x ./kafka/authz

@@ -23,3 +23,18 @@ func addShipping(ctx context.Context, running *embedded.Cluster) error {
 		running.Allow(ctx, "User:CN=support,O=Example", tracking, kafka.OpRead, kafka.OpDescribe),
 	)
 }
+
+// addLeftovers gives a cluster the ACLs that gather over the years, for the hygiene page to find.
+func addLeftovers(ctx context.Context, running *embedded.Cluster) error {
+	topic := func(name string) kafka.Resource {
+		return kafka.Resource{Type: kafka.ResourceTopic, Pattern: kafka.Literal, Name: name}
+	}
+	return errors.Join(
+		running.Allow(ctx, kafka.Everyone, topic("_schemas"), kafka.OpRead),
+		running.Allow(ctx, "User:warehouse", topic("payments.captured"), kafka.OpRead),
+		running.Allow(ctx, "User:old-billing", topic("billing.invoices"), kafka.OpWrite),
+		running.Allow(ctx, "User:analytics", topic("shipping.*"), kafka.OpRead),
+		running.Allow(ctx, "User:storefront ", topic("shipping.rates"), kafka.OpRead),
+		running.Allow(ctx, "User:shipping", topic("shipping.labels"), kafka.OpWrite),
+	)
+}
