@@ -1,26 +1,44 @@
 package authz
 
-import "kastellan/kafka"
+import (
+	"slices"
 
-// Reaches reports whether a principal may, from some host, do an operation to a resource. With all, any operation counts.
-func (x *Index) Reaches(principal string, operation kafka.Operation, kind kafka.ResourceType, name string) bool {
-	chain := x.narrowest(kind, name)
-	if x.IsSuperUser(principal) || chain == nil && x.settings.AllowEveryone.Value {
-		return true
-	}
-	wanted := honoured(kind)
-	if operation != kafka.OpAll {
-		wanted &= setOf(operation)
-	}
-	for r := range chain.holding(principal) {
-		if r.Permission != kafka.Allow || r.reach&wanted == 0 || x.whyNoClientHas(r.Host) != "" {
-			continue
+	"kastellan/kafka"
+)
+
+// Reach is the operations that a principal may do to a resource, each from some host.
+type Reach struct {
+	set operationSet
+}
+
+// Has reports whether an operation is among them.
+func (r Reach) Has(operation kafka.Operation) bool {
+	return r.set&setOf(operation) != 0
+}
+
+// Empty reports whether the principal may do nothing.
+func (r Reach) Empty() bool {
+	return r.set == 0
+}
+
+// Reacher gives a principal's Reach by a resource's name. It is for going through many, and not safe for concurrent use.
+func (x *Index) Reacher(principal string, kind kafka.ResourceType) func(name string) Reach {
+	every, super := Reach{honoured(kind)}, x.IsSuperUser(principal)
+	var tried []string
+	return func(name string) (reach Reach) {
+		chain := x.narrowest(kind, name)
+		if super || chain == nil && x.settings.AllowEveryone.Value {
+			return every
 		}
-		if allowed, _ := x.sets(chain, Client{principal, r.Host}); allowed&wanted != 0 {
-			return true
+		tried = tried[:0]
+		for r := range chain.holding(principal) {
+			if r.Permission == kafka.Allow && r.reach&every.set&^reach.set != 0 && !slices.Contains(tried, r.Host) && x.whyNoClientHas(r.Host) == "" {
+				allowed, _ := x.sets(chain, Client{principal, r.Host})
+				reach.set, tried = reach.set|allowed&every.set, append(tried, r.Host)
+			}
 		}
+		return reach
 	}
-	return false
 }
 
 // Rights is a principal's part of a resource's Audience. It also has what a super user or an open resource needs no binding for.

@@ -8,9 +8,24 @@ import (
 	"kastellan/kafka/authz"
 )
 
+// Implied is a describe that is covered by an operation of the same principal on the same pattern. The shorthands of specs
+// and of Kafka's tool write so many that they would bury the other covered bindings.
+const Implied authz.FlawKind = "implied"
+
+func kindOf(flaw authz.Flaw) authz.FlawKind {
+	if flaw.Kind != authz.Covered || flaw.By == nil || flaw.By.Operation == kafka.OpAll {
+		return flaw.Kind
+	}
+	twin := *flaw.By
+	if twin.Operation = flaw.ACL.Operation; twin == flaw.ACL {
+		return Implied
+	}
+	return flaw.Kind
+}
+
 // FlawKinds lists the kinds, those that open access first.
 func FlawKinds() []authz.FlawKind {
-	return []authz.FlawKind{authz.ToEveryone, authz.Overridden, authz.MatchesNothing, authz.Covered}
+	return []authz.FlawKind{authz.ToEveryone, authz.Overridden, authz.MatchesNothing, authz.Covered, Implied}
 }
 
 // Flaw is a binding to look at.
@@ -113,7 +128,7 @@ func (v View) Hygiene(survey Survey, text string, page func(authz.FlawKind) int)
 	byKind, contains := map[authz.FlawKind][]authz.Flaw{}, searchFor(text)
 	for _, flaw := range v.Index.Hygiene(inventory) {
 		if v.Sees(flaw.ACL.Resource) && (contains(flaw.ACL.Name) || contains(flaw.ACL.Principal)) {
-			byKind[flaw.Kind] = append(byKind[flaw.Kind], flaw)
+			byKind[kindOf(flaw)] = append(byKind[kindOf(flaw)], flaw)
 		}
 	}
 	checkup := Checkup{Basis: v.Basis(), Bindings: v.countBindings(), Unsettled: len(unsettled), GroupsProblem: survey.GroupsProblem}
@@ -126,6 +141,8 @@ func (v View) Hygiene(survey Survey, text string, page func(authz.FlawKind) int)
 func (v View) flaw(whole authz.Flaw) Flaw {
 	flaw := Flaw{Binding: Binding{ACL: whole.ACL}, Says: whole.Says, By: whole.By}
 	switch {
+	case kindOf(whole) == Implied:
+		flaw.Says, flaw.By = "It comes with the principal's "+string(whole.By.Operation)+" on the same pattern.", nil
 	case whole.By != nil && !v.Sees(whole.By.Resource):
 		flaw.By, flaw.Outside = nil, true
 	case v.partial && whole.Kind == authz.Covered && whole.By == nil:

@@ -121,31 +121,26 @@ func (v View) Principal(name string, narrowing Narrowing, patternPage, topicPage
 	if !v.partial {
 		p.SuperUser, p.Powers = profile.SuperUser, profile.Powers
 	}
-	patterns := keep(profile.Rights, func(r authz.Right) bool { return v.Sees(r.Resource) })
+	patterns := slices.DeleteFunc(profile.Rights, func(r authz.Right) bool { return !v.Sees(r.Resource) })
 	p.Named = slices.ContainsFunc(patterns, func(r authz.Right) bool {
 		return slices.ContainsFunc(r.Rules, func(acl kafka.ACL) bool { return acl.Principal == name && acl.Resource == r.Resource })
 	})
-	patterns = keep(patterns, func(r authz.Right) bool {
-		fits := fitsByName(r.Resource, narrowing.Text) || r.Pattern == kafka.Literal && r.Name == kafka.Wildcard
-		return (fits || contains(r.Name)) && (narrowing.Operation == "" || slices.Contains(r.Operations, narrowing.Operation))
+	patterns = slices.DeleteFunc(patterns, func(r authz.Right) bool {
+		return !fits(r.Resource, narrowing.Text) && !contains(r.Name) || narrowing.Operation != "" && !slices.Contains(r.Operations, narrowing.Operation)
 	})
 	p.Patterns = convert(pageOf(patterns, patternPage), v.right)
 
 	var topics []string
+	reachOf := v.Index.Reacher(name, kafka.ResourceTopic)
 	for _, topic := range v.seenTopics() {
-		may := func(operation kafka.Operation) bool {
-			return v.Index.Reaches(name, operation, kafka.ResourceTopic, topic)
-		}
-		if !may(kafka.OpAll) {
-			continue
-		}
-		if may(kafka.OpRead) {
+		reach := reachOf(topic)
+		if reach.Has(kafka.OpRead) {
 			p.Reads++
 		}
-		if may(kafka.OpWrite) {
+		if reach.Has(kafka.OpWrite) {
 			p.Writes++
 		}
-		if contains(topic) && (narrowing.Operation == "" || may(narrowing.Operation)) {
+		if !reach.Empty() && contains(topic) && (narrowing.Operation == "" || reach.Has(narrowing.Operation)) {
 			topics = append(topics, topic)
 		}
 	}

@@ -19,6 +19,25 @@ func ParseNarrowing(values url.Values) (Narrowing, error) {
 	return Narrowing{strings.TrimSpace(f.Get("q")), operation}, f.err
 }
 
+// Crowd is the principals that may do an operation. Hidden counts those that only bindings outside the person's grants name.
+type Crowd struct {
+	Names  []string
+	Hidden int
+}
+
+// crowdOf takes rights in the order of their principals. With all, any operation counts.
+func crowdOf(rights []authz.Right, operation kafka.Operation, named map[string]bool) Crowd {
+	var all []string
+	for _, right := range rights {
+		if slices.Contains(right.Operations, operation) || operation == kafka.OpAll && len(right.Operations) > 0 {
+			all = append(all, right.Principal)
+		}
+	}
+	all = slices.Compact(all)
+	names := keep(all, func(principal string) bool { return named[principal] })
+	return Crowd{names, len(all) - len(names)}
+}
+
 // Company is who can do what to one resource.
 type Company struct {
 	Basis
@@ -34,7 +53,7 @@ type Company struct {
 	// Rights are by principal and host. User:* stands for all that have none of their own.
 	Rights Page[Right]
 	// Readers and Writers may do that from some host, whatever the narrowing.
-	Readers, Writers []string
+	Readers, Writers Crowd
 	// Hidden counts the principals that may do something, and that only bindings outside the person's grants name.
 	Hidden int
 }
@@ -46,31 +65,18 @@ func (v View) Resource(r kafka.Resource, narrowing Narrowing, page int) Company 
 	if !v.partial {
 		c.SuperUsers = audience.SuperUsers
 	}
-	named, hidden := map[string]bool{kafka.Everyone: true}, map[string]bool{}
+	named := map[string]bool{kafka.Everyone: true}
 	for _, acl := range v.seen(fitting) {
 		named[acl.Principal] = true
 		c.Prefix = c.Prefix || acl.Pattern == kafka.Prefixed && acl.Name == r.Name && (r.Type != kafka.ResourceTopic || c.Note != "")
 	}
-	var rights []authz.Right
-	for _, right := range audience.Rights {
-		if !named[right.Principal] {
-			if len(right.Operations) > 0 {
-				hidden[right.Principal] = true
-			}
-			continue
-		}
-		if slices.Contains(right.Operations, kafka.OpRead) {
-			c.Readers = append(c.Readers, right.Principal)
-		}
-		if slices.Contains(right.Operations, kafka.OpWrite) {
-			c.Writers = append(c.Writers, right.Principal)
-		}
+	c.Readers, c.Writers = crowdOf(audience.Rights, kafka.OpRead, named), crowdOf(audience.Rights, kafka.OpWrite, named)
+	c.Hidden = crowdOf(audience.Rights, kafka.OpAll, named).Hidden
+	rights := keep(audience.Rights, func(r authz.Right) bool {
 		// What everyone may do, the principal that is searched for may too.
-		if (contains(right.Principal) || right.Principal == kafka.Everyone) && (narrowing.Operation == "" || slices.Contains(right.Operations, narrowing.Operation)) {
-			rights = append(rights, right)
-		}
-	}
-	c.Readers, c.Writers, c.Hidden = slices.Compact(c.Readers), slices.Compact(c.Writers), len(hidden)
+		wanted := contains(r.Principal) || r.Principal == kafka.Everyone
+		return named[r.Principal] && wanted && (narrowing.Operation == "" || slices.Contains(r.Operations, narrowing.Operation))
+	})
 	c.Rights = pageOf(v.rights(rights), page)
 	return c
 }

@@ -75,14 +75,14 @@ type Found struct {
 // Search leaves the owners to the caller.
 func (v View) Search(filter Filter, page int) Found {
 	all, contains := v.seen(v.acls()), searchFor(filter.Text)
-	found, wildcards := Found{Basis: v.Basis(), Filter: filter, All: len(all)}, v.namedTypes(all, filter)
+	found, named := Found{Basis: v.Basis(), Filter: filter, All: len(all)}, v.namedTypes(all, filter)
 	acls := keep(all, func(acl kafka.ACL) bool {
 		switch {
 		case !filter.takes(acl):
 			return false
 		case contains(acl.Name) || contains(acl.Principal) || contains(acl.Host):
 			return true
-		case fitsByName(acl.Resource, filter.Text) || acl.Pattern == kafka.Literal && acl.Name == kafka.Wildcard && wildcards[acl.Type]:
+		case named[acl.Type] && fits(acl.Resource, filter.Text):
 			found.Fitting++
 			return true
 		}
@@ -104,6 +104,10 @@ func (v View) Search(filter Filter, page int) Found {
 	return found
 }
 
+func fits(r kafka.Resource, name string) bool {
+	return fitsByName(r, name) || r.Pattern == kafka.Literal && r.Name == kafka.Wildcard
+}
+
 func fitsByName(r kafka.Resource, name string) bool {
 	return r.Name == name || r.Pattern == kafka.Prefixed && strings.HasPrefix(name, r.Name)
 }
@@ -114,13 +118,17 @@ func (v View) namedTypes(acls []kafka.ACL, filter Filter) map[kafka.ResourceType
 	if filter.Text == "" {
 		return named
 	}
+	if _, exists := v.State.Topics[filter.Text]; exists {
+		named[cmp.Or(filter.Type, kafka.ResourceTopic)] = true
+		return named
+	}
 	for _, acl := range acls {
 		if fitsByName(acl.Resource, filter.Text) {
 			named[acl.Type] = true
 		}
 		isClient = isClient || contains(acl.Principal) || contains(acl.Host)
 	}
-	if _, exists := v.State.Topics[filter.Text]; exists || !isClient && kafka.CheckTopicName(filter.Text) == nil {
+	if !isClient && kafka.CheckTopicName(filter.Text) == nil {
 		named[kafka.ResourceTopic] = true
 	}
 	if !isClient && filter.Type != "" {

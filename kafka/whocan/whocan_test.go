@@ -236,6 +236,17 @@ func TestOnlyAProvenAbsenceMatchesNothing(t *testing.T) {
 	}
 }
 
+func TestAnImpliedDescribeIsListedApart(t *testing.T) {
+	v := viewOf("a.b", "ALLOW User:a read topic a.…", "ALLOW User:a describe topic a.…", "ALLOW User:a describe topic a.b", "ALLOW User:b all topic a.b", "ALLOW User:b describe topic a.b")
+	counts := map[authz.FlawKind]int{}
+	for _, group := range v.Hygiene(Survey{}, "", firstPage).Groups {
+		counts[group.Kind] = group.Total
+	}
+	if counts[Implied] != 1 || counts[authz.Covered] != 2 {
+		t.Errorf("got %v", counts)
+	}
+}
+
 func TestAnIndexIsKeptOnlyWhileItHolds(t *testing.T) {
 	const binding = "ALLOW User:a read topic a"
 	first := New(stateOf("a", binding), kafka.Authorizer{}, nil)
