@@ -76,9 +76,13 @@ func (l *Line) authenticate(ctx context.Context, mechanism sasl.Mechanism) error
 
 func (l *Line) failLogin(err error) {
 	l.Fail(err)
-	// A token's id isn't repeated, since it is easily swapped with its HMAC.
-	if l.settings.DelegationToken && errors.Is(err, kerr.SaslAuthenticationFailed) {
+	switch {
+	case !errors.Is(err, kerr.SaslAuthenticationFailed) || l.settings.OAuth != nil:
+	case l.settings.DelegationToken:
+		// Its id isn't repeated, since it is easily swapped with the HMAC.
 		l.Problem = fmt.Sprintf("the broker refused the delegation token (%s); it has expired, or its id or HMAC is wrong", l.settings.Mechanism)
+	default:
+		l.Problem += "; check both, and the mechanism, since a password holds only for the one that it was set for"
 	}
 }
 
