@@ -18,7 +18,10 @@ const allowEveryone, superUsers, authorizerClass = "allow.everyone.if.no.acl.fou
 func readAuthorizer(a *kafka.Authorizer, configs []kmsg.DescribeConfigsResponseResourceConfig) {
 	listed := map[string]*string{}
 	for _, config := range configs {
-		listed[config.Name] = config.Value
+		// Some servers put an empty text or stars in the place of what they hide.
+		if listed[config.Name] = config.Value; config.IsSensitive {
+			listed[config.Name] = nil
+		}
 	}
 	if class := listed[authorizerClass]; class != nil {
 		a.Class = kafka.TrimAsJava(*class)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 
+	"kastellan/kafka"
 	"kastellan/kafka/conn"
 	"kastellan/kafka/embedded"
 	"kastellan/store/config"
@@ -50,6 +51,8 @@ func (c *Clusters) start(ctx context.Context, cluster config.Cluster) error {
 	}
 	c.running = append(c.running, running)
 	cluster.Settings, err = conn.FromProperties(running.Properties())
+	cluster.Authorizer.SuperUsers = kafka.Setting[[]string]{Value: []string{cluster.Settings.Principal()}, From: kafka.FromSettings}
+	cluster.Authorizer.AllowEveryone.From = kafka.FromSettings
 	c.Configured = append(c.Configured, cluster)
 	compacted := map[string]string{"cleanup.policy": "compact"}
 	return errors.Join(err,

@@ -50,6 +50,9 @@ func Seed(ctx context.Context, services handlers.Services, db *store.Store, clus
 	platform := s.person(ctx, everywhere("platform-team", grants.Approver), rand.Text(), "192.0.2.57")
 	onCall := s.person(ctx, everywhere("on-call", grants.Admin), rand.Text(), "192.0.2.88")
 	s.do(func() error { return s.Clusters.Add(ctx, reviewer, "prod", clusters.prod, 1) })
+	s.do(func() error {
+		return s.Clusters.SetAuthorizer(ctx, reviewer, "prod", clusters.All[2].Settings.Principal(), "false")
+	})
 	s.team(ctx, reviewer, "orders")
 	s.team(ctx, reviewer, "payments")
 	orders := s.person(ctx, accounts.NewPerson{Name: logins.Teams[0].Name, Team: "orders"}, logins.Teams[0].Password, "192.0.2.61")

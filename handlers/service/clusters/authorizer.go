@@ -95,7 +95,7 @@ func (s *Service) authorizerFor(actor service.Actor, name string, state *kafka.S
 }
 
 func listed(users []string) string {
-	return cmp.Or(usertext.Join(users), "nobody")
+	return cmp.Or(strings.Join(users, "; "), "nobody")
 }
 
 func storedAuthorizer(row store.Cluster) (stated kafka.Authorizer) {
