@@ -101,7 +101,8 @@ func TestAccessWhereACLsCannotBeListed(t *testing.T) {
 
 func TestTheAPIKnowsAtOnceWhatKafkasToolHasAdded(t *testing.T) {
 	broker, ns := kafkatest.Shared(t, kafkatest.Secured), kafkatest.Prefix()
-	script := newSite(t, named(t, "prod", 1, broker.Properties(kafkatest.Admin))).script(grants.Viewer)
+	s := newSite(t, named(t, "prod", 1, broker.Properties(kafkatest.Admin)))
+	script := s.script(grants.Viewer)
 	ask := func(query string) api.Access {
 		return decode[api.Access](script.get("/api/v1/clusters/prod/access?principal=User:"+ns+"app&"+strings.ReplaceAll(query, "NS-", ns)).want(t, http.StatusOK))
 	}
@@ -130,6 +131,12 @@ func TestTheAPIKnowsAtOnceWhatKafkasToolHasAdded(t *testing.T) {
 	if got := ask(read); !got.Allowed || fmt.Sprint(got.OtherHosts) != "[192.0.2.7]" {
 		t.Errorf("from any host: %+v", got)
 	}
+
+	c := s.signedIn(grants.Viewer)
+	c.get("/clusters/prod/acls?q="+ns+"orders").want(t, http.StatusOK, "topic prefix "+ns, "192.0.2.7")
+	c.get("/clusters/prod/principal?name=User:"+ns+"app").want(t, http.StatusOK, "except DENY all on topic "+ns+"orders from 192.0.2.7 through User:*", "not in super.users")
+	c.get("/clusters/prod/resource?type=topic&name="+ns+"orders").want(t, http.StatusOK, "User:"+ns+"app", "list of topics lacks")
+	c.get("/clusters/prod/hygiene?q="+ns).want(t, http.StatusOK, "No such topic exists now")
 }
 
 func TestAccessPagesShowATeamNothingOfAnother(t *testing.T) {

@@ -78,7 +78,7 @@ func TestAMistakeNamesItsField(t *testing.T) {
 		"job=produce&topic=a":                                   "principal: the principal is missing",
 		"principal=a&job=produce&topic=a":                       `principal: principal "a" has no type; write it as "User:a"`,
 		"principal=User:a&job=produce&topic=a&host=app.example": `host: host "app.example" is not an IP address`,
-		"principal=User:a&job=produse":                          `job: unknown job "produse"; did you mean "produce"?`,
+		"principal=User:a&job=prodxce":                          `job: unknown job "prodxce"; did you mean "produce"?`,
 		"principal=User:a&job=consume&topic=a":                  "group: the name of the group is missing",
 		"principal=User:a&job=transact&topic=a":                 "transactional_id: the name of the transactional-id is missing",
 		"principal=User:a&resource_type=topic&name=a":           "operation: the operation is missing",
