@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/a-h/templ"
 
@@ -139,4 +140,21 @@ func (u *UI) collectSecret(ctx context.Context, r request) error {
 	}
 	view.NewLogin = views.NewLogin{Username: secret.Username, Password: string(secret.Password), Mechanisms: secret.Mechanisms}
 	return r.render(http.StatusOK, views.ChangePage(atChange(frame, view.ID), view))
+}
+
+// credentialCard never fails a page, and holds it up only briefly.
+func (u *UI) credentialCard(ctx context.Context, r request, principal string) views.Holdings {
+	card, cluster := make(chan views.Holdings, 1), r.Param("name")
+	go func() {
+		// To cancel a request closes its connection, which other calls share.
+		ctx := context.WithoutCancel(ctx)
+		held, err := u.Credentials.Of(ctx, r.actor, cluster, principal)
+		card <- views.Holdings{User: held.User, Tokens: held.Tokens, NoUsers: held.NoUsers, NoTokens: held.NoTokens, Problem: u.whyNot(ctx, err)}
+	}()
+	select {
+	case holdings := <-card:
+		return holdings
+	case <-time.After(time.Second):
+		return views.Holdings{Problem: "the cluster didn't list them in time"}
+	}
 }

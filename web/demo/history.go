@@ -8,7 +8,9 @@ import (
 
 	"kastellan/handlers"
 	"kastellan/handlers/service/accounts"
+	"kastellan/kafka"
 	"kastellan/kafka/grants"
+	"kastellan/kafka/plan"
 	"kastellan/store"
 )
 
@@ -93,6 +95,12 @@ func Seed(ctx context.Context, services handlers.Services, db *store.Store, clus
 	s.write(ctx, onCall, "platform", "Keep logs for a day", "259200000 # 3 days", "86400000 # 1 day")
 	s.emergency(ctx, onCall, s.propose(ctx, onCall, "platform", "prod", "Free disk space on the brokers"),
 		"Broker 2 was at 97% of its disk, and no approver answered the page.")
+
+	s.clock.rewind(7 * time.Hour)
+	s.password(ctx, developer, reviewer, plan.CreationForm, "order-service", "Move the order service from PLAIN to SCRAM")
+	s.password(ctx, developer, reviewer, plan.CreationForm, "payment-service", "Move the payment service from PLAIN to SCRAM")
+	s.password(ctx, platform, reviewer, plan.CreationForm, "warehouse", "Give the warehouse a login of its own", kafka.ScramSHA256)
+	s.password(ctx, platform, reviewer, plan.RotationForm, "warehouse", "The new warehouse client uses SHA-512", kafka.ScramSHA512)
 
 	s.clock.rewind(3 * time.Hour)
 	s.comment(ctx, developer, s.propose(ctx, developer, "payments", "prod", reason), "This has run on stage since yesterday, with no trouble.")

@@ -118,17 +118,20 @@ func (s *story) reject(ctx context.Context, reviewer service.Actor, id int64, co
 // rollOut takes the latest revision through review to each cluster in turn.
 func (s *story) rollOut(ctx context.Context, author, reviewer service.Actor, spec, reason string, clusters ...string) {
 	for _, cluster := range clusters {
-		id := s.propose(ctx, author, spec, cluster, reason)
-		s.do(func() error {
-			change, err := s.Changes.Get(ctx, reviewer, id)
-			if err != nil || change.State == store.StateApproved {
-				return err
-			}
-			return s.Changes.Approve(ctx, reviewer, id, change.Digest, "")
-		})
-		s.do(func() error { return s.Changes.Apply(ctx, author, id, nil) })
-		s.do(func() error { return s.await(ctx, author, id) })
+		s.carryThrough(ctx, author, reviewer, s.propose(ctx, author, spec, cluster, reason))
 	}
+}
+
+func (s *story) carryThrough(ctx context.Context, author, reviewer service.Actor, id int64) {
+	s.do(func() error {
+		change, err := s.Changes.Get(ctx, reviewer, id)
+		if err != nil || change.State == store.StateApproved {
+			return err
+		}
+		return s.Changes.Approve(ctx, reviewer, id, change.Digest, "")
+	})
+	s.do(func() error { return s.Changes.Apply(ctx, author, id, nil) })
+	s.do(func() error { return s.await(ctx, author, id) })
 }
 
 func (s *story) emergency(ctx context.Context, admin service.Actor, id int64, reason string) {

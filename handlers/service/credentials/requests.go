@@ -104,7 +104,7 @@ func checkNewName(name string) error {
 func checkPassword(options plan.CredentialOptions) error {
 	for _, mechanism := range options.Mechanisms {
 		if !slices.Contains(kafka.ScramMechanisms(), mechanism) {
-			return service.BadField("mechanisms", "a mechanism is %s, but must be %s", usertext.Quote(string(mechanism)), usertext.Join(kafka.ScramMechanisms()))
+			return service.BadField("mechanisms", "a mechanism is %s, but must be %s or %s", usertext.Quote(string(mechanism)), kafka.ScramSHA256, kafka.ScramSHA512)
 		}
 	}
 	if n := options.Iterations; n != 0 && (n < kafka.MinIterations || n > kafka.MaxIterations) {
