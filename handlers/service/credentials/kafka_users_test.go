@@ -135,6 +135,20 @@ func TestTheConsoleNeitherLocksItselfOutNorHandsItselfOut(t *testing.T) {
 	}
 }
 
+func TestASuperUsersPasswordTakesAnAdmin(t *testing.T) {
+	prod := configured(t, "prod", kafkatest.Shared(t, kafkatest.Encrypted).Properties(kafkatest.Admin))
+	prod.Authorizer.SuperUsers = kafka.Setting[[]string]{Value: []string{"User:root"}, From: kafka.FromSettings}
+	w := newWorld(t, prod)
+	w.refused(errOf(w.ProposeUser(w.ctx, w.editor, plan.CreationForm, w.proposal("root"))), service.Forbidden, "takes the admin role")
+	change := w.get(must(w.ProposeUser(w.ctx, w.admin, plan.CreationForm, w.proposal("root"))))
+	w.finds(change, kafka.Warning, "User:root is a super user")
+	// Whoever applies gets the password.
+	w.refused(w.changes.Apply(w.ctx, w.editor, change.ID, nil), service.Forbidden, "takes the admin role")
+	w.check(w.changes.Apply(w.ctx, w.admin, change.ID, nil))
+	must(w.Collect(w.ctx, w.admin, w.ended(change.ID, store.StateApplied).ID))
+	w.refused(errOf(w.ProposeUser(w.ctx, w.editor, plan.DeletionForm, w.proposal("root"))), service.Forbidden, "takes the admin role")
+}
+
 func TestALoginWithTooFewACLsIsToldWhich(t *testing.T) {
 	maker, broker := onKafka(t)
 	console, password := maker.secretOf(maker.user(plan.CreationForm, kafkatest.Prefix()+"console"))
