@@ -145,7 +145,9 @@ func (u *UI) principalPage(ctx context.Context, r request) error {
 		view.Portrait, err = u.Access.Principal(ctx, r.actor, r.Param("name"), view.Name, view.Narrowing, r.pageNumber("patterns"), r.pageNumber("page"))
 	}
 	return u.showAccess(ctx, r, err, func(f views.Frame, read views.AccessRead) templ.Component {
-		view.AccessRead = read
+		if view.AccessRead = read; read.Fault != views.BadRequest && read.Fault != views.ClusterUnreadable {
+			view.Holdings = u.credentialCard(ctx, r, view.Name)
+		}
 		return views.PrincipalPage(f, view)
 	})
 }

@@ -1,10 +1,7 @@
 package cluster_test
 
 import (
-	"bytes"
 	"errors"
-	"os"
-	"os/exec"
 	"testing"
 	"time"
 
@@ -46,20 +43,5 @@ func TestConfluentTakesAWrongPasswordForATimeout(t *testing.T) {
 	var failure confluent.Error
 	if !errors.As(err, &failure) || failure.Code() != confluent.ErrTimedOut {
 		t.Errorf("got %v", err)
-	}
-}
-
-// The call runs in a child process, which it may end.
-func TestConfluentCrashesAtARefusedListingOfSCRAMUsers(t *testing.T) {
-	const variable = "KASTELLAN_TEST_BROKER"
-	if address := os.Getenv(variable); address != "" {
-		admin := confluentAdmin(t, login(address, conn.Plain, kafkatest.Limited, kafkatest.Password(kafkatest.Limited)))
-		result, err := admin.DescribeUserScramCredentials(t.Context(), nil, confluent.SetAdminRequestTimeout(20*time.Second))
-		t.Fatalf("it answered %+v, %v", result, err)
-	}
-	child := exec.CommandContext(t.Context(), must(os.Executable()), "-test.run=^"+t.Name()+"$")
-	child.Env = append(os.Environ(), variable+"="+kafkatest.Shared(t, kafkatest.Secured).Address)
-	if output, _ := child.CombinedOutput(); !bytes.Contains(output, []byte("SIGSEGV")) {
-		t.Errorf("the child printed %.2000s", output)
 	}
 }

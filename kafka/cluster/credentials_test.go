@@ -7,6 +7,13 @@ import (
 	"kastellan/kafka/kafkatest"
 )
 
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
 func TestWhatKeepsCredentialsFromBeingListedIsNamed(t *testing.T) {
 	secured, plain := kafkatest.Shared(t, kafkatest.Secured), kafkatest.Shared(t, kafkatest.NoAuthorizer)
 	tokens := must(kafkatest.Open(t, secured.Properties(kafkatest.Admin)).DelegationTokens(t.Context()))
