@@ -31,13 +31,13 @@ func credentialURL(request plan.Request) string {
 	return AccessURL(request.Cluster, "users")
 }
 
-// formLabel is a change's form in a table cell.
+// formLabel is a change's form in a narrow table cell. For a credential, the counts beside it say what happens.
 func formLabel(request plan.Request) string {
 	switch request.Kind {
 	case plan.KindScramUser:
-		return "user " + string(request.Form)
+		return "user"
 	case plan.KindToken:
-		return "token " + string(request.Form)
+		return "token"
 	default:
 		return string(request.Form)
 	}
@@ -233,7 +233,7 @@ func handover(f Frame, c Change) templ.Component {
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
-					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 11, " was never collected, so nobody has it.</b> It waited too long, the console was restarted, or the broker's answer was unclear. For one that works,")
+					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 11, " was never collected, and is gone.</b> It waited too long, the console was restarted, or the broker's answer was unclear. For one that works,")
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}

@@ -72,7 +72,7 @@ func requestInWords(c Change) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
-		if !c.HasSpec() && len(c.Results) == 0 {
+		if !c.HasSpec() && len(c.Results) == 0 && c.Steps > 0 {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 2, "<section id=\"in-words\" class=\"card padded stack\"><h2>What applying this does</h2><ol class=\"stages\">")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

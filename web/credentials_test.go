@@ -68,13 +68,11 @@ func TestAPersonManagesUsersAndTokens(t *testing.T) {
 	b.click("#new-user [value=SCRAM-SHA-256]")
 	propose("#new-user")
 	b.see("main", "the creation of SCRAM user "+name, "+1 added", "shown once to whoever applies this")
-	b.inspect("user-proposed")
 	apply()
 	b.see("#handover", "The password is ready for you")
 	b.inspect("user-applied")
 	b.follow("#collect")
 	s.check(broker.Java(t, broker.Login(conn.ScramSHA256, name, b.text("#secret"))).LogIn())
-	b.inspect("user-password")
 	b.open(views.ChangeURL(last))
 	b.see("#handover", "was shown to editor")
 
@@ -84,7 +82,6 @@ func TestAPersonManagesUsersAndTokens(t *testing.T) {
 	b.fill("#new-token [name=max_life]", "48")
 	propose("#new-token")
 	b.see("main", "User:admin (the console)", "User:CN=flink,OU=jobs can log in as", "2 days")
-	b.inspect("token-proposed")
 	apply()
 	b.follow("#collect")
 	id := b.text("#token-id")
@@ -108,7 +105,6 @@ func TestAPersonManagesUsersAndTokens(t *testing.T) {
 	apply()
 	b.open("/clusters/prod/tokens?expire=" + id)
 	propose("#expire")
-	b.inspect("expiry-proposed")
 	apply()
 	b.open("/clusters/prod/users?delete=" + name)
 	propose("#delete")
@@ -116,11 +112,10 @@ func TestAPersonManagesUsersAndTokens(t *testing.T) {
 	b.open("/changes/3")
 	b.see("#handover", "never collected", "Change #5")
 	b.open("/changes")
-	b.see("main", "user rotation "+name, "token expiry "+id)
+	b.see("main", "user "+name, "token "+id)
 	b.inspect("credential-changes")
 	b.open("/audit")
 	b.see("main", "was shown the HMAC of delegation token "+id, "delete the SCRAM-SHA-512 password of user "+name)
-	b.inspect("credential-audit")
 }
 
 func TestNoSecretIsKeptOrShownTwice(t *testing.T) {

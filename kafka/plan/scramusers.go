@@ -54,7 +54,7 @@ func (p *credentialPlanner) setPassword(user kafka.ScramUser) {
 	for _, mechanism := range kafka.ScramMechanisms() {
 		was, action, verb := user.Iterations(mechanism), Rotate, "replace the %s password of %s with %s"
 		if was == 0 {
-			action, verb = Create, "let %[2]s log in with %[1]s and %[3]s"
+			action, verb = Create, "let %[2]s log in by %[1]s with %[3]s"
 		}
 		if was == 0 && !slices.Contains(asked.Mechanisms, mechanism) {
 			continue
@@ -63,13 +63,14 @@ func (p *credentialPlanner) setPassword(user kafka.ScramUser) {
 		fields := changing(string(mechanism), passwordInWords("old password", was), passwordInWords("new password", scram.Iterations))
 		p.add(action, Credential{Principal: principal, Scram: scram}, fields, verb, mechanism, name, password)
 		p.judgeListener(mechanism)
-		password = "the same password"
+		password = "that new password too"
 	}
 	if p.mustNotLockOut(principal, "rotating") {
 		p.judgeNewSecret(principal)
 	}
 	if p.Request.Form == RotationForm {
-		p.find(kafka.Warning, "the old password stops working at once, so a client that still has it can't connect again; %s", connectionsLiveOn)
+		p.find(kafka.Warning, "the old password stops working at once, so a client that still has it can't connect again")
+		p.find(kafka.Note, "%s", connectionsLiveOn)
 		p.judgeBrokerLogin(principal)
 		p.noteTokensOf(principal, "a new password")
 	}
