@@ -20,10 +20,11 @@ func TestAddingACLsKeepsTheRestOfTheText(t *testing.T) {
 		same  = "acls: [{resource-type: topic, mask: a, principals: [User:a], operations: [consumer]"
 	)
 	for text, want := range map[string]string{
-		"":                                      "acls:\n" + entry,
-		"# Ours\ntopics: [{name: a}]":           "# Ours\ntopics: [{name: a}]\nacls:\n" + entry,
-		"acls:\n" + other + "\ntopics: []\n":    "acls:\n" + other + entry + "\ntopics: []\n",
-		"expectations: {principals: [User:a]}":  "expectations: {principals: [User:a]}\nacls:\n" + entry,
+		"":                                     "acls:\n" + entry,
+		"# Ours\ntopics: [{name: a}]":          "# Ours\ntopics: [{name: a}]\nacls:\n" + entry,
+		"acls:\n" + other + "\ntopics: []\n":   "acls:\n" + other + entry + "\ntopics: []\n",
+		"expectations: {principals: [User:a]}": "expectations: {principals: [User:a]}\nacls:\n" + entry,
+		"quotas: [{user: a, producer_byte_rate: 1}]": "quotas: [{user: a, producer_byte_rate: 1}]\nacls:\n" + entry,
 		same + "}]":                             same + "}]",
 		same + ", disabled: true}]":             "error: it declares ALLOW User:a",
 		"expectations: {principals: [User:b]}":  "error: its expectations don't list User:a",
