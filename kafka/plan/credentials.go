@@ -146,7 +146,7 @@ func rightInWords(right authz.Right) string {
 	for i, operation := range right.Operations {
 		operations[i] = string(operation)
 	}
-	words := strings.Join(operations, ", ") + " on " + right.Resource.String()
+	words := strings.Join(operations, ", ") + " on " + right.String()
 	if right.Host != kafka.Wildcard {
 		words += " from " + kafka.Visible(right.Host)
 	}

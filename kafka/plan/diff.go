@@ -233,33 +233,20 @@ func (p *Plan) principalDiffs() []PrincipalDiff {
 func (d Diff) Filter(text string, verdict Verdict) Diff {
 	text = strings.ToLower(strings.TrimSpace(text))
 	has := func(name string) bool { return strings.Contains(strings.ToLower(name), text) }
-	misses := func(c CredentialDiff) bool { return !has(c.Name) || verdict != "" && c.Verdict != verdict }
-	kept := Diff{Users: slices.DeleteFunc(slices.Clone(d.Users), misses), Tokens: slices.DeleteFunc(slices.Clone(d.Tokens), misses)}
-	for _, topic := range d.Topics {
-		matches := has(topic.Name) || slices.ContainsFunc(topic.Rows, func(r FieldRow) bool { return r.Verdict != Unchanged && has(r.Name) })
-		if matches && (verdict == "" || topic.Verdict == verdict) {
-			kept.Topics = append(kept.Topics, topic)
-		}
+	keep := func(objects []TopicDiff, matches func(TopicDiff) bool) []TopicDiff {
+		return slices.DeleteFunc(slices.Clone(objects), func(o TopicDiff) bool { return verdict != "" && o.Verdict != verdict || !matches(o) })
 	}
-	for _, quota := range d.Quotas {
-		matches := has("quota "+quota.Name) || slices.ContainsFunc(quota.Rows, func(r FieldRow) bool { return r.Verdict != Unchanged && has(r.Name) })
-		if matches && (verdict == "" || quota.Verdict == verdict) {
-			kept.Quotas = append(kept.Quotas, quota)
-		}
+	named := func(o TopicDiff) bool { return has(o.Name) }
+	changes := func(r FieldRow) bool { return r.Verdict != Unchanged && has(r.Name) }
+	// A search for a topic also finds the streams that list it.
+	lists := func(r FieldRow) bool {
+		return strings.HasPrefix(r.Name, streamTopics) && has(cmp.Or(r.After, r.Before).Text)
 	}
-	for _, stream := range d.Streams {
-		// A search for a topic also finds the streams that list it.
-		matches := has(stream.Name) || slices.ContainsFunc(stream.Rows, func(r FieldRow) bool {
-			return strings.HasPrefix(r.Name, streamTopics) && has(cmp.Or(r.After, r.Before).Text)
-		})
-		if matches && (verdict == "" || stream.Verdict == verdict) {
-			kept.Streams = append(kept.Streams, stream)
-		}
-	}
-	for _, group := range d.Groups {
-		if has(group.Name) && (verdict == "" || group.Verdict == verdict) {
-			kept.Groups = append(kept.Groups, group)
-		}
+	kept := Diff{
+		Topics:  keep(d.Topics, func(o TopicDiff) bool { return named(o) || slices.ContainsFunc(o.Rows, changes) }),
+		Quotas:  keep(d.Quotas, func(o TopicDiff) bool { return has("quota "+o.Name) || slices.ContainsFunc(o.Rows, changes) }),
+		Streams: keep(d.Streams, func(o TopicDiff) bool { return named(o) || slices.ContainsFunc(o.Rows, lists) }),
+		Groups:  keep(d.Groups, named), Users: keep(d.Users, named), Tokens: keep(d.Tokens, named),
 	}
 	for _, principal := range d.Principals {
 		var rows []AccessRow

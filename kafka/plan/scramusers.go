@@ -50,7 +50,7 @@ func (p *credentialPlanner) setPassword(user kafka.ScramUser) {
 	if len(asked.Mechanisms) == 0 && len(user.Credentials) == 0 {
 		asked.Mechanisms = []kafka.ScramMechanism{kafka.ScramSHA512}
 	}
-	password := "a new random password, which is then shown once to whoever applies this"
+	with := "a new random password, which is then shown once to whoever applies this"
 	for _, mechanism := range kafka.ScramMechanisms() {
 		was, action, verb := user.Iterations(mechanism), Rotate, "replace the %s password of %s with %s"
 		if was == 0 {
@@ -61,9 +61,9 @@ func (p *credentialPlanner) setPassword(user kafka.ScramUser) {
 		}
 		scram := kafka.ScramCredential{Mechanism: mechanism, Iterations: cmp.Or(asked.Iterations, was, kafka.MinIterations)}
 		fields := changing(string(mechanism), passwordInWords("old password", was), passwordInWords("new password", scram.Iterations))
-		p.add(action, Credential{Principal: principal, Scram: scram}, fields, verb, mechanism, name, password)
+		p.add(action, Credential{Principal: principal, Scram: scram}, fields, verb, mechanism, name, with)
 		p.judgeListener(mechanism)
-		password = "that new password too"
+		with = "that new password too"
 	}
 	if p.mustNotLockOut(principal, "rotating") {
 		p.judgeNewSecret(principal)
@@ -135,7 +135,7 @@ func (p *credentialPlanner) noteLeftovers(name string) {
 	var quotas []string
 	for _, quota := range p.State.Quotas.Sorted() {
 		if quota.User == (kafka.QuotaName{Name: name}) {
-			quotas = append(quotas, quota.QuotaEntity.String())
+			quotas = append(quotas, quota.String())
 		}
 	}
 	switch {

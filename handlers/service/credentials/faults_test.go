@@ -103,7 +103,7 @@ func withTokens(t *testing.T, newestCreate int16, create func() (string, error))
 	t.Helper()
 	fake, broker := fakeCluster(t), &tokenBroker{}
 	answer := func(key kmsg.Key, fill func(kmsg.Response) error) {
-		fake.ControlKey(key.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) { //nolint:revive // kfake sets the order.
+		fake.ControlKey(key.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
 			fake.KeepControl()
 			response := request.ResponseKind()
 			return response, fill(response), true

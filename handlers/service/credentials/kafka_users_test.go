@@ -48,7 +48,9 @@ func TestAUserLogsInUntilItIsRotatedOrDeleted(t *testing.T) {
 
 	// Only the new mechanism is asked for, and the old one must not keep the old password.
 	broker.RunWarm(t, kafkatest.ACLsTool, "--add", "--allow-principal", "User:"+name, "--operation", "Read", "--topic", name)
-	w.eventually("the ACL is listed", func() bool { return len(must(w.clusters.Read(w.ctx, "prod", kafka.Scope{ACLs: true})).ACLs) > 0 })
+	w.eventually("the ACL is listed", func() bool {
+		return strings.Contains(fmt.Sprint(must(w.clusters.Read(w.ctx, "prod", kafka.Scope{ACLs: true})).ACLs), name)
+	})
 	rotation := w.user(plan.RotationForm, name, options{Mechanisms: []kafka.ScramMechanism{kafka.ScramSHA512}})
 	w.finds(rotation, kafka.Note, "may do already: read, describe on topic "+name)
 	_, second := w.secretOf(rotation)

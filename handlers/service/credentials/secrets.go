@@ -47,7 +47,8 @@ func (s *Service) keep(change store.Change, step plan.Step, written apply.Writte
 	}
 	secret := Secret{Kind: step.Kind, Username: written.Token.ID, Password: written.Secret, Mechanisms: kafka.ScramMechanisms()}
 	if step.Kind == plan.KindScramUser {
-		secret.Username, secret.Mechanisms = step.Name, append(s.held[change.ID].Mechanisms, step.Credential.Scram.Mechanism)
+		secret.Username, secret.Mechanisms = step.Name, s.held[change.ID].Mechanisms
+		secret.Mechanisms = append(secret.Mechanisms, step.Credential.Scram.Mechanism)
 	}
 	s.held[change.ID] = heldSecret{secret, change.ClusterID, time.Now().Add(s.hold)}
 	time.AfterFunc(s.hold, func() {
