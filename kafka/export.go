@@ -16,6 +16,9 @@ type Export struct {
 	// OwnedTopics and OwnedBindings count what specs own already. Text has them only if WithOwned is set.
 	OwnedTopics, OwnedBindings int
 	WithOwned                  bool
+	// Quotas and OwnedQuotas are counted only if WithQuotas is set.
+	Quotas, OwnedQuotas int
+	WithQuotas          bool
 	// LeftOut has a sentence for each thing that could not be read, or that a spec can't hold.
 	LeftOut []string
 }

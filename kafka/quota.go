@@ -37,6 +37,10 @@ type QuotaValues map[QuotaKey]float64
 
 // Keys lists them in the order of QuotaKeys, and then any others.
 func (v QuotaValues) Keys() []QuotaKey {
+	return keysInOrder(v)
+}
+
+func keysInOrder[T any](v map[QuotaKey]T) []QuotaKey {
 	known := QuotaKeys()
 	others := slices.DeleteFunc(slices.Sorted(maps.Keys(v)), func(key QuotaKey) bool { return slices.Contains(known, key) })
 	return append(slices.DeleteFunc(known, func(key QuotaKey) bool { _, set := v[key]; return !set }), others...)
@@ -104,11 +108,6 @@ func (e QuotaEntity) With(part QuotaPart) QuotaEntity {
 	return e
 }
 
-// HasDefault reports whether a part stands for all names.
-func (e QuotaEntity) HasDefault() bool {
-	return e.User.Default || e.ClientID.Default || e.IP.Default
-}
-
 func (p QuotaPart) String() string {
 	switch {
 	case p.Default:
@@ -155,11 +154,6 @@ func ParseQuotaKey(key string) (QuotaEntity, error) {
 		return QuotaEntity{}, fmt.Errorf("%q is not the key of a quota", key)
 	}
 	return entity, nil
-}
-
-// CompareQuotaEntities orders by their words, which puts a user's entries together.
-func CompareQuotaEntities(a, b QuotaEntity) int {
-	return strings.Compare(a.String(), b.String())
 }
 
 // Quota is the limits of one entity.

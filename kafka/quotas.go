@@ -9,7 +9,7 @@ import (
 // Quotas are all of a cluster's. No entity is there without a value.
 type Quotas map[QuotaEntity]QuotaValues
 
-// Sorted lists them in the order of CompareQuotaEntities.
+// Sorted lists them in the order of their words, which puts a user's entries together.
 func (q Quotas) Sorted() []Quota {
 	byWords := make(map[string]Quota, len(q))
 	for entity, values := range q {
@@ -30,6 +30,11 @@ type Limit struct {
 
 // Limits has no key for which there is no limit.
 type Limits map[QuotaKey]Limit
+
+// Keys lists them as QuotaValues.Keys does.
+func (l Limits) Keys() []QuotaKey {
+	return keysInOrder(l)
+}
 
 // Unlisted stands for a user or a client id that no entry names.
 var Unlisted = QuotaName{Default: true}

@@ -20,6 +20,8 @@ type Export struct {
 	Bindings      int             `json:"bindings"`
 	OwnedTopics   int             `json:"owned_topics"`
 	OwnedBindings int             `json:"owned_bindings"`
+	Quotas        int             `json:"quotas,omitempty"`
+	OwnedQuotas   int             `json:"owned_quotas,omitempty"`
 	ACLs          kafka.ACLAccess `json:"acls"`
 	LeftOut       []string        `json:"left_out"`
 	Text          string          `json:"text"`
@@ -29,6 +31,7 @@ type exportInput struct {
 	Name   string `path:"name"`
 	Prefix string `query:"prefix"`
 	Owned  bool   `query:"owned"`
+	Quotas bool   `query:"quotas"`
 }
 
 func (a *API) registerExport() {
@@ -36,9 +39,9 @@ func (a *API) registerExport() {
 }
 
 func (a *API) export(ctx context.Context, actor service.Actor, input *exportInput) (*answer[Export], error) {
-	e, err := a.Clusters.Export(ctx, actor, clusters.Selection{Cluster: input.Name, Prefix: input.Prefix, WithOwned: input.Owned})
+	e, err := a.Clusters.Export(ctx, actor, clusters.Selection{Cluster: input.Name, Prefix: input.Prefix, WithOwned: input.Owned, WithQuotas: input.Quotas})
 	return &answer[Export]{Export{
 		Cluster: e.Cluster, Prefix: e.Prefix, Parts: e.Parts, Topics: e.Topics, Bindings: e.Bindings, OwnedTopics: e.OwnedTopics, OwnedBindings: e.OwnedBindings,
-		ACLs: e.ACLAccess, LeftOut: append([]string{}, e.LeftOut...), Text: e.Text,
+		Quotas: e.Quotas, OwnedQuotas: e.OwnedQuotas, ACLs: e.ACLAccess, LeftOut: append([]string{}, e.LeftOut...), Text: e.Text,
 	}}, err
 }

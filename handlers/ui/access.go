@@ -146,7 +146,7 @@ func (u *UI) principalPage(ctx context.Context, r request) error {
 	}
 	return u.showAccess(ctx, r, err, func(f views.Frame, read views.AccessRead) templ.Component {
 		if view.AccessRead = read; read.Fault != views.BadRequest && read.Fault != views.ClusterUnreadable {
-			view.Holdings = u.credentialCard(ctx, r, view.Name)
+			view.Holdings, view.Quotas = u.credentialCard(ctx, r, view.Name), u.quotaCard(ctx, r)
 		}
 		return views.PrincipalPage(f, view)
 	})

@@ -25,17 +25,17 @@ func (u *UI) showEditor(ctx context.Context, r request, status int, editor views
 	if err := r.actor.Require(grants.Editor); err != nil {
 		return err
 	}
-	for _, template := range specs.Templates() {
+	for _, template := range specs.TemplatesFor(r.actor) {
 		editor.Templates = append(editor.Templates, views.Template(template))
 	}
 	return u.page(ctx, r, status, func(f views.Frame) templ.Component { return views.EditorPage(f, editor) })
 }
 
 func (u *UI) newSpec(ctx context.Context, r request) error {
-	editor := views.Editor{Template: specs.Templates()[0].ID, Fresh: true}
+	editor := views.Editor{Template: cmp.Or(r.text("template"), specs.Templates()[0].ID), Fresh: true}
 	if scopes := r.actor.Rights.Scopes(grants.Editor); len(scopes) > 0 {
 		editor.Scope.Prefix = scopes[0].Prefix
-		editor.Cluster = u.firstCluster(ctx, r, scopes[0], "", "")
+		editor.Cluster = u.firstCluster(ctx, r, scopes[0], "", r.text("cluster"))
 	}
 	var err error
 	if editor.Text, err = specs.FromTemplate(editor.Template, editor.Scope.Prefix); err != nil {

@@ -22,12 +22,12 @@ func (u *UI) registerExport(r router) {
 }
 
 func selection(r request) clusters.Selection {
-	return clusters.Selection{Cluster: r.Param("name"), Prefix: r.text("prefix"), WithOwned: r.text("owned") == "true"}
+	return clusters.Selection{Cluster: r.Param("name"), Prefix: r.text("prefix"), WithOwned: r.text("owned") == "true", WithQuotas: r.text("quotas") == "true"}
 }
 
 func (u *UI) exportPage(ctx context.Context, r request) error {
 	asked, status := selection(r), http.StatusOK
-	view := views.Export{Cluster: asked.Cluster, Prefix: asked.Prefix, WithOwned: asked.WithOwned}
+	view := views.Export{Cluster: asked.Cluster, Prefix: asked.Prefix, WithOwned: asked.WithOwned, WithQuotas: asked.WithQuotas}
 	switch export, err := u.Clusters.Export(ctx, r.actor, asked); {
 	case service.Is(err, service.NotFound):
 		return err

@@ -55,6 +55,7 @@ func (u *UI) Register(e *echo.Echo) {
 	u.registerClient(r)
 	u.registerExport(r)
 	u.registerAccess(r)
+	u.registerQuotas(r)
 	u.registerStreams(r)
 	u.registerWorkers(r)
 	u.registerFailover(r)

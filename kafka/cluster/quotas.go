@@ -37,9 +37,8 @@ func quotaPart(kind string, name *string) kafka.QuotaPart {
 
 // lacksQuotas asks a broker, since franz-go's error for a request that it won't send has no type.
 func (c *Client) lacksQuotas(ctx context.Context, api kmsg.Key) bool {
-	response, err := kmsg.NewPtrApiVersionsRequest().RequestWith(ctx, c.franz)
-	return err == nil && response.ErrorCode == 0 &&
-		!slices.ContainsFunc(response.ApiKeys, func(known kmsg.ApiVersionsResponseApiKey) bool { return known.ApiKey == api.Int16() })
+	version, err := c.newestVersion(ctx, c.franz, api)
+	return err == nil && version < 0
 }
 
 // Quotas lists all of them. A cluster that forbids or lacks the API is no error.

@@ -40,6 +40,7 @@ func exportAdopts(t *testing.T, topics []kafka.Topic, acls []kafka.ACL, options 
 	}
 	parsed, findings := spec.Check([]byte(exported.Text))
 	state := &kafka.State{Topics: map[string]kafka.Topic{}, ACLs: map[kafka.ACL]bool{}, ACLAccess: kafka.ACLsListed}
+	state.Quotas, state.QuotaAccess = options.Quotas, kafka.QuotasListed
 	for _, topic := range topics {
 		if options.Koc && topic.Overrides != nil {
 			// That form names effective values.
@@ -53,7 +54,7 @@ func exportAdopts(t *testing.T, topics []kafka.Topic, acls []kafka.ACL, options 
 		state.ACLs[acl] = true
 	}
 	made := plan.Make(plan.Input{Spec: "s", Desired: parsed.For("prod"), State: state})
-	if findings.HasError() || made.Blocked() || len(made.Steps) != exported.Topics+exported.Bindings ||
+	if findings.HasError() || made.Blocked() || len(made.Steps) != exported.Topics+exported.Bindings+exported.Quotas ||
 		slices.ContainsFunc(made.Steps, func(s plan.Step) bool { return s.Action != plan.Adopt }) {
 		t.Fatalf("the plan does more or less than adopt: %v %v %+v\n%s", findings, made.Findings, made.Steps, exported.Text)
 	}

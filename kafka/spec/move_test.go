@@ -174,6 +174,12 @@ func meanings(s *spec.Spec, keep func(key string) bool) []string {
 			all = append(all, fmt.Sprintf("%#v", stream))
 		}
 	}
+	for _, quota := range s.Quotas {
+		quota.Position, quota.Clusters = kafka.Position{}, sorted(quota.Clusters)
+		if keep("quota:" + quota.Key()) {
+			all = append(all, fmt.Sprintf("%#v", quota))
+		}
+	}
 	slices.Sort(all)
 	return all
 }
@@ -213,12 +219,15 @@ func randomSpec(dice *rand.Rand, prefix string) string {
 		text := pick("", "clusters: [dev, prod]\n", "clusters:\n- 'prod' # é\n") +
 			pick("", "", "defaults:\n  retention.ms: 5\n", "defaults: {replication.factor: 3}\n") +
 			pick("", "", "expectations: {principals: [User:y]}\n")
-		for _, key := range []string{"topics", "acls"} {
+		for _, key := range []string{"topics", "quotas", "acls"} {
 			var entries [][]string
 			for i := range dice.IntN(4) {
 				pairs := []string{fmt.Sprintf("name: %s%d-%d", prefix, d, i), pick("partitions: 2", "others: {retention.ms: 5}", "recreate: ")}
 				if key == "acls" {
 					pairs = []string{fmt.Sprintf("mask: %sé%d", prefix, i), "resource-type: group", "principals: [User:x]", "operations: read"}
+				}
+				if key == "quotas" {
+					pairs = []string{fmt.Sprintf("client-id: %sé%d-%d", prefix, d, i), pick("user: 'a, b'", "default-user: true", "defaultUser: no"), "request_percentage: 0.5"}
 				}
 				if i == 0 {
 					pairs = append(pairs, "<<: &base {clusters: &c [dev]}")[:len(pairs)+min(1, dice.IntN(3))]
@@ -263,6 +272,7 @@ func TestRandomMovesKeepEveryMeaning(t *testing.T) {
 }
 
 var oddSpecs = []string{
+	oddQuotas,
 	twoStreams,
 	"streams: [&s {name: s, source: dev, topics: &t [a]}, {<<: *s, name: t, prefix: p.}]\nacls:\n- {" + grant + "}\ntopics: []\n",
 	"clusters: dev\nacls: &l\n- {" + grant + "}\n---\nclusters: prod\nacls: *l\n",

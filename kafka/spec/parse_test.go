@@ -306,6 +306,8 @@ func FuzzParse(f *testing.F) {
 	f.Add([]byte(testdata(f, "spellings.yaml")))
 	f.Add([]byte(testdata(f, "mistakes.yaml")))
 	f.Add([]byte(twoStreams))
+	f.Add([]byte(testdata(f, "quotas.yaml")))
+	f.Add([]byte(oddQuotas))
 	f.Add([]byte("topics: [&a {name: a, others: {x: [1]}}, {<<: *a}]"))
 	f.Fuzz(func(t *testing.T, file []byte) {
 		parsed, findings := spec.Check(file)
@@ -321,6 +323,9 @@ func FuzzParse(f *testing.F) {
 		}
 		for _, stream := range parsed.Streams {
 			mustBeWrittenBack(t, stream)
+		}
+		for _, quota := range parsed.Quotas {
+			mustBeOneThatKafkaTakes(t, quota)
 		}
 		for _, e := range parsed.ACLs {
 			if e.Resource.Type == "" || e.Resource.Pattern == "" || e.Resource.Name == "" || e.Permission == "" || len(e.Principals)*len(e.Hosts)*len(e.Operations) == 0 {

@@ -80,6 +80,7 @@ func FuzzRenameClusters(f *testing.F) {
 		f.Add(c.text, "dev", c.to)
 	}
 	f.Add(twoStreams, "prod", "live")
+	f.Add(oddQuotas, "prod", "live")
 	f.Fuzz(func(t *testing.T, text, from, to string) {
 		renamed, err := spec.RenameClusters(text, map[string]string{from: to})
 		if err != nil {
@@ -99,6 +100,9 @@ func FuzzRenameClusters(f *testing.F) {
 		}
 		for _, entry := range want.ACLs {
 			rename(entry.Clusters)
+		}
+		for _, quota := range want.Quotas {
+			rename(quota.Clusters)
 		}
 		for i, stream := range want.Streams {
 			if rename(stream.Clusters); stream.Source == from && from != "" {

@@ -21,6 +21,7 @@ func addShipping(ctx context.Context, running *embedded.Cluster) error {
 		running.Allow(ctx, "User:shipping", groups, kafka.OpRead),
 		running.Allow(ctx, "User:storefront", tracking, kafka.OpRead, kafka.OpDescribe),
 		running.Allow(ctx, "User:CN=support,O=Example", tracking, kafka.OpRead, kafka.OpDescribe),
+		running.Limit(ctx, "shipping", kafka.ProducerByteRate, 4<<20),
 	)
 }
 

@@ -32,6 +32,7 @@ type dice struct {
 	*rand.Rand
 	topics []string
 	acls   []kafka.ACL
+	quotas []kafka.QuotaEntity
 }
 
 var configValues = [][]string{
@@ -43,6 +44,7 @@ var configValues = [][]string{
 
 func newDice(seed uint64, prefix string) dice {
 	d := dice{Rand: rand.New(rand.NewPCG(seed, 0)), topics: []string{prefix + "a", prefix + "b", prefix + "c", prefix + "d"}}
+	d.quotas = quotaEntities(prefix)
 	for _, pattern := range []kafka.Pattern{kafka.Literal, kafka.Prefixed} {
 		for _, operation := range []kafka.Operation{kafka.OpAll, kafka.OpRead} {
 			for _, permission := range []kafka.Permission{kafka.Allow, kafka.Deny} {
@@ -87,7 +89,7 @@ func (d dice) spec(state *kafka.State) string {
 		fmt.Fprintf(&text, "- {resource-type: topic, mask: %s, resource-pattern: %s, principals: [%q], hosts: [%q], operations: [%s], permission: %s, disabled: %v}\n",
 			acl.Name, acl.Pattern, acl.Principal, acl.Host, acl.Operation, acl.Permission, d.IntN(4) == 0)
 	}
-	return text.String()
+	return text.String() + d.quotaText()
 }
 
 func checkRandomHistories(t *testing.T, w *world, seeds uint64) {
@@ -99,7 +101,7 @@ func checkRandomHistories(t *testing.T, w *world, seeds uint64) {
 	}))
 	for seed := range seeds {
 		d := newDice(seed, fmt.Sprintf("%s%d-", w.prefix, seed))
-		scope := kafka.Scope{Topics: d.topics, ACLs: true}
+		scope := kafka.Scope{Topics: d.topics, ACLs: true, Quotas: true}
 		state := d.populate(w, client, scope)
 		name := fmt.Sprintf("spec-%d", seed)
 		var earlier spec.Desired
@@ -112,7 +114,7 @@ func checkRandomHistories(t *testing.T, w *world, seeds uint64) {
 			}
 			parsed, _ := spec.Parse([]byte(text))
 			desired, after := parsed.For("prod"), must(client.Read(w.ctx, scope))
-			for _, wrong := range append(d.wrongTopics(earlier, desired, state, after), wrongACLs(earlier, desired, state, after)...) {
+			for _, wrong := range slices.Concat(d.wrongTopics(earlier, desired, state, after), wrongACLs(earlier, desired, state, after), d.wrongQuotas(earlier, desired, state, after)) {
 				t.Errorf("seed %d: %s\n%s", seed, wrong, text)
 			}
 			earlier, state = desired, after
@@ -127,7 +129,7 @@ func (d dice) populate(w *world, client *cluster.Client, scope kafka.Scope) *kaf
 		writes = append(writes, cluster.TopicWrite{Name: name, Partitions: 1 + d.IntN(3), Set: d.configs()})
 	}
 	acls := append(some(d, d.acls[1:], 2), d.acls[0])
-	for _, err := range append(client.CreateTopics(w.ctx, writes, cluster.Write), client.CreateACLs(w.ctx, acls)...) {
+	for _, err := range slices.Concat(client.CreateTopics(w.ctx, writes, cluster.Write), client.AlterQuotas(w.ctx, d.quotaWrites(), cluster.Write), client.CreateACLs(w.ctx, acls)) {
 		w.check(err)
 	}
 	// The broker replays the controller's log in order, so the last write shows last.

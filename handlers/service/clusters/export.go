@@ -21,6 +21,8 @@ type Selection struct {
 	Cluster, Prefix string
 	// WithOwned also takes what specs own already.
 	WithOwned bool
+	// WithQuotas also takes quotas, which no prefix covers.
+	WithQuotas bool
 }
 
 // Export reads a cluster afresh, and writes what the actor may see of the selection as a spec.
@@ -33,8 +35,11 @@ func (s *Service) Export(ctx context.Context, actor service.Actor, asked Selecti
 	if err != nil {
 		return kafka.Export{}, err
 	}
+	if err := s.mayExportQuotas(actor, asked); err != nil {
+		return kafka.Export{}, err
+	}
 	selected := func(name string) bool { return strings.HasPrefix(name, export.Prefix) && covered.Cover(name) }
-	state, names, err := s.readSelected(ctx, asked.Cluster, selected)
+	state, names, err := s.readSelected(ctx, asked, selected)
 	if err != nil {
 		return kafka.Export{}, err
 	}
@@ -66,13 +71,18 @@ func (s *Service) Export(ctx context.Context, actor service.Actor, asked Selecti
 			acls = append(acls, acl)
 		}
 	}
+	quotas := maps.Clone(state.Quotas)
+	maps.DeleteFunc(quotas, func(entity kafka.QuotaEntity, _ kafka.QuotaValues) bool {
+		return !takes(plan.Object{Kind: plan.KindQuota, Key: entity.Key()}, &export.OwnedQuotas)
+	})
+	export.LeftOut = quotasLeftOut(state)
 	export.Principal, export.ACLAccess = state.Principal, state.ACLAccess
-	return s.writeExport(export, topics, acls)
+	return s.writeExport(export, topics, acls, quotas)
 }
 
 // narrowExport fits a selection to the names that the actor may see.
 func narrowExport(asked Selection, covered grants.Names) (kafka.Export, error) {
-	export := kafka.Export{Cluster: asked.Cluster, Prefix: asked.Prefix, WithOwned: asked.WithOwned}
+	export := kafka.Export{Cluster: asked.Cluster, Prefix: asked.Prefix, WithOwned: asked.WithOwned, WithQuotas: asked.WithQuotas}
 	if err := grants.CheckPrefix(asked.Prefix); err != nil {
 		return export, service.BadField("prefix", "%v", err)
 	}
@@ -93,33 +103,33 @@ func narrowExport(asked Selection, covered grants.Names) (kafka.Export, error) {
 }
 
 // readSelected reads twice, since configs are asked for by name.
-func (s *Service) readSelected(ctx context.Context, cluster string, selected func(string) bool) (*kafka.State, []string, error) {
-	listing, err := s.Read(ctx, cluster, kafka.Scope{})
+func (s *Service) readSelected(ctx context.Context, asked Selection, selected func(string) bool) (*kafka.State, []string, error) {
+	listing, err := s.Read(ctx, asked.Cluster, kafka.Scope{})
 	if err != nil {
 		return nil, nil, err
 	}
 	names := slices.DeleteFunc(slices.Collect(maps.Keys(listing.Topics)), func(name string) bool {
 		return !selected(name) || listing.Topics[name].Internal || kafka.IsInternalTopic(name)
 	})
-	state, err := s.Read(ctx, cluster, kafka.Scope{Topics: names, ACLs: true})
+	state, err := s.Read(ctx, asked.Cluster, kafka.Scope{Topics: names, ACLs: true, Quotas: asked.WithQuotas})
 	return state, names, err
 }
 
-func (s *Service) writeExport(export kafka.Export, topics []kafka.Topic, acls []kafka.ACL) (kafka.Export, error) {
+func (s *Service) writeExport(export kafka.Export, topics []kafka.Topic, acls []kafka.ACL, quotas kafka.Quotas) (kafka.Export, error) {
 	switch export.ACLAccess {
 	case kafka.ACLsListed:
 	case kafka.ACLsNoAuthorizer:
-		export.LeftOut = []string{"The cluster has no authorizer, so it holds no ACLs, and every client may do anything."}
+		export.LeftOut = append(export.LeftOut, "The cluster has no authorizer, so it holds no ACLs, and every client may do anything.")
 	default:
-		export.LeftOut = []string{"All ACLs are left out, since " + export.Principal + " may not list them; that takes describe on the cluster."}
+		export.LeftOut = append(export.LeftOut, "All ACLs are left out, since "+export.Principal+" may not list them; that takes describe on the cluster.")
 	}
 	s.exporting.Lock()
 	defer s.exporting.Unlock()
-	written, err := spec.Export(topics, acls, spec.ExportOptions{Clusters: []string{export.Cluster}, Heading: exportHeading(export)})
+	written, err := spec.Export(topics, acls, spec.ExportOptions{Clusters: []string{export.Cluster}, Heading: exportHeading(export), Quotas: quotas})
 	if err != nil {
 		return kafka.Export{}, service.Errorf(service.Invalid, "%v; try a longer prefix", err)
 	}
-	export.Text, export.Topics, export.Bindings = written.Text, written.Topics, written.Bindings
+	export.Text, export.Topics, export.Bindings, export.Quotas = written.Text, written.Topics, written.Bindings, written.Quotas
 	export.LeftOut = append(export.LeftOut, written.LeftOut...)
 	return export, nil
 }
@@ -139,6 +149,9 @@ func exportHeading(export kafka.Export) string {
 	}
 	if !export.WithOwned && export.OwnedTopics+export.OwnedBindings > 0 {
 		lines = append(lines, fmt.Sprintf("Left out, since other specs own them: %s and %s.", usertext.Count(export.OwnedTopics, "topic"), usertext.Count(export.OwnedBindings, "ACL binding")))
+	}
+	if !export.WithOwned && export.OwnedQuotas > 0 {
+		lines = append(lines, "Left out, since other specs own them: "+usertext.Count(export.OwnedQuotas, "quota")+".")
 	}
 	return strings.Join(append(lines, export.LeftOut...), "\n")
 }

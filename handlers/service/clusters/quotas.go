@@ -54,6 +54,28 @@ func (s *Service) Quotas(ctx context.Context, actor service.Actor, name string) 
 	return listing, err
 }
 
+func (s *Service) mayExportQuotas(actor service.Actor, asked Selection) error {
+	if !asked.WithQuotas {
+		return nil
+	}
+	if err := s.requireQuotas(actor, asked.Cluster); err != nil || asked.Prefix == grants.All {
+		return err
+	}
+	return service.BadField("prefix", "a spec with a prefix can't hold quotas; export all names, or leave the quotas out")
+}
+
+// quotasLeftOut keeps an export from passing a list that couldn't be read for an empty one.
+func quotasLeftOut(state *kafka.State) []string {
+	switch state.QuotaAccess {
+	case kafka.QuotasDenied:
+		return []string{"All quotas are left out, since " + state.Principal + " may not list them; that takes describeconfigs on the cluster."}
+	case kafka.QuotasUnsupported:
+		return []string{"All quotas are left out, since the cluster has no API to list them."}
+	default:
+		return nil
+	}
+}
+
 // OwnLogins lists the logins that the console has for a cluster, under all its names. Workers have their own, which it doesn't know.
 func (s *Service) OwnLogins(name string, state *kafka.State) []plan.OwnLogin {
 	s.mu.Lock()

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"kastellan/handlers/service"
+	"kastellan/kafka/grants"
 	"kastellan/kafka/usertext"
 )
 
@@ -17,9 +18,17 @@ type Template struct {
 	ID, Title string
 }
 
-// Templates lists them. A new spec starts from the first, unless another is chosen.
+// Templates lists those that fit under any prefix. A new spec starts from the first, unless another is chosen.
 func Templates() []Template {
 	return []Template{{"events", "events"}, {"state", "compacted"}, {"consumer", "consumer"}, {"transactions", "transactions"}}
+}
+
+// TemplatesFor adds those that take a scope with no prefix, for someone who can have one.
+func TemplatesFor(actor service.Actor) []Template {
+	if _, found := actor.Rights.Widest(grants.Editor, grants.All); found {
+		return append(Templates(), Template{"quotas", "quotas"})
+	}
+	return Templates()
 }
 
 // FromTemplate is a template's text, with its names under a prefix.

@@ -1,4 +1,4 @@
-# Shared topics, and the access of the platform's own services.
+# Shared topics, the access of the platform's own services, and quotas.
 defaults:
   replication.factor: 3
 
@@ -26,3 +26,16 @@ acls:
     principals: [User:log-shipper]
     operations: [write]
     hosts: [192.0.2.10, 192.0.2.11]
+
+quotas:
+  - user: log-shipper
+    producer-byte-rate: 20971520 # 20 MiB/s
+  - user: finance-reports
+    consumer-byte-rate: 5242880 # 5 MiB/s
+    request-percentage: 50
+  - user: finance-reports
+    client-id: month-end
+    consumer-byte-rate: 52428800 # 50 MiB/s
+  - default-user: true
+    clusters: [stage, prod]
+    producer-byte-rate: 104857600 # 100 MiB/s
