@@ -20,7 +20,7 @@ var flawWords = map[authz.FlawKind]struct{ heading, advice string }{
 	authz.ToEveryone:     {"Grant to everyone", "Name the principals that need them, unless all clients are meant."},
 	authz.Overridden:     {"Overridden by a DENY", "They don't give what they seem to. Remove them, or narrow the DENY."},
 	authz.MatchesNothing: {"Match nothing", "They are mistyped, left over, or ahead of their resource."},
-	authz.Covered:        {"Covered by a wider one", "Removing one changes nobody's access."},
+	authz.Covered:        {"Covered by a wider one", "Removing one changes nobody's access, unless its row says so."},
 	whocan.Implied:       {"Implied anyway", "Harmless: the shorthands producer and consumer write them."},
 }
 

@@ -101,10 +101,13 @@ func (x *Index) assumedOfRefusal() Assumptions {
 }
 
 func (x *Index) assumedOfUnguarded() Assumptions {
-	if x.settings.AllowEveryone.From == kafka.Assumed {
-		return ClosedByDefault
+	switch open := x.settings.AllowEveryone; {
+	case open.From != kafka.Assumed:
+		return 0
+	case open.Hidden:
+		return ClosedThoughSet
 	}
-	return 0
+	return ClosedByDefault
 }
 
 // Can is Decide as a client finds it: the controller lets create and delete on the cluster stand for those on any

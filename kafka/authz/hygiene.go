@@ -26,7 +26,12 @@ type Flaw struct {
 	// By is the binding that covers or overrides it. Says never names that, since not everyone may see it.
 	By   *kafka.ACL
 	Says string
+	// Guards is set if its removal may open a resource to everyone, though it decides nothing itself. Says then ends in Opens.
+	Guards bool
 }
+
+// Opens warns of what even a binding that decides nothing does.
+const Opens = "With allow.everyone.if.no.acl.found, removing a resource's last ACL opens it to everyone."
 
 // Inventory is what exists on a cluster.
 type Inventory struct {
@@ -71,23 +76,33 @@ func (x *Index) flawsOf(p *pattern, r *rule, inventory Inventory) (flaws []Flaw)
 	add := func(kind FlawKind, by *kafka.ACL, says string) {
 		flaws = append(flaws, Flaw{Kind: kind, ACL: r.ACL, By: by, Says: says})
 	}
+	// addAlone is for a binding that no other one makes needless.
+	addAlone := func(kind FlawKind, says string) {
+		flaw := Flaw{Kind: kind, ACL: r.ACL, Says: says, Guards: x.mayGuardAlone(p)}
+		if flaw.Guards {
+			flaw.Says += " " + Opens
+		}
+		flaws = append(flaws, flaw)
+	}
 	if why := x.whyInert(r); why != "" {
-		add(MatchesNothing, nil, "It matches nothing: "+why+"."+x.stillCloses(p))
+		addAlone(MatchesNothing, "It matches nothing: "+why+".")
 		return flaws
 	}
 	deny, left := x.overriding(p, r)
 	cover := x.covering(p, r)
-	switch why := whyUnused(r, inventory); {
+	switch mistyped, unused := whyMistyped(r), whyUnused(r, inventory); {
 	case x.IsSuperUser(r.Principal):
-		add(Covered, nil, "The principal is a super user, so no ACL holds for it."+x.stillCloses(p))
+		addAlone(Covered, "The principal is a super user, so no ACL holds for it.")
 	case deny != nil && left == 0:
 		add(Overridden, deny, "A DENY refuses all that it allows.")
 	case deny != nil:
 		add(Overridden, deny, fmt.Sprintf("A DENY refuses %s. It still allows %s, which that implies.", r.Operation, left.list()[0]))
 	case cover != nil:
 		add(Covered, cover, "A wider "+string(r.Permission)+" does all that it does, for as long as that stays.")
-	case why != "":
-		add(MatchesNothing, nil, why)
+	case mistyped != "":
+		addAlone(MatchesNothing, mistyped)
+	case unused != "":
+		add(MatchesNothing, nil, unused)
 	}
 	if r.Principal == kafka.Everyone && r.Permission == kafka.Allow && (deny == nil || left != 0) {
 		add(ToEveryone, nil, "It allows every client"+strings.TrimSuffix(fromHost(r.Host), " from every host")+", also one that doesn't log in if a listener lets it connect.")
@@ -112,18 +127,30 @@ func (x *Index) whyInert(r *rule) string {
 
 const topicLetters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
 
-// whyUnused is set for a binding that nothing meets today, or that was probably meant otherwise.
-func whyUnused(r *rule, inventory Inventory) string {
-	kind, name, _ := strings.Cut(r.Principal, ":")
-	switch {
-	case r.Operation != kafka.OpAll && setOf(r.Operation)&honoured(r.Type) == 0:
+// whyMistyped is set for a binding whose operation or principal was probably meant otherwise.
+func whyMistyped(r *rule) string {
+	if r.Operation != kafka.OpAll && setOf(r.Operation)&honoured(r.Type) == 0 {
 		return fmt.Sprintf("Kafka never checks %s on a %s. The ACL allows only %s, which that implies.", r.Operation, r.Type, (r.reach & honoured(r.Type)).list()[0])
+	}
+	return WhyOdd(r.Principal)
+}
+
+// WhyOdd is a sentence for a principal that was probably meant otherwise.
+func WhyOdd(principal string) string {
+	switch kind, name, _ := strings.Cut(principal, ":"); {
 	case kind != "User" && strings.EqualFold(strings.TrimSpace(kind), "User"):
 		return "Kafka compares principals exactly, and gives its own the type User."
 	case name != strings.TrimSpace(name):
 		return "The principal's name starts or ends with a space, and Kafka compares it exactly."
-	case r.Principal != kafka.Everyone && strings.HasSuffix(name, kafka.Wildcard) && !strings.Contains(name, "="):
+	case principal != kafka.Everyone && strings.HasSuffix(name, kafka.Wildcard) && !strings.Contains(name, "="):
 		return "Only User:* stands for other principals. This one matches a name that has the * in it."
+	}
+	return ""
+}
+
+// whyUnused is set for a binding whose pattern fits nothing today.
+func whyUnused(r *rule, inventory Inventory) string {
+	switch {
 	case r.Type == kafka.ResourceTopic && inventory.Topics.lacks(r.Resource):
 		return "No such topic exists now. The ACL will hold for one that is created."
 	case r.Type == kafka.ResourceGroup && inventory.Groups.lacks(r.Resource):
@@ -134,12 +161,10 @@ func whyUnused(r *rule, inventory Inventory) string {
 	return ""
 }
 
-// stillCloses warns of what even a binding that decides nothing does.
-func (x *Index) stillCloses(p *pattern) string {
-	if open := x.settings.AllowEveryone; p.wider != nil || !open.Value && open.From != kafka.Assumed {
-		return ""
-	}
-	return " With allow.everyone.if.no.acl.found, removing a resource's last ACL opens it to everyone."
+// mayGuardAlone reports whether a pattern's resources may be open to everyone without its bindings.
+func (x *Index) mayGuardAlone(p *pattern) bool {
+	open := x.settings.AllowEveryone
+	return p.wider == nil && (open.Value || open.From == kafka.Assumed)
 }
 
 // overriding finds a DENY of an ALLOW's own operation, for all its names, principals and hosts. Left is what it still implies.

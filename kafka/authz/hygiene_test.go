@@ -66,10 +66,11 @@ func TestFlaws(t *testing.T) {
 }
 
 func TestABindingThatDecidesNothingMayStillCloseAResource(t *testing.T) {
-	acls := setOf(parse("ALLOW User:a app.example read topic orders"))
-	for want, settings := range map[bool]kafka.Authorizer{true: {}, false: closed} {
-		if says := authz.NewIndex(acls, settings).Hygiene(authz.Inventory{})[0].Says; strings.Contains(says, "opens it to everyone") != want {
-			t.Errorf("with %+v: %s", settings, says)
+	for _, binding := range []string{"ALLOW User:a app.example read topic orders", "ALLOW user:a * read topic orders", "ALLOW User:a * write group g"} {
+		for want, settings := range map[bool]kafka.Authorizer{true: {}, false: closed} {
+			if says := authz.NewIndex(setOf(parse(binding)), settings).Hygiene(authz.Inventory{})[0].Says; strings.Contains(says, "opens it to everyone") != want {
+				t.Errorf("%s with %+v: %s", binding, settings, says)
+			}
 		}
 	}
 }

@@ -19,7 +19,8 @@ var closed = kafka.Authorizer{
 
 func TestReasons(t *testing.T) {
 	index := authz.NewIndex(setOf(parse(`ALLOW User:a * read topic ord+; ALLOW User:a * read topic orders; DENY User:* 10.0.0.9 all topic o+;
-		ALLOW User:b * create cluster kafka-cluster; ALLOW User:c * all group g; DENY User:c * delete group g; ALLOW User:d * all group g; ALLOW User:e * read group *`)), closed)
+		ALLOW User:b * create cluster kafka-cluster; ALLOW User:c * all group g; DENY User:c * delete group g; ALLOW User:d * all group g; ALLOW User:e * read group *;
+		ALLOW User:f * read topic shop.+; DENY User:f * write topic shop.+`)), closed)
 	for question, want := range map[string]string{
 		"User:a * read topic orders":           "Allowed by ALLOW User:a read on topic orders.",
 		"User:a * describe topic order":        "Allowed by ALLOW User:a read on topic prefix ord, which implies describe.",
@@ -30,6 +31,8 @@ func TestReasons(t *testing.T) {
 		"User:b 10.0.0.9 create topic orders":  "Allowed by ALLOW User:b create on cluster kafka-cluster. Who may create on the cluster may create any topic, whatever the topic's ACLs say.",
 		"User:c * all group g":                 "Denied by DENY User:c delete on group g. A DENY wins over every ALLOW.",
 		"User:e * read group *g":               "No ACL fits group *g, so nothing allows read.",
+		"User:f * read topic shop.a":           `Allowed by ALLOW User:f read on topic prefix "shop.".`,
+		"User:f * write topic shop.a":          `Denied by DENY User:f write on topic prefix "shop.". A DENY wins over every ALLOW.`,
 		"User:d * all group g":                 "Allowed by ALLOW User:d all on group g.",
 	} {
 		if got := index.Can(ask(question)).Reason(); got != want {

@@ -2,6 +2,7 @@ package authz
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 
 	"kastellan/kafka"
@@ -15,6 +16,8 @@ const (
 	NoSuperUser Assumptions = 1 << iota
 	ClosedByDefault
 	NoRanges
+	// ClosedThoughSet takes the place of ClosedByDefault if a broker says that the key is set, and hides its value.
+	ClosedThoughSet
 )
 
 // Clauses has each in words that follow "This assumes that".
@@ -23,6 +26,7 @@ func (a Assumptions) Clauses() (clauses []string) {
 		"the principal is not in super.users",
 		"allow.everyone.if.no.acl.found is false",
 		"a range of hosts matches no client, as before Kafka 4.4",
+		"allow.everyone.if.no.acl.found is false, though the broker has it set to a hidden value, which may well be true",
 	} {
 		if a&(1<<i) != 0 {
 			clauses = append(clauses, clause)
@@ -70,13 +74,21 @@ func (a Answer) Why() string {
 	case a.Rule == nil:
 		return "Denied by an ACL outside your grants. A DENY wins over every ALLOW."
 	case !a.Allowed:
-		return "Denied by " + a.Rule.String() + ". A DENY wins over every ALLOW."
+		return "Denied by " + FullStop(a.Rule.String(), a.Rule.Name) + " A DENY wins over every ALLOW."
 	case a.Rule.Operation != a.Operation && a.Rule.Operation != kafka.OpAll && a.Operation != kafka.OpAll:
 		return fmt.Sprintf("Allowed by %s, which implies %s.", a.Rule, a.Operation)
 	case a.Rule.Operation != a.Operation && a.Operation == kafka.OpAll:
-		return fmt.Sprintf("Every operation is allowed, the first by %s.", a.Rule)
+		return "Every operation is allowed, the first by " + FullStop(a.Rule.String(), a.Rule.Name)
 	}
-	return "Allowed by " + a.Rule.String() + "." + shortcut
+	return "Allowed by " + FullStop(a.Rule.String(), a.Rule.Name) + shortcut
+}
+
+// FullStop ends a sentence. If its last word is a name that ends in a dot, as prefixes often do, quotes tell the two dots apart.
+func FullStop(words, name string) string {
+	if before, last := strings.CutSuffix(words, name); last && strings.HasSuffix(name, ".") {
+		return before + strconv.Quote(name) + "."
+	}
+	return words + "."
 }
 
 // Verb is an operation in words that a resource follows.

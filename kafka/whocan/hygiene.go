@@ -65,10 +65,12 @@ type Survey struct {
 	GroupsProblem string
 }
 
+const probeSuffix = "kastellan-probe"
+
 // probe is a name that a broker calls absent only if the login may describe a pattern's topics.
 func probe(r kafka.Resource) string {
 	if r.Pattern == kafka.Prefixed {
-		return r.Name + "kastellan-probe"
+		return r.Name + probeSuffix
 	}
 	return r.Name
 }
@@ -112,11 +114,24 @@ func hasInside(patterns []kafka.Resource, prefix kafka.Resource) bool {
 	return i < len(patterns) && strings.HasPrefix(patterns[i].Name, prefix.Name)
 }
 
+// showsOnlyProbe reports whether a narrower binding fits a prefix's probe, and so may show the console that name and no other.
+func showsOnlyProbe(bound map[kafka.Resource]bool, prefix kafka.Resource) bool {
+	for end := range len(probeSuffix) {
+		if bound[kafka.Resource{Type: prefix.Type, Pattern: kafka.Prefixed, Name: prefix.Name + probeSuffix[:end+1]}] {
+			return true
+		}
+	}
+	return bound[kafka.Resource{Type: prefix.Type, Pattern: kafka.Literal, Name: probe(prefix)}]
+}
+
 // Hygiene gives a page of each kind. It leaves the owners to the caller.
 func (v View) Hygiene(survey Survey, text string, page func(authz.FlawKind) int) Checkup {
-	hiding, unsettled := v.hiding(), map[kafka.Resource]bool{}
+	hiding, bound, unsettled := v.hiding(), map[kafka.Resource]bool{}, map[kafka.Resource]bool{}
+	for acl := range v.State.ACLs {
+		bound[acl.Resource] = true
+	}
 	inventory := authz.Inventory{Topics: authz.Listing{Names: v.topics(), Whole: func(r kafka.Resource) bool {
-		whole := survey.Absent[probe(r)] && (r.Pattern != kafka.Prefixed || !hasInside(hiding, r))
+		whole := survey.Absent[probe(r)] && (r.Pattern != kafka.Prefixed || !hasInside(hiding, r) && !showsOnlyProbe(bound, r))
 		if !whole && v.Sees(r) {
 			unsettled[r] = true
 		}
@@ -148,6 +163,9 @@ func (v View) flaw(whole authz.Flaw) Flaw {
 	case v.partial && whole.Kind == authz.Covered && whole.By == nil:
 		// What is said of it names a super user.
 		flaw.Says, flaw.Outside = "It makes no difference to its principal.", true
+		if whole.Guards {
+			flaw.Says += " " + authz.Opens
+		}
 	}
 	return flaw
 }

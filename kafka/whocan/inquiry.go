@@ -139,6 +139,27 @@ func (q Inquiry) Questions() []authz.Question {
 	return []authz.Question{{Client: q.Client, Operation: q.Operation, Type: q.Type, Name: q.Name}}
 }
 
+// WhyNoRemedy is set for an inquiry with a wildcard, whose missing bindings would be of no use or let everyone in.
+func (q Inquiry) WhyNoRemedy() string {
+	if kind, found := q.starred(); found {
+		return "here * is one name, and no wildcard; ask about one " + string(kind) + ", or write an ACL on all of them in a spec"
+	}
+	if q.Principal == kafka.Everyone {
+		return "an ACL for User:* lets in every client; ask about one principal, or write that ACL in a spec"
+	}
+	return ""
+}
+
+// starred finds the type of a resource that is named *.
+func (q Inquiry) starred() (kafka.ResourceType, bool) {
+	for _, question := range q.Questions() {
+		if question.Name == kafka.Wildcard {
+			return question.Type, true
+		}
+	}
+	return "", false
+}
+
 // Judge gives the whole verdict, with nothing hidden.
 func (q Inquiry) Judge(index *authz.Index) authz.Verdict {
 	if q.Job.Kind != "" {
@@ -149,7 +170,7 @@ func (q Inquiry) Judge(index *authz.Index) authz.Verdict {
 
 // Deed is what the principal would do, in words that follow "may".
 func (q Inquiry) Deed() string {
-	topic, resource := "topic "+kafka.Visible(q.Job.Topic), string(q.Type)+" "+kafka.Visible(q.Name)
+	topic, resource := "topic "+oneName(q.Job.Topic), string(q.Type)+" "+oneName(q.Name)
 	if q.Type == kafka.ResourceCluster {
 		resource = "the cluster"
 	}
@@ -158,9 +179,9 @@ func (q Inquiry) Deed() string {
 	case q.Job.Kind == authz.Produce:
 		deed = "produce to " + topic
 	case q.Job.Kind == authz.Consume:
-		deed = "consume " + topic + " with group " + kafka.Visible(q.Job.Group)
+		deed = "consume " + topic + " with group " + oneName(q.Job.Group)
 	case q.Job.Kind == authz.Transact:
-		deed = "produce to " + topic + " in transactions with id " + kafka.Visible(q.Job.TransactionalID)
+		deed = "produce to " + topic + " in transactions with id " + oneName(q.Job.TransactionalID)
 	case q.Operation == kafka.OpAll:
 		deed = "do everything to " + resource
 	default:
@@ -170,4 +191,12 @@ func (q Inquiry) Deed() string {
 		deed += " from " + q.Host
 	}
 	return deed
+}
+
+// oneName keeps a * from reading as all names.
+func oneName(name string) string {
+	if name == kafka.Wildcard {
+		return `named "*"`
+	}
+	return kafka.Visible(name)
 }

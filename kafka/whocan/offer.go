@@ -77,9 +77,7 @@ var (
 // SpecName says who gets access to what, and leaves room for a number.
 func (o Offer) SpecName() string {
 	_, who, _ := strings.Cut(o.Inquiry.Principal, ":")
-	if o.Inquiry.Principal == kafka.Everyone {
-		who = "everyone"
-	} else if match := commonName.FindStringSubmatch(who); match != nil {
+	if match := commonName.FindStringSubmatch(who); match != nil {
 		who = match[1]
 	}
 	name := "access"

@@ -35,7 +35,9 @@ func (v View) principals() map[string]Listed {
 	all := map[string]Listed{}
 	if !v.partial {
 		for _, name := range v.Index.Settings().SuperUsers.Value {
-			all[name] = Listed{Name: name, SuperUser: true}
+			if v.Index.IsSuperUser(name) {
+				all[name] = Listed{Name: name, SuperUser: true}
+			}
 		}
 	}
 	for acl := range v.State.ACLs {

@@ -34,13 +34,22 @@ func (r Reply) Blocked() bool {
 	return len(r.Blocking)+r.HiddenBlocks > 0
 }
 
+// Doubtful reports whether a refusal rests on a setting that may well be otherwise.
+func (r Reply) Doubtful() bool {
+	return !r.Allowed && !slices.ContainsFunc(r.Answers, func(a authz.Answer) bool { return !a.Allowed && a.Assumed&authz.ClosedThoughSet == 0 })
+}
+
 // Summary is the verdict in a sentence.
 func (r Reply) Summary() string {
 	may := " may "
 	if !r.Allowed {
 		may = " may not "
 	}
-	return kafka.Visible(r.Inquiry.Principal) + may + r.Inquiry.Deed() + "."
+	who, questions := kafka.Visible(r.Inquiry.Principal), r.Inquiry.Questions()
+	if r.Inquiry.Principal == kafka.Everyone {
+		who = "A principal that no ACL names"
+	}
+	return authz.FullStop(who+may+r.Inquiry.Deed(), questions[len(questions)-1].Name)
 }
 
 // Decisive lists the answers that explain the verdict: those that agree with it, and the first of each resource.
@@ -83,7 +92,10 @@ func (v View) Answer(q Inquiry) Reply {
 		return r
 	}
 	whole := q.Judge(v.Index)
-	if r.Verdict = whole; !v.partial {
+	if r.Verdict = whole; q.WhyNoRemedy() != "" {
+		r.Missing = nil
+	}
+	if !v.partial {
 		return r
 	}
 	for i, a := range r.Answers {
@@ -108,6 +120,14 @@ func (v View) notes(q Inquiry) (notes []string) {
 	first := q.Questions()[0]
 	if lacks := v.lacksTopic(first.Type, first.Name); lacks != "" {
 		notes = append(notes, lacks)
+	}
+	if kind, found := q.starred(); found {
+		notes = append(notes, fmt.Sprintf("Here * is one name, so this is no answer about every %[1]s: ACLs on other names may allow or deny more. Ask about one %[1]s.", kind))
+	}
+	if q.Principal == kafka.Everyone {
+		notes = append(notes, "Only the ACLs for User:* count here, and a principal's own may allow or deny more. Ask about one principal to see what it lacks.")
+	} else if odd := authz.WhyOdd(q.Principal); odd != "" {
+		notes = append(notes, odd)
 	}
 	if first.Operation != kafka.OpAll && !slices.Contains(authz.Honoured(first.Type), first.Operation) {
 		notes = append(notes, fmt.Sprintf("Kafka never checks %s on a %s, so this answer affects no client.", first.Operation, first.Type))

@@ -68,7 +68,7 @@ func (v View) Resource(r kafka.Resource, narrowing Narrowing, page int) Company 
 	named := map[string]bool{kafka.Everyone: true}
 	for _, acl := range v.seen(fitting) {
 		named[acl.Principal] = true
-		c.Prefix = c.Prefix || acl.Pattern == kafka.Prefixed && acl.Name == r.Name && (r.Type != kafka.ResourceTopic || c.Note != "")
+		c.Prefix = c.Prefix || acl.Pattern == kafka.Prefixed && acl.Name == r.Name && (r.Type != kafka.ResourceTopic || c.Note != "" || r.Name == kafka.Wildcard)
 	}
 	c.Readers, c.Writers = crowdOf(audience.Rights, kafka.OpRead, named), crowdOf(audience.Rights, kafka.OpWrite, named)
 	c.Hidden = crowdOf(audience.Rights, kafka.OpAll, named).Hidden

@@ -65,6 +65,9 @@ func (s *Service) least(ctx context.Context, actor service.Actor, cluster string
 		}
 		return l, offer, nil
 	}
+	if offer.Obstacle = inquiry.WhyNoRemedy(); offer.Obstacle != "" {
+		return l, offer, nil
+	}
 	if offer.Bindings = slices.SortedFunc(slices.Values(reply.Missing), kafka.CompareACLs); len(offer.Bindings) == 0 {
 		return l, offer, nil
 	}
@@ -81,9 +84,6 @@ func (s *Service) least(ctx context.Context, actor service.Actor, cluster string
 // whyUseless is empty for bindings that a spec can hold, and that a client can meet.
 func whyUseless(cluster string, bindings []kafka.ACL) string {
 	for _, acl := range bindings {
-		if acl.Name == kafka.Wildcard {
-			return "here * is one name, and no wildcard; ask about one " + string(acl.Type) + ", or write an ACL on all of them in a spec"
-		}
 		if err := kafka.CheckTopicName(acl.Name); acl.Type == kafka.ResourceTopic && err != nil {
 			return "no topic can be named " + usertext.Quote(acl.Name) + ": " + err.Error()
 		}

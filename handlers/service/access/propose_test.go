@@ -203,6 +203,7 @@ func TestNoButtonIsOfferedThatWouldNotWork(t *testing.T) {
 	}{
 		"a DENY wins":             {w.editor, to("shop.secret"), 0},
 		"no wildcard":             {w.editor, to("*"), 0},
+		"lets in every client":    {w.editor, access.Inquiry{Client: authz.Client{Principal: kafka.Everyone, Host: "*"}, Job: producing.Job}, 0},
 		"no topic can be named":   {w.editor, to("shop.orders "), 0},
 		"a spec can't hold this":  {w.editor, access.Inquiry{Client: app, Operation: kafka.OpWrite, Type: kafka.ResourceGroup, Name: "g"}, 0},
 		"for shop.billing, which": {half, consuming, 1},
