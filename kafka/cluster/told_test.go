@@ -11,7 +11,8 @@ import (
 
 // Apache Kafka hides both values, so these answers are made up.
 func TestValuesThatAServerTellsAreReadAsKafkaReadsThem(t *testing.T) {
-	for value, want := range map[string]bool{"true": true, " TRUE\t": true, "false": false, "yes": false, "": false} {
+	for i, value := range []string{"true", " TRUE\t", "false", "yes", ""} {
+		want := i < 2
 		var a kafka.Authorizer
 		readAuthorizer(&a, []kmsg.DescribeConfigsResponseResourceConfig{
 			{Name: allowEveryone, Value: &value}, {Name: superUsers, Value: new("User:b ;; User:CN=a,O=c;")},

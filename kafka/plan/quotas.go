@@ -27,7 +27,7 @@ type quotaPlanner struct {
 func (p *planner) planQuotas() {
 	all := map[string]*quotaPlanner{}
 	add := func(want spec.Quota, dropped bool) {
-		all[want.QuotaEntity.String()] = &quotaPlanner{p, want, Object{KindQuota, want.Key()}, p.State.Quotas[want.QuotaEntity], dropped}
+		all[want.String()] = &quotaPlanner{p, want, Object{KindQuota, want.Key()}, p.State.Quotas[want.QuotaEntity], dropped}
 	}
 	for object := range p.owners.mine {
 		if object.Kind != KindQuota {
@@ -77,7 +77,7 @@ func (p *planner) refuseQuotas() {
 }
 
 func (q *quotaPlanner) step(action Action) Step {
-	return Step{Action: action, Kind: KindQuota, Name: q.want.QuotaEntity.String(), Quota: &q.want.QuotaEntity, Disowns: q.dropped || q.want.Disabled}
+	return Step{Action: action, Kind: KindQuota, Name: q.want.String(), Quota: &q.want.QuotaEntity, Disowns: q.dropped || q.want.Disabled}
 }
 
 func quotaValue(values kafka.QuotaValues, key kafka.QuotaKey) *Value {

@@ -141,7 +141,7 @@ func (p *parser) checkQuota(entry *yaml.Node, fields map[string]field, quota Quo
 	}
 	for _, key := range values.Keys() {
 		if allowed := keysOf(quota.QuotaEntity); !slices.Contains(allowed, key) {
-			p.errorf(fields[string(key)].key, "Kafka has no %s for %s; it takes %s", key, usertext.Shorten(quota.QuotaEntity.String()), usertext.Join(allowed))
+			p.errorf(fields[string(key)].key, "Kafka has no %s for %s; it takes %s", key, usertext.Shorten(quota.String()), usertext.Join(allowed))
 		}
 	}
 }

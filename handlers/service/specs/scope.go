@@ -45,7 +45,7 @@ func entries(parsed *spec.Spec) []entry {
 		}
 	}
 	for _, quota := range parsed.Quotas {
-		all = append(all, entry{"the quota of " + quota.QuotaEntity.String(), grants.All, quota.Position})
+		all = append(all, entry{"the quota of " + quota.String(), grants.All, quota.Position})
 	}
 	return all
 }
