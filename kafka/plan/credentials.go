@@ -106,7 +106,12 @@ func (p *credentialPlanner) describeAccess(principal string) {
 	case profile.SuperUser:
 		p.find(kafka.Warning, "%s is a super user, so whoever logs in as it may do anything; only an admin can propose and apply this", name)
 		return
-	case p.State.ACLAccess != kafka.ACLsListed:
+	}
+	if p.State.Authorizer.SuperUsers.From == kafka.Assumed {
+		p.find(kafka.Warning, "the console doesn't know the brokers' super.users, which usually has their own login; if %s is among them, whoever logs in as it may do anything, "+
+			"whatever the ACLs say. Check the brokers' files; an admin can copy super.users into the cluster's settings", name)
+	}
+	if p.State.ACLAccess != kafka.ACLsListed {
 		p.find(kafka.Warning, "the console may not list ACLs, so it can't tell what whoever logs in as %s may do", name)
 		return
 	}
@@ -136,7 +141,7 @@ func (p *credentialPlanner) describeAccess(principal string) {
 	if profile.Open {
 		p.find(kafka.Warning, "%s may do anything to a resource that no ACL fits, since allow.everyone.if.no.acl.found is true", name)
 	}
-	if clauses := profile.Assumed.Clauses(); len(clauses) > 0 {
+	if clauses := (profile.Assumed &^ authz.NoSuperUser).Clauses(); len(clauses) > 0 {
 		p.find(kafka.Note, "this assumes that %s", strings.Join(clauses, ", and that "))
 	}
 }

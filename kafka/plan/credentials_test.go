@@ -2,6 +2,7 @@ package plan_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -52,5 +53,47 @@ func TestADenyMakesAListOfTokensPartial(t *testing.T) {
 	one := bindingOn(kafka.ResourceDelegationToken, "one", kafka.Everyone, kafka.Deny, kafka.OpDescribe)
 	if whole, partial := plan.SeesEveryToken(stateWith(all)), plan.SeesEveryToken(stateWith(all, one)); !whole || partial {
 		t.Errorf("it sees every token: %v without the DENY, %v with it", whole, partial)
+	}
+}
+
+func withSuperUsers(state *kafka.State, principals ...string) *kafka.State {
+	state.Authorizer.SuperUsers = kafka.Setting[[]string]{Value: principals, From: kafka.FromSettings}
+	return state
+}
+
+func TestWhoMayBeASuperUserOrTheBrokersIsWarnedOf(t *testing.T) {
+	const (
+		maybeSuper, isSuper   = "if User:app is among them", "User:app is a super user, so"
+		maybeBroker, isBroker = "can't tell whether User:app is the brokers' own login", "so it may be the brokers' own login"
+	)
+	denied, unguarded := stateWith(), withSuperUsers(stateWith())
+	denied.ACLAccess, unguarded.ACLAccess = kafka.ACLsDenied, kafka.ACLsNoAuthorizer
+	replicates := bindingOn(kafka.ResourceCluster, kafka.ClusterResourceName, "User:app", kafka.Allow, kafka.OpClusterAction)
+	replicates.Host = "10.0.0.1"
+	users := kafka.ScramUsers{All: []kafka.ScramUser{{Name: "app", Credentials: []kafka.ScramCredential{{Mechanism: kafka.ScramSHA512, Iterations: 4096}}}}}
+	tokens := kafka.DelegationTokens{All: []kafka.DelegationToken{{ID: "one", Owner: "User:app"}}}
+	for name, c := range map[string]struct {
+		state               *kafka.State
+		super, broker, deny string
+	}{
+		"hidden super users": {stateWith(), maybeSuper, maybeBroker, "stops them at once, unless it is a super user"},
+		"hidden ACLs":        {denied, maybeSuper, maybeBroker, "unless it is a super user"},
+		"no authorizer":      {unguarded, "", maybeBroker, "no ACL can stop them"},
+		"a super user":       {withSuperUsers(stateWith(), "User:app"), isSuper, isBroker, "no ACL can stop them"},
+		"a broker by ACL":    {withSuperUsers(stateWith(replicates)), "", isBroker, "stops them at once"},
+		"an ordinary user":   {withSuperUsers(stateWith(), "User:root"), "", "", "stops them at once"},
+	} {
+		warns := func(kind plan.Kind, form plan.Form, about, want string, others ...string) {
+			request := plan.Request{Form: form, Kind: kind, Name: about}
+			found := fmt.Sprint(plan.ForCredential(plan.CredentialInput{Request: request, State: c.state, Users: users, Tokens: tokens}).Findings.Of(kafka.Warning))
+			if !strings.Contains(found, want) || slices.ContainsFunc(others, func(other string) bool { return other != want && strings.Contains(found, other) }) {
+				t.Errorf("with %s, %s warns %s, want %q", name, request, found, want)
+			}
+		}
+		warns(plan.KindToken, plan.CreationForm, "User:app", c.super, maybeSuper, isSuper)
+		warns(plan.KindScramUser, plan.RotationForm, "app", c.super, maybeSuper, isSuper)
+		warns(plan.KindScramUser, plan.RotationForm, "app", c.broker, maybeBroker, isBroker)
+		warns(plan.KindScramUser, plan.DeletionForm, "app", c.broker, maybeBroker, isBroker)
+		warns(plan.KindToken, plan.ExpiryForm, "one", c.deny)
 	}
 }

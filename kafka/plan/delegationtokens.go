@@ -88,8 +88,21 @@ func (p *credentialPlanner) expireToken(token kafka.DelegationToken) {
 	if login := p.ownLogin(func(login kafka.OwnLogin) bool { return login.TokenID == token.ID }); login != "" {
 		p.find(kafka.Error, "this token is %s, which expiring it would lock out; first give that login another", login)
 	}
-	p.find(kafka.Warning, "connections that are open now stay open until %s, or until connections.max.reauth.ms has them log in again; a DENY for %s stops them at once",
-		Moment(token.ExpiresAt), kafka.Visible(token.Owner))
+	p.find(kafka.Warning, "connections that are open now stay open until %s, or until connections.max.reauth.ms has them log in again; %s",
+		Moment(token.ExpiresAt), p.whatADenyDoes(token.Owner))
+}
+
+func (p *credentialPlanner) whatADenyDoes(principal string) string {
+	switch name := kafka.Visible(principal); {
+	case p.State.ACLAccess == kafka.ACLsNoAuthorizer:
+		return "no ACL can stop them, since the cluster has no authorizer"
+	case p.index.IsSuperUser(principal):
+		return "no ACL can stop them, since " + name + " is a super user"
+	case p.State.Authorizer.SuperUsers.From == kafka.Assumed:
+		return "a DENY for " + name + " stops them at once, unless it is a super user"
+	default:
+		return "a DENY for " + name + " stops them at once"
+	}
 }
 
 // SeesEveryToken reports whether a listing is known to be whole. Kafka leaves out, without a word, what the login may not describe.

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"kastellan/kafka"
+	"kastellan/kafka/authz"
 	"kastellan/kafka/usertext"
 )
 
@@ -86,9 +87,18 @@ func (p *credentialPlanner) mustNotLockOut(principal, doing string) bool {
 	return false
 }
 
+// judgeBrokerLogin warns unless the principal is known not to be the brokers' own. They hide who that is, but it must have clusteraction.
 func (p *credentialPlanner) judgeBrokerLogin(principal string) {
-	if p.index.IsSuperUser(principal) {
-		p.find(kafka.Warning, "brokers often log in to each other as a super user; if they do so as %s with SCRAM, this stops replication", kafka.Visible(principal))
+	name := kafka.Visible(principal)
+	verdict := p.index.CheckOne(authz.Question{
+		Client: authz.Client{Principal: principal, Host: kafka.Wildcard}, Operation: kafka.OpClusterAction, Type: kafka.ResourceCluster, Name: kafka.ClusterResourceName,
+	})
+	const harm = "if they log in to each other as it with SCRAM, they can't connect again after this, and replication stops"
+	switch known := p.State.ACLAccess == kafka.ACLsListed && p.State.Authorizer.SuperUsers.From != kafka.Assumed; {
+	case verdict.Allowed || len(verdict.OtherHosts) > 0:
+		p.find(kafka.Warning, "%s may act as a broker, so it may be the brokers' own login; %s", name, harm)
+	case !known:
+		p.find(kafka.Warning, "the console can't tell whether %s is the brokers' own login; %s", name, harm)
 	}
 }
 

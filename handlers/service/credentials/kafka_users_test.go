@@ -37,6 +37,7 @@ func TestAUserLogsInUntilItIsRotatedOrDeleted(t *testing.T) {
 	}
 	creation := w.user(plan.CreationForm, name, options{Mechanisms: []kafka.ScramMechanism{kafka.ScramSHA256}, Iterations: kafka.MaxIterations})
 	w.finds(creation, kafka.Note, "no ACL allows User:"+name+" anything yet")
+	w.finds(creation, kafka.Warning, "doesn't know the brokers' super.users")
 	_, first := w.secretOf(creation)
 	if !regexp.MustCompile(`^[A-Z2-7]{26}$`).MatchString(first) {
 		t.Errorf("the password has %d characters, or some that need quoting", len(first))
@@ -70,6 +71,7 @@ func TestAUserLogsInUntilItIsRotatedOrDeleted(t *testing.T) {
 	w.finds(deletion, kafka.Warning, "keeps 1 ACL binding")
 	w.finds(deletion, kafka.Note, "its quotas stay too")
 	w.finds(deletion, kafka.Warning, id)
+	w.finds(deletion, kafka.Warning, "is the brokers' own login")
 	w.finds(deletion, kafka.Warning, "connections that are open now stay open")
 	w.ends(deletion, store.StateApplied)
 	if text := described(); strings.Contains(text, "SCRAM") {
