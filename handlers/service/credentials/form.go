@@ -91,7 +91,7 @@ func valuesOf(token kafka.DelegationToken) service.Values {
 	if token.ID == "" {
 		return nil
 	}
-	return service.Values{"token id": token.ID, "owner": token.Owner, "expiry": plan.Moment(token.ExpiresAt), "max life ends": plan.Moment(token.EndsAt)}
+	return service.Values{tokenIDValue: token.ID, "owner": token.Owner, "expiry": plan.Moment(token.ExpiresAt), "max life ends": plan.Moment(token.EndsAt)}
 }
 
 // Abandon has nothing to put in order: a password can't be taken back, and no call is made again.

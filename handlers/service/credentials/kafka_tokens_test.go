@@ -1,10 +1,12 @@
 package credentials_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"time"
 
+	"kastellan/handlers/service"
 	"kastellan/kafka"
 	"kastellan/kafka/kafkatest"
 	"kastellan/kafka/plan"
@@ -127,4 +129,19 @@ func TestALoginThatKafkaGivesNoTokensSaysSo(t *testing.T) {
 	w.on = "anonymous"
 	w.finds(w.token(plan.CreationForm, "User:job"), kafka.Error, "Kafka takes no request about tokens")
 	w.finds(w.user(plan.CreationForm, "app"), kafka.Warning, "a delegation token whose owner Kafka doesn't tell")
+}
+
+func TestAnUncollectedTokenThatWasExpiredNeedsNothingMore(t *testing.T) {
+	w, _ := onKafka(t)
+	owner := "User:" + kafkatest.Prefix()
+	creation := w.ends(w.token(plan.CreationForm, owner), store.StateApplied)
+	id := must(w.Of(w.ctx, w.editor, w.on, owner)).Tokens[0].ID
+	other := w.ends(w.token(plan.CreationForm, owner), store.StateApplied)
+	w.restart(time.Hour)
+	w.ends(w.token(plan.RenewalForm, id), store.StateApplied)
+	w.handoverIs(creation, store.SecretLost)
+	expiry := w.ends(w.token(plan.ExpiryForm, id), store.StateApplied)
+	w.handoverIs(creation, store.SecretReplaced)
+	w.refused(errOf(w.Collect(w.ctx, w.editor, creation.ID)), service.Conflict, fmt.Sprintf("change %d has expired the token", expiry.ID))
+	w.handoverIs(other, store.SecretLost)
 }

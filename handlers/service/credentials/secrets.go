@@ -3,6 +3,8 @@ package credentials
 import (
 	"cmp"
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -18,7 +20,7 @@ import (
 	"kastellan/store"
 )
 
-const collectAction = "secret.collect"
+const collectAction, tokenIDValue = "secret.collect", "token id"
 
 // Secret is a new login. It is in no store, so whoever gets it gets the only copy.
 type Secret struct {
@@ -85,14 +87,39 @@ func (s *Service) handover(ctx context.Context, actor service.Actor, change chan
 	if i := slices.IndexFunc(entries, func(e store.Entry) bool { return e.Outcome == store.OutcomeOK }); i >= 0 {
 		return store.Handover{State: store.SecretShown, At: entries[i].At}, err
 	}
-	if err != nil || change.Request.Kind == plan.KindToken {
-		return store.Handover{State: store.SecretLost}, err
+	voidedBy := s.laterWrite
+	if change.Request.Kind == plan.KindToken {
+		voidedBy = s.expiryOf
 	}
-	last, err := s.db.LastWrites(ctx, change.ClusterID, plan.KindScramUser, change.Request.Name)
-	if len(last) > 0 && last[0].ID != change.ID {
-		return store.Handover{State: store.SecretReplaced, By: last[0].ID}, err
+	by, byErr := voidedBy(ctx, change.Change)
+	if err = errors.Join(err, byErr); by != 0 {
+		return store.Handover{State: store.SecretReplaced, By: by}, err
 	}
 	return store.Handover{State: store.SecretLost}, err
+}
+
+// laterWrite is the last change to a user, or 0 if that is this one.
+func (s *Service) laterWrite(ctx context.Context, change store.Change) (int64, error) {
+	last, err := s.db.LastWrites(ctx, change.ClusterID, plan.KindScramUser, change.Request.Name)
+	if len(last) == 0 || last[0].ID == change.ID {
+		return 0, err
+	}
+	return last[0].ID, err
+}
+
+// expiryOf is the change that has expired the token of a creation, or 0. The token's id is in the creation's audit entry.
+func (s *Service) expiryOf(ctx context.Context, creation store.Change) (int64, error) {
+	entries, err := s.db.Entries(ctx, store.AuditFilter{ChangeID: creation.ID, Action: string(plan.KindToken), Limit: 1})
+	var made service.Values
+	if len(entries) == 0 || json.Unmarshal([]byte(entries[0].After), &made) != nil || made[tokenIDValue] == "" {
+		return 0, err
+	}
+	token := plan.Request{Kind: plan.KindToken, Name: made[tokenIDValue]}
+	applied, err := s.db.Changes(ctx, store.ChangeFilter{About: token, ClusterID: creation.ClusterID, States: []store.State{store.StateApplied}})
+	if i := slices.IndexFunc(applied, func(c store.Change) bool { return c.Request.Form == plan.ExpiryForm }); i >= 0 {
+		return applied[i].ID, err
+	}
+	return 0, err
 }
 
 func (s *Service) mayCollect(actor service.Actor, change changes.Detail) error {
@@ -145,6 +172,8 @@ func mustWait(handover store.Handover, change store.Change) error {
 		return nil
 	case handover.State == store.SecretShown:
 		return service.Errorf(service.Conflict, "the secret of change %d has been shown already, and no copy is kept; if it is lost, %s", change.ID, remedy)
+	case handover.State == store.SecretReplaced && change.Request.Kind == plan.KindToken:
+		return service.Errorf(service.Conflict, "the HMAC of change %d was never collected, and change %d has expired the token", change.ID, handover.By)
 	case handover.State == store.SecretReplaced:
 		return service.Errorf(service.Conflict, "the password of change %d was never collected, and change %d has replaced or deleted it", change.ID, handover.By)
 	case handover.State == store.SecretLost:
