@@ -96,7 +96,7 @@ func timeOf(millis int64) time.Time {
 func (c *Client) describeTokens(ctx context.Context) ([]describedToken, error) {
 	response, err := kmsg.NewPtrDescribeDelegationTokenRequest().RequestWith(ctx, c.franz)
 	if err != nil {
-		return nil, c.settings.Diagnose(err)
+		return nil, fmt.Errorf("listing delegation tokens: %w", c.settings.Diagnose(err))
 	}
 	if err := itemError(response.ErrorCode, nil); err != nil {
 		return nil, fmt.Errorf("listing delegation tokens: %w", err)

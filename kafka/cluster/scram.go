@@ -28,7 +28,7 @@ func (c *Client) Principal() string {
 // newestVersion is -1 for a request that the broker doesn't know.
 func (c *Client) newestVersion(ctx context.Context, broker kmsg.Requestor, key kmsg.Key) (int16, error) {
 	request := kmsg.NewPtrApiVersionsRequest()
-	// A broker refuses the request without these.
+	// Without these a broker answers INVALID_REQUEST, and franz-go adds them only where it picks the broker itself.
 	request.ClientSoftwareName, request.ClientSoftwareVersion = "kastellan", "1"
 	response, err := request.RequestWith(ctx, broker)
 	if err != nil {
@@ -52,7 +52,7 @@ func (c *Client) ScramUsers(ctx context.Context) (users kafka.ScramUsers, err er
 	}
 	response, err := c.describeUsers(ctx)
 	if err != nil {
-		return users, c.settings.Diagnose(err)
+		return users, fmt.Errorf("listing SCRAM users: %w", c.settings.Diagnose(err))
 	}
 	switch response.ErrorCode {
 	case kerr.ClusterAuthorizationFailed.Code:

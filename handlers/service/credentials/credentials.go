@@ -8,8 +8,6 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"kastellan/handlers/service"
 	"kastellan/handlers/service/changes"
 	"kastellan/handlers/service/clusters"
@@ -150,20 +148,26 @@ func (s *Service) Of(ctx context.Context, actor service.Actor, name, principal s
 		return Holdings{}, err
 	}
 	var holdings Holdings
-	var group errgroup.Group
-	group.Go(func() error {
+	var group sync.WaitGroup
+	group.Go(func() {
 		users, err := ask(ctx, s, name, (*cluster.Client).ScramUsers)
 		if i := slices.IndexFunc(users.All, func(u kafka.ScramUser) bool { return kafka.UserPrincipal(u.Name) == principal }); i >= 0 {
 			holdings.User = users.All[i]
 		}
-		holdings.NoUsers = users.Obstacle
-		return err
+		holdings.NoUsers = obstacleOf(users.Obstacle, err)
 	})
-	group.Go(func() error {
+	group.Go(func() {
 		tokens, err := ask(ctx, s, name, (*cluster.Client).DelegationTokens)
-		holdings.Tokens, holdings.NoTokens = tokens.OwnedBy(principal), tokens.Obstacle
-		return err
+		holdings.Tokens, holdings.NoTokens = tokens.OwnedBy(principal), obstacleOf(tokens.Obstacle, err)
 	})
-	err := group.Wait()
-	return holdings, err
+	group.Wait()
+	return holdings, nil
+}
+
+// obstacleOf is for a listing that the rest can do without. As with one that is forbidden, what it would have listed may exist.
+func obstacleOf(obstacle kafka.Obstacle, err error) kafka.Obstacle {
+	if err != nil {
+		return kafka.Obstacle{Forbidden: true, Message: err.Error()}
+	}
+	return obstacle
 }

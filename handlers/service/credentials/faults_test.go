@@ -166,3 +166,19 @@ func TestATokenIsNotAskedForTwice(t *testing.T) {
 		t.Errorf("the step is %s, after %d requests", outcomes(change), broker.creations.Load())
 	}
 }
+
+func TestAListingThatIsNeverAnsweredEndsAndSpoilsNoOther(t *testing.T) {
+	fake := fakeCluster(t)
+	properties := fake.Properties()
+	properties["request.timeout.ms"] = "2000"
+	w := newWorld(t, configured(t, "prod", properties))
+	fake.ControlKey(kmsg.DescribeUserSCRAMCredentials.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
+		fake.KeepControl()
+		return nil, nil, true
+	})
+	w.refused(errOf(w.Users(w.ctx, w.editor, "prod")), service.Unavailable, "listing SCRAM users")
+	must(w.clusters.Read(w.ctx, "prod", kafka.Scope{ACLs: true}))
+	holdings := must(w.Of(w.ctx, w.editor, "prod", "User:app"))
+	w.contains(holdings.NoUsers.Message, "listing SCRAM users", "didn't answer in time")
+	w.contains(holdings.NoTokens.Message, "no API for delegation tokens")
+}

@@ -34,9 +34,9 @@ func (s form) Plan(ctx context.Context, actor service.Actor, request plan.Reques
 	var group errgroup.Group
 	group.Go(func() (err error) {
 		in.Tokens, err = ask(ctx, s.Service, name, (*cluster.Client).DelegationTokens)
-		if err != nil && request.Kind != plan.KindToken {
+		if request.Kind != plan.KindToken {
 			// For a user they only add to the findings.
-			in.Tokens.Obstacle, err = kafka.Obstacle{Forbidden: true, Message: err.Error()}, nil
+			in.Tokens.Obstacle, err = obstacleOf(in.Tokens.Obstacle, err), nil
 		}
 		return err
 	})
