@@ -35,6 +35,9 @@ func decryptPKCS8(der []byte, password string) (crypto.PrivateKey, error) {
 	if password == "" {
 		return nil, errKeyPassword
 	}
+	if rounds(der) > maxRounds {
+		return nil, errCostly
+	}
 	if encrypted.Algorithm.Algorithm.Equal(oidSHA1TripleDES) {
 		return decryptTripleDES(encrypted.Algorithm.Parameters.FullBytes, encrypted.Data, password)
 	}

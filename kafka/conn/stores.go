@@ -109,6 +109,9 @@ func (f storeFile) openJKS() (contents, error) {
 }
 
 func (f storeFile) openPKCS12() (contents, error) {
+	if rounds(f.data) > maxRounds {
+		return contents{}, errCostly
+	}
 	certificates, err := pkcs12.DecodeTrustStore(f.data, f.password)
 	if err != nil && strings.Contains(err.Error(), "no MAC") {
 		// Java opens a store that has no password with any.
