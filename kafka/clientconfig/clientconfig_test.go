@@ -71,3 +71,11 @@ func FuzzThePropertiesFileGivesTheUserBack(f *testing.F) {
 		}
 	})
 }
+
+func TestEachPlaceForAPasswordSaysHowToEscapeIt(t *testing.T) {
+	for _, snippet := range (clientconfig.Client{Listener: kafka.Listener{Mechanism: "PLAIN"}}).Snippets() {
+		if strings.Contains(snippet.Text, clientconfig.Password) != strings.Contains(snippet.Note, `write \ as`) {
+			t.Errorf("%s has the note %q", snippet.ID, snippet.Note)
+		}
+	}
+}

@@ -5,7 +5,10 @@ import (
 	"strings"
 )
 
-const noTokens = "This client has no setting for a delegation token."
+const (
+	noTokens = "This client has no setting for a delegation token."
+	inPython = `write \ as \\, and " as \"`
+)
 
 // pythonProperties have librdkafka's keys.
 func (c Client) pythonProperties() []property {
@@ -49,7 +52,7 @@ consumer.close()
 		properties = append(properties, property{"ssl.endpoint.identification.algorithm", "none"})
 	}
 	settings := lines(properties, func(key, value string) string { return "    " + pythonString(key) + ": " + pythonString(value) + "," })
-	snippet.Note, snippet.Text = "It writes a record, and reads as the group.", fmt.Sprintf(code, settings, pythonString(c.Topic), pythonString(c.Group))
+	snippet.Note, snippet.Text = "It writes a record, and reads as the group. "+c.passwordNote(inPython), fmt.Sprintf(code, settings, pythonString(c.Topic), pythonString(c.Group))
 	return snippet
 }
 
@@ -84,6 +87,6 @@ consumer.close()
 	if c.AnyHost {
 		settings += "    ssl_check_hostname=False,\n"
 	}
-	snippet.Note, snippet.Text = "It writes a record, and reads as the group.", fmt.Sprintf(code, settings, pythonString(c.Topic), pythonString(c.Group))
+	snippet.Note, snippet.Text = "It writes a record, and reads as the group. "+c.passwordNote(inPython), fmt.Sprintf(code, settings, pythonString(c.Topic), pythonString(c.Group))
 	return snippet
 }
