@@ -84,6 +84,13 @@ func (c Comparison) Differences() []Pair {
 	return slices.DeleteFunc(c.pairs(), func(p Pair) bool { return !p.Differs() })
 }
 
+const notSuper = "Not a super user: "
+
+// HideSuperUsers is for someone who may not know who they are. Anyone can be stated as the principal.
+func (c *Comparison) HideSuperUsers() {
+	c.Causes = slices.DeleteFunc(c.Causes, func(cause string) bool { return strings.HasPrefix(cause, notSuper) })
+}
+
 // causes leaves out those that the answers rule out.
 func (c Comparison) causes(x *Index) (causes []string) {
 	add := func(likely bool, cause string) {
@@ -100,7 +107,7 @@ func (c Comparison) causes(x *Index) (causes []string) {
 	}
 	refusesNothing := !slices.ContainsFunc(c.pairs(), func(p Pair) bool { return p.Broker == No })
 	add(refusesNothing, "A super user: the broker refuses "+who+" nothing, as if it were in super.users. An admin can list the super users in the cluster's settings.")
-	add(x.IsSuperUser(c.Principal), "Not a super user: the console takes "+who+" for one, but this broker's super.users may not have it.")
+	add(x.IsSuperUser(c.Principal), notSuper+"the console takes "+who+" for one, but this broker's super.users may not have it.")
 	add(x.Settings().AllowEveryone.From != kafka.FromBroker && slices.ContainsFunc(differences, unguarded),
 		"Open by default: allow.everyone.if.no.acl.found decides where no ACL fits a resource, and may not be what the console takes it for. An admin can give it in the cluster's settings.")
 	add(slices.ContainsFunc(differences, byHost),

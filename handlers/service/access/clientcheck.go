@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync"
 	"time"
 
 	"kastellan/handlers/service"
@@ -11,6 +12,7 @@ import (
 	"kastellan/kafka/authz"
 	"kastellan/kafka/cluster"
 	"kastellan/kafka/conn"
+	"kastellan/kafka/grants"
 	"kastellan/kafka/usertext"
 	"kastellan/store"
 )
@@ -30,10 +32,22 @@ const (
 type checkLimits struct {
 	failures *service.Throttle
 	running  chan struct{}
+	// opening has the people whose stores are being opened.
+	opening *sync.Map
 }
 
 func newCheckLimits() checkLimits {
-	return checkLimits{service.NewThrottle(checkFailures, checkPause), make(chan struct{}, checksAtOnce)}
+	return checkLimits{service.NewThrottle(checkFailures, checkPause), make(chan struct{}, checksAtOnce), new(sync.Map)}
+}
+
+// open lets a person open one request's stores at a time. That can't be stopped, and a store can hide how long it
+// takes, so else one person could hold every place for good.
+func (l checkLimits) open(person string, open func() error) error {
+	if _, busy := l.opening.LoadOrStore(person, true); busy {
+		return service.Errorf(service.TooMany, "the stores of your last check are still being opened; try again in a few seconds")
+	}
+	defer l.opening.Delete(person)
+	return open()
 }
 
 // CheckClient connects with a client's credentials, which it keeps nowhere. A client that fails is no error.
@@ -78,7 +92,12 @@ func (s *Service) checkClient(ctx context.Context, actor service.Actor, name str
 	default:
 		return authz.Checked{}, service.Errorf(service.TooMany, "other checks are running; try again in a few seconds")
 	}
-	settings, lent, err := request.settings(actor, name, doors)
+	var settings conn.Settings
+	var lent bool
+	err = s.checks.open(actor.Name, func() (err error) {
+		settings, lent, err = request.settings(actor, name, doors)
+		return err
+	})
 	if err != nil {
 		return authz.Checked{}, err
 	}
@@ -125,6 +144,9 @@ func (s *Service) connect(ctx context.Context, actor service.Actor, name, cluste
 		index, unpredicted = nil, "a token acts as its owner, and the console can't see who that is; check again with the owner stated as the principal"
 	}
 	checked.Comparison, checked.Unpredicted = authz.Compare(index, client, checked.Resources), unpredicted
+	if !actor.Rights.On(grants.Viewer, name).Cover(grants.All) {
+		checked.Comparison.HideSuperUsers()
+	}
 	return checked
 }
 

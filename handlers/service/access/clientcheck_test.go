@@ -60,7 +60,10 @@ func newCheckDesk(t *testing.T, edits ...func(*conn.Settings)) checkDesk {
 	}
 	t.Cleanup(func() { _ = d.db.Close() })
 	box, _ := secret.Open(dir)
-	known, err := clusters.Open(t.Context(), d.db, box, config.Config{Clusters: []config.Cluster{{Name: "prod", Settings: at(0), Read: new(at(2))}, {Name: "inner", Settings: at(1)}}})
+	root := kafka.Authorizer{SuperUsers: kafka.Setting[[]string]{Value: []string{"User:root"}, From: kafka.FromSettings}}
+	known, err := clusters.Open(t.Context(), d.db, box, config.Config{Clusters: []config.Cluster{
+		{Name: "prod", Settings: at(0), Read: new(at(2)), Authorizer: root}, {Name: "inner", Settings: at(1)},
+	}})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -170,6 +173,17 @@ func TestACheckStaysWithinTheGrants(t *testing.T) {
 		*name = ""
 	}
 	d.refuses(checker("nob", grants.Grant{Role: grants.Admin, Cluster: "inner"}), request, service.NotFound, "no cluster")
+}
+
+func TestACheckNamesNoSuperUserToATeam(t *testing.T) {
+	d, request := newCheckDesk(t), asApp("app-secret")
+	request.Principal = "User:root"
+	tells := func(actor service.Actor) bool {
+		return strings.Contains(fmt.Sprint(d.check(actor, request).Comparison.Causes), "takes User:root for one")
+	}
+	if viewer, team := tells(checkingViewer), tells(checkingTeam); !viewer || team {
+		t.Errorf("a viewer of everything is told: %t; a team: %t", viewer, team)
+	}
 }
 
 func TestACheckBorrowsNoSecretAndReadsNoFile(t *testing.T) {
