@@ -66,3 +66,14 @@ func FuzzAddACLs(f *testing.F) {
 		}
 	})
 }
+
+func TestAClusterWithAnOddNameGetsItsACLsAlone(t *testing.T) {
+	for _, cluster := range []string{"null", "true", "no", "1e3", "0x10", "010", "2026-01-02", "all"} {
+		for _, text := range []string{"", "topics: []"} {
+			added, err := spec.AddACLs(text, cluster, []kafka.ACL{readOn(kafka.ResourceTopic, "a", "User:a")})
+			if parsed, _ := spec.Parse([]byte(added)); err != nil || len(parsed.For(cluster).ACLs) != 1 || len(parsed.For("dev").ACLs) > 0 {
+				t.Errorf("%s gives %v and\n%s", cluster, err, added)
+			}
+		}
+	}
+}

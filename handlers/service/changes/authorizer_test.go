@@ -80,3 +80,37 @@ func TestSettingsThatAreOverruledAreReported(t *testing.T) {
 	w.refused(w.clusters.SetAuthorizer(w.ctx, w.admin, "alias", "admin", ""), service.Invalid, "must start with a type")
 	w.refused(w.clusters.SetAuthorizer(w.ctx, w.admin, "alias", "", "yes"), service.Invalid, "true, false or empty")
 }
+
+func TestNoSettingSilencesWhoeverSaysThatAClusterIsOpen(t *testing.T) {
+	w, fake := onFake(t, 0)
+	w.addCluster("alias", 0, fake.Properties())
+	state := *must(w.clusters.Read(w.ctx, "prod", kafka.Scope{}))
+	for _, c := range []struct {
+		broker         kafka.Setting[bool]
+		settings       string
+		before, warned bool
+	}{
+		{kafka.Setting[bool]{Value: true, From: kafka.FromBroker}, "false", true, true},
+		{kafka.Setting[bool]{From: kafka.FromBroker}, "true", false, true},
+		{kafka.Setting[bool]{From: kafka.FromBroker}, "", false, false},
+		{kafka.Setting[bool]{Hidden: true}, "", true, true},
+		{kafka.Setting[bool]{Hidden: true}, "false", true, false},
+	} {
+		w.check(w.clusters.SetAuthorizer(w.ctx, w.admin, "alias", "", c.settings))
+		state.Authorizer.AllowEveryone, state.MayBeOpen = c.broker, c.before
+		if got := w.clusters.WithSettings("prod", &state).MayBeOpen; got != c.warned {
+			t.Errorf("%+v: MayBeOpen is %t", c, got)
+		}
+	}
+}
+
+func TestTheAuthorizersSettingsDoNotFollowANameToAnotherCluster(t *testing.T) {
+	w := newWorld(t)
+	w.addCluster("prod", 0, fakeCluster(t).Properties())
+	w.check(w.clusters.SetAuthorizer(w.ctx, w.admin, "prod", "User:admin", "false"))
+	w.check(w.clusters.Edit(w.ctx, w.admin, "prod", pasted(fakeCluster(t).Properties())))
+	w.check(w.clusters.ConfirmID(w.ctx, w.admin, "prod", w.cluster("prod").AnswersAs))
+	if a := w.clusters.Authorizer("prod", &kafka.State{}); a.AllowEveryone.From != kafka.Assumed || a.SuperUsers.From != kafka.Assumed {
+		t.Errorf("the new cluster has %+v", a)
+	}
+}

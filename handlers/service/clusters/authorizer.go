@@ -48,13 +48,12 @@ func settle(known kafka.Authorizer, statements []statement) kafka.Authorizer {
 }
 
 // WithSettings is a copy of a state whose Authorizer and MayBeOpen count the cluster's settings in.
-// Where its names disagree, it may be open, since a warning too many is the lesser harm.
+// It may be open if the broker or any name says so: only one broker is asked, and a warning too many is the lesser harm.
 func (s *Service) WithSettings(name string, state *kafka.State) *kafka.State {
 	settled, statements := *state, s.statements(name, state.ClusterID)
 	settled.Authorizer = settle(state.Authorizer, statements)
-	if settled.Authorizer.AllowEveryone.From == kafka.FromSettings {
-		settled.MayBeOpen = slices.ContainsFunc(statements, func(stated statement) bool { return stated.AllowEveryone.Value })
-	}
+	settled.MayBeOpen = state.MayBeOpen && settled.Authorizer.AllowEveryone.From != kafka.FromSettings ||
+		slices.ContainsFunc(statements, func(stated statement) bool { return stated.AllowEveryone.Value })
 	return &settled
 }
 

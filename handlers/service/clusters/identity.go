@@ -169,7 +169,11 @@ func (s *Service) ConfirmID(ctx context.Context, actor service.Actor, name, id s
 		}
 		entry = idEntry(actor, entry.Action, name, c.ID, id)
 		entry.Detail = "confirmed that " + name + " is now cluster " + id
-		return errors.Join(s.leave(ctx, tx, actor, c, name+" is now another cluster."), tx.SetClusterID(ctx, name, id))
+		// What was said of the old cluster's authorizer could silence warnings on the new one, under all its names.
+		if c.stored.SuperUsers != "" || c.stored.AllowEveryone != "" {
+			entry.Detail += ", and cleared the settings of its authorizer"
+		}
+		return errors.Join(s.leave(ctx, tx, actor, c, name+" is now another cluster."), tx.SetClusterID(ctx, name, id), tx.SetAuthorizer(ctx, store.Cluster{Name: name}))
 	})
 }
 
