@@ -253,3 +253,23 @@ func TestASpecOutsideTheGrantsIsNeitherNamedNorChanged(t *testing.T) {
 		t.Errorf("the refusal left %v behind", p.Steps)
 	}
 }
+
+func TestOddNamesAreProposedAsTheyWereShown(t *testing.T) {
+	w := onFake(t)
+	for i, name := range []string{"null", "a*", " a, b ", "x: [y] #z", "${HOME}{{a}}", `"q'\`, "é\u200b\u00a0"} {
+		client := authz.Client{Principal: "User:CN=" + name + ".", Host: []string{"*", "10.0.0.1", must(authz.Host("::1"))}[i%3]}
+		offer := w.offer(w.editor, access.Inquiry{Client: client, Job: authz.Job{Kind: authz.Consume, Topic: "1e3", Group: name}})
+		id, err := w.click(w.editor, offer)
+		if err != nil {
+			t.Errorf("%q: %v", name, err)
+			continue
+		}
+		var got []kafka.ACL
+		for _, step := range must(w.db.Plan(w.ctx, id)).Steps {
+			got = append(got, *step.ACL)
+		}
+		if len(got) != 2 || !slices.Equal(got, offer.Bindings) || got[1].Name != name || got[1].Pattern != kafka.Literal || got[1].Principal != client.Principal || got[1].Host != client.Host {
+			t.Errorf("%q: proposed %v, shown %v", name, got, offer.Bindings)
+		}
+	}
+}
