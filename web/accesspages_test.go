@@ -139,6 +139,13 @@ func TestTheAPIKnowsAtOnceWhatKafkasToolHasAdded(t *testing.T) {
 	c.get("/clusters/prod/hygiene?q="+ns).want(t, http.StatusOK, "No such topic exists now")
 }
 
+func TestAccessPagesDoubtARefusalWhereKafkaHidesThatItIsOpen(t *testing.T) {
+	c := newSite(t, named(t, "prod", 1, kafkatest.Shared(t, kafkatest.OpenByDefault).Properties(kafkatest.Admin))).signedIn(grants.Viewer)
+	for _, page := range []string{"access?principal=User:b&operation=read&resource_type=group&name=unguarded", "resource?type=group&name=unguarded", "principal?name=User:b"} {
+		c.get("/clusters/prod/"+page).want(t, http.StatusOK, "It may well", "because the broker has allow.everyone.if.no.acl.found set and hides its value")
+	}
+}
+
 func TestAccessPagesShowATeamNothingOfAnother(t *testing.T) {
 	s := fakeSite(t)
 	s.save("team-b-platform", `

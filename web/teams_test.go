@@ -3,6 +3,7 @@ package web
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
 	"os"
@@ -111,17 +112,29 @@ func twoTeams(t *testing.T) *site {
 
 // everyRead lists requests for every route that reads, with every name and number that there is, and searches too.
 func (s *site) everyRead() (gets []string, posts map[string][]url.Values) {
-	names := []string{
-		"prod", "team-b-sandbox", "team-b-door", "mine", "split", "handed", "platform", "team-b-spec", "team-b-and-others", "team-b-legacy", "team-b", "team-b-dev", "alpha",
-		"ours", "team-b-stream",
+	// A route gets the names of its own kind, since any other is only a name that doesn't exist. One of a new kind gets all.
+	kinds := map[string][]string{
+		"clusters": {"prod", "team-b-sandbox", "team-b-door"},
+		"specs":    {"mine", "split", "handed", "platform", "team-b-spec", "team-b-and-others", "team-b-legacy"},
+		"streams":  {"ours", "team-b-stream"},
+		"people":   {"team-b-dev", "alpha"},
+		"teams":    {"team-b"},
 	}
-	queries := []string{"", "?q=team", "?q=for+team-a+and", "?revision=1&from=1&to=2&cluster=prod&again=2", "?revision=2&cluster=prod", "?format=csv", "?format=json", "?archived=1", "?cluster=prod&change=4", "?source=team-b-door"}
+	names := slices.Concat(slices.Collect(maps.Values(kinds))...)
+	slices.Sort(names)
+	queries := []string{
+		"", "?q=team", "?q=for+team-a+and", "?revision=1&from=1&to=2&cluster=prod&again=2", "?revision=2&cluster=prod", "?format=csv", "?format=json", "?archived=1", "?cluster=prod&change=4", "?source=team-b-door",
+		"?name=User:team-a-app&principal=User:team-a-app&job=consume&topic=team-a.orders&group=team-a.billing", "?type=group&name=team-a.billing",
+	}
 	posts = map[string][]url.Values{}
 	for _, route := range s.Routes().Routes() {
 		paths := []string{route.Path}
-		if strings.Contains(route.Path, ":name") {
-			paths = nil
-			for _, name := range names {
+		if before, _, named := strings.Cut(route.Path, "/:name"); named {
+			fitting, known := kinds[before[strings.LastIndex(before, "/")+1:]]
+			if paths = nil; !known {
+				fitting = names
+			}
+			for _, name := range fitting {
 				paths = append(paths, strings.Replace(route.Path, ":name", name, 1))
 			}
 		} else if strings.Contains(route.Path, ":id") {
