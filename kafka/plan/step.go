@@ -114,6 +114,7 @@ const (
 	PhaseDeleteDeny
 	// PhaseWriteQuotas comes first, so that a client whose limit moves to another entry is never without one.
 	PhaseWriteQuotas
+	// PhaseDeleteQuotas has every step that removes a limit, also if its entry stays.
 	PhaseDeleteQuotas
 	PhaseWriteStreams
 	PhaseOwnership
@@ -124,7 +125,7 @@ func (s Step) Phase() Phase {
 	switch {
 	case !s.Writes():
 		return PhaseOwnership
-	case s.Kind == KindQuota && s.Disowns:
+	case s.Kind == KindQuota && slices.ContainsFunc(s.Fields, func(f Field) bool { return f.After == nil }):
 		return PhaseDeleteQuotas
 	case s.Kind == KindQuota:
 		return PhaseWriteQuotas
