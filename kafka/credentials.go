@@ -125,6 +125,7 @@ type OwnLogin struct {
 	// Role is empty for the console's own, and else says which of a stream's it is.
 	Role      LoginRole
 	Principal string
+	ClientID  string
 	// Scram is set if it logs in with a SCRAM password, and TokenID if with a delegation token.
 	Scram   bool
 	TokenID string

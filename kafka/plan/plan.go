@@ -29,7 +29,7 @@ type Input struct {
 	Unfinished map[string]Step
 	Streams    StreamInput
 	// Logins are those that a quota should not be on by mistake.
-	Logins []OwnLogin
+	Logins []kafka.OwnLogin
 }
 
 // Options are the choices on the change form.

@@ -8,13 +8,6 @@ import (
 	"kastellan/kafka/usertext"
 )
 
-// OwnLogin is a login with which the console, or its streams, use a cluster.
-type OwnLogin struct {
-	Principal, ClientID string
-	// Of is who uses it, such as "the console".
-	Of string
-}
-
 // checkQuotas warns of what a step does beyond the clients that its author had in mind.
 func (p *planner) checkQuotas(steps []Step, at func(Step) kafka.Position) {
 	after := p.quotasAfter(steps)
@@ -70,8 +63,12 @@ func (p *planner) warnOfReach(entity kafka.QuotaEntity, at kafka.Position) {
 	fits := func(part kafka.QuotaName, name string) bool { return part.Name == "" || part.Name == name }
 	var throttled []string
 	for _, login := range p.Logins {
-		if !entity.IP.IsSet() && fits(entity.User, kafka.QuotaUserOf(login.Principal).Name) && fits(entity.ClientID, login.ClientID) && !slices.Contains(throttled, login.Of) {
-			throttled = append(throttled, login.Of)
+		of := "this console"
+		if login.Role != "" {
+			of = "mirror streams"
+		}
+		if !entity.IP.IsSet() && fits(entity.User, kafka.QuotaUserOf(login.Principal).Name) && fits(entity.ClientID, login.ClientID) && !slices.Contains(throttled, of) {
+			throttled = append(throttled, of)
 		}
 	}
 	if len(throttled) > 0 {

@@ -72,7 +72,7 @@ func TestPlanningQuotas(t *testing.T) {
 			}
 			p := plan.Make(plan.Input{
 				Spec: "mine", Desired: desire(t, "quotas: ["+c.spec+"]"), Claims: c.claims, State: state, Options: plan.Options{Release: c.release},
-				Logins: []plan.OwnLogin{{Principal: "User:console", ClientID: "kastellan", Of: "this console"}},
+				Logins: []kafka.OwnLogin{{Principal: "User:console", ClientID: "kastellan"}},
 			})
 			if diff := cmp.Diff(c.steps, strings.Join(steps(p), "; ")); diff != "" {
 				t.Error(diff)

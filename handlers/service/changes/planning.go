@@ -130,7 +130,7 @@ func (s *Service) plan(ctx context.Context, request planRequest) (Preview, error
 		// With its claims, the plan would remove all that the spec owns there.
 		warnings.Add(kafka.Error, kafka.Position{}, "this spec may not be applied to %s: its clusters are %s", request.cluster, usertext.Join(parsed.ClusterNames()))
 	}
-	input.Logins = s.clusters.OwnLogins(request.cluster, input.State)
+	input.Logins = s.clusters.LoginsTo(request.cluster, input.State.ClusterID)
 	p := plan.Make(input)
 	var forecasts kafka.Findings
 	forecasts, p.TakesOver = s.forecasts(ctx, request, input, p)

@@ -15,7 +15,7 @@ func (s *Service) LoginsTo(name, clusterID string) []kafka.OwnLogin {
 			continue
 		}
 		for _, way := range append([]*member{m}, m.logins()...) {
-			login := kafka.OwnLogin{Role: way.role, Principal: way.client.Principal(), Elsewhere: m.Name != name}
+			login := kafka.OwnLogin{Role: way.role, Principal: way.client.Principal(), ClientID: way.Settings.ClientID, Elsewhere: m.Name != name}
 			if settings := way.Settings; settings.DelegationToken {
 				login.TokenID = settings.Username
 			} else {

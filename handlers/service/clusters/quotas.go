@@ -75,25 +75,3 @@ func quotasLeftOut(state *kafka.State) []string {
 		return nil
 	}
 }
-
-// OwnLogins lists the logins that the console has for a cluster, under all its names. Workers have their own, which it doesn't know.
-func (s *Service) OwnLogins(name string, state *kafka.State) []plan.OwnLogin {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	var logins []plan.OwnLogin
-	for _, m := range s.members {
-		if m.client == nil || m.Name != name && !s.isCluster(m, state.ClusterID) {
-			continue
-		}
-		principal := m.Settings.Principal()
-		if m.Name == name {
-			// Only a read tells whom an OAuth token is for.
-			principal = state.Principal
-		}
-		logins = append(logins, plan.OwnLogin{Principal: principal, ClientID: m.Settings.ClientID, Of: "this console"})
-		for _, login := range m.logins() {
-			logins = append(logins, plan.OwnLogin{Principal: login.Settings.Principal(), ClientID: login.Settings.ClientID, Of: "mirror streams"})
-		}
-	}
-	return logins
-}
