@@ -11,11 +11,12 @@ import (
 
 	"kastellan/kafka"
 	"kastellan/kafka/grants"
+	"kastellan/kafka/kafkatest"
 )
 
 func TestThePagesOfQuotas(t *testing.T) {
 	fake := fakeCluster(t)
-	s := newSite(t, named(t, "prod", 0, fake.Properties()))
+	s := newSite(t, named(t, "prod", 0, fake.Properties()), named(t, "down", 0, map[string]string{"bootstrap.servers": must(kafkatest.FreeAddress())}))
 	const list = "/clusters/prod/quotas"
 	editor := s.signedIn(grants.Editor)
 	editor.get(list).want(t, http.StatusOK, "No quotas")
@@ -48,4 +49,10 @@ func TestThePagesOfQuotas(t *testing.T) {
 		}
 		fault.Remove()
 	}
+
+	editor.get("/clusters/down/quotas").want(t, http.StatusBadGateway, "The quotas can't be read", "refused the connection")
+	editor.get("/clusters/none/quotas").want(t, http.StatusNotFound, "There is no cluster named")
+	fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.DescribeClientQuotas}, Err: kerr.UnknownServerError, Count: -1})
+	editor.get(list).want(t, http.StatusBadGateway, "The quotas can't be read")
+	editor.get("/clusters/prod/principal?name=User:alice").want(t, http.StatusOK, "The quotas can't be read")
 }

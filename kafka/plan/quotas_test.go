@@ -61,6 +61,9 @@ func TestPlanningQuotas(t *testing.T) {
 		"the console's client id": {
 			spec: "{client-id: kastellan, " + in + ": 1}", steps: "create the quota of client-id kastellan, " + in + " not set > 1", finding: "warning the login of this console",
 		},
+		"a stream's login": {
+			spec: "{user: mirror, " + in + ": 1}", steps: "create the quota of user mirror, " + in + " not set > 1", finding: "warning the login of mirror streams",
+		},
 		"another client id of the console's user": {
 			spec: "{user: console, client-id: x, " + in + ": 1}", steps: "create the quota of user console, client-id x, " + in + " not set > 1",
 		},
@@ -72,7 +75,7 @@ func TestPlanningQuotas(t *testing.T) {
 			}
 			p := plan.Make(plan.Input{
 				Spec: "mine", Desired: desire(t, "quotas: ["+c.spec+"]"), Claims: c.claims, State: state, Options: plan.Options{Release: c.release},
-				Logins: []kafka.OwnLogin{{Principal: "User:console", ClientID: "kastellan"}},
+				Logins: []kafka.OwnLogin{{Principal: "User:console", ClientID: "kastellan"}, {Role: kafka.ReadLogin, Principal: "User:mirror", ClientID: "copy"}},
 			})
 			if diff := cmp.Diff(c.steps, strings.Join(steps(p), "; ")); diff != "" {
 				t.Error(diff)
