@@ -447,7 +447,7 @@ func EditorPage(f Frame, e Editor) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 31, "\" placeholder=\"Filter by name\" aria-label=\"Filter the preview by name\"> <button id=\"refresh\" class=\"without-script\" formaction=\"/editor\" formnovalidate>Update</button></div><div id=\"preview\" class=\"preview\">")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 31, "\" placeholder=\"Filter by name\" aria-label=\"Filter the preview by name\"> <button id=\"refresh\" class=\"without-script\" formaction=\"/editor\" formnovalidate>Update</button></div><div id=\"preview\" class=\"preview\" tabindex=\"0\" role=\"region\" aria-label=\"Preview\">")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -29,6 +29,9 @@ func TestTheAccessPagesOfTheDemo(t *testing.T) {
 		{"principals", "principals", "User:* everyone"},
 		{"principal", "principal?name=User:warehouse", "ALLOW read through User:*"},
 		{"resource", "resource?type=topic&name=payments.ledger", "Who can write it 2 User:finance-reports User:payment-service"},
+		{"quotas", "quotas", "user finance-reports client-id month-end 50 MiB/s (52428800) platform"},
+		{"principal-quotas", "principal?name=User:finance-reports", "month-end producer-byte-rate 100 MiB/s (104857600) default user"},
+		{"export-quotas", "export?quotas=true", "ACL bindings and 4 quotas."},
 		{"hygiene", "hygiene", "A DENY refuses all that it allows. DENY User:warehouse all on topic prefix payments."},
 	} {
 		b.open("/clusters/prod/" + page[1])
@@ -36,6 +39,10 @@ func TestTheAccessPagesOfTheDemo(t *testing.T) {
 		b.inspect(page[0])
 	}
 	b.see("#matches-nothing", "billing.invoices", "shipping.*")
+	b.open("/specs/platform/edit?cluster=prod")
+	b.fill(".cm-content", "quotas: [{user: finance-reports, consumer-byte-rate: 1048576}, {user: 'CN=a b', default-client-id: true, request-percentage: 5}]")
+	b.see("#preview", "Quota of user finance-reports", "no limit of its own", "delete all its limits", "falls back to the 1048576")
+	b.inspect("quota-diff")
 
 	b.withoutScripts()
 	b.open("/clusters/prod?q=orders.created")

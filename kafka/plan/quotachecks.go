@@ -18,7 +18,7 @@ func (p *planner) checkQuotas(steps []Step, at func(Step) kafka.Position) {
 		}
 		for _, key := range removed {
 			if next, limited := fallback(after, *step.Quota, key); limited {
-				p.find(kafka.Note, at(step), "without its own %s, %s falls back to the %s of %s", key, step.Name, kafka.QuotaText(next.Value), next.From)
+				p.find(kafka.Note, at(step), "%s loses its own %s, and falls back to the %s of %s", step.Name, key, kafka.QuotaText(next.Value), next.From)
 			}
 		}
 	}

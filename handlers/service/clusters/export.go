@@ -147,11 +147,13 @@ func exportHeading(export kafka.Export) string {
 	if len(prefixes) > 0 && export.ACLAccess == kafka.ACLsListed {
 		lines = append(lines, "Wider ACLs may allow or deny more.")
 	}
-	if !export.WithOwned && export.OwnedTopics+export.OwnedBindings > 0 {
-		lines = append(lines, fmt.Sprintf("Left out, since other specs own them: %s and %s.", usertext.Count(export.OwnedTopics, "topic"), usertext.Count(export.OwnedBindings, "ACL binding")))
-	}
-	if !export.WithOwned && export.OwnedQuotas > 0 {
-		lines = append(lines, "Left out, since other specs own them: "+usertext.Count(export.OwnedQuotas, "quota")+".")
+	if !export.WithOwned && export.OwnedTopics+export.OwnedBindings+export.OwnedQuotas > 0 {
+		owned := []string{usertext.Count(export.OwnedTopics, "topic"), usertext.Count(export.OwnedBindings, "ACL binding")}
+		if export.OwnedQuotas > 0 {
+			owned = append(owned, usertext.Count(export.OwnedQuotas, "quota"))
+		}
+		last := len(owned) - 1
+		lines = append(lines, fmt.Sprintf("Left out, since other specs own them: %s and %s.", usertext.Join(owned[:last]), owned[last]))
 	}
 	return strings.Join(append(lines, export.LeftOut...), "\n")
 }
