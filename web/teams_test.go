@@ -143,8 +143,13 @@ func (s *site) everyRead() (gets []string, posts map[string][]url.Values) {
 				paths = append(paths, strings.Replace(route.Path, ":id", fmt.Sprint(id), 1))
 			}
 		}
+		tried := queries
+		if strings.HasSuffix(route.Path, "/failover") || strings.HasSuffix(route.Path, "/readiness") {
+			// Each of these watches the cluster for two seconds, and reads none of the queries.
+			tried = []string{""}
+		}
 		for _, path := range paths {
-			for _, query := range queries {
+			for _, query := range tried {
 				// The metrics go by a token or a listener of their own, and by nobody's grants.
 				if route.Method == http.MethodGet && route.Path != "/metrics" {
 					gets = append(gets, path+query)
