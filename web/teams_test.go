@@ -110,9 +110,28 @@ func twoTeams(t *testing.T) *site {
 	return s
 }
 
+// pathsOf gives a route the names of its own kind, since any other is only a name that doesn't exist. One of a new kind gets all.
+func pathsOf(route string, kinds map[string][]string, names []string) (paths []string) {
+	if before, after, named := strings.Cut(route, "/:name"); named {
+		if own, known := kinds[before[strings.LastIndex(before, "/")+1:]]; known {
+			names = own
+		}
+		for _, name := range names {
+			paths = append(paths, before+"/"+name+after)
+		}
+		return paths
+	}
+	if !strings.Contains(route, ":id") {
+		return []string{route}
+	}
+	for id := range 13 {
+		paths = append(paths, strings.Replace(route, ":id", fmt.Sprint(id), 1))
+	}
+	return paths
+}
+
 // everyRead lists requests for every route that reads, with every name and number that there is, and searches too.
 func (s *site) everyRead() (gets []string, posts map[string][]url.Values) {
-	// A route gets the names of its own kind, since any other is only a name that doesn't exist. One of a new kind gets all.
 	kinds := map[string][]string{
 		"clusters": {"prod", "team-b-sandbox", "team-b-door"},
 		"specs":    {"mine", "split", "handed", "platform", "team-b-spec", "team-b-and-others", "team-b-legacy"},
@@ -128,27 +147,12 @@ func (s *site) everyRead() (gets []string, posts map[string][]url.Values) {
 	}
 	posts = map[string][]url.Values{}
 	for _, route := range s.Routes().Routes() {
-		paths := []string{route.Path}
-		if before, _, named := strings.Cut(route.Path, "/:name"); named {
-			fitting, known := kinds[before[strings.LastIndex(before, "/")+1:]]
-			if paths = nil; !known {
-				fitting = names
-			}
-			for _, name := range fitting {
-				paths = append(paths, strings.Replace(route.Path, ":name", name, 1))
-			}
-		} else if strings.Contains(route.Path, ":id") {
-			paths = nil
-			for id := range 13 {
-				paths = append(paths, strings.Replace(route.Path, ":id", fmt.Sprint(id), 1))
-			}
-		}
 		tried := queries
 		if strings.HasSuffix(route.Path, "/failover") || strings.HasSuffix(route.Path, "/readiness") {
 			// Each of these watches the cluster for two seconds, and reads none of the queries.
 			tried = []string{""}
 		}
-		for _, path := range paths {
+		for _, path := range pathsOf(route.Path, kinds, names) {
 			for _, query := range tried {
 				// The metrics go by a token or a listener of their own, and by nobody's grants.
 				if route.Method == http.MethodGet && route.Path != "/metrics" {
