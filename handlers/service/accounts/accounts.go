@@ -6,9 +6,9 @@ import (
 	"errors"
 	"regexp"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sync/semaphore"
-	"time"
 
 	"kastellan/handlers/service"
 	"kastellan/kafka/usertext"
