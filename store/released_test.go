@@ -20,7 +20,7 @@ func TestADatabaseOfFormatSixOpensWholeAndKeepsItsDigests(t *testing.T) {
 		t.Fatal(err)
 	}
 	db := must(store.Open(ctx, dir))
-	defer db.Close()
+	t.Cleanup(func() { _ = db.Close() })
 	changes, chain := must(db.Changes(ctx, store.ChangeFilter{})), must(db.VerifyAudit(ctx))
 	got := fmt.Sprintf("%d people, %d specs, %d changes, %d streams, %d clusters, %d entries%s",
 		len(must(db.People(ctx))), len(must(db.Specs(ctx))), len(changes), len(must(db.Streams(ctx))), len(must(db.Clusters(ctx))), chain.Entries, chain.Problem)
