@@ -2,6 +2,7 @@ package service
 
 import (
 	"context"
+	"slices"
 
 	"kastellan/kafka"
 	"kastellan/kafka/grants"
@@ -72,6 +73,11 @@ func (a Actor) KnownSpecs(ctx context.Context, r store.Reader) (KnownSpecs, erro
 // Has reports whether the spec of this name is among them.
 func (k KnownSpecs) Has(name string) bool {
 	return k.all || k.names[name]
+}
+
+// Among gives the known ones of some names, and leaves its argument as it is.
+func (k KnownSpecs) Among(names []string) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !k.Has(name) })
 }
 
 // Scope is that of the spec with this id, if it is among them. It is for someone whose grants don't cover everything.

@@ -142,7 +142,7 @@ func (c *Client) newState(response *kmsg.MetadataResponse) *kafka.State {
 	state := &kafka.State{
 		ClusterID: *response.ClusterID,
 		ReadAt:    time.Now(),
-		Principal: cmp.Or(c.tokens.Principal(), c.settings.Principal()),
+		Principal: c.Principal(),
 		Topics:    make(map[string]kafka.Topic, len(response.Topics)),
 		Absent:    map[string]bool{},
 		Denied:    map[string]bool{},

@@ -80,6 +80,16 @@ func (s *Service) load(ctx context.Context, actor service.Actor, cluster string,
 	return &loaded{catalog.For(actor.Rights.On(grants.Viewer, cluster)), cluster, actor}, nil
 }
 
+// loadFor takes grants on all the names in an inquiry.
+func (s *Service) loadFor(ctx context.Context, actor service.Actor, cluster string, inquiry Inquiry, maxAge time.Duration) (*loaded, error) {
+	for _, question := range inquiry.Questions() {
+		if err := s.mayAskAbout(ctx, actor, cluster, question.Resource()); err != nil {
+			return nil, err
+		}
+	}
+	return s.load(ctx, actor, cluster, maxAge)
+}
+
 // Refresh reads a cluster again, for the lists that follow.
 func (s *Service) Refresh(ctx context.Context, actor service.Actor, cluster string) error {
 	_, err := s.load(ctx, actor, cluster, afresh)

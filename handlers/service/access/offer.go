@@ -48,12 +48,7 @@ func (s *Service) Offer(ctx context.Context, actor service.Actor, cluster string
 // least works out the bindings, and the obstacles that hold for anyone.
 func (s *Service) least(ctx context.Context, actor service.Actor, cluster string, inquiry Inquiry, maxAge time.Duration) (*loaded, whocan.Offer, error) {
 	offer := whocan.Offer{Inquiry: inquiry}
-	for _, question := range inquiry.Questions() {
-		if err := s.mayAskAbout(ctx, actor, cluster, question.Resource()); err != nil {
-			return nil, offer, err
-		}
-	}
-	l, err := s.load(ctx, actor, cluster, maxAge)
+	l, err := s.loadFor(ctx, actor, cluster, inquiry, maxAge)
 	if err != nil {
 		return nil, offer, err
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"net/url"
-	"slices"
 
 	"kastellan/handlers/service"
 	"kastellan/kafka"
@@ -27,12 +26,7 @@ func Parse[T any](parse func(url.Values) (T, error), values url.Values) (T, erro
 
 // Ask reads the cluster afresh. It takes grants on all the names in the inquiry.
 func (s *Service) Ask(ctx context.Context, actor service.Actor, cluster string, inquiry Inquiry) (whocan.Reply, error) {
-	for _, question := range inquiry.Questions() {
-		if err := s.mayAskAbout(ctx, actor, cluster, question.Resource()); err != nil {
-			return whocan.Reply{}, err
-		}
-	}
-	l, err := s.load(ctx, actor, cluster, afresh)
+	l, err := s.loadFor(ctx, actor, cluster, inquiry, afresh)
 	if err != nil {
 		return whocan.Reply{}, err
 	}
@@ -145,7 +139,7 @@ func (s *Service) addOwners(ctx context.Context, l *loaded, bindings []*whocan.B
 	known, err := l.actor.KnownSpecs(ctx, s.db.Reader)
 	for i, binding := range bindings {
 		all := owners[keys[i]]
-		binding.Managed, binding.Owners = len(all) > 0, slices.DeleteFunc(slices.Clone(all), func(owner string) bool { return !known.Has(owner) })
+		binding.Managed, binding.Owners = len(all) > 0, known.Among(all)
 	}
 	return err
 }

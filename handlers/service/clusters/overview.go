@@ -112,7 +112,7 @@ func (s *Service) contents(ctx context.Context, actor service.Actor, name string
 	for i, name := range names {
 		all := owners[name]
 		contents.Topics[i] = kafka.ListedTopic{
-			Topic: state.Topics[name], Managed: len(all) > 0, Owners: slices.DeleteFunc(all, func(owner string) bool { return !known.Has(owner) }),
+			Topic: state.Topics[name], Managed: len(all) > 0, Owners: known.Among(all),
 		}
 	}
 	return contents, nil

@@ -2,7 +2,6 @@ package clusters
 
 import (
 	"context"
-	"slices"
 
 	"kastellan/handlers/service"
 	"kastellan/kafka"
@@ -48,7 +47,7 @@ func (s *Service) Quotas(ctx context.Context, actor service.Actor, name string) 
 	known, err := actor.KnownSpecs(ctx, s.db.Reader)
 	for entity := range listing.Quotas {
 		if all, owned := owners[entity.Key()]; owned {
-			listing.Owners[entity] = slices.DeleteFunc(all, func(owner string) bool { return !known.Has(owner) })
+			listing.Owners[entity] = known.Among(all)
 		}
 	}
 	return listing, err
