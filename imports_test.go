@@ -17,7 +17,7 @@ var layers = [][]string{
 	{"handlers/ui", "handlers/api", "handlers/brooklin", "handlers/cli", "handlers/worker", "handlers/koc"},
 	{"handlers", "handlers/metrics", "handlers/importer"},
 	{"handlers/service/datastreams"},
-	{"handlers/service/streams", "handlers/service/access", "handlers/service/credentials"},
+	{"handlers/service/streams", "handlers/service/access", "handlers/service/credentials", "handlers/service/drift", "handlers/service/history", "handlers/service/promotion", "handlers/service/notify"},
 	{"handlers/service/changes"},
 	{"handlers/service/accounts", "handlers/service/audit", "handlers/service/specs", "handlers/service/clusters"},
 	{"handlers/service"},
@@ -27,8 +27,9 @@ var layers = [][]string{
 	{"kafka/apply", "kafka/mirror", "kafka/embedded", "kafka/kafkatest"},
 	{"kafka/cluster"},
 	{"kafka/conn"},
+	{"kafka/impact", "kafka/policy"},
 	{"kafka/plan", "kafka/datastream", "kafka/whocan"},
-	{"kafka/spec", "kafka/grants", "kafka/clientconfig", "kafka/authz", "kafka/batch", "kafka/ledger"},
+	{"kafka/replicas", "kafka/spec", "kafka/grants", "kafka/clientconfig", "kafka/authz", "kafka/batch", "kafka/ledger"},
 	{"kafka/usertext"},
 	{"kafka"},
 }
@@ -46,7 +47,7 @@ var confined = map[string][]string{
 }
 
 var (
-	pure     = []string{"kafka", "kafka/usertext", "kafka/spec", "kafka/grants", "kafka/clientconfig", "kafka/authz", "kafka/batch", "kafka/ledger", "kafka/plan", "kafka/datastream", "kafka/whocan", "handlers/importer", "views"}
+	pure     = []string{"kafka", "kafka/usertext", "kafka/spec", "kafka/grants", "kafka/clientconfig", "kafka/authz", "kafka/batch", "kafka/ledger", "kafka/plan", "kafka/datastream", "kafka/whocan", "kafka/impact", "kafka/policy", "kafka/replicas", "handlers/importer", "views"}
 	ioImport = []string{"os", "os/exec", "net", "net/http", "log", "log/slog"}
 )
 

@@ -16,6 +16,15 @@ const (
 	Note    Severity = "note"
 )
 
+// Ground is what a finding rests on, where that is more than the spec and the state.
+type Ground string
+
+// A consequence comes from live facts, and a breach from a cluster's policies. Neither enters a digest.
+const (
+	Consequence Ground = "consequence"
+	Breach      Ground = "policy"
+)
+
 // Position is a place in a text, counted in characters from 1. The zero value is no place.
 type Position struct {
 	Line   int `json:"line,omitempty"`
@@ -35,6 +44,7 @@ type Finding struct {
 	Severity Severity `json:"severity"`
 	Message  string   `json:"message"`
 	Position
+	Ground Ground `json:"ground,omitempty"`
 	// Subject is the name of the topic or resource that the finding is about, where it is about one.
 	Subject string `json:"subject,omitempty"`
 	// Owner is the other spec that the message names, if any.

@@ -1,0 +1,15 @@
+package views
+
+import (
+	"net/url"
+
+	"kastellan/kafka/plan"
+)
+
+// KindPrincipal is an object only to its history, which follows its bindings, quotas and credentials.
+const KindPrincipal plan.Kind = "principal"
+
+// HistoryURL is the timeline of a topic, a principal or a stream on a cluster.
+func HistoryURL(cluster string, kind plan.Kind, name string) string {
+	return ClusterURL(cluster) + "/history?" + url.Values{"kind": {string(kind)}, "name": {name}}.Encode()
+}
