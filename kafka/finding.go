@@ -92,6 +92,16 @@ func (fs Findings) Of(severity Severity) Findings {
 	return slices.DeleteFunc(slices.Clone(fs), func(f Finding) bool { return f.Severity != severity })
 }
 
+// On keeps the findings of one ground.
+func (fs Findings) On(ground Ground) Findings {
+	return slices.DeleteFunc(slices.Clone(fs), func(f Finding) bool { return f.Ground != ground })
+}
+
+// NotOn leaves out the findings of one ground.
+func (fs Findings) NotOn(ground Ground) Findings {
+	return slices.DeleteFunc(slices.Clone(fs), func(f Finding) bool { return f.Ground == ground })
+}
+
 // HasError reports whether any finding is an error.
 func (fs Findings) HasError() bool {
 	return slices.ContainsFunc(fs, func(f Finding) bool { return f.Severity == Error })

@@ -9,6 +9,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"time"
 
 	"kastellan/kafka"
 	"kastellan/kafka/spec"
@@ -56,6 +57,8 @@ type Plan struct {
 	Opens []string `json:"opens,omitempty"`
 	// TakesOver names the streams that start afresh in a group that exists already.
 	TakesOver []string `json:"takes_over,omitempty"`
+	// FactsAt is when the facts behind the consequences among the findings were read.
+	FactsAt time.Time `json:"facts_at,omitzero"`
 }
 
 // Same is the context of a diff.

@@ -132,6 +132,7 @@ func (s *Service) plan(ctx context.Context, request planRequest) (Preview, error
 	}
 	input.Logins = s.clusters.LoginsTo(request.cluster, input.State.ClusterID)
 	p := plan.Make(input)
+	s.addConsequences(ctx, request, input, p)
 	var forecasts kafka.Findings
 	forecasts, p.TakesOver = s.forecasts(ctx, request, input, p)
 	p.Findings = slices.Concat(p.Findings, forecasts, warnings, s.unknownClusters(parsed, request.scope), s.aliasFindings(parsed, request, p)).WorstFirst()
