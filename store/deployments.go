@@ -17,3 +17,8 @@ func (r Reader) AppliedRevision(ctx context.Context, specID int64, clusterID str
 func (t *Tx) SetDeployment(ctx context.Context, c Change) error {
 	return t.run(ctx, "INSERT OR REPLACE INTO deployments (spec_id, cluster_id, change_id) VALUES (?, ?, ?)", c.SpecID, c.ClusterID, c.ID)
 }
+
+// AppliedTo lists the names under which a spec was last applied to each of its clusters.
+func (r Reader) AppliedTo(ctx context.Context, specID int64) ([]string, error) {
+	return all(ctx, r, single[string], "SELECT c.cluster FROM deployments d JOIN changes c ON c.id = d.change_id WHERE d.spec_id = ? ORDER BY 1", specID)
+}
