@@ -161,7 +161,7 @@ func modelOf(s *spec.Spec, cluster string) model {
 		}
 	}
 	for _, binding := range desired.ACLs {
-		m[binding.ACL.Key()] = map[string]string{"disabled": strconv.FormatBool(binding.Disabled)}
+		m[binding.Key()] = map[string]string{"disabled": strconv.FormatBool(binding.Disabled)}
 	}
 	for _, quota := range desired.Quotas {
 		m[quota.Key()] = map[string]string{"disabled": strconv.FormatBool(quota.Disabled)}
@@ -209,7 +209,7 @@ func randomEdits(dice *rand.Rand, desired spec.Desired, m model) (edits spec.Edi
 		// What is disabled may be something that no spec can declare.
 		if to := presence(); dice.IntN(2) == 0 && (to != spec.Declared || !binding.Disabled) {
 			edits.ACLs = append(edits.ACLs, spec.ACLEdit{ACL: binding.ACL, To: to})
-			m.edit(binding.ACL.Key(), to, nil)
+			m.edit(binding.Key(), to, nil)
 		}
 	}
 	for _, quota := range desired.Quotas {

@@ -183,7 +183,8 @@ func (w *rewriter) paste(kind int, f form, text string) {
 	if w.arrivals[line] == nil {
 		w.arrivals[line] = &[listKinds]strings.Builder{}
 	}
-	w.arrivals[line][kind].WriteString(reindent(text, 0, 2))
+	list := &w.arrivals[line][kind]
+	list.WriteString(reindent(text, 0, 2))
 }
 
 func (w *rewriter) arriving() string {
