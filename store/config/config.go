@@ -32,6 +32,9 @@ type Config struct {
 	Brooklin  Brooklin
 	// NoLocalWorker has the console leave all copying to workers in other processes.
 	NoLocalWorker bool
+	// PublicURL is where people open the console, for the links in notifications. It has no slash at its end.
+	PublicURL string
+	Webhooks  []Webhook
 }
 
 // Metrics says what is reported, and to whom. With neither Listen nor Token, anyone who can reach the console can read /metrics.
@@ -87,7 +90,7 @@ func load(path string, whole bool) (Config, error) {
 	}
 	r := reader{path: path}
 	config := Config{Listen: DefaultListen, DataDir: r.resolve("data")}
-	pairs := r.mapping(r.root(file), "the configuration", "listen", "data_dir", "emergency_apply", "clusters", "metrics", "brooklin", "local_worker")
+	pairs := r.mapping(r.root(file), "the configuration", "listen", "data_dir", "emergency_apply", "clusters", "metrics", "brooklin", "local_worker", "public_url", "webhooks")
 	// This is the default of each cluster, wherever it stands in the file.
 	if i := slices.IndexFunc(pairs, func(p pair) bool { return p.name == "emergency_apply" }); i >= 0 && whole {
 		config.Emergency = r.flag(pairs[i])
@@ -102,6 +105,14 @@ func load(path string, whole bool) (Config, error) {
 			}
 		case "local_worker":
 			config.NoLocalWorker = whole && !r.flag(pair)
+		case "public_url":
+			if whole {
+				config.PublicURL = r.publicURL(pair)
+			}
+		case "webhooks":
+			if whole {
+				config.Webhooks = r.webhooks(pair)
+			}
 		case "listen":
 			if whole {
 				config.Listen = r.address(pair)
