@@ -53,6 +53,8 @@ type Finding struct {
 	// Any other reader is told Brief, or only that there is a finding.
 	Streams string `json:"streams,omitempty"`
 	Brief   string `json:"brief,omitempty"`
+	// Mentions are groups that Naming adds to the message.
+	Mentions *Mentions `json:"mentions,omitempty" hidden:"true"`
 }
 
 // InBrief is the finding for someone who may not see its streams. The message may be empty.

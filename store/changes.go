@@ -234,6 +234,11 @@ func (t *Tx) AddChange(ctx context.Context, c Change, p *plan.Plan, names []stri
 	return id, t.run(ctx, "INSERT INTO plans (change_id, plan) VALUES (?, ?)", id, toJSON(p))
 }
 
+// SetFindings replaces a stored plan's findings, and when their facts were read. Its steps and its digest stay.
+func (t *Tx) SetFindings(ctx context.Context, id int64, p *plan.Plan) error {
+	return t.run(ctx, "UPDATE plans SET plan = json_set(plan, '$.findings', json(?), '$.facts_at', json(?)) WHERE change_id = ?", toJSON(p.Findings), toJSON(p.FactsAt), id)
+}
+
 // SetState moves a change on.
 func (t *Tx) SetState(ctx context.Context, id int64, state State) error {
 	return t.run(ctx, "UPDATE changes SET state = ?, updated_at = ? WHERE id = ?", state, t.Now.UnixMicro(), id)

@@ -1,7 +1,6 @@
 package views
 
 import (
-	"fmt"
 	"math"
 	"slices"
 	"strconv"
@@ -206,23 +205,7 @@ func readable(name, text string) string {
 	case name == spec.MaxBytesPerSecond && number >= 1024:
 		return humanize.Bytes(uint64(number)) + "/s"
 	case strings.HasSuffix(name, ".ms") && number >= 1000:
-		return duration(number)
+		return usertext.Duration(number)
 	}
 	return ""
-}
-
-// duration doesn't use time.Duration, which ends at 292 years.
-func duration(millis int64) string {
-	const day = 24 * 3_600_000
-	units := []struct {
-		name        string
-		size, least int64
-	}{{"year", 365 * day, 730 * day}, {"day", day, day}, {"hour", 3_600_000, 3_600_000}, {"minute", 60_000, 60_000}, {"second", 1000, 0}}
-	for len(units) > 1 && millis < units[0].least {
-		units = units[1:]
-	}
-	if unit := units[0]; millis%unit.size != 0 {
-		return fmt.Sprintf("%.1f %ss", float64(millis)/float64(unit.size), unit.name)
-	}
-	return usertext.Count(int(millis/units[0].size), units[0].name)
 }

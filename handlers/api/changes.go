@@ -48,6 +48,9 @@ type Change struct {
 	Steps    []Step         `json:"steps"`
 	Findings kafka.Findings `json:"findings"`
 	Events   []Event        `json:"events"`
+	// FactsAt is when the facts behind the consequences among the findings were read. FactsOutdated says why that isn't now, for a change that waits.
+	FactsAt       time.Time `json:"facts_at,omitzero"`
+	FactsOutdated string    `json:"facts_outdated,omitempty"`
 	// Secret says what has become of the password or the HMAC that the change made.
 	Secret store.SecretState `json:"secret,omitempty"`
 }
@@ -91,6 +94,7 @@ func changeOf(d changes.Detail) Change {
 	change := Change{
 		ChangeSummary: summaryOf(d.Change), Steps: make([]Step, len(d.Plan.Steps)),
 		Findings: append(kafka.Findings{}, d.Plan.Findings...), Events: make([]Event, len(d.Events)),
+		FactsAt: d.Plan.FactsAt, FactsOutdated: d.Outdated,
 	}
 	for i, s := range d.Plan.Steps {
 		change.Steps[i] = Step{Action: s.Action, Kind: s.Kind, Name: s.Name, Says: s.Says, Recreate: s.Recreate, Fields: s.Fields, ACL: s.ACL, Quota: s.Quota}

@@ -64,7 +64,7 @@ func (u *UI) changeView(ctx context.Context, r request) (views.Change, error) {
 		return views.Change{}, err
 	}
 	view := views.Change{
-		Change: detail.Change, Latest: detail.Latest, Plan: detail.Plan, Events: detail.Events, Results: detail.Results,
+		Change: detail.Change, Latest: detail.Latest, Plan: detail.Plan, Events: detail.Events, Results: detail.Results, Outdated: detail.Outdated,
 		CanReject: detail.NoRejection == nil, CanWithdraw: detail.NoWithdrawal == nil,
 		CanComment: detail.NoComment == nil, CanApplyInEmergency: detail.NoEmergency == nil,
 		NoApproval: u.whyNot(ctx, detail.NoApproval), NoReview: u.whyNot(ctx, detail.NoReview), NoApply: u.whyNot(ctx, detail.NoApply),

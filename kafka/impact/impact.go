@@ -15,16 +15,8 @@ type Input struct {
 	// Streams are all that the console has, on any cluster, before the steps. CutOver marks those that copy nothing.
 	Streams []kafka.Stream
 	CutOver map[string]bool
-}
-
-// Topics tells the consequences of the steps on topics, worst first.
-func Topics(in Input) kafka.Findings {
-	var findings kafka.Findings
-	for _, step := range in.Steps {
-		if step.Destructive() {
-			finding := findings.Add(kafka.Warning, kafka.Position{}, "deleting topic %s loses all its records, which can't be brought back", step.Name)
-			finding.Ground, finding.Subject = kafka.Consequence, step.Name
-		}
-	}
-	return findings
+	// Facts answer DefaultsNeeded and FactsNeeded. Without them, only what follows from the state is told.
+	Facts *kafka.Facts
+	// Places are where the spec declares topics.
+	Places map[string]kafka.Position
 }

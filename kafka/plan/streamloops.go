@@ -60,6 +60,26 @@ func NewStreamGraph(streams []kafka.Stream) *StreamGraph {
 	return g
 }
 
+// Reading lists the streams that copy a topic of a cluster.
+func (g *StreamGraph) Reading(clusterID, topic string) (streams []kafka.Stream) {
+	for _, l := range g.from[clusterID] {
+		if l.matches(topic) {
+			streams = append(streams, l.Stream)
+		}
+	}
+	return streams
+}
+
+// Writing lists the streams that copy into a topic of a cluster.
+func (g *StreamGraph) Writing(clusterID, topic string) (streams []kafka.Stream) {
+	for _, l := range g.to[clusterID] {
+		if _, writes := l.originOf(topic); writes {
+			streams = append(streams, l.Stream)
+		}
+	}
+	return streams
+}
+
 // hop is a stream copying a topic.
 type hop struct {
 	*link

@@ -47,7 +47,6 @@ func (p *planner) planStreams() {
 			p.deleteStream(live, kafka.Position{})
 		}
 	}
-	p.warnOfStreamedTopics()
 }
 
 func (p *planner) planStream(want spec.Stream, live *kafka.Stream) {
@@ -179,37 +178,6 @@ func (p *planner) warnOfCheckpoints(step Step, at kafka.Position) {
 		tell(kafka.Note, "no longer copies %s; the copies and the checkpoints stay", usertext.JoinSome(dropped, 10))
 	} else if was.Pattern != "" && was.Pattern != is.Pattern {
 		tell(kafka.Note, "no longer copies the topics that only its old pattern matches; their copies and checkpoints stay")
-	}
-}
-
-// warnOfStreamedTopics covers the topics that the plan destroys under a stream.
-func (p *planner) warnOfStreamedTopics() {
-	if len(p.Streams.Existing) == 0 {
-		return
-	}
-	// A stream that the plan makes has no checkpoints to lose.
-	running := slices.DeleteFunc(StreamsAfter(p.Streams.Existing, p.plan.Steps), func(stream kafka.Stream) bool {
-		return p.Streams.CutOver[stream.Name] || !slices.ContainsFunc(p.Streams.Existing, func(other kafka.Stream) bool { return other.Name == stream.Name })
-	})
-	graph := NewStreamGraph(running)
-	for _, step := range p.plan.Steps {
-		if !step.Destructive() {
-			continue
-		}
-		warn := func(l *link, words string) {
-			finding := p.find(kafka.Warning, kafka.Position{}, "stream %s %s", l.Name, words)
-			finding.Subject, finding.Streams, finding.Brief = step.Name, l.Name, "a mirror stream "+words
-		}
-		for _, l := range graph.from[p.State.ClusterID] {
-			if l.matches(step.Name) {
-				warn(l, "reads topic "+step.Name+": what it hasn't copied yet is lost, and it halts on a new topic of that name until someone resets it")
-			}
-		}
-		for _, l := range graph.to[p.State.ClusterID] {
-			if _, writes := l.originOf(step.Name); writes {
-				warn(l, "writes topic "+step.Name+": a new topic of that name lacks what was copied, so the stream halts on it until someone resets it")
-			}
-		}
 	}
 }
 

@@ -45,7 +45,7 @@ func (t *topicPlanner) checkMinInsync(fields map[string]string) {
 	if replicas > 0 && minimum > replicas {
 		t.find(kafka.Warning, t.want.Position,
 			"topic %s would have min.insync.replicas %d but replication factor %d; writes with acks=all then need every replica, "+
-				"and brokers before 3.7 refuse them", t.want.Name, minimum, replicas)
+				"and brokers before 3.7 refuse them", t.want.Name, minimum, replicas).Ground = kafka.Consequence
 	}
 }
 
@@ -53,6 +53,6 @@ func (t *topicPlanner) checkMinInsync(fields map[string]string) {
 func (t *topicPlanner) warnOfFallback(name string) {
 	if name == kafka.RetentionMs || name == kafka.RetentionBytes || name == kafka.CleanupPolicy {
 		t.find(kafka.Warning, t.want.Position,
-			"%s of topic %s goes back to the broker's default, which may delete records that are kept now", name, t.want.Name)
+			"%s of topic %s goes back to the broker's default, which may delete records that are kept now", name, t.want.Name).Ground = kafka.Consequence
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"kastellan/handlers/service"
@@ -137,7 +138,13 @@ func (s *Service) whatMoved(ctx context.Context, change store.Change, reviewed *
 	if err != nil {
 		return nil, err
 	}
-	return differences(reviewed, now.Plan), nil
+	// differences takes names out of the findings.
+	compared := *now.Plan
+	compared.Findings = slices.Clone(compared.Findings)
+	if moved := differences(reviewed, &compared); len(moved) > 0 {
+		return moved, nil
+	}
+	return nil, s.keepConsequences(ctx, change.ID, reviewed, now)
 }
 
 // differences are stored as text, for readers who may not know of the other specs and streams.

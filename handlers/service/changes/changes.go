@@ -22,6 +22,9 @@ type Service struct {
 	patience apply.Patience
 	forms    map[plan.Form]Form
 
+	factTimes factTimes
+	rereads   rereads
+
 	// An apply outlives the request that starts it.
 	background context.Context //nolint:containedctx // It is the service's lifetime.
 	stop       context.CancelFunc
@@ -36,6 +39,7 @@ type Service struct {
 // New makes the service. Call Recover before anything is applied, and Close at the end.
 func New(db *store.Store, specs *specs.Service, clusters *clusters.Service, log *slog.Logger, patience apply.Patience) *Service {
 	s := &Service{db: db, specs: specs, clusters: clusters, log: log, patience: patience, forms: map[plan.Form]Form{}, turns: map[string]chan struct{}{}}
+	s.factTimes = defaultFactTimes
 	s.background, s.stop = context.WithCancel(context.Background())
 	return s
 }
@@ -45,6 +49,7 @@ func (s *Service) Close(ctx context.Context) {
 	defer context.AfterFunc(ctx, s.stop)()
 	s.running.Wait()
 	s.stop()
+	s.rereads.wait()
 }
 
 // OnApplied adds a function to call whenever an apply or a recovery has ended, however it ended.

@@ -17,7 +17,16 @@ func (s *Service) consequences(_ context.Context, _ string, in impact.Input) kaf
 	).WorstFirst()
 }
 
-func (s *Service) addConsequences(ctx context.Context, request planRequest, input plan.Input, p *plan.Plan) {
-	in := impact.Input{Steps: p.Steps, State: input.State, Streams: input.Streams.Existing, CutOver: input.Streams.CutOver}
-	p.Findings, p.FactsAt = slices.Concat(s.consequences(ctx, request.cluster, in), p.Findings), input.State.ReadAt
+// addConsequences replaces the few that the planner tells by itself, for those who plan without a console.
+// It reports whether the cluster was too slow with some facts.
+func (s *Service) addConsequences(ctx context.Context, request planRequest, input plan.Input, p *plan.Plan) (late bool) {
+	in := impact.Input{Steps: p.Steps, State: input.State, Streams: input.Streams.Existing, CutOver: input.Streams.CutOver, Places: map[string]kafka.Position{}}
+	if request.withFacts && hasFacts(p) {
+		in.Facts = s.readFacts(ctx, request.cluster, in)
+	}
+	for _, topic := range input.Desired.Topics {
+		in.Places[topic.Name] = topic.Position
+	}
+	setConsequences(p, s.consequences(ctx, request.cluster, in), input.State.ReadAt)
+	return in.Facts != nil && in.Facts.Late
 }

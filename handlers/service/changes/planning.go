@@ -27,6 +27,8 @@ type Preview struct {
 	Unknown []string
 	// Approvals is how many a change with this plan would need.
 	Approvals int
+	// lateFacts is set if the cluster was too slow with some facts for the consequences.
+	lateFacts bool
 }
 
 // Preview plans a text that needn't be saved, from a recent read. It writes nothing, here or on the cluster.
@@ -70,6 +72,7 @@ func (s *Service) fitFor(ctx context.Context, actor service.Actor, role grants.R
 	}
 	known, err := actor.KnownSpecs(ctx, s.db.Reader)
 	known.HideOwners(p.Findings)
+	nameGroups(p.Findings, actor.Rights.On(grants.Viewer, cluster).Cover)
 	return cmp.Or(err, s.hideStreams(ctx, actor, p))
 }
 
@@ -95,6 +98,8 @@ type planRequest struct {
 	read, readSource func(context.Context, string, kafka.Scope) (*kafka.State, error)
 	// reader is who asks. No source is read that they may not see.
 	reader service.Actor
+	// withFacts has records, sizes and groups read for the consequences, which is too dear for each keystroke.
+	withFacts bool
 }
 
 func (s *Service) plan(ctx context.Context, request planRequest) (Preview, error) {
@@ -132,11 +137,11 @@ func (s *Service) plan(ctx context.Context, request planRequest) (Preview, error
 	}
 	input.Logins = s.clusters.LoginsTo(request.cluster, input.State.ClusterID)
 	p := plan.Make(input)
-	s.addConsequences(ctx, request, input, p)
+	late := s.addConsequences(ctx, request, input, p)
 	var forecasts kafka.Findings
 	forecasts, p.TakesOver = s.forecasts(ctx, request, input, p)
 	p.Findings = slices.Concat(p.Findings, forecasts, warnings, s.unknownClusters(parsed, request.scope), s.aliasFindings(parsed, request, p)).WorstFirst()
-	return Preview{Plan: p, ReadAt: input.State.ReadAt, Approvals: s.judge(s.db.Reader, request.reader).rules(store.Change{Cluster: request.cluster, ClusterID: p.ClusterID, Widened: p.Widened()}).Approvals}, nil
+	return Preview{Plan: p, lateFacts: late, ReadAt: input.State.ReadAt, Approvals: s.judge(s.db.Reader, request.reader).rules(store.Change{Cluster: request.cluster, ClusterID: p.ClusterID, Widened: p.Widened()}).Approvals}, nil
 }
 
 // unknownClusters catches a misspelt name, which would silently leave its entries out. It
@@ -188,7 +193,7 @@ func (s *Service) planRevision(ctx context.Context, reader service.Actor, revisi
 	return s.plan(ctx, planRequest{
 		spec: revision.Spec, revision: revisionKey(revision),
 		parsed: parsed, warnings: warnings, scope: revision.Scope, cluster: cluster, options: options, reader: reader,
-		read: s.clusters.Read, readSource: s.clusters.Sources().Read,
+		read: s.clusters.Read, readSource: s.clusters.Sources().Read, withFacts: true,
 	})
 }
 

@@ -23,6 +23,8 @@ type Detail struct {
 	Latest int
 	Plan   *plan.Plan
 	Events []store.Event
+	// Outdated says why the consequences of a waiting change are the stored ones, and not those of now. It is mostly empty.
+	Outdated string
 	// Results has an entry for each step, once the change has been started.
 	Results []apply.Result
 	// Each of these says why the actor can't do that, or is nil.
@@ -58,6 +60,8 @@ func (s *Service) Get(ctx context.Context, actor service.Actor, id int64) (Detai
 	if actor.Reads(revision) {
 		detail.Latest = latest.Number
 	}
+	detail.Outdated = s.whyOutdated(ctx, s.refresh(ctx, change, detail.Plan))
+	nameGroups(detail.Plan.Findings, func(group string) bool { return actor.Covers(change, group) })
 	if sight == service.StepsOnly {
 		detail.narrowTo(func(name string) bool { return actor.Covers(change, name) })
 	}

@@ -30,7 +30,7 @@ func (s *Service) Prepare(ctx context.Context, actor service.Actor, staged specs
 	}
 	preview, err := s.plan(ctx, planRequest{
 		spec: staged.Revision.Spec, parsed: staged.Parsed, warnings: staged.Warnings, scope: staged.Revision.Scope, cluster: cluster, reader: actor,
-		read: s.clusters.Read, readSource: s.clusters.Sources().Read,
+		read: s.clusters.Read, readSource: s.clusters.Sources().Read, withFacts: true,
 	})
 	if err != nil {
 		return Submission{}, err
