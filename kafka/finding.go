@@ -45,6 +45,8 @@ type Finding struct {
 	Message  string   `json:"message"`
 	Position
 	Ground Ground `json:"ground,omitempty"`
+	// Rule is the name of the policy that a breach is of.
+	Rule string `json:"rule,omitempty"`
 	// Subject is the name of the topic or resource that the finding is about, where it is about one.
 	Subject string `json:"subject,omitempty"`
 	// Owner is the other spec that the message names, if any.

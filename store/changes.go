@@ -64,6 +64,8 @@ type Change struct {
 	Emergency, Reviewer string
 	// Widened are the streams that it makes or widens.
 	Widened []kafka.Stream
+	// Losses are its plan's. They are nil if it was proposed before they were stored.
+	Losses []plan.RecordLoss
 	// Request is what a change without a spec asks for, and Elsewhere is what it touches on other clusters.
 	Request   plan.Request
 	Elsewhere []plan.Reach
@@ -72,6 +74,8 @@ type Change struct {
 	// They depend on the configuration, so the changes service fills them in.
 	Approvers []string
 	Needed    int
+	// WhyMore is set where a policy asks for more than the cluster otherwise does.
+	WhyMore string
 }
 
 // HasSpec tells a revision of a spec from what a form has requested.
@@ -94,7 +98,7 @@ func (c Change) About() string {
 
 const selectChanges = `SELECT c.id, ifnull(c.spec_id, 0), ifnull(specs.name, ''), ifnull(c.revision, 0), c.base, c.cluster, c.cluster_id, c.author_id, author.name, c.reason,
 		c.created_at, c.updated_at, c.state, c.digest, c.steps, c.blocked, c.counts, c.options, ifnull(applier.name, ''), c.applied_via, c.applied_from,
-		c.prefix, c.reviewed_as, c.emergency, ifnull(reviewer.name, ''), c.widened, c.request, c.elsewhere
+		c.prefix, c.reviewed_as, c.emergency, ifnull(reviewer.name, ''), c.widened, c.request, c.elsewhere, c.losses
 	FROM changes c LEFT JOIN specs ON specs.id = c.spec_id JOIN people author ON author.id = c.author_id
 		LEFT JOIN people applier ON applier.id = c.applier_id LEFT JOIN people reviewer ON reviewer.id = c.reviewer_id`
 
@@ -103,7 +107,7 @@ func changeColumns(c *Change) []any {
 		&c.ID, &c.SpecID, &c.Spec, &c.Revision, &c.Base, &c.Cluster, &c.ClusterID, &c.AuthorID, &c.Author, &c.Reason,
 		micros{&c.CreatedAt}, micros{&c.UpdatedAt}, &c.State, &c.Digest, &c.Steps, &c.Blocked, fromJSON(&c.Counts), fromJSON(&c.Options),
 		&c.Applier.Actor, &c.Applier.Via, &c.Applier.Address, &c.Prefix, &c.ReviewedAs, &c.Emergency, &c.Reviewer, fromJSON(&c.Widened),
-		fromJSON(&c.Request), fromJSON(&c.Elsewhere),
+		fromJSON(&c.Request), fromJSON(&c.Elsewhere), fromJSON(&c.Losses),
 	}
 }
 
@@ -220,11 +224,11 @@ func (r Reader) Sees(ctx context.Context, rights grants.Rights, c Change) (bool,
 func (t *Tx) AddChange(ctx context.Context, c Change, p *plan.Plan, names []string) (int64, error) {
 	id, err := t.insert(ctx, `INSERT INTO changes
 		(spec_id, revision, base, cluster, cluster_id, author_id, reason, created_at, updated_at, state, digest, steps, blocked, counts, options, prefix, reviewed_as, widened,
-			request, elsewhere)
-		VALUES (nullif(?, 0), nullif(?, 0), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+			request, elsewhere, losses)
+		VALUES (nullif(?, 0), nullif(?, 0), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 		c.SpecID, c.Revision, c.Base, c.Cluster, p.ClusterID, c.AuthorID, c.Reason, t.Now.UnixMicro(), t.Now.UnixMicro(), StateOpen,
 		p.Digest, len(p.Steps), p.Blocked(), toJSON(c.Counts), toJSON(c.Options), grants.CommonPrefix(names), c.ReviewedAs, toJSON(p.Widened()),
-		toJSON(c.Request), toJSON(c.Elsewhere))
+		toJSON(c.Request), toJSON(c.Elsewhere), toJSON(p.Losses))
 	if err == nil {
 		err = t.run(ctx, "INSERT INTO change_names (change_id, name) SELECT ?, value FROM json_each(?)", id, toJSON(names))
 	}

@@ -94,6 +94,9 @@ func (c *Console) Close(ctx context.Context) error {
 
 // Serve answers requests and runs the background jobs until ctx ends.
 func (c *Console) Serve(ctx context.Context, listener net.Listener) error {
+	for _, name := range c.Clusters.IdlePolicies() {
+		c.Log.Warn("a policy has browser_clusters that match no cluster yet", "policy", name)
+	}
 	ctx, cancel := context.WithCancel(ctx)
 	var jobs sync.WaitGroup
 	defer jobs.Wait()

@@ -82,7 +82,11 @@ func OpenDemo(ctx context.Context, log *slog.Logger) (_ *Demo, err error) {
 	if d.clusters, err = demo.StartClusters(ctx); err != nil {
 		return nil, err
 	}
-	if d.Console, err = Open(ctx, config.Config{DataDir: d.dir, Clusters: d.clusters.Configured, Emergency: true}, log); err != nil {
+	configuration := config.Config{DataDir: d.dir, Clusters: d.clusters.Configured, Emergency: true}
+	if configuration.Policies, err = demo.Policies(); err != nil {
+		return nil, err
+	}
+	if d.Console, err = Open(ctx, configuration, log); err != nil {
 		return nil, err
 	}
 	d.Logins, err = demo.Seed(ctx, d.Services, d.db, d.clusters)

@@ -37,6 +37,7 @@ func Register(e *echo.Echo, services handlers.Services) *API {
 	a.registerAudit()
 	a.registerCredentials()
 	a.registerExport()
+	a.registerPolicies()
 	a.registerStreams()
 	a.registerWorkers()
 	a.registerFailover()

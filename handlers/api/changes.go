@@ -29,6 +29,8 @@ type ChangeSummary struct {
 	CreatedAt       time.Time   `json:"created_at"`
 	Approvers       []string    `json:"approvers"`
 	ApprovalsNeeded int         `json:"approvals_needed"`
+	// ApprovalsReason is set while a policy asks for more than the cluster otherwise does.
+	ApprovalsReason string `json:"approvals_reason,omitempty"`
 	// Emergency is missing unless the change was applied without its approvals.
 	Emergency *Emergency `json:"emergency,omitempty"`
 	// Request is set in place of Spec and Revision if the change has no spec.
@@ -82,7 +84,7 @@ type Event struct {
 func summaryOf(c store.Change) ChangeSummary {
 	summary := ChangeSummary{
 		ID: c.ID, State: c.State, Digest: c.Digest, Spec: c.Spec, Revision: c.Revision, Cluster: c.Cluster, Author: c.Author,
-		Reason: c.Reason, CreatedAt: c.CreatedAt, Approvers: append([]string{}, c.Approvers...), ApprovalsNeeded: c.Needed, Request: c.Request,
+		Reason: c.Reason, CreatedAt: c.CreatedAt, Approvers: append([]string{}, c.Approvers...), ApprovalsNeeded: c.Needed, ApprovalsReason: c.WhyMore, Request: c.Request,
 	}
 	if c.Emergency != "" {
 		summary.Emergency = &Emergency{By: c.Applier.Actor, Reason: c.Emergency, Reviewer: c.Reviewer}

@@ -17,7 +17,7 @@ import (
 
 func (u *UI) previewView(ctx context.Context, cluster string, preview changes.Preview, err error) views.Preview {
 	if err == nil {
-		return views.Preview{Cluster: cluster, Plan: preview.Plan, ReadAt: preview.ReadAt, Approvals: preview.Approvals}
+		return views.Preview{Cluster: cluster, Plan: preview.Plan, ReadAt: preview.ReadAt, Approvals: preview.Approvals, WhyMore: preview.WhyMore}
 	}
 	_, known := u.Explain(ctx, err)
 	view := views.Preview{Problem: known.Message, Mistakes: known.Findings}

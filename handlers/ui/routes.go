@@ -56,6 +56,7 @@ func (u *UI) Register(e *echo.Echo) {
 	u.registerExport(r)
 	u.registerAccess(r)
 	u.registerQuotas(r)
+	u.registerPolicies(r)
 	u.registerStreams(r)
 	u.registerWorkers(r)
 	u.registerFailover(r)

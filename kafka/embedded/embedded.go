@@ -35,6 +35,7 @@ func StartWithUsers(brokers int, passwords map[string]string) (*Cluster, error) 
 		kfake.NumBrokers(brokers),
 		kfake.ClusterID(base64.RawURLEncoding.EncodeToString(id[:])),
 		kfake.DefaultNumPartitions(1),
+		kfake.BrokerConfigs(map[string]string{"log.cleanup.policy": "delete"}),
 		kfake.EnableSASL(),
 		kfake.EnableACLs(),
 		kfake.Superuser(conn.Plain, user, password),

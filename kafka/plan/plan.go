@@ -57,6 +57,8 @@ type Plan struct {
 	Opens []string `json:"opens,omitempty"`
 	// TakesOver names the streams that start afresh in a group that exists already.
 	TakesOver []string `json:"takes_over,omitempty"`
+	// Losses rest on live values too. They are stored with the change, whose approvals they can raise.
+	Losses []RecordLoss `json:"-"`
 	// FactsAt is when the facts behind the consequences among the findings were read.
 	FactsAt time.Time `json:"facts_at,omitzero"`
 }

@@ -27,6 +27,7 @@ type StreamRead struct {
 	Ranges, Held map[string][]kafka.OffsetRange
 	Sizes        map[kafka.TopicPartition]int64
 	Unmeasured   string
+	Judge        CopyJudge
 }
 
 // Joining lists the topics that a step makes join its stream, anew or again.
@@ -199,11 +200,12 @@ func (f *forecast) tellBacklog() {
 
 func (f *forecast) tellCopies() {
 	destination, owners := f.destinationAfter()
-	copies := MakeCopies(CopyInput{Stream: f.stream, Topics: f.Topics, Source: f.Source, Destination: destination, Owners: owners})
+	copies := MakeCopies(CopyInput{Stream: f.stream, Topics: f.Topics, Source: f.Source, Destination: destination, Owners: owners, Judge: f.Judge})
 	const most = 20
 	for _, finding := range copies.Findings.WorstFirst()[:min(most, len(copies.Findings))] {
 		told := f.tell(kafka.Warning, "")
 		told.Message, told.Owner = "stream "+f.stream.Name+": "+finding.Message, finding.Owner
+		told.Ground, told.Rule = finding.Ground, finding.Rule
 		// Under a pattern, a topic that can't be copied only waits, as one that came later would.
 		if finding.Severity == kafka.Error && f.stream.Pattern == "" {
 			told.Severity, told.Brief = kafka.Error, "stream "+f.stream.Name+" can't copy topic "+finding.Subject

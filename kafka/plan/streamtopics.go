@@ -19,6 +19,8 @@ type CopyInput struct {
 	Owners map[string]string
 	// Made are the source topics whose copy, as it is there now, this stream created.
 	Made map[string]bool
+	// Judge is nil where the destination has no policies.
+	Judge CopyJudge
 }
 
 // Copies is what a stream needs done on its destination.
@@ -128,10 +130,11 @@ func (p *copyPlanner) planCopy(topic string) {
 }
 
 func (p *copyPlanner) create(source kafka.Topic, name string) {
-	p.taken[kafka.CollisionKey(name)] = name
 	fields := copyConfigs(source, p.sample)
 	fields[spec.Partitions] = strconv.Itoa(source.Partitions)
-	p.Steps = append(p.Steps, creation(name, fields))
+	if step := creation(name, fields); p.permits(source.Name, step, kafka.Topic{}, true) {
+		p.taken[kafka.CollisionKey(name)], p.Steps = name, append(p.Steps, step)
+	}
 }
 
 func creation(name string, fields map[string]string) Step {
@@ -157,12 +160,16 @@ func (p *copyPlanner) keep(source, live kafka.Topic) {
 		p.find(kafka.Error, source.Name, "topic %s has %d partitions, and its copy %s on %s gets them once its reassignment has ended", source.Name, source.Partitions, live.Name, to)
 		return
 	case grow:
-		p.change(AddPartitions, live, map[string]string{spec.Partitions: strconv.Itoa(source.Partitions)})
+		needed := p.Stream.Partitioning != kafka.ByKey
+		if !p.change(source, AddPartitions, live, map[string]string{spec.Partitions: strconv.Itoa(source.Partitions)}, needed) && needed {
+			return
+		}
 	}
 	var followed map[string]string
 	if own {
-		followed = followedConfigs(source, live)
-		p.change(Alter, live, followed)
+		if followed = followedConfigs(source, live); !p.change(source, Alter, live, followed, false) {
+			followed = nil
+		}
 	}
 	for _, warning := range copyWarnings(source, live, followed) {
 		p.find(kafka.Warning, source.Name, "topic %s on %s %s", live.Name, to, warning)
@@ -172,14 +179,17 @@ func (p *copyPlanner) keep(source, live kafka.Topic) {
 	}
 }
 
-func (p *copyPlanner) change(action Action, live kafka.Topic, fields map[string]string) {
+// change reports whether it has added a step.
+func (p *copyPlanner) change(source kafka.Topic, action Action, live kafka.Topic, fields map[string]string, needed bool) bool {
 	step := Step{Action: action, Kind: KindTopic, Name: live.Name, TopicID: live.ID}
 	for _, name := range sortedFields(fields) {
 		step.Fields = append(step.Fields, Field{Name: name, Before: liveValue(live, name), After: &Value{Text: fields[name]}})
 	}
-	if len(fields) > 0 {
-		p.Steps = append(p.Steps, step)
+	if len(fields) == 0 || !p.permits(source.Name, step, live, needed) {
+		return false
 	}
+	p.Steps = append(p.Steps, step)
+	return true
 }
 
 // CreateLedger is the step that makes a destination's ledger. Pages are written again as they grow, so it

@@ -36,7 +36,7 @@ type parser struct {
 
 func newParser() *parser {
 	return &parser{
-		spec:     &Spec{Mentions: map[string]kafka.Position{}},
+		spec:     &Spec{Mentions: map[string]kafka.Position{}, Places: Places{}},
 		reported: map[kafka.Finding]bool{},
 		listed:   map[kafka.Severity]int{},
 	}

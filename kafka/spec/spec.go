@@ -27,6 +27,7 @@ type Spec struct {
 	Documents []Clusters
 	// Mentions has the first place of each name in a clusters list.
 	Mentions map[string]kafka.Position
+	Places   Places
 	Tally    Tally
 	// Skipped are the names of the topic entries that were left out for a mistake.
 	Skipped []string

@@ -62,6 +62,7 @@ func (p *parser) topic(entry *yaml.Node, doc document) (Topic, bool) {
 	if topic.ReplicationFactor == 0 {
 		topic.ReplicationFactor = doc.replicationFactor
 	}
+	places := appendPlaces(make([]Place, 0, 4), fields["name"], fields[Partitions], fields[ReplicationFactor], fields["disabled"], fields["recreate"])
 	if others := fields["others"]; !others.blank() {
 		topic.Configs = map[string]string{}
 		maps.Copy(topic.Configs, doc.configs)
@@ -73,7 +74,9 @@ func (p *parser) topic(entry *yaml.Node, doc document) (Topic, bool) {
 			}
 			p.config(pair, topic.Configs)
 		}
+		places = appendPlaces(places, pairs...)
 	}
+	p.spec.Places[topic.Position] = places
 	return topic, p.mistakes == mistakes
 }
 

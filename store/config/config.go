@@ -15,6 +15,7 @@ import (
 
 	"kastellan/kafka"
 	"kastellan/kafka/conn"
+	"kastellan/kafka/policy"
 	"kastellan/kafka/usertext"
 )
 
@@ -35,6 +36,8 @@ type Config struct {
 	// PublicURL is where people open the console, for the links in notifications. It has no slash at its end.
 	PublicURL string
 	Webhooks  []Webhook
+	// Policies are those that clusters share, which can hold on the ones that are added in the browser too.
+	Policies []policy.Shared
 }
 
 // Metrics says what is reported, and to whom. With neither Listen nor Token, anyone who can reach the console can read /metrics.
@@ -61,6 +64,8 @@ type Cluster struct {
 	Read, Write *conn.Settings
 	// Authorizer is what the operator says of it, for where a broker doesn't tell.
 	Authorizer kafka.Authorizer
+	// Policies are its own, beside the shared ones.
+	Policies policy.Set
 }
 
 var clusterName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$`)
@@ -90,7 +95,7 @@ func load(path string, whole bool) (Config, error) {
 	}
 	r := reader{path: path}
 	config := Config{Listen: DefaultListen, DataDir: r.resolve("data")}
-	pairs := r.mapping(r.root(file), "the configuration", "listen", "data_dir", "emergency_apply", "clusters", "metrics", "brooklin", "local_worker", "public_url", "webhooks")
+	pairs := r.mapping(r.root(file), "the configuration", "listen", "data_dir", "emergency_apply", "clusters", "metrics", "brooklin", "local_worker", "public_url", "webhooks", "policies")
 	// This is the default of each cluster, wherever it stands in the file.
 	if i := slices.IndexFunc(pairs, func(p pair) bool { return p.name == "emergency_apply" }); i >= 0 && whole {
 		config.Emergency = r.flag(pairs[i])
@@ -128,6 +133,9 @@ func load(path string, whole bool) (Config, error) {
 				config.Clusters = clusterNames(pair)
 			}
 		}
+	}
+	if i := slices.IndexFunc(pairs, func(p pair) bool { return p.name == "policies" }); i >= 0 && whole {
+		config.Policies = r.sharedPolicies(pairs[i], config.Clusters)
 	}
 	return config, errors.Join(r.mistakes...)
 }
@@ -184,7 +192,7 @@ func (r *reader) cluster(entry *yaml.Node, emergency bool) Cluster {
 	before := len(r.mistakes)
 	var own, read, write login
 	for _, p := range r.mapping(entry, "a cluster", "name", "properties", "properties_file", "approvals", "emergency_apply",
-		"read_properties", "read_properties_file", "write_properties", "write_properties_file", "super_users", "allow_everyone_if_no_acl_found") {
+		"read_properties", "read_properties_file", "write_properties", "write_properties_file", "super_users", "allow_everyone_if_no_acl_found", "policies") {
 		switch p.name {
 		case "name":
 			cluster.Name = r.text(p)
@@ -197,6 +205,8 @@ func (r *reader) cluster(entry *yaml.Node, emergency bool) Cluster {
 			cluster.Authorizer.SuperUsers = kafka.Setting[[]string]{Value: r.superUsers(p), From: kafka.FromSettings}
 		case "allow_everyone_if_no_acl_found":
 			cluster.Authorizer.AllowEveryone = kafka.Setting[bool]{Value: r.flag(p), From: kafka.FromSettings}
+		case "policies":
+			cluster.Policies = r.ownPolicies(p)
 		case "approvals":
 			cluster.Approvals = r.count(p)
 		case "properties", "properties_file":

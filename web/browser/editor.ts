@@ -1,16 +1,10 @@
 import { yaml } from "@codemirror/lang-yaml";
-import { type Diagnostic, linter, lintGutter } from "@codemirror/lint";
-import { StateEffect, type Text } from "@codemirror/state";
+import { linter, lintGutter } from "@codemirror/lint";
+import { StateEffect } from "@codemirror/state";
 import { basicSetup, EditorView } from "codemirror";
 import { forgetDraft, keepDraft, keptDraft } from "./drafts";
+import { type Finding, Marks } from "./marks";
 import { theme } from "./theme";
-
-interface Finding {
-  severity: "error" | "warning" | "note";
-  message: string;
-  line: number;
-  column: number;
-}
 
 const typingPauseMs = 350;
 
@@ -33,15 +27,16 @@ export function startEditor(form: HTMLFormElement): void {
   const spec = part<HTMLInputElement>(form, "[name=spec_id], [name=template]").value;
   restoreDraft(form, spec, textarea, base);
 
-  const refreshPreview = previewer(form);
-  const view = new EditorView({
+  const marks = new Marks();
+  const refreshPreview = previewer(form, (pane) => marks.showBreaches(view, pane));
+  const view: EditorView = new EditorView({
     doc: textarea.value,
     extensions: [
       basicSetup,
       yaml(),
       theme,
       lintGutter(),
-      linter((view) => lint(form, view.state.doc), {
+      linter(async ({ state }) => marks.withMistakes(state.doc, await check(form)), {
         delay: typingPauseMs,
         needsRefresh: (update) => update.transactions.some((t) => t.effects.some((effect) => effect.is(scopeChanged))),
       }),
@@ -122,31 +117,17 @@ async function post(form: HTMLFormElement, path: string, signal?: AbortSignal): 
   return response;
 }
 
-async function lint(form: HTMLFormElement, doc: Text): Promise<Diagnostic[]> {
+async function check(form: HTMLFormElement): Promise<Finding[]> {
   try {
-    const findings = (await (await post(form, "/editor/check")).json()) as Finding[];
-    return findings.map((finding) => diagnostic(doc, finding));
+    return (await (await post(form, "/editor/check")).json()) as Finding[];
   } catch {
     // The preview pane says why the console can't be asked.
     return [];
   }
 }
 
-/** Marks the word at a finding's place. Its column counts characters, where JavaScript counts UTF-16 units. */
-function diagnostic(doc: Text, finding: Finding): Diagnostic {
-  const line = doc.line(Math.min(finding.line, doc.lines));
-  const before = [...line.text].slice(0, finding.column - 1).join("").length;
-  const word = /^[^\s,\]}]*[^\s,\]}:]/.exec(line.text.slice(before))?.[0] ?? "";
-  return {
-    from: line.from + before,
-    to: line.from + before + word.length,
-    severity: finding.severity === "note" ? "info" : finding.severity,
-    message: finding.message,
-  };
-}
-
 /** Returns a function that renews the preview once typing has paused. A newer request ends an older one. */
-function previewer(form: HTMLFormElement): () => void {
+function previewer(form: HTMLFormElement, loaded: (pane: HTMLElement) => void): () => void {
   const pane = part(form, "#preview");
   let timer = 0;
   let request = new AbortController();
@@ -163,6 +144,7 @@ function previewer(form: HTMLFormElement): () => void {
       note.textContent = `No preview: ${error instanceof Error ? error.message : String(error)}.`;
       pane.replaceChildren(note);
     }
+    loaded(pane);
     pane.ariaBusy = "false";
   }
 

@@ -109,5 +109,6 @@ func Seed(ctx context.Context, services handlers.Services, db *store.Store, clus
 	s.clock.rewind(25 * time.Minute)
 	s.write(ctx, developer, "storefront-mirror", "Copy the shop's traffic to stage")
 	s.rollOut(ctx, developer, reviewer, "storefront-mirror", "Test releases on stage with real traffic", "stage")
+	s.breakPolicies(ctx, developer)
 	return logins, s.err
 }

@@ -144,6 +144,9 @@ func (s *Service) whatMoved(ctx context.Context, change store.Change, reviewed *
 	if moved := differences(reviewed, &compared); len(moved) > 0 {
 		return moved, nil
 	}
+	if moved, err := s.lossesMoved(ctx, change.ID, now); err != nil || len(moved) > 0 {
+		return moved, err
+	}
 	return nil, s.keepConsequences(ctx, change.ID, reviewed, now)
 }
 

@@ -51,7 +51,11 @@ func (s *Service) planRequested(ctx context.Context, actor service.Actor, reques
 	if err != nil {
 		return Planned{}, err
 	}
-	return form.Plan(ctx, actor, request)
+	planned, err := form.Plan(ctx, actor, request)
+	if err == nil {
+		s.addFormBreaches(planned)
+	}
+	return planned, err
 }
 
 // Request opens a change that has no spec. A plan with an error finding is a change too.

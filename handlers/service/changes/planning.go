@@ -29,6 +29,8 @@ type Preview struct {
 	Approvals int
 	// lateFacts is set if the cluster was too slow with some facts for the consequences.
 	lateFacts bool
+	// WhyMore is set where a policy has raised them.
+	WhyMore string
 }
 
 // Preview plans a text that needn't be saved, from a recent read. It writes nothing, here or on the cluster.
@@ -138,10 +140,12 @@ func (s *Service) plan(ctx context.Context, request planRequest) (Preview, error
 	input.Logins = s.clusters.LoginsTo(request.cluster, input.State.ClusterID)
 	p := plan.Make(input)
 	late := s.addConsequences(ctx, request, input, p)
+	s.addBreaches(ctx, request, input, p)
 	var forecasts kafka.Findings
 	forecasts, p.TakesOver = s.forecasts(ctx, request, input, p)
 	p.Findings = slices.Concat(p.Findings, forecasts, warnings, s.unknownClusters(parsed, request.scope), s.aliasFindings(parsed, request, p)).WorstFirst()
-	return Preview{Plan: p, lateFacts: late, ReadAt: input.State.ReadAt, Approvals: s.judge(s.db.Reader, request.reader).rules(store.Change{Cluster: request.cluster, ClusterID: p.ClusterID, Widened: p.Widened()}).Approvals}, nil
+	rules := s.judge(s.db.Reader, request.reader).rules(store.Change{Cluster: request.cluster, ClusterID: p.ClusterID, Widened: p.Widened(), Losses: p.Losses})
+	return Preview{Plan: p, lateFacts: late, ReadAt: input.State.ReadAt, Approvals: rules.Approvals, WhyMore: rules.Why}, nil
 }
 
 // unknownClusters catches a misspelt name, which would silently leave its entries out. It

@@ -94,7 +94,7 @@ func (s *Service) Propose(ctx context.Context, actor service.Actor, proposal Pro
 		SpecID: revision.SpecID, Revision: revision.Number, Cluster: proposal.Cluster, AuthorID: actor.ID,
 		Reason: entry.Reason, Options: proposal.Options, Counts: p.Diff().Counts(),
 	}
-	if strictest := s.clusters.Rules(change.Cluster, p.ClusterID).Strictest; strictest != change.Cluster {
+	if strictest := s.clusters.RulesWith(change.Cluster, p.ClusterID, p.Losses).Strictest; strictest != change.Cluster {
 		change.ReviewedAs = strictest
 	}
 	entry.Detail = fmt.Sprintf("proposed revision %d of %s: %s", revision.Number, revision.Spec, summary(p))

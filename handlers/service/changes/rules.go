@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"kastellan/handlers/service"
 	"kastellan/handlers/service/clusters"
@@ -52,7 +53,7 @@ func (j *judge) has(ctx context.Context, personID int64, role grants.Role, chang
 // a second name would bring its own approvers.
 func (j *judge) nameFor(role grants.Role, change store.Change) string {
 	if role.Includes(grants.Approver) {
-		return j.clusters.Rules(change.Cluster, change.ClusterID).Strictest
+		return j.clusters.RulesWith(change.Cluster, change.ClusterID, change.Losses).Strictest
 	}
 	return change.Cluster
 }
@@ -103,6 +104,9 @@ func (j *judge) find(ctx context.Context, id int64) (store.Change, service.Sight
 func (j *judge) addApprovals(ctx context.Context, change *store.Change) error {
 	approvers, err := j.db.Approvers(ctx, *change)
 	pending := change.State == store.StateOpen || change.State == store.StateApplying
+	if pending && err == nil {
+		err = j.addLosses(ctx, change)
+	}
 	for _, person := range approvers {
 		// An approval counts only while its author could still give it.
 		counts := !pending
@@ -113,7 +117,10 @@ func (j *judge) addApprovals(ctx context.Context, change *store.Change) error {
 			change.Approvers = append(change.Approvers, person.Name)
 		}
 	}
-	change.Needed = j.rules(*change).Approvals
+	rules := j.rules(*change)
+	if change.Needed = rules.Approvals; pending {
+		change.WhyMore = rules.Why
+	}
 	if change.State == store.StateOpen && len(change.Approvers) >= change.Needed {
 		change.State = store.StateApproved
 	}
@@ -252,7 +259,8 @@ func (j *judge) mayReview(ctx context.Context, change store.Change) error {
 
 func mustBeApproved(change store.Change) error {
 	if len(change.Approvers) < change.Needed {
-		return service.Errorf(service.Conflict, "change %d needs %s and has %d", change.ID, usertext.Count(change.Needed, "approval"), len(change.Approvers))
+		why := strings.TrimSuffix(": "+change.WhyMore, ": ")
+		return service.Errorf(service.Conflict, "change %d needs %s and has %d%s", change.ID, usertext.Count(change.Needed, "approval"), len(change.Approvers), why)
 	}
 	return nil
 }

@@ -141,6 +141,7 @@ func (s *Service) readStream(ctx context.Context, request planRequest, step plan
 	if err := errors.Join(errs[:]...); err != nil {
 		return read, err
 	}
+	read.Judge = s.clusters.CopyJudge(ctx, stream, read.Destination)
 	if err := s.measure(ctx, stream, &read); err != nil {
 		read.Unmeasured = err.Error()
 	}

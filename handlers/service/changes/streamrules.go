@@ -40,9 +40,11 @@ func mayCopy(rights grants.Rights, streams []kafka.Stream) error {
 
 // rules are those of a change's cluster, with the approvals of the strictest that it copies from or touches.
 func (j *judge) rules(change store.Change) clusters.Rules {
-	rules := j.clusters.Rules(change.Cluster, change.ClusterID)
+	rules := j.clusters.RulesWith(change.Cluster, change.ClusterID, change.Losses)
 	for _, other := range othersOf(change) {
-		rules.Approvals = max(rules.Approvals, j.clusters.Rules(other.Cluster, other.ClusterID).Approvals)
+		if theirs := j.clusters.Rules(other.Cluster, other.ClusterID).Approvals; theirs > rules.Approvals {
+			rules.Approvals, rules.Why = theirs, ""
+		}
 	}
 	return rules
 }

@@ -91,7 +91,7 @@ func (j *judge) openSubmitted(ctx context.Context, tx *store.Tx, submission Subm
 	p := submission.plan
 	p.Bind(revisionKey(revision))
 	change = store.Change{SpecID: revision.SpecID, Revision: revision.Number, Cluster: submission.cluster, AuthorID: j.actor.ID, Reason: reason, Counts: p.Diff().Counts()}
-	if strictest := j.clusters.Rules(change.Cluster, p.ClusterID).Strictest; strictest != change.Cluster {
+	if strictest := j.clusters.RulesWith(change.Cluster, p.ClusterID, p.Losses).Strictest; strictest != change.Cluster {
 		change.ReviewedAs = strictest
 	}
 	if change.Base, err = tx.AppliedRevision(ctx, revision.SpecID, p.ClusterID); err != nil {

@@ -16,6 +16,7 @@ import (
 	"kastellan/kafka"
 	"kastellan/kafka/cluster"
 	"kastellan/kafka/conn"
+	"kastellan/kafka/policy"
 	"kastellan/kafka/usertext"
 	"kastellan/store"
 	"kastellan/store/config"
@@ -28,6 +29,7 @@ type Service struct {
 	box *secret.Box
 	// emergency is the configuration's choice for the clusters that it doesn't list.
 	emergency bool
+	shared    []policy.Shared
 	retiring  sync.WaitGroup
 	// exporting has exports written one at a time, since each is parsed again. It is never held during a call.
 	exporting sync.Mutex
@@ -75,7 +77,7 @@ func newMember(c config.Cluster) (*member, error) {
 
 // Open makes a client for each cluster. It contacts none of them.
 func Open(ctx context.Context, db *store.Store, box *secret.Box, configuration config.Config) (*Service, error) {
-	s := &Service{db: db, box: box, emergency: configuration.Emergency}
+	s := &Service{db: db, box: box, emergency: configuration.Emergency, shared: configuration.Policies}
 	for _, c := range configuration.Clusters {
 		m, err := newMember(c)
 		if err != nil {

@@ -31,6 +31,8 @@ type Rules struct {
 	// Strictest is the name that asks for the most approvals; of equals, the one that was asked about.
 	Strictest string
 	Emergency bool
+	// Why is set where a policy has raised the approvals for one change.
+	Why string
 }
 
 // Rules are those for a change that was proposed under a name.

@@ -95,6 +95,7 @@ func (k *keeper) judge(ctx context.Context, stream store.Stream, topics []string
 	if in.Destination, err = k.read(ctx, stream.Destination, stream.DestinationID, onDestination, maxAge); err != nil {
 		return v, err
 	}
+	in.Judge = k.clusters.CopyJudge(ctx, stream.Stream, in.Destination)
 	rows, rowsErr := k.rows(ctx)
 	owners, ownersErr := k.db.TopicOwners(ctx, stream.DestinationID)
 	hazardOf, err := k.hazards(ctx, stream.Stream)
