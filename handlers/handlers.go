@@ -16,6 +16,7 @@ import (
 	"kastellan/handlers/service/clusters"
 	"kastellan/handlers/service/credentials"
 	"kastellan/handlers/service/datastreams"
+	"kastellan/handlers/service/drift"
 	"kastellan/handlers/service/specs"
 	"kastellan/handlers/service/streams"
 )
@@ -30,6 +31,7 @@ type Services struct {
 	Audit    *audit.Service
 	Changes  *changes.Service
 	Clusters *clusters.Service
+	Drift    *drift.Service
 	Specs    *specs.Service
 	Streams  *streams.Service
 	Log      *slog.Logger

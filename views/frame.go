@@ -32,9 +32,12 @@ type Frame struct {
 	URL      *url.URL
 	Clusters []kafka.Cluster
 	Inbox    int
+	Drift    DriftCounts
 	Outcome
 	// inAccess is set on a cluster's access pages.
 	inAccess bool
+	// inDrift is set on its pages of drift.
+	inDrift bool
 }
 
 func (f Frame) canEdit() bool {

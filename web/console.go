@@ -19,6 +19,7 @@ import (
 	"kastellan/handlers/service/clusters"
 	"kastellan/handlers/service/credentials"
 	"kastellan/handlers/service/datastreams"
+	"kastellan/handlers/service/drift"
 	"kastellan/handlers/service/specs"
 	"kastellan/handlers/service/streams"
 	"kastellan/kafka/apply"
@@ -63,6 +64,7 @@ func Open(ctx context.Context, configuration config.Config, log *slog.Logger) (*
 	}
 	c.Accounts, c.Specs = accounts.New(db, c.Clusters.Names), specs.New(db, c.Clusters.NamesFor)
 	c.Changes = changes.New(db, c.Specs, c.Clusters, log, apply.DefaultPatience)
+	c.Drift = drift.New(db, c.Specs, c.Clusters, c.Changes, log, configuration.DriftEvery)
 	c.Access = access.New(db, c.Clusters, c.Specs, c.Changes)
 	c.Credentials = credentials.New(db, c.Clusters, c.Changes, apply.DefaultPatience, credentials.DefaultHold)
 	engine := mirror.NewEngine(mirror.Options{})
@@ -103,6 +105,7 @@ func (c *Console) Serve(ctx context.Context, listener net.Listener) error {
 	defer cancel()
 	jobs.Go(func() { c.Clusters.Watch(ctx) })
 	jobs.Go(func() { c.Changes.Watch(ctx) })
+	jobs.Go(func() { c.Drift.Run(ctx) })
 	jobs.Go(func() { c.Datastreams.Run(ctx) })
 	jobs.Go(func() { c.Streams.Run(ctx) })
 	jobs.Go(func() { c.reporter.Run(ctx) })

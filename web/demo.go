@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/netip"
 	"os"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -82,7 +83,7 @@ func OpenDemo(ctx context.Context, log *slog.Logger) (_ *Demo, err error) {
 	if d.clusters, err = demo.StartClusters(ctx); err != nil {
 		return nil, err
 	}
-	configuration := config.Config{DataDir: d.dir, Clusters: d.clusters.Configured, Emergency: true}
+	configuration := config.Config{DataDir: d.dir, Clusters: d.clusters.Configured, DriftEvery: time.Minute, Emergency: true}
 	if configuration.Policies, err = demo.Policies(); err != nil {
 		return nil, err
 	}

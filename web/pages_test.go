@@ -65,6 +65,9 @@ func TestEveryPageOfTheDemo(t *testing.T) {
 		{"spec-changes", "/specs/orders/changes", "Launch the order service"},
 		{"editor", "/specs/payments/edit?cluster=prod", "~1 changed"},
 		{"cluster", "/clusters/prod", "orders.created"},
+		{"drift-inbox", "/drift", "min.insync.replicas 2 → 1"},
+		{"drift", "/clusters/prod/drift", "back, although disabled"},
+		{"unmanaged", "/clusters/prod/unmanaged", "shipping.tracking"},
 		{"export", "/clusters/prod/export", "shipping.tracking"},
 		{"emergency", "/changes/14", "on-call didn't wait for approval"},
 		{"streams", "/streams", "storefront-to-stage"},
@@ -101,7 +104,7 @@ func TestEveryPageOfTheDemo(t *testing.T) {
 	for i, teams := range [][2]string{{"orders", "payments"}, {"payments", "orders"}} {
 		b.follow(".account button")
 		b.signIn(demo.Logins.Teams[i].Name, demo.Logins.Teams[i].Password)
-		for _, path := range []string{"/specs", "/changes", "/audit", "/clusters/prod/export?owned=true", "/clusters/prod"} {
+		for _, path := range []string{"/specs", "/changes", "/drift", "/audit", "/clusters/prod/export?owned=true", "/clusters/prod"} {
 			b.open(path)
 			if b.see("main", teams[0]); strings.Contains(b.text("main"), teams[1]) {
 				t.Errorf("%s shows team %s the other team: %s", path, teams[0], b.text("main"))

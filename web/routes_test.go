@@ -151,6 +151,11 @@ var writes = map[string]write{
 	"POST /api/v1/streams/:name/reset":   {grants.Editor, "stream.reset", onLostCheckpoint("/api/v1/streams/copy/reset", `{"partitions":[{"topic":"a","partition":0,"to":"oldest"}]}`)},
 	"POST /api/v1/changes/:id/apply":     {grants.Editor, "change.apply", onChange(true, "/api/v1/changes/%d/apply", "")},
 
+	"POST /clusters/:name/drift/put-back":        {grants.Editor, "change.propose", onDrift("/clusters/extra/drift/put-back?spec=shop", "reason=r")},
+	"POST /clusters/:name/drift/adopt":           {grants.Editor, "change.propose", onDrift("/clusters/extra/drift/adopt?spec=shop", "reason=r")},
+	"POST /api/v1/clusters/:name/drift/put-back": {grants.Editor, "change.propose", onDrift("/api/v1/clusters/extra/drift/put-back", `{"spec":"shop","reason":"r"}`)},
+	"POST /api/v1/clusters/:name/drift/adopt":    {grants.Editor, "change.propose", onDrift("/api/v1/clusters/extra/drift/adopt", `{"spec":"shop","reason":"r"}`)},
+
 	"POST /clusters/:name/access": {grants.Editor, "change.propose", onMissingACL},
 	"POST /clusters/:name/client": {grants.Viewer, "client.check", onClient},
 
@@ -206,7 +211,7 @@ func TestEveryRouteThatWritesIsGuardedAndAudited(t *testing.T) {
 		if isForWorkers(route.Path) {
 			continue
 		}
-		if route.Method == http.MethodGet || route.Method == "echo_route_not_found" || name == "POST /login" || name == "POST /welcome" || slices.Contains(previews, name) {
+		if route.Method == http.MethodGet || route.Method == "echo_route_not_found" || name == "POST /login" || name == "POST /welcome" || slices.Contains(previews, name) || slices.Contains(driftChecks, name) {
 			continue
 		}
 		w, known := writes[name]

@@ -38,6 +38,7 @@ func Register(e *echo.Echo, services handlers.Services) *API {
 	a.registerCredentials()
 	a.registerExport()
 	a.registerPolicies()
+	a.registerDrift()
 	a.registerStreams()
 	a.registerWorkers()
 	a.registerFailover()

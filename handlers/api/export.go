@@ -40,8 +40,12 @@ func (a *API) registerExport() {
 
 func (a *API) export(ctx context.Context, actor service.Actor, input *exportInput) (*answer[Export], error) {
 	e, err := a.Clusters.Export(ctx, actor, clusters.Selection{Cluster: input.Name, Prefix: input.Prefix, WithOwned: input.Owned, WithQuotas: input.Quotas})
+	return exportOf(e), err
+}
+
+func exportOf(e kafka.Export) *answer[Export] {
 	return &answer[Export]{Export{
 		Cluster: e.Cluster, Prefix: e.Prefix, Parts: e.Parts, Topics: e.Topics, Bindings: e.Bindings, OwnedTopics: e.OwnedTopics, OwnedBindings: e.OwnedBindings,
 		Quotas: e.Quotas, OwnedQuotas: e.OwnedQuotas, ACLs: e.ACLAccess, LeftOut: append([]string{}, e.LeftOut...), Text: e.Text,
-	}}, err
+	}}
 }

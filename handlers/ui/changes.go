@@ -26,6 +26,9 @@ func (u *UI) inbox(ctx context.Context, r request) error {
 	view := views.Inbox{Emergencies: inbox.Emergencies, Review: inbox.Review, Apply: inbox.Apply, Rework: inbox.Rework, Waiting: inbox.Waiting, Recent: recent}
 	frame := u.bareFrame(r)
 	frame.Inbox = inbox.Count()
+	if err := u.countDrift(ctx, r, &frame); err != nil {
+		return err
+	}
 	return r.render(http.StatusOK, views.InboxPage(frame, view))
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"kastellan/handlers/service"
 	"kastellan/handlers/service/clusters"
+	"kastellan/kafka"
 	"kastellan/kafka/grants"
 	"kastellan/store"
 	"kastellan/views"
@@ -46,6 +47,10 @@ func (u *UI) downloadExport(ctx context.Context, r request) error {
 	if err != nil {
 		return err
 	}
+	return r.sendExport(export)
+}
+
+func (r request) sendExport(export kafka.Export) error {
 	r.Response().Header().Set(echo.HeaderContentDisposition, mime.FormatMediaType("attachment", map[string]string{"filename": clusters.ExportName(export) + ".yaml"}))
 	return r.Blob(http.StatusOK, "application/yaml; charset=utf-8", []byte(export.Text))
 }
@@ -55,6 +60,10 @@ func (u *UI) editExport(ctx context.Context, r request) error {
 	if err != nil {
 		return err
 	}
+	return u.editExported(ctx, r, export)
+}
+
+func (u *UI) editExported(ctx context.Context, r request, export kafka.Export) error {
 	scope := grants.ScopeOn(export.Cluster, export.Prefix)
 	if err := r.actor.RequireOn(grants.Editor, scope); err != nil {
 		return err

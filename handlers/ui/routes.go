@@ -54,6 +54,7 @@ func (u *UI) Register(e *echo.Echo) {
 	u.registerClusters(r)
 	u.registerClient(r)
 	u.registerExport(r)
+	u.registerDrift(r)
 	u.registerAccess(r)
 	u.registerQuotas(r)
 	u.registerPolicies(r)

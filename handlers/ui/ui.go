@@ -60,7 +60,7 @@ func (r request) render(status int, component templ.Component) error {
 	return r.HTMLBlob(status, html.Bytes())
 }
 
-// bareFrame lacks the inbox's count, which is the one part that takes queries.
+// bareFrame lacks the counts of the inbox and of drift, which take queries.
 func (u *UI) bareFrame(r request) views.Frame {
 	return views.Frame{
 		Assets: u.assets, Person: r.actor.Person, Rights: r.actor.Rights, CSRF: csrfToken(r),
@@ -72,7 +72,7 @@ func (u *UI) frame(ctx context.Context, r request) (views.Frame, error) {
 	frame := u.bareFrame(r)
 	inbox, err := u.Changes.Inbox(ctx, r.actor)
 	frame.Inbox = inbox.Count()
-	return frame, err
+	return frame, cmp.Or(err, u.countDrift(ctx, r, &frame))
 }
 
 // page renders a page in the frame of the person who asked.

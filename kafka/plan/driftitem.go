@@ -8,7 +8,6 @@ import (
 
 	"kastellan/kafka"
 	"kastellan/kafka/spec"
-	"kastellan/kafka/usertext"
 )
 
 // Target is a topic, a binding or a quota, named as a step on it would be.
@@ -171,10 +170,6 @@ func (d Drift) String() string {
 	case DriftBack:
 		return d.Target.String() + " is back, although it is disabled"
 	default:
-		var words []string
-		for _, field := range d.Fields {
-			words = append(words, field.Name+" from "+field.Before.String()+" to "+field.After.String())
-		}
-		return d.Target.String() + " has changed: " + usertext.JoinSome(words, 5)
+		return d.Target.String() + " has changed: " + fieldChanges(d.Fields)
 	}
 }

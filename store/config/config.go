@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"time"
 
 	"go.yaml.in/yaml/v3"
 
@@ -31,6 +32,8 @@ type Config struct {
 	Emergency bool
 	Metrics   Metrics
 	Brooklin  Brooklin
+	// DriftEvery is the time between a cluster's checks for drift, or 0 for none.
+	DriftEvery time.Duration
 	// NoLocalWorker has the console leave all copying to workers in other processes.
 	NoLocalWorker bool
 	// PublicURL is where people open the console, for the links in notifications. It has no slash at its end.
@@ -94,8 +97,8 @@ func load(path string, whole bool) (Config, error) {
 		return Config{}, fmt.Errorf("reading the configuration: %w", err)
 	}
 	r := reader{path: path}
-	config := Config{Listen: DefaultListen, DataDir: r.resolve("data")}
-	pairs := r.mapping(r.root(file), "the configuration", "listen", "data_dir", "emergency_apply", "clusters", "metrics", "brooklin", "local_worker", "public_url", "webhooks", "policies")
+	config := Config{Listen: DefaultListen, DataDir: r.resolve("data"), DriftEvery: DefaultDriftEvery}
+	pairs := r.mapping(r.root(file), "the configuration", "listen", "data_dir", "emergency_apply", "clusters", "metrics", "drift", "brooklin", "local_worker", "public_url", "webhooks", "policies")
 	// This is the default of each cluster, wherever it stands in the file.
 	if i := slices.IndexFunc(pairs, func(p pair) bool { return p.name == "emergency_apply" }); i >= 0 && whole {
 		config.Emergency = r.flag(pairs[i])
@@ -107,6 +110,10 @@ func load(path string, whole bool) (Config, error) {
 		case "brooklin":
 			if whole {
 				config.Brooklin = r.brooklin(pair)
+			}
+		case "drift":
+			if whole {
+				config.DriftEvery = r.driftEvery(pair)
 			}
 		case "local_worker":
 			config.NoLocalWorker = whole && !r.flag(pair)

@@ -105,6 +105,9 @@ func Seed(ctx context.Context, services handlers.Services, db *store.Store, clus
 	s.clock.rewind(3 * time.Hour)
 	s.comment(ctx, developer, s.propose(ctx, developer, "payments", "prod", reason), "This has run on stage since yesterday, with no trouble.")
 
+	s.clock.rewind(100 * time.Minute)
+	s.drift(ctx, reviewer, clusters)
+
 	// The clock has caught up by the apply, since a stream's history begins only when the console runs.
 	s.clock.rewind(25 * time.Minute)
 	s.write(ctx, developer, "storefront-mirror", "Copy the shop's traffic to stage")

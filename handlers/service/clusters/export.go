@@ -23,6 +23,8 @@ type Selection struct {
 	WithOwned bool
 	// WithQuotas also takes quotas, which no prefix covers.
 	WithQuotas bool
+	// Only, if set, has the objects to take.
+	Only map[plan.Object]bool
 }
 
 // Export reads a cluster afresh, and writes what the actor may see of the selection as a spec.
@@ -52,6 +54,9 @@ func (s *Service) Export(ctx context.Context, actor service.Actor, asked Selecti
 		owned[claim.Object] = true
 	}
 	takes := func(object plan.Object, count *int) bool {
+		if asked.Only != nil && !asked.Only[object] {
+			return false
+		}
 		if owned[object] {
 			*count++
 		}
@@ -75,7 +80,9 @@ func (s *Service) Export(ctx context.Context, actor service.Actor, asked Selecti
 	maps.DeleteFunc(quotas, func(entity kafka.QuotaEntity, _ kafka.QuotaValues) bool {
 		return !takes(plan.Object{Kind: plan.KindQuota, Key: entity.Key()}, &export.OwnedQuotas)
 	})
-	export.LeftOut = quotasLeftOut(state)
+	if export.LeftOut = quotasLeftOut(state); asked.Only != nil {
+		export.LeftOut = append(export.LeftOut, "It has only objects that were chosen among those that no spec manages.")
+	}
 	export.Principal, export.ACLAccess = state.Principal, state.ACLAccess
 	return s.writeExport(export, topics, acls, quotas)
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 	"time"
 
 	"kastellan/handlers/service"
@@ -22,6 +23,8 @@ const (
 // checker lets one check of a cluster run at a time.
 type checker struct {
 	turn chan struct{}
+	// proposing has a double click wait, and then find the change of the first.
+	proposing sync.Mutex
 	// began and failed are of the last checks that were recorded, and belong to whoever has the turn.
 	began, failed time.Time
 	// disabled is guarded by the mutex of the service, and is replaced whole.

@@ -11,6 +11,8 @@ topics:
     partitions: 3
     others:
       retention.ms: 2592000000 # 30 days
+  - name: platform.debug
+    disabled: true # it held card numbers once
 
 acls:
   - resource-type: cluster

@@ -1,0 +1,144 @@
+package drift_test
+
+import (
+	"strings"
+	"sync"
+	"testing"
+
+	"kastellan/handlers/service"
+	"kastellan/handlers/service/changes"
+	"kastellan/handlers/service/drift"
+	"kastellan/handlers/service/specs"
+	"kastellan/kafka"
+	"kastellan/kafka/plan"
+)
+
+func TestPuttingBackProposesTheAppliedRevisionAndSaysWhatGoesWithIt(t *testing.T) {
+	w, fake := onFake(t)
+	w.deploy("shop", shop)
+	w.save("shop", shop+"  - name: shop.draft\n")
+	w.retain(fake, "shop.orders", "9")
+	w.check(fake.DeleteTopic("shop.carts"))
+	choice := w.choice(drift.PutBack, "shop", "orders")
+	offer := must(w.Offer(w.ctx, w.editor, choice))
+	w.lists("also", offer.Also, "put back topic shop.carts")
+	w.lists("the notes", offer.Notes, "revision 2, stays saved", "shop.carts returns empty")
+	_, err := w.take(choice, false)
+	w.refused(err, service.Conflict, "would also put back topic shop.carts")
+	_, err = w.Propose(w.ctx, w.editor, choice, drift.Acceptance{Also: true})
+	w.refused(err, service.Invalid, "a reason is required")
+
+	w.retain(fake, "shop.orders", "10")
+	_, err = w.Propose(w.ctx, w.editor, choice, drift.Acceptance{Reason: "A test", Also: true, Saw: offer.Fingerprint()})
+	w.refused(err, service.Conflict, "has changed since this was shown")
+	outdated := must(w.take(choice, true))
+	w.retain(fake, "shop.orders", "11")
+	if item := w.finds("carts is gone", "to 11").Items[1]; item.Change != 0 {
+		t.Errorf("change %d, which can only turn stale, is shown to clear it", outdated)
+	}
+	w.apply(must(w.take(choice, true)))
+	if w.finds(); fake.TopicInfo("shop.draft") != nil {
+		t.Error("the latest revision was applied")
+	}
+	_, err = w.take(choice, true)
+	w.refused(err, service.Conflict, "has no drift")
+}
+
+func TestPartitionsAreAdoptedBeforeTheRestIsPutBack(t *testing.T) {
+	w, fake := onFake(t)
+	w.deploy("shop", shop)
+	w.check(fake.Grow(w.ctx, "shop.orders", 5))
+	w.retain(fake, "shop.carts", "9")
+	_, err := w.take(w.choice(drift.PutBack, "shop", "carts"), true)
+	w.refused(err, service.Conflict, "adopt that topic first")
+	_, err = w.take(w.choice(drift.Adopt, "shop", "carts"), true)
+	w.refused(err, service.Conflict, "adopt it together with this")
+	choice := w.choice(drift.Adopt, "shop", "orders")
+	w.lists("also", must(w.Offer(w.ctx, w.editor, choice)).Also, "alter topic shop.carts: retention.ms from 9 to 2000 (which puts back drift")
+	w.apply(must(w.take(choice, true)))
+	w.finds()
+	if latest, text := w.latest("shop"); latest.Number != 2 || text != strings.Replace(shop, "partitions: 2", "partitions: 5", 1) {
+		t.Errorf("revision %d is\n%s", latest.Number, text)
+	}
+}
+
+func TestAdoptingNeitherLosesNorHidesUnappliedEdits(t *testing.T) {
+	w, fake := onFake(t)
+	w.deploy("shop", shop)
+	draft := strings.Replace(shop, "1000", "3000", 1) + "  - name: shop.draft\n"
+	open := w.propose("shop", draft)
+	w.retain(fake, "shop.orders", "9")
+	choice := w.choice(drift.Adopt, "shop")
+	offer := must(w.Offer(w.ctx, w.editor, choice))
+	w.lists("also", offer.Also, "overwrite retention.ms 3000 of topic shop.orders", "create topic shop.draft")
+	w.lists("the notes", offer.Notes, "change 2 of this spec is open")
+	_, err := w.take(choice, false)
+	w.refused(err, service.Conflict, "create topic shop.draft")
+	if latest, _ := w.latest("shop"); latest.Number != 2 || must(w.Report(w.ctx, w.editor, "prod")).Items[0].Change == open {
+		t.Error("a refusal saved a revision, or a change from before the drift is shown to clear it")
+	}
+	must(w.take(choice, true))
+	if _, text := w.latest("shop"); text != strings.Replace(draft, "3000", "9", 1) {
+		t.Errorf("the text is\n%s", text)
+	}
+}
+
+func TestAdoptingOnOneClusterLeavesTheOthers(t *testing.T) {
+	t.Parallel()
+	fake := fakeCluster(t)
+	w := newWorld(t, configured(t, "prod", fake.Properties()), configured(t, "dev", fakeCluster(t).Properties()))
+	w.deploy("shop", "defaults: {min.insync.replicas: 1}\n"+shop+"  - {name: shop.old, disabled: true}\nquotas:\n  - {user: a, disabled: true}\n")
+	toDev := changes.Proposal{Spec: "shop", Cluster: "dev", Reason: "A test"}
+	w.apply(must(w.changes.Propose(w.ctx, w.editor, toDev)))
+	w.check(fake.Configure(w.ctx, "shop.orders", "min.insync.replicas", nil), fake.DeleteTopic("shop.carts"), fake.CreateTopic("shop.old", 3, nil), fake.Limit(w.ctx, "a", kafka.ConsumerByteRate, 7))
+	w.finds("carts is gone", "old is back", "min.insync.replicas from 1", "the quota of user a is back")
+	id := must(w.take(w.choice(drift.Adopt, "shop"), false))
+	for _, step := range must(w.db.Plan(w.ctx, id)).Steps {
+		if step.Action != plan.Adopt && step.Action != plan.Release {
+			t.Errorf("adopting would %s", step)
+		}
+	}
+	w.apply(id)
+	if w.finds(); len(must(w.changes.Rehearse(w.ctx, w.editor, toDev)).Plan.Steps) > 0 {
+		t.Errorf("dev would change: %v", must(w.changes.Rehearse(w.ctx, w.editor, toDev)).Plan.Steps)
+	}
+}
+
+func TestTheLastTopicOfASpecCanBeAdoptedAsGone(t *testing.T) {
+	w, fake := onFake(t)
+	w.deploy("shop", "topics:\n  - name: only\n")
+	w.check(fake.DeleteTopic("only"))
+	w.apply(must(w.take(w.choice(drift.Adopt, "shop"), false)))
+	w.finds()
+}
+
+func TestADoubleClickOpensOneChange(t *testing.T) {
+	w, fake := onFake(t)
+	w.deploy("shop", shop)
+	w.retain(fake, "shop.orders", "9")
+	for _, way := range []drift.Way{drift.PutBack, drift.Adopt} {
+		choice := w.choice(way, "shop")
+		acceptance := drift.Acceptance{Reason: "A test", Saw: must(w.Offer(w.ctx, w.editor, choice)).Fingerprint()}
+		var ids [2]int64
+		var clicks sync.WaitGroup
+		for i := range ids {
+			clicks.Go(func() { ids[i] = must(w.Propose(w.ctx, w.editor, choice, acceptance)) })
+		}
+		if clicks.Wait(); ids[0] != ids[1] {
+			t.Errorf("%s opened changes %v", way, ids)
+		}
+	}
+}
+
+// The applied revision doesn't declare what was moved in, so its plan would delete that.
+func TestPuttingBackNeverDeletesABindingThatWasMovedIn(t *testing.T) {
+	w, fake := onFake(t)
+	w.deploy("shop", shop)
+	w.save("shop", shop+"# A draft.\n")
+	w.deploy("other", "acls:\n  - {resource-type: topic, mask: shop.orders, principals: [User:a], operations: [read]}\n")
+	_, items, err := w.specs.Items(w.ctx, w.editor, "other")
+	w.check(err, w.specs.Move(w.ctx, w.editor, specs.Move{Source: "other", Target: "shop", SourceBase: 1, TargetBase: 2, Keys: []string{items[0].Key}}))
+	w.retain(fake, "shop.orders", "9")
+	_, err = w.take(w.choice(drift.PutBack, "shop"), true)
+	w.refused(err, service.Conflict, "it would also delete ACL ALLOW User:a read")
+}

@@ -1,0 +1,98 @@
+package drift
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"kastellan/handlers/service"
+	"kastellan/handlers/service/clusters"
+	"kastellan/kafka"
+	"kastellan/kafka/grants"
+	"kastellan/kafka/plan"
+	"kastellan/kafka/usertext"
+)
+
+// Search picks unmanaged objects. A zero field picks all.
+type Search struct {
+	Cluster string
+	// Text is part of the name, or of a field's, in any letter case.
+	Text string
+	Kind plan.Kind
+}
+
+// Strays are the unmanaged objects that a search finds within a person's grants.
+type Strays struct {
+	Items  []plan.Unmanaged
+	Unread plan.Unread
+}
+
+func (q Search) finds(item plan.Unmanaged) bool {
+	has := func(words string) bool {
+		return strings.Contains(strings.ToLower(words), strings.ToLower(strings.TrimSpace(q.Text)))
+	}
+	return (q.Kind == "" || q.Kind == item.Kind) &&
+		(has(item.Name) || slices.ContainsFunc(item.Fields, func(f plan.Field) bool { return f.IsConfig() && has(f.Name) }))
+}
+
+// Unmanaged reads a cluster afresh, with the login of the name that is asked for. Nothing of it is stored.
+func (s *Service) Unmanaged(ctx context.Context, actor service.Actor, search Search) (Strays, error) {
+	id, err := s.identify(ctx, actor, search.Cluster)
+	if err != nil {
+		return Strays{}, err
+	}
+	if !slices.Contains([]plan.Kind{"", plan.KindTopic, plan.KindACL, plan.KindQuota}, search.Kind) {
+		return Strays{}, service.BadField("kind", "kind is %s, but must be topic, acl or quota", usertext.Quote(string(search.Kind)))
+	}
+	applied, err := s.applied(ctx, id, s.checkerOf(id))
+	if err != nil {
+		return Strays{}, err
+	}
+	covered, scope := actor.Rights.On(grants.Viewer, search.Cluster), applied.Scope()
+	scope.Topics, scope.ACLs, scope.Quotas = covered.Sorted(scope.Topics), true, covered.Cover(grants.All)
+	state, err := s.clusters.Read(ctx, search.Cluster, scope)
+	if err != nil {
+		return Strays{}, err
+	}
+	copies, copiesErr := s.copies(ctx, id)
+	known, err := actor.KnownSpecs(ctx, s.db.Reader)
+	strays := Strays{Unread: plan.UnreadIn(state, scope)}
+	// A cluster that can't hold them has none to list.
+	if strays.Unread.ACLs == kafka.ACLsNoAuthorizer {
+		strays.Unread.ACLs = ""
+	}
+	for _, item := range plan.FindUnmanaged(applied, state, copies) {
+		if covered.Cover(item.Needs()) && search.finds(item) {
+			item.Owners = known.Among(item.Owners)
+			strays.Items = append(strays.Items, item)
+		}
+	}
+	return strays, errors.Join(copiesErr, err)
+}
+
+// Export writes what a search finds as a spec. Values on objects that a spec owns aren't in it: they belong in that spec.
+func (s *Service) Export(ctx context.Context, actor service.Actor, search Search) (kafka.Export, error) {
+	strays, err := s.Unmanaged(ctx, actor, search)
+	if err != nil {
+		return kafka.Export{}, err
+	}
+	selection := clusters.Selection{Cluster: search.Cluster, Only: map[plan.Object]bool{}}
+	var names []string
+	for _, item := range strays.Items {
+		if !item.Partly {
+			selection.Only[item.Object()], names = true, append(names, item.Needs())
+			selection.WithQuotas = selection.WithQuotas || item.Kind == plan.KindQuota
+		}
+	}
+	if len(names) == 0 {
+		return kafka.Export{}, service.Errorf(service.NotFound, "no object without a spec matches, so there is nothing to export")
+	}
+	// The new spec's scope comes from the prefix. The widest that the person may edit leaves it room to grow.
+	for _, prefix := range actor.Rights.On(grants.Editor, search.Cluster).Prefixes() {
+		if strings.HasPrefix(grants.CommonPrefix(names), prefix) {
+			selection.Prefix = prefix
+		}
+	}
+	return s.clusters.Export(ctx, actor, selection)
+}
