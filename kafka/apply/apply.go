@@ -1,4 +1,5 @@
-// Package apply carries out a plan. Run is the only code that changes a cluster's topics, ACLs and quotas.
+// Package apply carries out a plan. Run is the only code that changes a cluster's topics, ACLs and quotas,
+// but for the moves of replicas, which take too long for one call: StartMoves, CancelMoves and Throttle.
 // Credential is the only code that changes its SCRAM users and delegation tokens.
 package apply
 
@@ -59,7 +60,7 @@ type run struct {
 
 // Run carries out the steps phase by phase, and reads back until the cluster agrees. A
 // failure skips all later phases: the journal never hears of their steps. The caller has
-// made sure that the plan is current, and that nothing else is applied meanwhile.
+// made sure that the plan is current, and that nothing else is applied meanwhile. It stops short of the plan's moves.
 func Run(ctx context.Context, c *cluster.Client, p *plan.Plan, journal Journal, patience Patience) error {
 	return RunWith(ctx, c, p, journal, Options{Patience: patience, BatchSize: stepsPerCall})
 }
@@ -75,11 +76,24 @@ type Options struct {
 
 // RunWith is Run with options.
 func RunWith(ctx context.Context, c *cluster.Client, p *plan.Plan, journal Journal, options Options) error {
-	if p.Blocked() {
+	r := run{cluster: c, plan: p, journal: journal, Options: options}
+	return r.phases(ctx, func(phase plan.Phase) bool { return phase < plan.PhaseMove })
+}
+
+// RunAfterMoves is Run for the steps that have waited for the plan's moves.
+func RunAfterMoves(ctx context.Context, c *cluster.Client, p *plan.Plan, journal Journal, patience Patience) error {
+	r := run{cluster: c, plan: p, journal: journal, Options: Options{Patience: patience, BatchSize: stepsPerCall}}
+	return r.phases(ctx, func(phase plan.Phase) bool { return phase > plan.PhaseMove })
+}
+
+func (r *run) phases(ctx context.Context, due func(plan.Phase) bool) error {
+	if r.plan.Blocked() {
 		return errors.New("the plan has an error finding")
 	}
-	r := run{cluster: c, plan: p, journal: journal, Options: options}
-	for _, calls := range phases(p.Steps, options.BatchSize) {
+	for _, calls := range phases(r.plan.Steps, r.BatchSize) {
+		if !due(r.plan.Steps[calls[0][0]].Phase()) {
+			continue
+		}
 		if err := r.phase(ctx, calls); err != nil {
 			return err
 		}

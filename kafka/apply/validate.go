@@ -26,7 +26,7 @@ const (
 func Validate(ctx context.Context, c *cluster.Client, p *plan.Plan) (kafka.Findings, error) {
 	var findings kafka.Findings
 	freed := map[string]bool{}
-	var indexes []int
+	var indexes, later []int
 	for i, step := range p.Steps {
 		switch {
 		case step.Destructive():
@@ -35,9 +35,12 @@ func Validate(ctx context.Context, c *cluster.Client, p *plan.Plan) (kafka.Findi
 			findings.Add(kafka.Error, kafka.Position{}, "topic %s can't have more than %d partitions or %d replicas", step.Name, mostPartitions, mostReplicas).Subject = step.Name
 		case step.Phase() == plan.PhaseWriteTopics:
 			indexes = append(indexes, i)
+		case step.AfterMove:
+			// One call can't name a topic twice.
+			later = append(later, i)
 		}
 	}
-	for _, batch := range batches(p.Steps, indexes, stepsPerCall) {
+	for _, batch := range append(batches(p.Steps, indexes, stepsPerCall), batches(p.Steps, later, stepsPerCall)...) {
 		steps := pick(p.Steps, batch)
 		writes := topicWrites(steps)
 		for i, err := range validate(ctx, c, steps[0].Action, writes, freed) {

@@ -14,13 +14,17 @@ import (
 type punctual struct{ *kgo.Client }
 
 func (p punctual) Request(ctx context.Context, request kmsg.Request) (kmsg.Response, error) {
+	return punctually(ctx, p.Client, request)
+}
+
+func punctually(ctx context.Context, to kmsg.Requestor, request kmsg.Request) (kmsg.Response, error) {
 	type answer struct {
 		response kmsg.Response
 		err      error
 	}
 	answered := make(chan answer, 1)
 	go func() {
-		response, err := p.Client.Request(ctx, request)
+		response, err := to.Request(ctx, request)
 		answered <- answer{response, err}
 	}()
 	select {

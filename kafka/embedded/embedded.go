@@ -31,7 +31,9 @@ func StartWithUsers(brokers int, passwords map[string]string) (*Cluster, error) 
 	var id [16]byte
 	_, _ = rand.Read(id[:]) // It never fails.
 	password := rand.Text()
+	moves := &mover{topics: map[[16]byte]*movedTopic{}, rates: map[int32]map[string]string{}}
 	options := []kfake.Opt{
+		kfake.ListenFn(moves.listen),
 		kfake.NumBrokers(brokers),
 		kfake.ClusterID(base64.RawURLEncoding.EncodeToString(id[:])),
 		kfake.DefaultNumPartitions(1),
@@ -47,6 +49,9 @@ func StartWithUsers(brokers int, passwords map[string]string) (*Cluster, error) 
 	if err != nil {
 		return nil, fmt.Errorf("starting an embedded cluster: %w", err)
 	}
+	moves.mu.Lock()
+	defer moves.mu.Unlock()
+	moves.cluster = fake
 	return &Cluster{Cluster: fake, password: password}, nil
 }
 

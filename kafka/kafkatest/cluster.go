@@ -55,6 +55,7 @@ type Cluster struct {
 	client *kgo.Client
 	proxy  *proxy
 	java   *javaClients
+	racked bool
 }
 
 // Pair is the package's two clusters, started at their first use. For a test each has two Secured
@@ -100,6 +101,8 @@ func (c *Cluster) tryToStart(benchmark bool) error {
 	size, profile := 2, Secured
 	if benchmark {
 		size, profile = 1, NoAuthorizer
+	} else if c.racked {
+		size = len(Racks)
 	}
 	controller, err := FreeAddress()
 	if err != nil {
@@ -143,7 +146,9 @@ func (c *Cluster) configure(b *Broker, id, size int, controller string) (err err
 	if id == 1 {
 		roles, listeners = "broker,controller", listeners+",CONTROLLER://"+controller
 	}
-	if !b.fullSpeed {
+	if c.racked {
+		tuning = fmt.Sprintf(rackedProperties, Racks[id])
+	} else if !b.fullSpeed {
 		tuning = faultProperties
 		if b.Address, err = c.proxy.listen(b.Address); err != nil {
 			return err

@@ -33,7 +33,8 @@ var shared struct {
 	inMain  bool
 	brokers map[Profile]*Broker
 	// pairs are keyed by whether they are for benchmarks.
-	pairs map[bool][2]*Cluster
+	pairs  map[bool][2]*Cluster
+	racked *Cluster
 	// java runs the clients of the brokers that are in no pair.
 	java *javaClients
 }
@@ -49,6 +50,9 @@ func Run(m *testing.M) int {
 		pair[0].stop()
 		pair[1].stop()
 		pair[0].java.stop()
+	}
+	if shared.racked != nil {
+		shared.racked.stop()
 	}
 	if shared.java != nil {
 		shared.java.stop()

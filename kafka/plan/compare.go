@@ -96,6 +96,8 @@ func (s Step) holdsIn(state *kafka.State) bool {
 		return !sameTopic
 	case Create:
 		return exists && (!sameTopic || topic.ID == "") && s.fieldsHoldIn(topic)
+	case Reassign:
+		return sameTopic && !topic.Reassigning && s.fieldsHoldIn(topic)
 	default:
 		return sameTopic && s.fieldsHoldIn(topic)
 	}

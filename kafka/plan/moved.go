@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"kastellan/kafka"
+	"kastellan/kafka/replicas"
 )
 
 // Moved says, a sentence each, how a new plan differs from the one that was reviewed.
@@ -61,6 +62,8 @@ func stepDifference(was, is Step) string {
 		return ""
 	case !reflect.DeepEqual(was.Returns, is.Returns):
 		return "it would start from another cut-over than the one that was reviewed"
+	case was.Throttle != nil && is.Throttle != nil && *was.Throttle != *is.Throttle:
+		return "reviewed with the throttle " + replicas.RateText(*was.Throttle) + ", but the cluster's is now " + replicas.RateText(*is.Throttle)
 	case describeFields(was) == describeFields(is) && was.Kind == KindStream:
 		return "the stream, or the cluster that its source stands for, has changed"
 	case describeFields(was) == describeFields(is):

@@ -31,6 +31,8 @@ type Input struct {
 	Streams    StreamInput
 	// Logins are those that a quota should not be on by mistake.
 	Logins []kafka.OwnLogin
+	// Throttle is the cluster's rate for copying replicas, in bytes a second, or 0 for no limit.
+	Throttle int64
 }
 
 // Options are the choices on the change form.
@@ -39,6 +41,8 @@ type Options struct {
 	Release bool `json:"release,omitempty"`
 	// Recreate names topics with recreate: true to replace although their shape is right.
 	Recreate []string `json:"recreate,omitempty"`
+	// Throttle, if set, replaces the cluster's.
+	Throttle *int64 `json:"throttle,omitempty"`
 }
 
 // Plan is a value that is stored, reviewed, and applied later.

@@ -144,7 +144,7 @@ func TestPlans(t *testing.T) {
 		"recreated, but another's": {world: world{claims: theirs}, spec: "topics: [{name: orders, partitions: 1, recreate: true}]", findings: []string{"error: spec theirs owns it"}},
 		"an internal topic":        {spec: "topics: [{name: __consumer_offsets, disabled: true}]", findings: []string{"error: internal"}},
 		"fewer partitions":         {spec: "topics: [{name: orders, partitions: 3}]", findings: []string{"error: recreate: true would"}},
-		"another replication":      {spec: "topics: [{name: orders, replication.factor: 3}]", findings: []string{"error: replication factor 2, not 3"}},
+		"another replication":      {spec: "topics: [{name: orders, replication.factor: 3}]", steps: []string{"reassign topic orders, replication.factor 2 > 3"}},
 		"more in sync than replicas": {
 			spec:  "topics: [{name: orders, others: {min.insync.replicas: 3}}]",
 			steps: []string{"alter topic orders, min.insync.replicas not set > 3"}, findings: []string{"warning: min.insync.replicas 3 but replication factor 2"},

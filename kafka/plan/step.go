@@ -76,6 +76,9 @@ type Step struct {
 	Returns []kafka.TurningPoint `json:"returns,omitempty"`
 	// Credential is set for a SCRAM user or a delegation token.
 	Credential *Credential `json:"credential,omitempty"`
+	// Throttle is set for a reassignment that copies replicas: bytes a second, or 0 for no limit. AfterMove marks a step that waits for one.
+	Throttle  *int64 `json:"throttle,omitempty"`
+	AfterMove bool   `json:"after_move,omitempty"`
 }
 
 // Field is a topic's partitions, its replication factor or one config, or a key of a stream or a quota. A nil value is not set.
@@ -118,6 +121,9 @@ const (
 	PhaseDeleteQuotas
 	PhaseWriteStreams
 	PhaseOwnership
+	// PhaseMove can take hours, so only what depends on it comes later.
+	PhaseMove
+	PhaseAfterMove
 )
 
 // Phase is when the step runs.
@@ -125,6 +131,10 @@ func (s Step) Phase() Phase {
 	switch {
 	case !s.Writes():
 		return PhaseOwnership
+	case s.Action == Reassign:
+		return PhaseMove
+	case s.AfterMove:
+		return PhaseAfterMove
 	case s.Kind == KindQuota && slices.ContainsFunc(s.Fields, func(f Field) bool { return f.After == nil }):
 		return PhaseDeleteQuotas
 	case s.Kind == KindQuota:
@@ -213,6 +223,8 @@ func (s Step) String() string {
 		return string(s.Action) + " the quota of " + s.Name
 	case s.Action == AddPartitions:
 		return "add partitions to topic " + s.Name
+	case s.AfterMove:
+		return "alter topic " + s.Name + " after its move"
 	case s.Kind == KindGroup:
 		return string(s.Action) + " group " + kafka.Visible(s.Name)
 	case s.Credential != nil:

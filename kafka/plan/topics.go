@@ -204,9 +204,8 @@ func (t *topicPlanner) canReshape() bool {
 		t.refuse("topic %s has %d partitions and Kafka can't lower that to %d; recreate: true would, by deleting the topic and all its data",
 			t.want.Name, t.live.Partitions, t.want.Partitions)
 	}
-	if t.differs(spec.ReplicationFactor) {
-		t.refuse("topic %s has replication factor %s, not %d, and this release doesn't change that in place; reassign it with Kafka's tools, "+
-			"or set recreate: true, which deletes its data", t.want.Name, liveValue(t.live, spec.ReplicationFactor).Text, t.want.ReplicationFactor)
+	if t.differs(spec.ReplicationFactor) && t.live.Reassigning {
+		t.refuse("topic %s is being reassigned already; change its replication factor when that has ended", t.want.Name)
 		return false
 	}
 	// Kafka gives new partitions as many replicas as partition 0 has at that moment, old and new together.
@@ -271,7 +270,7 @@ func (t *topicPlanner) update() {
 		alter.Fields = append(alter.Fields, Field{Name: name, Before: liveValue(t.live, name), After: &Value{Text: lost[name]}})
 	}
 	t.plan.Same.Topics[t.want.Name] = same
-	t.addUpdates([]Step{alter, grow}, ownership)
+	t.addUpdates(t.withMove(alter, grow), ownership)
 	if len(alter.Fields) > 0 {
 		after := t.liveFields()
 		maps.Copy(after, t.named)

@@ -41,6 +41,8 @@ type Config struct {
 	Webhooks  []Webhook
 	// Policies are those that clusters share, which can hold on the ones that are added in the browser too.
 	Policies []policy.Shared
+	// Throttle is for the clusters that have none of their own, or nil.
+	Throttle *int64
 }
 
 // Metrics says what is reported, and to whom. With neither Listen nor Token, anyone who can reach the console can read /metrics.
@@ -69,6 +71,8 @@ type Cluster struct {
 	Authorizer kafka.Authorizer
 	// Policies are its own, beside the shared ones.
 	Policies policy.Set
+	// Throttle is the rate at which replicas are copied, in bytes a second or 0 for no limit. It is nil if the file doesn't say.
+	Throttle *int64
 }
 
 var clusterName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$`)
@@ -98,7 +102,8 @@ func load(path string, whole bool) (Config, error) {
 	}
 	r := reader{path: path}
 	config := Config{Listen: DefaultListen, DataDir: r.resolve("data"), DriftEvery: DefaultDriftEvery}
-	pairs := r.mapping(r.root(file), "the configuration", "listen", "data_dir", "emergency_apply", "clusters", "metrics", "drift", "brooklin", "local_worker", "public_url", "webhooks", "policies")
+	pairs := r.mapping(r.root(file), "the configuration", "listen", "data_dir", "emergency_apply", "clusters", "metrics", "drift", "brooklin", "local_worker", "public_url", "webhooks", "policies",
+		"replication_throttle")
 	// This is the default of each cluster, wherever it stands in the file.
 	if i := slices.IndexFunc(pairs, func(p pair) bool { return p.name == "emergency_apply" }); i >= 0 && whole {
 		config.Emergency = r.flag(pairs[i])
@@ -124,6 +129,10 @@ func load(path string, whole bool) (Config, error) {
 		case "webhooks":
 			if whole {
 				config.Webhooks = r.webhooks(pair)
+			}
+		case "replication_throttle":
+			if whole {
+				config.Throttle = r.throttle(pair)
 			}
 		case "listen":
 			if whole {
@@ -198,7 +207,7 @@ func (r *reader) cluster(entry *yaml.Node, emergency bool) Cluster {
 	cluster := Cluster{Approvals: 1, Emergency: emergency}
 	before := len(r.mistakes)
 	var own, read, write login
-	for _, p := range r.mapping(entry, "a cluster", "name", "properties", "properties_file", "approvals", "emergency_apply",
+	for _, p := range r.mapping(entry, "a cluster", "name", "properties", "properties_file", "approvals", "emergency_apply", "replication_throttle",
 		"read_properties", "read_properties_file", "write_properties", "write_properties_file", "super_users", "allow_everyone_if_no_acl_found", "policies") {
 		switch p.name {
 		case "name":
@@ -214,6 +223,8 @@ func (r *reader) cluster(entry *yaml.Node, emergency bool) Cluster {
 			cluster.Authorizer.AllowEveryone = kafka.Setting[bool]{Value: r.flag(p), From: kafka.FromSettings}
 		case "policies":
 			cluster.Policies = r.ownPolicies(p)
+		case "replication_throttle":
+			cluster.Throttle = r.throttle(p)
 		case "approvals":
 			cluster.Approvals = r.count(p)
 		case "properties", "properties_file":

@@ -47,7 +47,7 @@ func (s *Service) start(ctx context.Context, actor service.Actor, id int64, acti
 		return service.OrNotFound(err, "there is no change %d", id)
 	}
 	err = s.act(ctx, actor, id, action, "started to apply", words, func(tx *store.Tx, j *judge, change store.Change) (err error) {
-		if err := cmp.Or(begin(tx, j, change), mustBeConfirmed(reviewed.Destroys(), confirm), tx.SetApplier(ctx, id, actor.ID, actor.Origin())); err != nil {
+		if err := cmp.Or(begin(tx, j, change), mustBeFree(ctx, tx.Reader, change, reviewed), mustBeConfirmed(reviewed.Destroys(), confirm), tx.SetApplier(ctx, id, actor.ID, actor.Origin())); err != nil {
 			return err
 		}
 		started, err = tx.Change(ctx, id)
@@ -85,12 +85,19 @@ func (s *Service) run(ctx context.Context, change store.Change, reviewed *plan.P
 		s.finish(ctx, change, store.StateFailed, "The console was stopped before the change had its turn. Nothing was written.")
 		return
 	}
-	defer release()
 	state, words := s.carryOut(ctx, change, reviewed)
 	s.clusters.Forget(change.ClusterID)
+	if state == store.StateApplying {
+		// Its topics are reserved now, so other changes can have the cluster.
+		release()
+		s.follow(s.following, change, reviewed) //nolint:contextcheck // Closing doesn't wait for a move.
+		return
+	}
+	defer release()
 	s.finish(ctx, change, state, words)
 }
 
+// carryOut gives StateApplying for a change that has moves to follow.
 func (s *Service) carryOut(ctx context.Context, change store.Change, reviewed *plan.Plan) (store.State, string) {
 	moved, err := s.whatMoved(ctx, change, reviewed)
 	if err != nil {
@@ -108,10 +115,17 @@ func (s *Service) carryOut(ctx context.Context, change store.Change, reviewed *p
 		if err := s.checkRights(ctx, change); err != nil {
 			return err
 		}
-		return apply.Run(ctx, client, reviewed, streamKeeper{journal{s.db, change, reviewed}, s.clusters}, s.patience)
+		err := apply.Run(ctx, client, reviewed, streamKeeper{journal{s.db, change, reviewed}, s.clusters}, s.patience)
+		if err != nil || len(reviewed.Goals()) == 0 {
+			return err
+		}
+		return s.recordMoves(ctx, client, change, reviewed)
 	})
-	if err != nil {
+	switch {
+	case err != nil:
 		return store.StateFailed, err.Error()
+	case len(reviewed.Goals()) > 0:
+		return store.StateApplying, ""
 	}
 	return store.StateApplied, ""
 }
@@ -120,7 +134,7 @@ func (s *Service) carryOut(ctx context.Context, change store.Change, reviewed *p
 // reviewed plan is still exactly the plan.
 func (s *Service) whatMoved(ctx context.Context, change store.Change, reviewed *plan.Plan) ([]string, error) {
 	// Ownership is right only once earlier steps in doubt are settled.
-	if err := errors.Join(s.checkRights(ctx, change), s.settleCluster(ctx, change.ClusterID)); err != nil {
+	if err := errors.Join(s.checkRights(ctx, change), mustBeFree(ctx, s.db.Reader, change, reviewed), s.settleCluster(ctx, change.ClusterID)); err != nil {
 		return nil, err
 	}
 	applied, err := s.db.AppliedRevision(ctx, change.SpecID, change.ClusterID)

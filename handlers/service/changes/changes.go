@@ -29,6 +29,11 @@ type Service struct {
 	background context.Context //nolint:containedctx // It is the service's lifetime.
 	stop       context.CancelFunc
 	running    sync.WaitGroup
+	// Closing doesn't wait for moves: Kafka goes on with them, and the next run follows them again.
+	following     context.Context //nolint:containedctx // It is the service's lifetime, up to Close.
+	stopFollowing context.CancelFunc
+	// followers has a *follower for each change id.
+	followers sync.Map
 
 	mu sync.Mutex
 	// turns has, for each cluster id, a place that one apply at a time can hold.
@@ -41,12 +46,14 @@ func New(db *store.Store, specs *specs.Service, clusters *clusters.Service, log 
 	s := &Service{db: db, specs: specs, clusters: clusters, log: log, patience: patience, forms: map[plan.Form]Form{}, turns: map[string]chan struct{}{}}
 	s.factTimes = defaultFactTimes
 	s.background, s.stop = context.WithCancel(context.Background())
+	s.following, s.stopFollowing = context.WithCancel(s.background)
 	return s
 }
 
 // Close lets running applies finish until ctx ends. Then it stops them, and each records where it got to.
 func (s *Service) Close(ctx context.Context) {
 	defer context.AfterFunc(ctx, s.stop)()
+	s.stopFollowing()
 	s.running.Wait()
 	s.stop()
 	s.rereads.wait()

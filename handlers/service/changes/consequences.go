@@ -11,9 +11,10 @@ import (
 
 // consequences are those of some steps on the cluster of this name. They are worked out for each plan, as someone
 // types too, and again from the stored steps while a change waits. So they rest on the input alone, never on a spec.
-func (s *Service) consequences(_ context.Context, _ string, in impact.Input) kafka.Findings {
+func (s *Service) consequences(ctx context.Context, name string, in impact.Input) kafka.Findings {
 	return slices.Concat(
 		impact.Topics(in),
+		s.moveConsequences(ctx, name, in),
 	).WorstFirst()
 }
 

@@ -86,7 +86,7 @@ func (j journal) values(step plan.Step) (before, after service.Values) {
 			"host": acl.Host, "operation": string(acl.Operation), "permission": string(acl.Permission),
 		})
 	}
-	if j.change.HasSpec() && step.Action != plan.Alter && step.Action != plan.AddPartitions {
+	if j.change.HasSpec() && step.Action != plan.Alter && step.Action != plan.AddPartitions && step.Action != plan.Reassign {
 		present["spec"] = j.change.Spec
 	}
 	if step.Destructive() && step.TopicID != "" {

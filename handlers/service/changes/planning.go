@@ -138,7 +138,11 @@ func (s *Service) plan(ctx context.Context, request planRequest) (Preview, error
 		warnings.Add(kafka.Error, kafka.Position{}, "this spec may not be applied to %s: its clusters are %s", request.cluster, usertext.Join(parsed.ClusterNames()))
 	}
 	input.Logins = s.clusters.LoginsTo(request.cluster, input.State.ClusterID)
+	input.Throttle = s.clusters.Throttle(request.cluster, input.State.ClusterID)
 	p := plan.Make(input)
+	if err := s.checkMoves(ctx, request.options, p); err != nil {
+		return Preview{}, err
+	}
 	late := s.addConsequences(ctx, request, input, p)
 	s.addBreaches(ctx, request, input, p)
 	var forecasts kafka.Findings

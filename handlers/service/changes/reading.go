@@ -27,6 +27,8 @@ type Detail struct {
 	Outdated string
 	// Results has an entry for each step, once the change has been started.
 	Results []apply.Result
+	// Moving is set once the change has got as far as moving replicas.
+	Moving *store.Moving
 	// Each of these says why the actor can't do that, or is nil.
 	NoComment, NoApproval, NoRejection, NoWithdrawal, NoApply, NoEmergency, NoReview error
 }
@@ -55,6 +57,12 @@ func (s *Service) Get(ctx context.Context, actor service.Actor, id int64) (Detai
 	detail.Results, errs[4] = s.results(ctx, change)
 	known, errs[5] = actor.KnownSpecs(ctx, s.db.Reader)
 	if err := errors.Join(errs[:]...); err != nil {
+		return Detail{}, err
+	}
+	if detail.NoApply == nil {
+		detail.NoApply = mustBeFree(ctx, s.db.Reader, change, detail.Plan)
+	}
+	if detail.Moving, err = s.movingOf(ctx, j, change, detail.Plan); err != nil {
 		return Detail{}, err
 	}
 	if actor.Reads(revision) {

@@ -23,6 +23,7 @@ const (
 
 // Recover ends, in the background, the applies that the last run left unfinished. It only
 // reads the clusters: no step is sent again, and none that was never sent is sent now.
+// A change that was moving replicas is the exception: it goes on.
 func (s *Service) Recover(ctx context.Context) error {
 	interrupted, err := s.db.Changes(ctx, store.ChangeFilter{States: []store.State{store.StateApplying}})
 	if err != nil {
@@ -30,7 +31,13 @@ func (s *Service) Recover(ctx context.Context) error {
 	}
 	byCluster := map[string][]store.Change{}
 	for _, change := range slices.Backward(interrupted) {
-		byCluster[change.ClusterID] = append(byCluster[change.ClusterID], change)
+		resumed, err := s.resumeMoves(ctx, change)
+		if err != nil {
+			return err
+		}
+		if !resumed {
+			byCluster[change.ClusterID] = append(byCluster[change.ClusterID], change)
+		}
 	}
 	for clusterID, changes := range byCluster {
 		// The turn is taken before any request is served, so that no new apply gets in first.
@@ -179,11 +186,14 @@ func (s *Service) SettleDoubts(ctx context.Context) error {
 	return group.Wait()
 }
 
-// Watch calls SettleDoubts now and then, until ctx ends.
+// Watch calls SettleDoubts and ClearThrottles now and then, until ctx ends.
 func (s *Service) Watch(ctx context.Context) {
 	for {
 		if err := s.SettleDoubts(ctx); err != nil && ctx.Err() == nil && !service.Is(err, service.Unavailable) {
 			s.log.Error("settling steps in doubt", "error", err)
+		}
+		if err := s.ClearThrottles(ctx); err != nil && ctx.Err() == nil && !service.Is(err, service.Unavailable) {
+			s.log.Error("clearing throttles", "error", err)
 		}
 		select {
 		case <-ctx.Done():

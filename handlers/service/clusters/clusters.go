@@ -29,8 +29,10 @@ type Service struct {
 	box *secret.Box
 	// emergency is the configuration's choice for the clusters that it doesn't list.
 	emergency bool
-	shared    []policy.Shared
-	retiring  sync.WaitGroup
+	// throttle is likewise for those that have none of their own, or nil.
+	throttle *int64
+	retiring sync.WaitGroup
+	shared   []policy.Shared
 	// exporting has exports written one at a time, since each is parsed again. It is never held during a call.
 	exporting sync.Mutex
 
@@ -77,7 +79,7 @@ func newMember(c config.Cluster) (*member, error) {
 
 // Open makes a client for each cluster. It contacts none of them.
 func Open(ctx context.Context, db *store.Store, box *secret.Box, configuration config.Config) (*Service, error) {
-	s := &Service{db: db, box: box, emergency: configuration.Emergency, shared: configuration.Policies}
+	s := &Service{db: db, box: box, emergency: configuration.Emergency, shared: configuration.Policies, throttle: configuration.Throttle}
 	for _, c := range configuration.Clusters {
 		m, err := newMember(c)
 		if err != nil {

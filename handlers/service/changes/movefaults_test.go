@@ -1,0 +1,176 @@
+package changes_test
+
+import (
+	"errors"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"kastellan/handlers/service"
+	"kastellan/kafka"
+	"kastellan/kafka/apply"
+	"kastellan/kafka/cluster"
+	"kastellan/kafka/replicas"
+	"kastellan/store"
+)
+
+const (
+	toThree     = "topics: [{name: orders, replication.factor: 3}]"
+	thenTwoSync = ", others: {min.insync.replicas: 2}"
+	soon        = 300 * time.Millisecond
+)
+
+func hindered(words string) func(*store.Moving) bool {
+	return func(m *store.Moving) bool { return strings.Contains(m.Problem, words) }
+}
+
+func TestARestartGoesOnWithAMoveAndDoesNotRepeatIt(t *testing.T) {
+	w := onThreeFakes(t, 0, "orders")
+	id := w.halfway("orders", thenTwoSync)
+	starts := w.starts()
+	w.restartWith(soon)
+	w.movesUntil(id, twoDone)
+	w.check(w.ThrottleMove(w.ctx, w.editor, id, replicas.DefaultRate, ""))
+	w.endsAs(id, store.StateApplied, "")
+	if starts.Hits() > 0 || w.minInsync("orders") != "2" || w.throttles("orders") != "" {
+		t.Errorf("%d more starts, and the throttles are %q", starts.Hits(), w.throttles("orders"))
+	}
+}
+
+// A kill can come after the moves are recorded, and before or after they are sent.
+func TestAfterAKillOnlyWhatWasNotSentIsSent(t *testing.T) {
+	w := onThreeFakes(t, 0, "orders")
+	change := w.proposeMove("shop", toThree, replicas.DefaultRate)
+	w.crash(change, 1)
+	moves := must(apply.Assign(w.ctx, w.outside, change.Plan, apply.Patience{}))
+	w.check(w.db.Write(w.ctx, func(tx *store.Tx) error {
+		return tx.AddMoves(w.ctx, store.Moves{ChangeID: change.ID, Topics: moves, Throttle: replicas.DefaultRate})
+	}))
+	w.check(w.outside.Reassign(w.ctx, []cluster.Reassignment{{Topic: "orders", Replicas: moves[0].Shifts[0].To}})[0])
+	repeats := w.refuse(kmsg.AlterPartitionAssignments, kerr.InvalidRequest, func(request kmsg.Request) bool {
+		return request.(*kmsg.AlterPartitionAssignmentsRequest).Topics[0].Partitions[0].Partition == 0
+	})
+	w.restartWith(soon)
+	w.endsAs(change.ID, store.StateApplied, "")
+	if w.has("orders", "3 partitions with 3 replicas"); repeats.Hits() > 0 || w.throttles("orders") != "" {
+		t.Errorf("%d repeats, and the throttles are %q", repeats.Hits(), w.throttles("orders"))
+	}
+}
+
+func TestAMoveThatIsRefusedFailsAndLeavesNoThrottle(t *testing.T) {
+	for words, fault := range map[string]func(moving){
+		"the cluster refused to move partition 0": func(w moving) { w.refuse(kmsg.AlterPartitionAssignments, kerr.ClusterAuthorizationFailed, startsMove) },
+		"the cluster refused the throttle on":     func(w moving) { w.refuse(kmsg.IncrementalAlterConfigs, kerr.PolicyViolation, writesConfigs) },
+	} {
+		t.Run(words, func(t *testing.T) {
+			w := onThreeFakes(t, 0, "orders")
+			fault(w)
+			change := w.endsAs(w.startMove(w.proposeMove("shop", toThree, slowRate)), store.StateFailed, "3 partitions with 1 replica, because "+words)
+			if w.throttles("orders") != "" || len(change.Moving.Uncleared) > 0 || len(must(w.db.ThrottledClusters(w.ctx))) > 0 {
+				t.Errorf("the throttles are %q: %s", w.throttles("orders"), lastWords(change))
+			}
+		})
+	}
+}
+
+func TestAMoveWaitsForItsThrottle(t *testing.T) {
+	w := onThreeFakes(t, 0, "orders")
+	change, starts := w.proposeMove("shop", toThree, replicas.DefaultRate), w.starts()
+	unanswered := w.refuse(kmsg.IncrementalAlterConfigs, kerr.UnknownServerError, writesConfigs)
+	w.movesUntil(w.startMove(change), hindered("waits for its throttle"))
+	if held := must(w.db.Throttles(w.ctx, change.ClusterID)); starts.Hits() > 0 || len(held) != 8 {
+		t.Errorf("%d starts, and the store has %v", starts.Hits(), held)
+	}
+	unanswered.Remove()
+	w.endsAs(change.ID, store.StateApplied, "")
+	w.hasThrottles("", "orders")
+}
+
+func TestAThrottleThatCannotBeClearedIsClearedLater(t *testing.T) {
+	w := onThreeFakes(t, 0, "orders")
+	id := w.halfway("orders", "")
+	unanswered := w.refuse(kmsg.IncrementalAlterConfigs, kerr.UnknownServerError, writesConfigs)
+	w.check(w.CancelMove(w.ctx, w.editor, id, ""))
+	change := w.endsAs(id, store.StateFailed, "The throttle on broker 0, broker 1, broker 2, topic orders could not be cleared yet")
+	w.restartWith(soon)
+	unanswered.Remove()
+	w.check(w.ClearThrottles(w.ctx))
+	if len(change.Moving.Uncleared) != 4 || len(w.get(id).Moving.Uncleared) > 0 || w.throttles("orders") != "" {
+		t.Errorf("the throttles are %q", w.throttles("orders"))
+	}
+}
+
+func TestACancelWaitsForAClusterThatCannotBeRead(t *testing.T) {
+	for _, givesUp := range []bool{false, true} {
+		t.Run(map[bool]string{false: "it comes back", true: "an admin gives up"}[givesUp], func(t *testing.T) {
+			w := onThreeFakes(t, 0, "orders")
+			id := w.halfway("orders", "")
+			unread := w.refuse(kmsg.ListPartitionReassignments, kerr.UnknownServerError, nil)
+			if got := w.movesUntil(id, hindered("can't be read")); got.PartitionsDone != 2 {
+				t.Errorf("the last figures are gone: %+v", got)
+			}
+			w.refused(w.GiveUpMove(w.ctx, w.admin, id, ""), service.Conflict, "has been cancelled")
+			w.check(w.CancelMove(w.ctx, w.editor, id, ""))
+			w.refused(w.GiveUpMove(w.ctx, w.editor, id, ""), service.Forbidden, "admin")
+			if givesUp {
+				w.check(w.GiveUpMove(w.ctx, w.admin, id, ""))
+				if got := outcomes(w.endsAs(id, store.StateFailed, "topic orders may still be moving")); got != "in-doubt" {
+					t.Errorf("the step is %s", got)
+				}
+			}
+			unread.Remove()
+			w.endsAs(id, store.StateFailed, "editor cancelled the move")
+			w.check(errors.Join(w.ClearThrottles(w.ctx), w.SettleDoubts(w.ctx)))
+			w.hasThrottles("", "orders")
+		})
+	}
+}
+
+func TestWhatOthersDoToAMoveEndsItTruthfully(t *testing.T) {
+	reassign := func(to ...int32) func(moving) error {
+		return func(w moving) error {
+			return w.outside.Reassign(w.ctx, []cluster.Reassignment{{Topic: "orders", Partition: 2, Replicas: to}})[0]
+		}
+	}
+	for words, meddle := range map[string]func(moving) error{
+		"1 partition with 1 replica, because something else cancelled": reassign(),
+		"topic orders was deleted meanwhile":                           func(w moving) error { return w.fake.DeleteTopic("orders") },
+		"because something else cancelled its reassignment, replaced": func(w moving) error {
+			leader := w.fake.LeaderFor("orders", 2)
+			return reassign(leader, (leader+1)%3)(w)
+		},
+	} {
+		t.Run(words, func(t *testing.T) {
+			w := onThreeFakes(t, 0, "orders")
+			id := w.halfway("orders", thenTwoSync)
+			w.check(meddle(w))
+			if got := outcomes(w.endsAs(id, store.StateFailed, words)); got != "failed skipped" || w.throttles() != "" || len(must(w.db.ThrottledClusters(w.ctx))) > 0 {
+				t.Errorf("the steps are %s, and the throttles %q", got, w.throttles())
+			}
+		})
+	}
+}
+
+func TestTheStepAfterAMoveIsNotRunOnAStalePlan(t *testing.T) {
+	w := onThreeFakes(t, 0, "orders")
+	id := w.halfway("orders", thenTwoSync)
+	w.check(w.outside.AlterConfigs(w.ctx, []cluster.TopicWrite{{Name: "orders", Set: map[string]string{kafka.MinInsyncReplicas: "3"}}}, cluster.Write)[0])
+	w.check(w.ThrottleMove(w.ctx, w.editor, id, replicas.DefaultRate, ""))
+	if got := outcomes(w.endsAs(id, store.StateFailed, "it would now be (min.insync.replicas 3 → 2)")); got != "done skipped" || w.minInsync("orders") != "3" {
+		t.Errorf("the steps are %s", got)
+	}
+}
+
+func TestAMoveThatCannotWorkIsAnErrorInThePlan(t *testing.T) {
+	w := onThreeFakes(t, 0, "orders")
+	w.finds(w.propose("topics: [{name: orders, replication.factor: 4}]"), kafka.Error, "4 replicas take as many brokers, and the cluster has 3 live brokers")
+	unsized := w.refuse(kmsg.DescribeLogDirs, kerr.ClusterAuthorizationFailed, nil)
+	w.finds(w.propose(toThree), kafka.Note, "topic orders gains 6 replicas, whose size is unknown")
+	unsized.Remove()
+	change := w.propose(toThree)
+	w.check(w.fake.RemoveNode(0))
+	w.ends(change, store.StateStale, "the cluster has 2 live brokers")
+}

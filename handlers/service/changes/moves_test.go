@@ -1,0 +1,285 @@
+package changes_test
+
+import (
+	"crypto/rand"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"kastellan/handlers/service"
+	"kastellan/handlers/service/changes"
+	"kastellan/kafka"
+	"kastellan/kafka/apply"
+	"kastellan/kafka/cluster"
+	"kastellan/kafka/embedded"
+	"kastellan/kafka/grants"
+	"kastellan/kafka/kafkatest"
+	"kastellan/kafka/plan"
+	"kastellan/kafka/replicas"
+	"kastellan/store"
+)
+
+const slowRate = 1000
+
+// moving is a world whose cluster is also looked at, and meddled with, from outside the console.
+type moving struct {
+	*world
+	fake    *embedded.Cluster
+	outside *cluster.Client
+}
+
+// onThreeFakes has the topics of the spec shop with one replica. The last partition of each takes minutes at slowRate, and the others are empty.
+func onThreeFakes(t *testing.T, approvals int, topics ...string) moving {
+	t.Helper()
+	t.Parallel()
+	fake := must(embedded.Start(3))
+	t.Cleanup(fake.Close)
+	w := moving{newWorld(t, configured(t, "prod", approvals, fake.Properties())), fake, kafkatest.Open(t, fake.Properties())}
+	options := must(kafkatest.Settings(t, fake.Properties()).FranzOptions(nil))
+	producer := must(kgo.NewClient(append(options, kgo.RecordPartitioner(kgo.ManualPartitioner()))...))
+	defer producer.Close()
+	for _, name := range topics {
+		w.check(w.outside.CreateTopics(w.ctx, []cluster.TopicWrite{{Name: name, Partitions: 3, ReplicationFactor: 1}}, cluster.Write)[0])
+		w.check(producer.ProduceSync(w.ctx, &kgo.Record{Topic: name, Partition: 2, Value: noise(600_000)}).FirstErr())
+	}
+	return w
+}
+
+func noise(size int) []byte {
+	value := make([]byte, size)
+	_, _ = rand.Read(value)
+	return value
+}
+
+// restartWith stops the service as a shutdown does, and starts another on the same store.
+func (w *world) restartWith(doubted time.Duration) {
+	w.Close(w.ctx)
+	w.Service = changes.New(w.db, w.specs, w.clusters, slog.New(slog.DiscardHandler), apply.Patience{Accepted: time.Minute, Doubted: doubted})
+	w.check(w.Recover(w.ctx))
+}
+
+func (w *world) proposeMove(spec, text string, rate int64) changes.Detail {
+	w.saveAs(w.editor, spec, text)
+	return w.proposeAs(w.editor, changes.Proposal{Spec: spec, Cluster: "prod", Options: plan.Options{Throttle: &rate}})
+}
+
+func (w *world) startMove(change changes.Detail) int64 {
+	w.tb.Helper()
+	if err := w.Apply(w.ctx, w.editor, change.ID, nil); err != nil {
+		w.tb.Fatal(err, change.Plan.Findings)
+	}
+	return change.ID
+}
+
+// movesUntil waits for a change that is still applying to show something.
+func (w *world) movesUntil(id int64, shows func(*store.Moving) bool) *store.Moving {
+	w.tb.Helper()
+	for deadline := time.Now().Add(3 * time.Minute); ; time.Sleep(10 * time.Millisecond) {
+		change := w.get(id)
+		if change.State != store.StateApplying || time.Now().After(deadline) {
+			w.tb.Fatalf("change %d is %s: %s\n%+v", id, change.State, lastWords(change), change.Moving)
+		}
+		if change.Moving != nil && shows(change.Moving) {
+			return change.Moving
+		}
+	}
+}
+
+func lastWords(change changes.Detail) string {
+	return change.Events[len(change.Events)-1].Text
+}
+
+func (w *world) endsAs(id int64, state store.State, words string) changes.Detail {
+	w.tb.Helper()
+	change := w.await(id)
+	if change.State != state || !strings.Contains(lastWords(change), w.own(words)) {
+		w.tb.Fatalf("the change is %s: %s\nwant %s: %s", change.State, lastWords(change), state, words)
+	}
+	return change
+}
+
+func twoDone(m *store.Moving) bool { return m.PartitionsDone == 2 }
+
+// halfway starts a slow move of a topic to three replicas, and returns when only its last partition is left.
+func (w moving) halfway(topic, more string) int64 {
+	w.tb.Helper()
+	id := w.startMove(w.proposeMove(topic, "topics: [{name: "+topic+", replication.factor: 3"+more+"}]", slowRate))
+	w.movesUntil(id, twoDone)
+	return id
+}
+
+// throttles lists what the cluster has set, with the values of rates.
+func (w moving) throttles(topics ...string) string {
+	var settings []replicas.Setting
+	for broker := range int32(3) {
+		settings = append(settings, replicas.Setting{Broker: broker, Name: replicas.LeaderRate}, replicas.Setting{Broker: broker, Name: replicas.FollowerRate})
+	}
+	for _, topic := range topics {
+		settings = append(settings, replicas.Setting{Topic: topic, Name: replicas.LeaderReplicas}, replicas.Setting{Topic: topic, Name: replicas.FollowerReplicas})
+	}
+	values, failures := w.outside.Throttles(w.ctx, settings)
+	var set []string
+	for _, s := range settings {
+		if w.check(failures[s]); values[s] != "" && s.Topic == "" {
+			set = append(set, fmt.Sprint(s.Broker, "=", values[s]))
+		} else if values[s] != "" {
+			set = append(set, s.Topic)
+		}
+	}
+	return strings.Join(slices.Compact(set), " ")
+}
+
+func (w moving) hasThrottles(want string, topics ...string) {
+	w.tb.Helper()
+	kafkatest.Await(w.tb, func() error {
+		if got := w.throttles(topics...); got != want {
+			return fmt.Errorf("the throttles are %q, want %q", got, want)
+		}
+		return nil
+	})
+}
+
+func (w moving) has(topic, want string) {
+	w.tb.Helper()
+	if got := must(w.outside.Layout(w.ctx, []string{topic}, false)).Describe(topic); got != "topic "+topic+" has "+want {
+		w.tb.Errorf("%s, want %s", got, want)
+	}
+}
+
+func (w moving) minInsync(topic string) string {
+	return must(w.outside.Read(w.ctx, kafka.Scope{Topics: []string{topic}})).Topics[topic].Overrides[kafka.MinInsyncReplicas]
+}
+
+// starts counts the requests that start a reassignment.
+func (w moving) starts() *kfake.FaultHandle {
+	return w.fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.AlterPartitionAssignments}, Observe: true, Count: -1, When: startsMove})
+}
+
+func startsMove(request kmsg.Request) bool {
+	topics := request.(*kmsg.AlterPartitionAssignmentsRequest).Topics
+	return len(topics) > 0 && topics[0].Partitions[0].Replicas != nil
+}
+
+func writesConfigs(request kmsg.Request) bool {
+	return !request.(*kmsg.IncrementalAlterConfigsRequest).ValidateOnly
+}
+
+func (w moving) refuse(key kmsg.Key, err *kerr.Error, when func(kmsg.Request) bool) *kfake.FaultHandle {
+	return w.fake.Fault(kfake.Fault{Keys: []kmsg.Key{key}, Err: err, Count: -1, When: when})
+}
+
+func TestAMoveComesAfterAllButTheStepThatNeedsIt(t *testing.T) {
+	w := onThreeFakes(t, 0, "orders")
+	const text = `
+topics: [{name: orders, partitions: 4, replication.factor: 3, others: {min.insync.replicas: 2, retention.ms: 5}}, {name: new}]
+acls: [{resource-type: topic, mask: orders, principals: [User:a], operations: [read]}]`
+	change := w.proposeMove("shop", text, slowRate)
+	w.finds(change, kafka.Note, "topic orders gains 6 replicas: about 1.2 MB to copy, which takes about 20 minutes at 1 kB/s")
+	id := w.startMove(change)
+	got := w.movesUntil(id, func(m *store.Moving) bool { return m.PartitionsDone == 3 && m.BytesCopied > 0 })
+	if got.Partitions != 4 || got.Bytes < 1_200_000 || got.BytesCopied > got.Bytes/2 || outcomes(w.get(id)) != "done done done done sent waiting" || w.minInsync("orders") != "" {
+		t.Errorf("halfway, the steps are %s, with %+v", outcomes(w.get(id)), got)
+	}
+	w.hasThrottles("0=1000 1=1000 2=1000 orders", "orders")
+
+	w.check(w.ThrottleMove(w.ctx, w.editor, id, 2000, ""))
+	w.hasThrottles("0=2000 1=2000 2=2000 orders", "orders")
+	w.check(w.ThrottleMove(w.ctx, w.editor, id, replicas.Unthrottled, "It is night"))
+	w.endsAs(id, store.StateApplied, "")
+	w.has("orders", "4 partitions with 3 replicas")
+	if again := w.propose(text).Plan; len(again.Steps) > 0 || w.minInsync("orders") != "2" || w.throttles("orders") != "" {
+		t.Errorf("afterwards the plan has %v, and the throttles are %q", again.Steps, w.throttles("orders"))
+	}
+	for _, action := range []string{"topic.reassign", "change.throttle", "throttle.set", "throttle.clear"} {
+		if len(must(w.db.Entries(w.ctx, store.AuditFilter{Action: action, Limit: 10}))) == 0 {
+			t.Errorf("the audit log has no %s", action)
+		}
+	}
+}
+
+func TestAMoveReservesOnlyItsTopicsAndItsSpec(t *testing.T) {
+	w := onThreeFakes(t, 0, "orders")
+	early := w.proposeMove("other", "topics: [{name: orders, others: {segment.ms: 5}}]", slowRate)
+	id := w.halfway("orders", "")
+	w.converge("topics: [{name: unrelated}]")
+
+	const reserved = "change 2 is moving the replicas of topic orders"
+	w.refused(w.Apply(w.ctx, w.editor, early.ID, nil), service.Conflict, reserved)
+	w.refused(w.get(early.ID).NoApply, service.Conflict, reserved)
+	w.finds(w.proposeMove("other", "topics: [{name: orders, disabled: true}]", slowRate), kafka.Warning, reserved)
+	w.finds(w.proposeMove("third", "topics: [{name: orders, replication.factor: 2}]", slowRate), kafka.Error, "is being reassigned already")
+	w.refused(w.Apply(w.ctx, w.editor, w.proposeMove("orders", "topics: [{name: more}]", slowRate).ID, nil), service.Conflict, "change 2, of the same spec")
+
+	w.check(w.CancelMove(w.ctx, w.editor, id, ""))
+	w.await(id)
+	w.ends(early, store.StateApplied, "")
+}
+
+func TestACancelSaysWhereItLeftTheTopicAndPlanningAgainFinishes(t *testing.T) {
+	w := onThreeFakes(t, 0, "orders")
+	id := w.halfway("orders", ", others: {min.insync.replicas: 2}")
+	w.refused(w.CancelMove(w.ctx, w.person("viewer", grants.Viewer), id, ""), service.Forbidden, "editor")
+	w.check(w.CancelMove(w.ctx, w.approver, id, "The disks are busy"))
+	const left = "2 partitions with 3 replicas and 1 partition with 1 replica"
+	change := w.endsAs(id, store.StateFailed, "approver cancelled the move: topic orders has "+left)
+	w.has("orders", left)
+	if outcomes(change) != "failed skipped" || w.throttles("orders") != "" || w.minInsync("orders") != "" {
+		t.Errorf("the steps are %s, and the throttles %q", outcomes(change), w.throttles("orders"))
+	}
+	w.refused(w.CancelMove(w.ctx, w.editor, id, ""), service.Conflict, "is not moving replicas")
+
+	again := w.proposeMove("orders", "topics: [{name: orders, replication.factor: 2}]", replicas.DefaultRate)
+	w.finds(again, kafka.Note, "topic orders gains 1 replica")
+	w.finds(again, kafka.Note, "topic orders drops 2 replicas")
+	w.endsAs(w.startMove(again), store.StateApplied, "")
+	w.has("orders", "3 partitions with 2 replicas")
+}
+
+func TestOnlyAnApproverLetsAMoveGoFasterThanReviewed(t *testing.T) {
+	w := onThreeFakes(t, 1, "orders")
+	change := w.proposeMove("shop", "topics: [{name: orders, replication.factor: 3}]", 2000)
+	w.check(w.Approve(w.ctx, w.approver, change.ID, change.Digest, ""))
+	w.refused(w.ThrottleMove(w.ctx, w.editor, change.ID, 1000, ""), service.Conflict, "is not moving replicas")
+	w.movesUntil(w.startMove(change), twoDone)
+	w.check(w.ThrottleMove(w.ctx, w.editor, change.ID, 1000, ""))
+	w.check(w.ThrottleMove(w.ctx, w.editor, change.ID, 2000, ""))
+	w.refused(w.ThrottleMove(w.ctx, w.editor, change.ID, 5, ""), service.Invalid, "a throttle is from")
+	w.refused(w.ThrottleMove(w.ctx, w.editor, change.ID, replicas.Unthrottled, ""), service.Forbidden, "reviewed at 2 kB/s")
+	w.check(w.ThrottleMove(w.ctx, w.approver, change.ID, replicas.DefaultRate, ""))
+	w.endsAs(change.ID, store.StateApplied, "")
+}
+
+func TestThrottlesOfOthersAreKeptAndPutBack(t *testing.T) {
+	w := onThreeFakes(t, 0, "a", "b")
+	list := replicas.Setting{Topic: "a", Name: replicas.LeaderReplicas}
+	set := func(broker int32, rate string) {
+		w.check(apply.Unthrottled(w.outside.SetThrottles(w.ctx, replicas.Throttles{{Broker: broker, Name: replicas.LeaderRate}: rate, {Broker: broker, Name: replicas.FollowerRate}: rate}, cluster.Write)).
+			First(replicas.Throttles{{Broker: broker, Name: replicas.LeaderRate}: rate}))
+	}
+	set(0, "7777")
+	w.check(w.outside.SetThrottles(w.ctx, replicas.Throttles{list: "9:9"}, cluster.Write)[list])
+	first := w.halfway("a", "")
+	w.finds(w.get(first), kafka.Warning, "there is a throttle already on broker 0, of 7777 bytes a second")
+	second := w.startMove(w.proposeMove("b", "topics: [{name: b, replication.factor: 3}]", 1500))
+	w.movesUntil(second, twoDone)
+	w.hasThrottles("0=1000 1=1000 2=1000 a b", "a", "b")
+
+	w.check(w.CancelMove(w.ctx, w.editor, first, ""))
+	w.await(first)
+	w.hasThrottles("0=1500 1=1500 2=1500 a b", "a", "b")
+	set(1, "1234")
+	w.check(w.CancelMove(w.ctx, w.editor, second, ""))
+	w.await(second)
+	w.hasThrottles("0=7777 1=1234 a", "a", "b")
+	if values, _ := w.outside.Throttles(w.ctx, []replicas.Setting{list}); values[list] != "9:9" || len(must(w.db.ThrottledClusters(w.ctx))) > 0 {
+		t.Errorf("the topic's own list is now %q", values[list])
+	}
+}
