@@ -47,6 +47,7 @@ lint: $(NODE_MODULES)
 # The figures in docs/performance.md and docs/metrics.md.
 bench: bench-mirror
 	go test -run '^$$' -bench Plan -benchtime 40x ./handlers/service/changes
+	go test -run '^$$' -bench Consequences -benchtime 40x -timeout 30m ./handlers/service/changes
 	go test -run '^$$' -bench Grants -benchtime 100x ./web
 	go test -run '^$$' -bench PrincipalPage -benchtime 30x ./web
 	go test -run '^$$' -bench AgainstJava -benchtime 5x -timeout 30m ./handlers/koc

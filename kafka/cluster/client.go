@@ -35,6 +35,8 @@ type Client struct {
 	adminUsers int
 	idle       *time.Timer
 	closed     bool
+	// side reads facts, once some are asked for.
+	side *Client
 }
 
 // Open makes a client. It connects at its first call.
@@ -58,7 +60,11 @@ func (c *Client) Close() {
 	c.mu.Lock()
 	c.closed = true
 	c.idle.Stop()
+	side := c.side
 	c.mu.Unlock()
+	if side != nil {
+		side.Close()
+	}
 	c.dropAdmin()
 	c.franz.Close()
 }

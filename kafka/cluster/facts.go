@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -19,7 +20,7 @@ var (
 
 // Facts reads what it can before ctx ends, and says of the rest why it is unknown. It writes nothing, and joins no group.
 func (c *Client) Facts(ctx context.Context, scope kafka.FactScope) *kafka.Facts {
-	facts := &kafka.Facts{}
+	facts, c := &kafka.Facts{}, c.aside()
 	var reads sync.WaitGroup
 	reads.Go(func() { facts.Topics = c.topicFacts(ctx, scope.Topics) })
 	reads.Go(func() { facts.Readers, facts.Unseen = c.readers(ctx, scope.Readers) })
@@ -29,8 +30,20 @@ func (c *Client) Facts(ctx context.Context, scope kafka.FactScope) *kafka.Facts 
 	return facts
 }
 
+// aside is the client with connections of its own. A broker answers each connection in order, so a slow
+// look into a log would otherwise hold up pages and applies.
+func (c *Client) aside() *Client {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.side == nil && !c.closed {
+		// It can fail only where this client's own Open would have.
+		c.side, _ = Open(c.settings)
+	}
+	return cmp.Or(c.side, c)
+}
+
 // inTime stops waiting when ctx ends, but lets the call run to the client's own deadline: to cancel a request
-// closes its connection, which an apply may share.
+// closes its connection, which other reads share.
 func inTime[T any](ctx context.Context, c *Client, call func(context.Context) (T, error)) (none T, _ error) {
 	if ctx.Err() != nil {
 		return none, errLate

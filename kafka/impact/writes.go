@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"kastellan/kafka"
 	"kastellan/kafka/spec"
@@ -20,7 +21,11 @@ func keysMoved(before, after int) string {
 	for rest := before; rest != 0; {
 		divisor, rest = rest, divisor%rest
 	}
-	return percentage(int64(after-divisor), int64(after))
+	share := percentage(int64(after-divisor), int64(after))
+	if strings.HasPrefix(share, "over") {
+		return share
+	}
+	return "about " + share
 }
 
 func (j *topicJudge) judgeGrowth() {
@@ -34,7 +39,7 @@ func (j *topicJudge) judgeGrowth() {
 	} else if cleanup.compacts {
 		effect += ", and compaction never removes the old ones"
 	}
-	j.say(severity, "going from %d to %d partitions moves about %s of the keys of topic %s to another partition, %s",
+	j.say(severity, "going from %d to %d partitions moves %s of the keys of topic %s to another partition, %s",
 		j.Partitions, after, keysMoved(j.Partitions, after), j.Name, effect)
 	live, _ := j.groups()
 	j.sayOfGroups(kafka.Note, live, j.standing, "a consumer with auto.offset.reset=latest skips what the new partitions get before it finds them. %s topic %s now",
@@ -123,8 +128,8 @@ func (j *topicJudge) judgePresentReplicas(setting string, needed, neededNow int6
 	switch {
 	case short.sum > 0:
 		j.rank = rank{harmStopsWrites, short.sum}
-		j.say(kafka.Warning, "with %s, writes with acks=all are refused at once on %s of the %s of topic %s, where fewer than %d replicas are in sync now%s",
-			setting, usertext.Number(int(short.sum)), usertext.Count(j.Partitions, "partition"), j.Name, needed, short.rest())
+		j.say(kafka.Warning, "with %s, topic %s refuses writes with acks=all at once, since fewer than %d replicas are in sync on %s%s",
+			setting, j.Name, needed, usertext.Count(int(short.sum), "partition"), short.rest())
 	case short.unknown > 0:
 		j.rank = rank{harm: harmRisks}
 		j.say(kafka.Warning, "whether every partition of topic %s has %d replicas in sync is unknown, since %s", j.Name, needed, short.why)

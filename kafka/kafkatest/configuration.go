@@ -72,7 +72,7 @@ func (b *Broker) writeConfiguration() (err error) {
 		server += listeners
 	}
 	if b.profile == OpenByDefault {
-		server += "allow.everyone.if.no.acl.found=true\n"
+		server += "allow.everyone.if.no.acl.found=true\nlog.initial.task.delay.ms=100\nlog.retention.check.interval.ms=300\n"
 	}
 	return b.writeFiles(server)
 }

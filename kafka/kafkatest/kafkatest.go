@@ -20,7 +20,7 @@ type Profile string
 const (
 	// Secured has SASL and the StandardAuthorizer.
 	Secured Profile = "secured"
-	// OpenByDefault is Secured with allow.everyone.if.no.acl.found.
+	// OpenByDefault is Secured with allow.everyone.if.no.acl.found. It also enforces retention within a second.
 	OpenByDefault Profile = "open-by-default"
 	// Encrypted is Secured with delegation tokens, and with each Listener besides.
 	Encrypted Profile = "encrypted"
