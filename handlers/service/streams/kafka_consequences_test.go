@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -25,7 +26,8 @@ func TestOnKafkaConsequencesCountOneCopyAndTheReplicasInSync(t *testing.T) {
 	whole, lagging := prefix+"whole", prefix+"lagging"
 	c.CreateTopic(t, kafkatest.Topic{Name: whole, Partitions: 1, Replicas: []int32{1, 2}, Configs: map[string]string{"min.insync.replicas": "2"}})
 	c.CreateTopic(t, kafkatest.Topic{Name: lagging, Partitions: 1, Replicas: []int32{1}, Configs: map[string]string{"leader.replication.throttled.replicas": "*"}})
-	producer := c.Client(t, kgo.ProducerBatchCompression(kgo.NoCompression()), kgo.DisableIdempotentWrite(), kgo.RecordRetries(5))
+	producer := c.Client(t, kgo.ProducerBatchCompression(kgo.NoCompression()), kgo.DisableIdempotentWrite(), kgo.RecordRetries(5),
+		kgo.RetryBackoffFn(func(int) time.Duration { return 50 * time.Millisecond }), kgo.MetadataMinAge(50*time.Millisecond))
 	write := func(topic string) error {
 		return producer.ProduceSync(ctx, &kgo.Record{Topic: topic, Value: make([]byte, 500_000)}).FirstErr()
 	}
