@@ -17,6 +17,7 @@ import (
 	"kastellan/handlers/service/credentials"
 	"kastellan/handlers/service/datastreams"
 	"kastellan/handlers/service/drift"
+	"kastellan/handlers/service/notify"
 	"kastellan/handlers/service/specs"
 	"kastellan/handlers/service/streams"
 )
@@ -32,6 +33,7 @@ type Services struct {
 	Changes  *changes.Service
 	Clusters *clusters.Service
 	Drift    *drift.Service
+	Notify   *notify.Service
 	Specs    *specs.Service
 	Streams  *streams.Service
 	Log      *slog.Logger

@@ -80,6 +80,13 @@ func (r Reader) NextDelivery(ctx context.Context, webhook string, now time.Time)
 		ORDER BY urgent DESC, max(due_at, ?2), id LIMIT 1)`, webhook, now.UnixMicro())
 }
 
+// WaitingDeliveries counts those of a webhook, and gives the time of the oldest one's event.
+func (r Reader) WaitingDeliveries(ctx context.Context, webhook string) (count int, since time.Time, err error) {
+	_, err = one(ctx, r, func(*struct{}) []any { return []any{&count, micros{&since}} },
+		"SELECT count(*), min(at) FROM deliveries WHERE webhook = ? AND state = 'waiting'", webhook)
+	return count, since, err
+}
+
 // AddDelivery stores a message that is due at once.
 func (t *Tx) AddDelivery(ctx context.Context, d Delivery) (int64, error) {
 	return t.insert(ctx, `INSERT INTO deliveries (webhook, message_id, event, at, summary, page, body, state, attempts, last_error, due_at, give_up_at, holds, urgent)

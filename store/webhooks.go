@@ -10,8 +10,6 @@ import (
 type Webhook struct {
 	Name                       string
 	Delivered, Waiting, Failed int
-	// WaitingSince is the time of the oldest event that waits.
-	WaitingSince time.Time
 	// TriedAt is the time of the latest attempt, and Problem why that failed, if it did.
 	TriedAt time.Time
 	Problem string
@@ -23,10 +21,9 @@ type Webhook struct {
 // Webhook adds up the deliveries that are kept of one.
 func (r Reader) Webhook(ctx context.Context, name string) (Webhook, error) {
 	return one(ctx, r, func(w *Webhook) []any {
-		return []any{&w.Name, &w.Delivered, &w.Waiting, &w.Failed, micros{&w.WaitingSince}, micros{&w.TriedAt}, &w.Problem}
+		return []any{&w.Name, &w.Delivered, &w.Waiting, &w.Failed, micros{&w.TriedAt}, &w.Problem}
 	}, `SELECT ?1, count(*) FILTER (WHERE state = 'delivered'), count(*) FILTER (WHERE state = 'waiting'), count(*) FILTER (WHERE state = 'failed'),
-			min(at) FILTER (WHERE state = 'waiting'), max(tried_at),
-			ifnull((SELECT iif(state = 'delivered', '', last_error) FROM deliveries WHERE webhook = ?1 ORDER BY tried_at DESC LIMIT 1), '')
+			max(tried_at), ifnull((SELECT iif(state = 'delivered', '', last_error) FROM deliveries WHERE webhook = ?1 ORDER BY tried_at DESC LIMIT 1), '')
 		FROM deliveries WHERE webhook = ?1`, name)
 }
 

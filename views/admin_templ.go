@@ -85,7 +85,7 @@ func adminPage(f Frame, tab, title string) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			for _, t := range [][2]string{{"people", "People"}, {"teams", "Teams"}, {"grants", "Grants"}, {"tokens", "Tokens"}, {"clusters", "Clusters"}} {
+			for _, t := range [][2]string{{"people", "People"}, {"teams", "Teams"}, {"grants", "Grants"}, {"tokens", "Tokens"}, {"clusters", "Clusters"}, {"webhooks", "Webhooks"}} {
 				templ_7745c5c3_Var3 := templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 					templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 					templ_7745c5c3_Buffer, templ_7745c5c3_IsBuffer := templruntime.GetBuffer(templ_7745c5c3_W)

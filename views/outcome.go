@@ -42,6 +42,9 @@ const (
 	Moved           Deed = "moved"
 	PartitionsReset Deed = "reset"
 	WorkerForgotten Deed = "forgotten"
+
+	MessageDelivered Deed = "delivered"
+	MessageUnderWay  Deed = "under-way"
 )
 
 // The address holds only the key, so that a link can't make the console say something.
@@ -61,6 +64,9 @@ var deedWords = map[Deed]string{ //nolint:gosec // These only speak of passwords
 	Moved:           "Moved. Both specs have a new revision, and nothing was written to any cluster.",
 	WorkerForgotten: "The worker is forgotten. If it reports again, it is listed again.",
 	PartitionsReset: "The partitions are reset, and go on as you chose.",
+
+	MessageDelivered: "The receiver has taken the message.",
+	MessageUnderWay:  "The message is on its way. Its row below will say how it went.",
 }
 
 // Done is the address of a page that confirms a deed.

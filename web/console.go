@@ -20,6 +20,7 @@ import (
 	"kastellan/handlers/service/credentials"
 	"kastellan/handlers/service/datastreams"
 	"kastellan/handlers/service/drift"
+	"kastellan/handlers/service/notify"
 	"kastellan/handlers/service/specs"
 	"kastellan/handlers/service/streams"
 	"kastellan/kafka/apply"
@@ -76,6 +77,10 @@ func Open(ctx context.Context, configuration config.Config, log *slog.Logger) (*
 	c.Changes.AddForms(c.Streams.Forms())
 	c.brooklin, c.Datastreams = configuration.Brooklin, datastreams.New(db, c.Specs, c.Clusters, c.Changes, c.Streams, log,
 		datastreams.Options{TransportProvider: configuration.Brooklin.DefaultTransportProvider, Patience: datastreams.DefaultPatience})
+	// It comes first, so that a new webhook hears how interrupted applies end.
+	if c.Notify, err = notify.Open(ctx, db, c.Clusters, c.Changes, configuration, log, notify.DefaultPace); err != nil {
+		return nil, errors.Join(err, c.Close(ctx))
+	}
 	if err := errors.Join(c.Streams.Recover(ctx), c.Changes.Recover(ctx)); err != nil {
 		return nil, errors.Join(err, c.Close(ctx))
 	}
@@ -108,6 +113,7 @@ func (c *Console) Serve(ctx context.Context, listener net.Listener) error {
 	jobs.Go(func() { c.Drift.Run(ctx) })
 	jobs.Go(func() { c.Datastreams.Run(ctx) })
 	jobs.Go(func() { c.Streams.Run(ctx) })
+	jobs.Go(func() { c.Notify.Run(ctx) })
 	jobs.Go(func() { c.reporter.Run(ctx) })
 	return c.answer(ctx, listener, c.Routes())
 }

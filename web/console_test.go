@@ -91,7 +91,13 @@ func (w failingWriter) Write(line []byte) (int, error) {
 
 func newSite(t testing.TB, clusters ...config.Cluster) *site {
 	t.Helper()
-	console := must(Open(t.Context(), config.Config{DataDir: t.TempDir(), Clusters: clusters, Emergency: true}, errorsFail(t)))
+	return configuredSite(t, config.Config{Clusters: clusters, Emergency: true})
+}
+
+func configuredSite(t testing.TB, configuration config.Config) *site {
+	t.Helper()
+	configuration.DataDir = t.TempDir()
+	console := must(Open(t.Context(), configuration, errorsFail(t)))
 	s := &site{Console: console, t: t, url: serve(t, console, console.Close), actors: map[grants.Role]service.Actor{}}
 	for _, role := range grants.Roles() {
 		s.actors[role] = s.person(string(role), grants.Everything(role))

@@ -66,6 +66,7 @@ type Demo struct {
 	*Console
 	Logins   demo.Logins
 	clusters *demo.Clusters
+	receiver *demo.Receiver
 	dir      string
 }
 
@@ -83,7 +84,10 @@ func OpenDemo(ctx context.Context, log *slog.Logger) (_ *Demo, err error) {
 	if d.clusters, err = demo.StartClusters(ctx); err != nil {
 		return nil, err
 	}
-	configuration := config.Config{DataDir: d.dir, Clusters: d.clusters.Configured, DriftEvery: time.Minute, Emergency: true}
+	if d.receiver, err = demo.StartReceiver(ctx); err != nil {
+		return nil, err
+	}
+	configuration := config.Config{DataDir: d.dir, Clusters: d.clusters.Configured, DriftEvery: time.Minute, Emergency: true, Webhooks: d.receiver.Webhooks}
 	if configuration.Policies, err = demo.Policies(); err != nil {
 		return nil, err
 	}
@@ -99,6 +103,9 @@ func (d *Demo) Close(ctx context.Context) error {
 	var err error
 	if d.Console != nil {
 		err = d.Console.Close(ctx)
+	}
+	if d.receiver != nil {
+		err = errors.Join(err, d.receiver.Close())
 	}
 	if d.clusters != nil {
 		d.clusters.Close()

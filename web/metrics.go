@@ -16,5 +16,5 @@ func (c *Console) ServeMetrics(ctx context.Context, listener net.Listener) error
 }
 
 func (c *Console) metricsHandler() http.Handler {
-	return c.reporter.Handler(c.Drift.Collector(), c.Streams.Collector())
+	return c.reporter.Handler(c.Drift.Collector(), c.Notify.Collector(), c.Streams.Collector())
 }

@@ -83,6 +83,7 @@ func TestEveryPageOfTheDemo(t *testing.T) {
 		{"grants", "/admin/grants", "team payments editor all payments."},
 		{"tokens", "/admin/tokens", "expired"},
 		{"clusters", "/admin/clusters", "in the file"},
+		{"webhooks", "/admin/webhooks", "Arrived at attempt 2"},
 		{"account", "/account", "Nightly audit export"},
 		{"verify", "/audit/verify", "The chain is whole"},
 		{"not-found", "/specs/nothing", "There is no spec named"},

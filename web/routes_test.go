@@ -159,6 +159,11 @@ var writes = map[string]write{
 	"POST /clusters/:name/access": {grants.Editor, "change.propose", onMissingACL},
 	"POST /clusters/:name/client": {grants.Viewer, "client.check", onClient},
 
+	"POST /admin/webhooks/:name/test":   {grants.Admin, "webhook.test", onFailedDelivery("/admin/webhooks/chat/test")},
+	"POST /admin/deliveries/:id/retry":  {grants.Admin, "webhook.retry", onFailedDelivery("/admin/deliveries/1/retry")},
+	"POST /api/v1/webhooks/:name/test":  {grants.Admin, "webhook.test", onFailedDelivery("/api/v1/webhooks/chat/test")},
+	"POST /api/v1/deliveries/:id/retry": {grants.Admin, "webhook.retry", onFailedDelivery("/api/v1/deliveries/1/retry")},
+
 	"POST /workers/:id/forget":        {grants.Admin, "worker.forget", onSilentWorker("/workers/%s/forget")},
 	"POST /api/v1/workers/:id/forget": {grants.Admin, "worker.forget", onSilentWorker("/api/v1/workers/%s/forget")},
 	"POST /worker-tokens":             {grants.Admin, "worker-token.create", onSpec("/worker-tokens", "name=east")},

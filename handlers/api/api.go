@@ -41,6 +41,7 @@ func Register(e *echo.Echo, services handlers.Services) *API {
 	a.registerDrift()
 	a.registerStreams()
 	a.registerWorkers()
+	a.registerWebhooks()
 	a.registerFailover()
 	a.registerAccess()
 	return a

@@ -62,6 +62,7 @@ func (u *UI) Register(e *echo.Echo) {
 	u.registerWorkers(r)
 	u.registerFailover(r)
 	u.registerAdmin(r)
+	u.registerWebhooks(r)
 	u.registerCredentials(r)
 }
 

@@ -73,6 +73,7 @@ func (r *runner) run(ctx context.Context) {
 			}
 		})
 	})
+	loops.Go(func() { r.watchHalts(ctx) })
 	repeat(ctx, r.pace.Retry, r.toSteer, func(bool) { r.logFailure(ctx, r.steer(ctx)) })
 
 	r.steering.Lock()

@@ -1,0 +1,105 @@
+package api
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"kastellan/handlers/service"
+	"kastellan/handlers/service/notify"
+	"kastellan/store"
+)
+
+// Webhook is a receiver of notifications, without its URL. An empty filter lets everything through.
+type Webhook struct {
+	Name     string   `json:"name"`
+	Events   []string `json:"events"`
+	Clusters []string `json:"clusters"`
+	Prefixes []string `json:"prefixes"`
+	// UnknownClusters are those of Clusters that the console doesn't have.
+	UnknownClusters []string  `json:"unknown_clusters,omitempty"`
+	Delivered       int       `json:"delivered"`
+	Waiting         int       `json:"waiting"`
+	Failed          int       `json:"failed"`
+	LastAttempt     time.Time `json:"last_attempt,omitzero"`
+	// Problem is why the last attempt failed, if it did.
+	Problem string `json:"problem,omitempty"`
+}
+
+func webhookOf(w store.Webhook) Webhook {
+	return Webhook{
+		Name: w.Name, Events: append([]string{}, w.Events...), Clusters: append([]string{}, w.Clusters...), Prefixes: append([]string{}, w.Prefixes...),
+		UnknownClusters: w.Unknown, Delivered: w.Delivered, Waiting: w.Waiting, Failed: w.Failed, LastAttempt: w.TriedAt, Problem: w.Problem,
+	}
+}
+
+// Delivery is one message for one webhook. Body is the text that is signed.
+type Delivery struct {
+	ID          int64               `json:"id"`
+	Webhook     string              `json:"webhook"`
+	MessageID   string              `json:"message_id"`
+	Event       string              `json:"event"`
+	Time        time.Time           `json:"time"`
+	Summary     string              `json:"summary"`
+	State       store.DeliveryState `json:"state"`
+	Attempts    int                 `json:"attempts"`
+	LastAttempt time.Time           `json:"last_attempt,omitzero"`
+	LastError   string              `json:"last_error,omitempty"`
+	NextAttempt time.Time           `json:"next_attempt,omitzero"`
+	Body        string              `json:"body"`
+}
+
+func deliveryOf(d store.Delivery) Delivery {
+	delivery := Delivery{
+		ID: d.ID, Webhook: d.Webhook, MessageID: d.MessageID, Event: d.Event, Time: d.At, Summary: d.Summary, State: d.State,
+		Attempts: d.Attempts, LastAttempt: d.TriedAt, LastError: d.LastError, Body: d.Body,
+	}
+	if d.State == store.DeliveryWaiting {
+		delivery.NextAttempt = d.DueAt
+	}
+	return delivery
+}
+
+func (a *API) registerWebhooks() {
+	route(a, huma.Operation{OperationID: "list-webhooks", Method: http.MethodGet, Path: "/webhooks"}, a.listWebhooks)
+	route(a, huma.Operation{OperationID: "test-webhook", Method: http.MethodPost, Path: "/webhooks/{name}/test"}, a.testWebhook)
+	route(a, huma.Operation{OperationID: "list-deliveries", Method: http.MethodGet, Path: "/deliveries"}, a.listDeliveries)
+	route(a, huma.Operation{OperationID: "retry-delivery", Method: http.MethodPost, Path: "/deliveries/{id}/retry"}, a.retryDelivery)
+}
+
+func (a *API) listWebhooks(ctx context.Context, actor service.Actor, _ *struct{}) (*answer[List[Webhook]], error) {
+	webhooks, err := a.Notify.Webhooks(ctx, actor)
+	return listOf(webhooks, "", webhookOf), err
+}
+
+type deliveriesInput struct {
+	Webhook string `query:"webhook"`
+	State   string `query:"state"`
+	Cursor  string `query:"cursor"`
+	Limit   int    `query:"limit" default:"100" minimum:"1" maximum:"1000"`
+}
+
+func (a *API) listDeliveries(ctx context.Context, actor service.Actor, in *deliveriesInput) (*answer[List[Delivery]], error) {
+	deliveries, next, err := a.Notify.Deliveries(ctx, actor, notify.Query{Webhook: in.Webhook, State: in.State, Cursor: in.Cursor}, in.Limit)
+	return listOf(deliveries, next, deliveryOf), err
+}
+
+type webhookPath struct {
+	Name string `path:"name"`
+}
+
+func (a *API) testWebhook(ctx context.Context, actor service.Actor, in *webhookPath) (*answer[Delivery], error) {
+	delivery, err := a.Notify.Test(ctx, actor, in.Name)
+	return &answer[Delivery]{deliveryOf(delivery)}, err
+}
+
+type deliveryPath struct {
+	ID int64 `path:"id"`
+}
+
+func (a *API) retryDelivery(ctx context.Context, actor service.Actor, in *deliveryPath) (*answer[Delivery], error) {
+	delivery, err := a.Notify.Retry(ctx, actor, in.ID)
+	return &answer[Delivery]{deliveryOf(delivery)}, err
+}
