@@ -8,6 +8,13 @@ metrics:
   # token: ${METRICS_TOKEN}
   # csv: {dir: ./metrics}
 
+# docs/notifications.md has the events and the filters.
+# public_url: https://kastellan.example
+# webhooks:
+#   - name: platform
+#     url: ${WEBHOOK_URL}
+#     secret: ${WEBHOOK_SECRET}
+
 clusters:
   - name: dev
     approvals: 0
