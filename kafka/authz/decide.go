@@ -43,10 +43,14 @@ type Answer struct {
 
 // Decide answers as StandardAuthorizer does.
 func (x *Index) Decide(q Question) Answer {
+	return x.decide(x.narrowest(q.Type, q.Name), q)
+}
+
+func (x *Index) decide(chain *pattern, q Question) Answer {
 	if x.IsSuperUser(q.Principal) {
 		return Answer{Question: q, Allowed: true, Ground: SuperUser}
 	}
-	answer, chain := Answer{Question: q, Ground: NoAllow}, x.narrowest(q.Type, q.Name)
+	answer := Answer{Question: q, Ground: NoAllow}
 	var inRange Assumptions
 	if chain == nil {
 		answer.Allowed, answer.Ground, answer.Assumed = x.settings.AllowEveryone.Value, NoBindings, x.assumedOfUnguarded()

@@ -122,7 +122,7 @@ func (x *Index) whyInert(r *rule) string {
 	case r.Type == kafka.ResourceTopic && r.Name != kafka.Wildcard && strings.Trim(r.Name, topicLetters) != "":
 		return "a topic's name has only ASCII letters, digits, dots, underscores and dashes"
 	}
-	return x.whyNoClientHas(r.Host)
+	return x.WhyNoClientHas(r.Host)
 }
 
 const topicLetters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"

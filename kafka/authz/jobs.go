@@ -129,5 +129,5 @@ func (x *Index) hostsFor(questions []Question) []string {
 // distinctHosts sorts hosts, and drops those that no client has.
 func (x *Index) distinctHosts(hosts []string) []string {
 	slices.Sort(hosts)
-	return slices.DeleteFunc(slices.Compact(hosts), func(host string) bool { return x.whyNoClientHas(host) != "" })
+	return slices.DeleteFunc(slices.Compact(hosts), func(host string) bool { return x.WhyNoClientHas(host) != "" })
 }

@@ -113,7 +113,7 @@ func (x *Index) right(resource kafka.Resource, chain *pattern, client Client) (R
 
 // meet reports whether some client fits both a binding's host and another.
 func (x *Index) meet(bound, host string) bool {
-	return x.fits(bound, host) || x.fits(host, bound) && x.whyNoClientHas(bound) == ""
+	return x.fits(bound, host) || x.fits(host, bound) && x.WhyNoClientHas(bound) == ""
 }
 
 func (x *Index) powers(principal string) (sentences []string) {

@@ -32,7 +32,7 @@ func (x *Index) Reacher(principal string, kind kafka.ResourceType) func(name str
 		}
 		tried = tried[:0]
 		for r := range chain.holding(principal) {
-			if r.Permission == kafka.Allow && r.reach&every.set&^reach.set != 0 && !slices.Contains(tried, r.Host) && x.whyNoClientHas(r.Host) == "" {
+			if r.Permission == kafka.Allow && r.reach&every.set&^reach.set != 0 && !slices.Contains(tried, r.Host) && x.WhyNoClientHas(r.Host) == "" {
 				allowed, _ := x.sets(chain, Client{principal, r.Host})
 				reach.set, tried = reach.set|allowed&every.set, append(tried, r.Host)
 			}

@@ -58,8 +58,8 @@ func Name(kind kafka.ResourceType, text string) (string, error) {
 	return text, nil
 }
 
-// whyNoClientHas is empty for a binding's host that can match.
-func (x *Index) whyNoClientHas(host string) string {
+// WhyNoClientHas says why a binding's host can never match, or is empty.
+func (x *Index) WhyNoClientHas(host string) string {
 	if host == kafka.Wildcard {
 		return ""
 	}
