@@ -57,12 +57,14 @@ type Finding struct {
 	Brief   string `json:"brief,omitempty"`
 	// Mentions are groups that Naming adds to the message.
 	Mentions *Mentions `json:"mentions,omitempty" hidden:"true"`
+	// Wider is a name beyond those of the steps, or Wildcard for all, that a reader's grants must cover. Any other is told Brief.
+	Wider string `json:"wider,omitempty" hidden:"true"`
 }
 
-// InBrief is the finding for someone who may not see its streams. The message may be empty.
+// InBrief is the finding for someone who may not see its streams, or what is wider. The message may be empty.
 func (f Finding) InBrief() Finding {
-	if f.Streams != "" {
-		f.Message, f.Owner, f.Streams, f.Brief = f.Brief, "", "", ""
+	if f.Streams != "" || f.Wider != "" {
+		f.Message, f.Owner, f.Streams, f.Wider, f.Brief = f.Brief, "", "", "", ""
 	}
 	return f
 }

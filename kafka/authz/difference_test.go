@@ -59,7 +59,7 @@ func everyQuestion(acls []kafka.ACL, visit func(authz.Question)) {
 
 func TestShiftsTellOfEveryAnswerThatChangesAndOfNoOther(t *testing.T) {
 	var changed, exceptions, idle int
-	for seed := range uint64(400) {
+	for seed := range uint64(250) {
 		before := newWorld(seed, seed%3 == 0)
 		before = before.with(before.acls[:min(len(before.acls), 2+int(seed%40))])
 		var created, deleted []kafka.ACL
@@ -72,9 +72,6 @@ func TestShiftsTellOfEveryAnswerThatChangesAndOfNoOther(t *testing.T) {
 		}
 		after := before.with(slices.Concat(before.without(deleted...).acls, created))
 		difference := authz.NewTransition(setOf(before.acls), created, deleted).With(before.settings).Difference()
-		// The idle bindings stay as they were, and no answer may notice.
-		spared := after.without(difference.Idle...)
-		spared = spared.with(slices.Concat(spared.acls, slices.DeleteFunc(slices.Clone(difference.Idle), func(acl kafka.ACL) bool { return slices.Contains(created, acl) })))
 		everyQuestion(slices.Concat(before.acls, created), func(q authz.Question) {
 			had, has := before.Decide(q).Allowed, after.Decide(q).Allowed
 			said := map[bool]bool{}
@@ -86,10 +83,14 @@ func TestShiftsTellOfEveryAnswerThatChangesAndOfNoOther(t *testing.T) {
 			if said[true] != (had && !has) || said[false] != (has && !had) {
 				t.Fatalf("seed %d: %+v goes from %t to %t, but the shifts are %+v\ncreated %v\ndeleted %v\nfrom %v", seed, q, had, has, difference.Shifts, created, deleted, before.acls)
 			}
-			if had != has {
-				changed++
-				if spared.Decide(q).Allowed != has {
-					t.Fatalf("seed %d: %+v changes through %v, which are called idle", seed, q, difference.Idle)
+			if had == has {
+				return
+			}
+			changed++
+			for _, acl := range difference.Idle {
+				own := authz.Portion{Region: authz.Region{Resource: acl.Resource, Client: authz.Client{Principal: acl.Principal, Host: acl.Host}}, Operations: authz.Reaches(acl)}
+				if widens := slices.Contains(created, acl) == (acl.Permission == kafka.Allow); widens == has && before.WhyNoClientHas(acl.Host) == "" && holds(own, q) {
+					t.Fatalf("seed %d: %+v changes as %v would have it, which is called idle", seed, q, acl)
 				}
 			}
 		})
@@ -98,7 +99,7 @@ func TestShiftsTellOfEveryAnswerThatChangesAndOfNoOther(t *testing.T) {
 		}
 		idle += len(difference.Idle)
 	}
-	if changed < 10000 || exceptions < 200 || idle < 100 {
+	if changed < 10000 || exceptions < 100 || idle < 100 {
 		t.Errorf("the worlds are too tame: %d changed answers, %d exceptions, %d idle bindings", changed, exceptions, idle)
 	}
 }

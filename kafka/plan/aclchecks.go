@@ -35,10 +35,12 @@ func (p *planner) checkAccess(steps []Step) {
 			created = append(created, *step.ACL)
 		case Delete:
 			deleted[*step.ACL] = true
-			revoked = append(revoked, *step.ACL)
+			if !p.TellsAccess {
+				revoked = append(revoked, *step.ACL)
+			}
 		}
 	}
-	opensOrCloses := p.State.MayBeOpen && len(created)+len(revoked) > 0
+	opensOrCloses := p.State.MayBeOpen && len(created)+len(deleted) > 0
 	for _, binding := range p.Desired.ACLs {
 		// The entry is meant to take access away, even if it finds no binding to delete.
 		if binding.Disabled && !p.State.ACLs[binding.ACL] {
@@ -116,7 +118,9 @@ func (p *planner) warnOfOpenDefault(created []kafka.ACL, deleted map[kafka.ACL]b
 			opened[acl.Resource.String()] = true
 		}
 	}
-	p.plan.Opens = slices.Sorted(maps.Keys(opened))
+	if p.plan.Opens = slices.Sorted(maps.Keys(opened)); p.TellsAccess {
+		return
+	}
 	// These name only resources that have steps, so any step's name tells who may read them.
 	subject := ""
 	for _, acl := range slices.AppendSeq(slices.Clone(created), maps.Keys(deleted)) {

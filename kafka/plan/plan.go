@@ -33,6 +33,8 @@ type Input struct {
 	Logins []kafka.OwnLogin
 	// Throttle is the cluster's rate for copying replicas, in bytes a second, or 0 for no limit.
 	Throttle int64
+	// TellsAccess is set by a caller who tells what the steps do to access, so that the plan needn't warn of it.
+	TellsAccess bool
 }
 
 // Options are the choices on the change form.

@@ -31,7 +31,7 @@ func TestTheSettingsOfAnyNameSayWhatTheBrokerHides(t *testing.T) {
 	if a := w.contents(w.editor, "prod").Authorizer; a.AllowEveryone != (kafka.Setting[bool]{Hidden: true}) || !a.SuperUsers.Hidden || a.SuperUsers.From != kafka.Assumed {
 		t.Errorf("the broker alone tells %+v", a)
 	}
-	w.finds(w.propose(topicAndACL), kafka.Warning, "may be true on this cluster; if so, the login User:admin is locked out")
+	w.finds(w.propose(topicAndACL), kafka.Note, "if allow.everyone.if.no.acl.found is true, which is not known, the first ACL on topic NS-a")
 
 	w.addAlias(broker)
 	w.check(w.clusters.SetAuthorizer(w.ctx, w.admin, "alias", "super.users=User:scram; User:admin", "true"))
@@ -44,14 +44,14 @@ func TestTheSettingsOfAnyNameSayWhatTheBrokerHides(t *testing.T) {
 		t.Error("a grant on a prefix shows the super users")
 	}
 	known := w.propose(topicAndACL)
-	w.finds(known, kafka.Warning, "is true on this cluster, so the first ACL on topic NS-a")
-	if strings.Contains(fmt.Sprint(known.Plan.Findings), "locked out") {
-		t.Errorf("a super user is locked out: %v", known.Plan.Findings)
+	w.finds(known, kafka.Note, "the first ACL on topic NS-a ends what was open to all")
+	if strings.Contains(fmt.Sprint(known.Plan.Findings), "not known") || known.Plan.Blocked() {
+		t.Errorf("with the settings known: %v", known.Plan.Findings)
 	}
 
 	w.check(w.clusters.SetAuthorizer(w.ctx, w.admin, "alias", "", "false"))
 	closed := w.propose(topicAndACL)
-	if strings.Contains(fmt.Sprint(closed.Plan.Findings), "allow.everyone") || closed.Digest != known.Digest {
+	if strings.Contains(fmt.Sprint(closed.Plan.Findings), "open to all") || closed.Digest != known.Digest {
 		t.Errorf("with the setting false: %v, and the digest went from %s to %s", closed.Plan.Findings, known.Digest, closed.Digest)
 	}
 	w.ends(closed, store.StateApplied, "")

@@ -15,6 +15,7 @@ func (s *Service) consequences(ctx context.Context, name string, in impact.Input
 	return slices.Concat(
 		impact.Topics(in),
 		s.moveConsequences(ctx, name, in),
+		s.accessConsequences(ctx, name, in),
 	).WorstFirst()
 }
 

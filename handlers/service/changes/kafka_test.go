@@ -106,7 +106,7 @@ func TestACLsOfEveryResourceType(t *testing.T) {
 		"ALLOW User:NS-app WRITE TRANSACTIONAL_ID LITERAL x *",
 		"DENY User:NS-app READ TOPIC PREFIXED NS-t 192.0.2.7",
 	)...)
-	w.finds(w.converge("acls: []"), kafka.Warning, "User:NS-app keeps all on topic *, all on topic NS-t")
+	w.finds(w.converge("acls: []"), kafka.Warning, "on topic NS-t takes nothing away: ALLOW User:NS-app all on topic NS-t allows the same")
 	check(others...)
 }
 
@@ -171,20 +171,11 @@ func TestALoginThatMayNotListACLs(t *testing.T) {
 	w.finds(w.propose("topics: [{name: out-of-reach, disabled: true}]"), kafka.Error, "may not read topic out-of-reach")
 }
 
-func TestTheFirstACLOnAnOpenCluster(t *testing.T) {
-	w, broker := onKafka(t, kafkatest.OpenByDefault, kafkatest.Limited)
-	change := w.propose(topicAndACL)
-	w.finds(change, kafka.Warning, "User:limited is locked out of topic NS-a")
-	w.ends(change, store.StateApplied, "")
-	hidden := w.propose(topicAndACL)
-	w.finds(hidden, kafka.Error, "may not read topic NS-a")
-	if topics := broker.Topics(t, w.prefix); len(hidden.Plan.Steps) > 0 || len(topics) != 1 {
-		t.Errorf("a hidden topic was taken for a deleted one: %v, %v", hidden.Plan.Steps, topics)
-	}
-}
-
 func TestRemovingWhatHasBecomeTheLastACLNeedsANewReview(t *testing.T) {
-	w, broker := onKafka(t, kafkatest.OpenByDefault, kafkatest.Admin)
+	broker := kafkatest.Shared(t, kafkatest.OpenByDefault)
+	prod := configured(t, "prod", 0, broker.Properties(kafkatest.Admin))
+	prod.Authorizer.SuperUsers = kafka.Setting[[]string]{Value: []string{"User:admin"}, From: kafka.FromSettings}
+	w := newWorld(t, prod)
 	w.converge(topicAndACL)
 	other := []string{"--allow-principal", "User:other", "--operation", "read", "--topic", w.own("NS-a")}
 	broker.Run(t, kafkatest.ACLsTool, append(other, "--add")...)

@@ -75,6 +75,7 @@ func (s *Service) fitFor(ctx context.Context, actor service.Actor, role grants.R
 	known, err := actor.KnownSpecs(ctx, s.db.Reader)
 	known.HideOwners(p.Findings)
 	nameGroups(p.Findings, actor.Rights.On(grants.Viewer, cluster).Cover)
+	hideWider(p.Findings, actor.Rights.On(grants.Viewer, cluster).Cover)
 	return cmp.Or(err, s.hideStreams(ctx, actor, p))
 }
 
@@ -139,6 +140,7 @@ func (s *Service) plan(ctx context.Context, request planRequest) (Preview, error
 	}
 	input.Logins = s.clusters.LoginsTo(request.cluster, input.State.ClusterID)
 	input.Throttle = s.clusters.Throttle(request.cluster, input.State.ClusterID)
+	input.TellsAccess = true
 	p := plan.Make(input)
 	if err := s.checkMoves(ctx, request.options, p); err != nil {
 		return Preview{}, err

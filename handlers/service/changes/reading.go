@@ -77,6 +77,7 @@ func (s *Service) Get(ctx context.Context, actor service.Actor, id int64) (Detai
 		detail.Spec = service.AnotherSpec
 	}
 	known.HideOwners(detail.Plan.Findings)
+	hideWider(detail.Plan.Findings, func(name string) bool { return actor.Covers(change, name) })
 	return detail, s.hideStreams(ctx, actor, detail.Plan)
 }
 
