@@ -150,6 +150,12 @@ func eventWords(event store.Event) string {
 		return "started an emergency apply"
 	case store.State(store.Reviewed):
 		return "reviewed the emergency apply"
+	case store.State(store.Cancelled):
+		return "cancelled the move"
+	case store.State(store.GaveUp):
+		return "gave up waiting for the cluster"
+	case store.State(store.Throttled):
+		return "changed the throttle"
 	default:
 		return string(event.Kind)
 	}

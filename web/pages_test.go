@@ -49,6 +49,8 @@ func TestEveryPageOfTheDemo(t *testing.T) {
 	b.inspect("login")
 	b.signIn(demo.Logins.Main[0].Name, demo.Logins.Main[0].Password)
 	waiting := b.evaluate(`document.querySelectorAll("main tbody a")[1].getAttribute("href")`)
+	b.open("/changes?state=applying")
+	moving := b.evaluate(`document.querySelector("main tbody a").getAttribute("href")`)
 	for _, page := range [][3]string{
 		{"inbox", "/", "Waiting for your review 1"},
 		{"review", waiting, "Approve this plan"},
@@ -56,6 +58,7 @@ func TestEveryPageOfTheDemo(t *testing.T) {
 		{"review-filtered", waiting + "?show=added", "may not be the whole plan"},
 		{"applied", "/changes/3", "Approved by reviewer"},
 		{"rejected", "/changes/9", "platform-team requested changes"},
+		{"moving", moving, "Moving replicas"},
 		{"changes", "/changes", "Changes requested"},
 		{"specs", "/specs", "prod r1, behind"},
 		{"spec", "/specs/payments", "payments.refunds"},

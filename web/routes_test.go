@@ -156,6 +156,13 @@ var writes = map[string]write{
 	"POST /api/v1/clusters/:name/drift/put-back": {grants.Editor, "change.propose", onDrift("/api/v1/clusters/extra/drift/put-back", `{"spec":"shop","reason":"r"}`)},
 	"POST /api/v1/clusters/:name/drift/adopt":    {grants.Editor, "change.propose", onDrift("/api/v1/clusters/extra/drift/adopt", `{"spec":"shop","reason":"r"}`)},
 
+	"POST /changes/:id/cancel":          {grants.Editor, "change.cancel", onMove(false, "/changes/%d/cancel", "")},
+	"POST /changes/:id/throttle":        {grants.Editor, "change.throttle", onMove(false, "/changes/%d/throttle", "throttle=2kB")},
+	"POST /changes/:id/give-up":         {grants.Admin, "change.give-up", onMove(true, "/changes/%d/give-up", "")},
+	"POST /api/v1/changes/:id/cancel":   {grants.Editor, "change.cancel", onMove(false, "/api/v1/changes/%d/cancel", "")},
+	"POST /api/v1/changes/:id/throttle": {grants.Editor, "change.throttle", onMove(false, "/api/v1/changes/%d/throttle", `{"throttle":2000}`)},
+	"POST /api/v1/changes/:id/give-up":  {grants.Admin, "change.give-up", onMove(true, "/api/v1/changes/%d/give-up", "")},
+
 	"POST /clusters/:name/access": {grants.Editor, "change.propose", onMissingACL},
 	"POST /clusters/:name/client": {grants.Viewer, "client.check", onClient},
 
@@ -267,7 +274,7 @@ func (w write) check(t *testing.T, method string) {
 	if done() != before {
 		t.Fatal("a refused request was carried out")
 	}
-	if w.needs == grants.Admin && !strings.Contains(path, "/emergency") {
+	if w.needs == grants.Admin && !strings.Contains(path, "/emergency") && !strings.Contains(path, "/give-up") {
 		s.person("narrow", grants.Grant{Role: grants.Admin, Cluster: "prod"})
 		sendAs("narrow").want(t, http.StatusForbidden)
 	}

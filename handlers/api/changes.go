@@ -55,6 +55,8 @@ type Change struct {
 	FactsOutdated string    `json:"facts_outdated,omitempty"`
 	// Secret says what has become of the password or the HMAC that the change made.
 	Secret store.SecretState `json:"secret,omitempty"`
+	// Move is set once the change has got as far as moving replicas.
+	Move *Move `json:"move,omitempty"`
 }
 
 // Step is a step of a plan. It has an outcome once the change has been started.
@@ -71,6 +73,9 @@ type Step struct {
 	Detail   string             `json:"detail,omitempty"`
 	// Link is the page of a stream that the step has made or altered.
 	Link string `json:"link,omitempty"`
+	// Throttle is set for a reassignment that copies replicas. AfterMove marks a step that waits for it.
+	Throttle  *int64 `json:"throttle,omitempty"`
+	AfterMove bool   `json:"after_move,omitempty"`
 }
 
 // Event is a comment, an approval or a change of state. For stale and failed, the text says why.
@@ -100,7 +105,9 @@ func changeOf(d changes.Detail) Change {
 	}
 	for i, s := range d.Plan.Steps {
 		change.Steps[i] = Step{Action: s.Action, Kind: s.Kind, Name: s.Name, Says: s.Says, Recreate: s.Recreate, Fields: s.Fields, ACL: s.ACL, Quota: s.Quota}
+		change.Steps[i].Throttle, change.Steps[i].AfterMove = s.Throttle, s.AfterMove
 	}
+	change.Move = moveOf(d.Moving)
 	for _, result := range d.Results {
 		change.Steps[result.Index].Outcome, change.Steps[result.Index].Detail = result.Outcome, result.Detail
 		if step := d.Plan.Steps[result.Index]; result.Outcome == apply.Done && step.LeavesStream() {
@@ -127,6 +134,7 @@ func (a *API) registerChanges() {
 	route(a, post("comment", "/changes/{id}/comment", http.StatusOK), a.withComment(a.Changes.Comment))
 	route(a, post("reject", "/changes/{id}/reject", http.StatusOK), a.withComment(a.Changes.Reject))
 	route(a, post("withdraw", "/changes/{id}/withdraw", http.StatusOK), a.withComment(a.Changes.Withdraw))
+	a.registerMoves()
 }
 
 // changeAfter answers with the change, unless what was done to it failed.
@@ -175,13 +183,14 @@ type proposeInput struct {
 		Revision int      `json:"revision,omitempty" minimum:"0"`
 		Release  bool     `json:"release,omitempty"`
 		Recreate []string `json:"recreate,omitempty"`
+		Throttle *int64   `json:"throttle,omitempty"`
 	}
 }
 
 func (a *API) propose(ctx context.Context, actor service.Actor, in *proposeInput) (*answer[Change], error) {
 	id, err := a.Changes.Propose(ctx, actor, changes.Proposal{
 		Spec: in.Body.Spec, Revision: in.Body.Revision, Cluster: in.Body.Cluster, Reason: in.Body.Reason,
-		Options: plan.Options{Release: in.Body.Release, Recreate: in.Body.Recreate},
+		Options: plan.Options{Release: in.Body.Release, Recreate: in.Body.Recreate, Throttle: in.Body.Throttle},
 	})
 	return a.changeAfter(ctx, actor, id, err)
 }

@@ -67,7 +67,7 @@ func (u *UI) changeView(ctx context.Context, r request) (views.Change, error) {
 		return views.Change{}, err
 	}
 	view := views.Change{
-		Change: detail.Change, Latest: detail.Latest, Plan: detail.Plan, Events: detail.Events, Results: detail.Results, Outdated: detail.Outdated,
+		Change: detail.Change, Latest: detail.Latest, Plan: detail.Plan, Events: detail.Events, Results: detail.Results, Moving: detail.Moving, Outdated: detail.Outdated,
 		CanReject: detail.NoRejection == nil, CanWithdraw: detail.NoWithdrawal == nil,
 		CanComment: detail.NoComment == nil, CanApplyInEmergency: detail.NoEmergency == nil,
 		NoApproval: u.whyNot(ctx, detail.NoApproval), NoReview: u.whyNot(ctx, detail.NoReview), NoApply: u.whyNot(ctx, detail.NoApply),
@@ -96,6 +96,7 @@ func (u *UI) showChange(ctx context.Context, r request, status int, problem, com
 		return err
 	}
 	view.Problem, view.Comment, view.EmergencyReason = problem, comment, r.FormValue("reason")
+	view.Throttle = r.FormValue("throttle")
 	return u.page(ctx, r, status, func(f views.Frame) templ.Component { return views.ChangePage(atChange(f, view.ID), view) })
 }
 

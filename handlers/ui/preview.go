@@ -12,6 +12,7 @@ import (
 	"kastellan/handlers/service/changes"
 	"kastellan/handlers/service/specs"
 	"kastellan/kafka/plan"
+	"kastellan/kafka/replicas"
 	"kastellan/views"
 )
 
@@ -29,9 +30,10 @@ func (u *UI) previewView(ctx context.Context, cluster string, preview changes.Pr
 
 func proposalForm(r request, spec string) (changes.Proposal, error) {
 	number, err := r.number("revision")
+	throttle, _ := typedThrottle(r)
 	return changes.Proposal{
 		Spec: spec, Revision: number, Cluster: r.FormValue("cluster"), Reason: r.FormValue("reason"),
-		Options: plan.Options{Release: r.FormValue("release") != "", Recreate: r.Request().Form["recreate"]},
+		Options: plan.Options{Release: r.FormValue("release") != "", Recreate: r.Request().Form["recreate"], Throttle: throttle},
 	}, err
 }
 
@@ -51,8 +53,10 @@ func (u *UI) previewPage(ctx context.Context, r request) error {
 		}
 		// A tick that destroys data is never carried over: the first try may have done it.
 		proposal.Reason, proposal.Options.Release = earlier.Reason, earlier.Options.Release
+		proposal.Options.Throttle = earlier.Options.Throttle
 	}
-	return u.showPreview(ctx, r, http.StatusOK, proposal, "")
+	_, problem := typedThrottle(r)
+	return u.showPreview(ctx, r, http.StatusOK, proposal, problem)
 }
 
 func (u *UI) showPreview(ctx context.Context, r request, status int, proposal changes.Proposal, problem string) error {
@@ -79,6 +83,9 @@ func (u *UI) showPreview(ctx context.Context, r request, status int, proposal ch
 	}
 	view := u.previewView(ctx, proposal.Cluster, preview, err)
 	form := views.Proposal{Revision: revision, Reason: proposal.Reason, Options: proposal.Options, Problem: problem, NotAllowed: u.whyNot(ctx, refusal)}
+	if form.Throttle = r.FormValue("throttle"); proposal.Options.Throttle != nil {
+		form.Throttle = replicas.RateText(*proposal.Options.Throttle)
+	}
 	return u.page(ctx, r, status, func(f views.Frame) templ.Component {
 		if r.Request().Method == http.MethodPost {
 			f.URL = previewURL(proposal)
@@ -93,6 +100,9 @@ func previewURL(proposal changes.Proposal) *url.URL {
 	if proposal.Options.Release {
 		query.Set("release", "on")
 	}
+	if rate := proposal.Options.Throttle; rate != nil {
+		query.Set("throttle", replicas.RateText(*rate))
+	}
 	return &url.URL{Path: views.SpecURL(proposal.Spec, "/preview"), RawQuery: query.Encode()}
 }
 
@@ -100,6 +110,9 @@ func (u *UI) propose(ctx context.Context, r request) error {
 	proposal, err := proposalForm(r, r.FormValue("spec"))
 	if err != nil {
 		return err
+	}
+	if _, problem := typedThrottle(r); problem != "" {
+		return u.showPreview(ctx, r, http.StatusUnprocessableEntity, proposal, problem)
 	}
 	id, err := u.Changes.Propose(ctx, r.actor, proposal)
 	if service.Is(err, service.Invalid) || service.Is(err, service.Unavailable) {

@@ -1,8 +1,10 @@
 const pauseMs = 500;
 
-/** Keeps an apply's steps current, and reloads the page when it has ended. */
+/** Keeps an apply's steps current, and reloads the page when it has ended or its move calls for other forms. */
 export async function followProgress(panel: HTMLElement): Promise<void> {
-  while (panel.querySelector("progress")) {
+  const stage = () => panel.querySelector<HTMLElement>("[data-stage]")?.dataset.stage;
+  const first = stage();
+  while (panel.querySelector("progress") && stage() === first) {
     await new Promise((resolve) => setTimeout(resolve, pauseMs));
     try {
       const response = await fetch(`${panel.dataset.follow}/progress${location.search}`);

@@ -113,5 +113,6 @@ func Seed(ctx context.Context, services handlers.Services, db *store.Store, clus
 	s.write(ctx, developer, "storefront-mirror", "Copy the shop's traffic to stage")
 	s.rollOut(ctx, developer, reviewer, "storefront-mirror", "Test releases on stage with real traffic", "stage")
 	s.breakPolicies(ctx, developer)
+	s.move(ctx, developer, reviewer, clusters)
 	return logins, s.err
 }

@@ -1,7 +1,6 @@
 package changes_test
 
 import (
-	"crypto/rand"
 	"fmt"
 	"log/slog"
 	"slices"
@@ -11,7 +10,6 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
-	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"kastellan/handlers/service"
@@ -43,20 +41,10 @@ func onThreeFakes(t *testing.T, approvals int, topics ...string) moving {
 	fake := must(embedded.Start(3))
 	t.Cleanup(fake.Close)
 	w := moving{newWorld(t, configured(t, "prod", approvals, fake.Properties())), fake, kafkatest.Open(t, fake.Properties())}
-	options := must(kafkatest.Settings(t, fake.Properties()).FranzOptions(nil))
-	producer := must(kgo.NewClient(append(options, kgo.RecordPartitioner(kgo.ManualPartitioner()))...))
-	defer producer.Close()
 	for _, name := range topics {
-		w.check(w.outside.CreateTopics(w.ctx, []cluster.TopicWrite{{Name: name, Partitions: 3, ReplicationFactor: 1}}, cluster.Write)[0])
-		w.check(producer.ProduceSync(w.ctx, &kgo.Record{Topic: name, Partition: 2, Value: noise(600_000)}).FirstErr())
+		w.check(fake.CreateUnreplicated(w.ctx, name, 0, 0, 600_000))
 	}
 	return w
-}
-
-func noise(size int) []byte {
-	value := make([]byte, size)
-	_, _ = rand.Read(value)
-	return value
 }
 
 // restartWith stops the service as a shutdown does, and starts another on the same store.
