@@ -14,6 +14,8 @@ metrics:
 #   - name: platform
 #     url: ${WEBHOOK_URL}
 #     secret: ${WEBHOOK_SECRET}
+drift:
+  every: 5m # or off
 
 clusters:
   - name: dev
