@@ -87,11 +87,13 @@ type StepID struct {
 }
 
 // StepsInFlux lists the steps of specs whose write to a cluster may not have been both seen and recorded by a time, by change.
-func (r Reader) StepsInFlux(ctx context.Context, clusterID string, since time.Time) ([]StepID, error) {
+// While a change runs, which a reassignment can make hours, a step counts for as long as the cluster may lag behind it.
+func (r Reader) StepsInFlux(ctx context.Context, clusterID string, since time.Time, lag time.Duration) ([]StepID, error) {
 	return all(ctx, r, func(s *StepID) []any { return []any{&s.ChangeID, &s.Index} },
 		`SELECT change_id, step FROM changes c CROSS JOIN journal ON change_id = c.id
 		WHERE c.cluster_id = ?1 AND c.spec_id IS NOT NULL AND (c.state IN ('applying', 'failed') OR c.updated_at >= ?2)
-			AND (c.state = 'applying' OR c.updated_at >= ?2 OR unsettled OR finished_at >= ?2) ORDER BY change_id`, clusterID, since.UnixMicro())
+			AND (unsettled OR finished_at >= ?2 OR (c.state = 'applying' OR c.updated_at >= ?2) AND finished_at >= ?3) ORDER BY change_id`,
+		clusterID, since.UnixMicro(), since.Add(-lag).UnixMicro())
 }
 
 // AppliedBetween reports whether the apply of a spec to a cluster ended, well or not, between two times.

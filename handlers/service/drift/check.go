@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"kastellan/handlers/service"
+	"kastellan/kafka/apply"
 	"kastellan/kafka/plan"
 	"kastellan/store"
 )
@@ -155,7 +156,7 @@ func (s *Service) specsOn(ctx context.Context, id string) (map[string]specOn, er
 }
 
 func (s *Service) writing(ctx context.Context, id string, since time.Time) (map[plan.Object]bool, error) {
-	steps, err := s.db.StepsInFlux(ctx, id, since)
+	steps, err := s.db.StepsInFlux(ctx, id, since, 2*apply.DefaultPatience.Accepted)
 	objects := map[plan.Object]bool{}
 	var p *plan.Plan
 	for i, step := range steps {
