@@ -103,6 +103,10 @@ func twoTeams(t *testing.T) *site {
 		t.Fatalf("the change is %s", change.State)
 	}
 
+	// A topic of team-a has drifted from a spec that they may not know of, and team-b.clash is gone.
+	s.check(prod.Grow(ctx, "team-a.shared", 4))
+	must(s.Drift.CheckNow(ctx, admin, "prod"))
+
 	// A spec of both teams is split.
 	s.saveAs(admin, "split", "topics: [{name: team-a.half}, {name: team-b.half}]")
 	s.check(s.Specs.Move(ctx, admin, specs.Move{Source: "split", Target: "team-b-spec", Keys: []string{"topic:team-b.half"}, SourceBase: 1}))

@@ -97,9 +97,9 @@ func (d Drift) Caveat() string {
 	switch {
 	case d.Kind != KindTopic:
 	case d.How == DriftGone:
-		return fmt.Sprintf("put back, topic %s returns empty: its records, and the offsets of its groups, are gone", d.Name)
+		return fmt.Sprintf("if it is put back, topic %s returns empty: its records, and the offsets of its groups, are gone", d.Name)
 	case d.How == DriftBack:
-		return fmt.Sprintf("putting it back deletes topic %s, with all its records", d.Name)
+		return fmt.Sprintf("putting back deletes topic %s, with all its records", d.Name)
 	case d.HasGrown():
 		return fmt.Sprintf("Kafka can't take partitions away, so topic %s can only be adopted, or be recreated without its records", d.Name)
 	}

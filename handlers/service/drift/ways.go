@@ -100,7 +100,9 @@ func (s *Service) offerToAdopt(ctx context.Context, actor service.Actor, o *Offe
 	}
 	putsBack := map[plan.Object]bool{}
 	for _, item := range o.others {
-		putsBack[item.Object()] = item.PutBackBy(steps[item.Object()])
+		if putsBack[item.Object()] = item.PutBackBy(steps[item.Object()]); putsBack[item.Object()] && item.Caveat() != "" {
+			o.Notes = append(o.Notes, item.Caveat())
+		}
 		if item.HasGrown() && len(steps[item.Object()]) == 0 && o.Obstacle != "" {
 			o.Obstacle = fmt.Sprintf("the change would also have to put back topic %s, and Kafka can't take its new partitions away; adopt it together with this", item.Name)
 		}
