@@ -1,6 +1,8 @@
 package notify
 
 import (
+	"encoding/json"
+	"strings"
 	"time"
 
 	"kastellan/kafka/plan"
@@ -18,6 +20,15 @@ type Body struct {
 	Event     string    `json:"event"`
 	Timestamp time.Time `json:"timestamp"`
 	Data      Data      `json:"data"`
+}
+
+// json escapes nothing needlessly, since people read it too.
+func (b Body) json() string {
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(b) // It has only texts, numbers and a time of the store's.
+	return strings.TrimSpace(text.String())
 }
 
 // Data has the part for its event.

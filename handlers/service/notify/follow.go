@@ -3,7 +3,6 @@ package notify
 import (
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"maps"
 	"math"
 	"slices"
@@ -138,6 +137,5 @@ func (s *Service) deliveryOf(w *webhook, event string, at time.Time, m *message)
 		m.data.URL = s.publicURL + m.page
 	}
 	body := Body{Text: m.text(), ID: "msg_" + rand.Text(), Event: event, Timestamp: at, Data: m.data}
-	encoded, _ := json.Marshal(body) // It has only texts, numbers and a time of the store's.
-	return store.Delivery{Webhook: w.Name, MessageID: body.ID, Event: event, At: at, Summary: m.summary(), Page: m.page, Body: string(encoded)}
+	return store.Delivery{Webhook: w.Name, MessageID: body.ID, Event: event, At: at, Summary: m.summary(), Page: m.page, Body: body.json()}
 }
