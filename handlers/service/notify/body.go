@@ -56,8 +56,11 @@ type Change struct {
 	Reason  string      `json:"reason,omitempty"`
 	Counts  plan.Counts `json:"counts,omitempty"`
 	// Names are the first of the NameCount that it touches.
-	Names           []string `json:"names"`
-	NameCount       int      `json:"name_count"`
+	Names     []string `json:"names"`
+	NameCount int      `json:"name_count"`
+	// Destroys are the first of the DestroyCount topics that it deletes or recreates.
+	Destroys        []string `json:"destroys,omitempty"`
+	DestroyCount    int      `json:"destroy_count,omitempty"`
 	ApprovalsNeeded int      `json:"approvals_needed"`
 	Emergency       bool     `json:"emergency"`
 	EmergencyReason string   `json:"emergency_reason,omitempty"`

@@ -22,7 +22,7 @@ type changeEvent struct {
 	store.Change
 	actor, problem string
 	// names are those on all its clusters.
-	names, clusters []string
+	names, clusters, destroys []string
 }
 
 func (s *Service) tellChange(ctx context.Context, entry store.Entry) (telling, error) {
@@ -31,7 +31,7 @@ func (s *Service) tellChange(ctx context.Context, entry store.Entry) (telling, e
 	if err := errors.Join(err, namesErr); err != nil {
 		return nil, err
 	}
-	e := changeEvent{Change: detail.Change, actor: entry.Actor, names: names, clusters: []string{detail.Cluster}}
+	e := changeEvent{Change: detail.Change, actor: entry.Actor, names: names, clusters: []string{detail.Cluster}, destroys: detail.Plan.Destroys()}
 	if e.State = store.State(strings.TrimPrefix(entry.Action, "change.")); entry.Action == "change.propose" {
 		if e.Needed == 0 || e.Blocked || e.Steps == 0 {
 			return nil, nil
@@ -39,7 +39,8 @@ func (s *Service) tellChange(ctx context.Context, entry store.Entry) (telling, e
 		e.State, e.Emergency = store.StateOpen, ""
 	}
 	if ending := slices.IndexFunc(detail.Events, func(event store.Event) bool { return event.Kind == store.EventKind(e.State) }); ending >= 0 && e.State != store.StateApplied {
-		e.problem = detail.Events[ending].Text
+		// What made a change stale has a line for each difference.
+		e.problem = strings.ReplaceAll(detail.Events[ending].Text, "\n", "; ")
 	}
 	for _, reach := range e.Elsewhere {
 		e.clusters, e.names = append(e.clusters, reach.Cluster), append(e.names, reach.Names...)
@@ -67,6 +68,13 @@ func (e changeEvent) seenBy(w *webhook, sight service.Sight) *Change {
 		if name != grants.All && e.Steps > 0 && w.covers(name) {
 			if c.NameCount++; c.NameCount <= mostListed {
 				c.Names = append(c.Names, clip(name, longestName))
+			}
+		}
+	}
+	for _, topic := range e.destroys {
+		if w.covers(topic) {
+			if c.DestroyCount++; c.DestroyCount <= mostListed {
+				c.Destroys = append(c.Destroys, topic)
 			}
 		}
 	}
@@ -103,6 +111,11 @@ func changeMessage(data Data) *message {
 	default:
 		m.say(change, words(" by "), name(c.Author), words(" failed on "), cluster)
 	}
+	if c.DestroyCount > 0 && c.State == store.StateOpen {
+		m.say(nameList("It would delete all records of ", c.Destroys, c.DestroyCount)...)
+	} else if c.DestroyCount > 0 && c.State == store.StateApplied {
+		m.say(nameList("It has deleted all records of ", c.Destroys, c.DestroyCount)...)
+	}
 	m.note("Problem", c.Problem)
 	m.note("Why it couldn't wait", c.EmergencyReason)
 	m.note("Reason", c.Reason)
@@ -111,7 +124,7 @@ func changeMessage(data Data) *message {
 		m.say(words(fmt.Sprintf("Revision %d of ", c.Revision)), name(c.Spec), words(": "+countWords(c.Counts)))
 	}
 	if c.NameCount > 0 {
-		m.say(nameList(c.Names, c.NameCount)...)
+		m.say(nameList("Touches ", c.Names, c.NameCount)...)
 	}
 	if data.Partial {
 		m.say(words("It also touches what is outside this webhook's prefixes."))
@@ -132,8 +145,7 @@ func countWords(counts plan.Counts) string {
 	return usertext.Join(parts)
 }
 
-func nameList(names []string, count int) (spans []span) {
-	before := "Touches "
+func nameList(before string, names []string, count int) (spans []span) {
 	for _, one := range names[:min(count, namesInText)] {
 		spans, before = append(spans, words(before), name(one)), ", "
 	}

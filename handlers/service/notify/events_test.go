@@ -38,6 +38,24 @@ func TestAChangeIsToldFromReviewToApply(t *testing.T) {
 	}
 }
 
+func TestAChangeThatDestroysDataSaysSoFirst(t *testing.T) {
+	r := newReceiver(t)
+	hook := r.webhook("team")
+	hook.Prefixes = []string{"shop."}
+	w := newWorld(t, hook)
+	must(w.kafkaAdmin(w.prod).CreateTopics(w.ctx, 1, 1, nil, "bank.a", "shop.a"))
+	id := w.propose("tidy", "prod", "topics: [{name: bank.a, disabled: true}, {name: shop.a, disabled: true}]", "Tidy up")
+	w.check(w.changes.ApplyInEmergency(w.ctx, w.bo, id, "The bank's disks are full", []string{"bank.a", "shop.a"}))
+	w.ends(id, store.StateApplied)
+	w.flush()
+	for _, got := range r.wants(t, "</changes/1|Change 1> by `ada` needs 1 approval on `prod`\nIt would delete all records of `shop.a`\n",
+		"Emergency: </changes/1|Change 1> was applied to `prod` by `bo` without its approvals, and needs a review\nIt has deleted all records of `shop.a`\n") {
+		if strings.Contains(got.raw, "bank") {
+			t.Errorf("the team is told %s", got.raw)
+		}
+	}
+}
+
 func TestOnlyAChangeThatWaitsForApprovalAsksForAReview(t *testing.T) {
 	r := newReceiver(t)
 	w := newWorld(t, r.webhook("chat"))
@@ -187,4 +205,3 @@ func TestAWiderFilterReplaysNothing(t *testing.T) {
 	w.flush()
 	r.wants(t)
 }
-
