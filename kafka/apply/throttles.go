@@ -90,6 +90,24 @@ func Throttle(ctx context.Context, c *cluster.Client, ledger ThrottleLedger, wan
 	return failures, errors.Join(ledger.Hold(ctx, confirmed), ledger.Release(ctx, released, writes))
 }
 
+// NoticeRemovals has the next Throttle set again what something else has removed, as Kafka's reassignment tool does
+// to every broker's rate when its own move ends. A value that someone has changed is left alone.
+func NoticeRemovals(ctx context.Context, c *cluster.Client, ledger ThrottleLedger, wanted replicas.Throttles) error {
+	all, err := ledger.Held(ctx)
+	if err != nil || len(wanted) == 0 {
+		return err
+	}
+	live, failures := c.Throttles(ctx, slices.Collect(maps.Keys(wanted)))
+	var removed []replicas.Held
+	for _, held := range all {
+		if held.Confirmed && wanted[held.Setting] != "" && failures[held.Setting] == nil && live[held.Setting] == "" {
+			held.Confirmed = false
+			removed = append(removed, held)
+		}
+	}
+	return ledger.Hold(ctx, removed)
+}
+
 // writeThrottles reads back, so that the next move doesn't take a value of ours for one that was there before.
 func writeThrottles(ctx context.Context, c *cluster.Client, writes, was replicas.Throttles, patience Patience) Unthrottled {
 	failures := c.SetThrottles(ctx, writes, cluster.Write)

@@ -120,8 +120,6 @@ func (f *follower) resultOf(layout *replicas.Layout, move replicas.Move, cancell
 	switch {
 	case move.Refusal != "":
 		words += ", because " + move.Refusal
-	case cancelled && len(standing.Done) > 0:
-		words += ", because a partition that has finished stays moved"
 	case !cancelled:
 		words += ", because something else cancelled its reassignment, replaced it or added partitions"
 	}

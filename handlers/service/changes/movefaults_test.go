@@ -103,6 +103,30 @@ func TestAThrottleThatCannotBeClearedIsClearedLater(t *testing.T) {
 	}
 }
 
+func TestAThrottleThatIsRemovedDuringAMoveIsSetAgain(t *testing.T) {
+	w := onThreeFakes(t, 0, "orders")
+	w.halfway("orders", "")
+	if failures := w.outside.SetThrottles(w.ctx, replicas.Throttles{
+		{Broker: 0, Name: replicas.LeaderRate}: "", {Broker: 0, Name: replicas.FollowerRate}: "",
+		{Broker: 1, Name: replicas.LeaderRate}: "1001", {Broker: 1, Name: replicas.FollowerRate}: "1001",
+	}, cluster.Write); len(failures) > 0 {
+		t.Fatal(failures)
+	}
+	w.check(w.ClearThrottles(w.ctx))
+	w.hasThrottles("0=1000 1=1001 2=1000 orders", "orders")
+}
+
+func TestAMoveOntoABrokerThatGoesDownIsStalledAndCanBeCancelled(t *testing.T) {
+	w := onThreeFakes(t, 0, "orders")
+	// Broker 2 is the controller.
+	w.check(w.fake.MoveTopicPartition("orders", 2, 1))
+	id := w.halfway("orders", "")
+	w.check(w.fake.RemoveNode(0))
+	w.movesUntil(id, func(m *store.Moving) bool { return m.Stalled == "it waits for broker 0 to come back" })
+	w.check(w.CancelMove(w.ctx, w.editor, id, ""))
+	w.endsAs(id, store.StateFailed, "The throttle on broker 0 could not be cleared yet")
+}
+
 func TestACancelWaitsForAClusterThatCannotBeRead(t *testing.T) {
 	for _, givesUp := range []bool{false, true} {
 		t.Run(map[bool]string{false: "it comes back", true: "an admin gives up"}[givesUp], func(t *testing.T) {

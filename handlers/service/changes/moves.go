@@ -135,7 +135,7 @@ func (f *follower) ending(ctx context.Context, moves store.Moves) (store.State, 
 	waiting := len(results) < f.change.Steps
 	switch {
 	case len(left) > 0 && moves.CancelledBy != "":
-		return store.StateFailed, moves.CancelledBy + " cancelled the move: " + strings.Join(left, "; ") + ".", nil
+		return store.StateFailed, moves.CancelledBy + " cancelled the move: " + strings.Join(left, "; ") + ". Partitions that had finished stay moved.", nil
 	case len(left) > 0:
 		return store.StateFailed, "The move did not finish: " + strings.Join(left, "; ") + ".", nil
 	case moves.CancelledBy != "" && waiting:

@@ -271,3 +271,16 @@ func TestThrottlesOfOthersAreKeptAndPutBack(t *testing.T) {
 		t.Errorf("the topic's own list is now %q", values[list])
 	}
 }
+
+func TestAProposalHasTheLowestThrottleOfItsClustersNames(t *testing.T) {
+	fake := must(embedded.Start(2))
+	t.Cleanup(fake.Close)
+	prod, alias := configured(t, "prod", 0, fake.Properties()), configured(t, "alias", 0, fake.Properties())
+	prod.Throttle, alias.Throttle = new(replicas.Unthrottled), new(int64(3000))
+	w := newWorld(t, prod, alias)
+	w.check(fake.CreateUnreplicated(w.ctx, "orders", 0))
+	must(w.clusters.Read(w.ctx, "alias", kafka.Scope{}))
+	if rate, _ := w.propose("topics: [{name: orders, replication.factor: 2}]").Plan.Throttle(); rate != 3000 {
+		t.Errorf("the throttle is %d", rate)
+	}
+}

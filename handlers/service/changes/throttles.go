@@ -105,7 +105,8 @@ func (l *throttleLedger) write(ctx context.Context, held []replicas.Held, action
 }
 
 // settleThrottles gives a cluster the throttles that all running moves need, and no others of the console's. The client leads to that cluster.
-func (s *Service) settleThrottles(ctx context.Context, client *cluster.Client, clusterID string) (apply.Unthrottled, error) {
+// Unless it rechecks, it makes no call while the store has them as they should be.
+func (s *Service) settleThrottles(ctx context.Context, client *cluster.Client, clusterID string, recheck bool) (apply.Unthrottled, error) {
 	// This is a turn of its own, so that no apply holds up a throttle.
 	release, err := s.TakeTurn(ctx, "throttles of "+clusterID)
 	if err != nil {
@@ -113,6 +114,9 @@ func (s *Service) settleThrottles(ctx context.Context, client *cluster.Client, c
 	}
 	defer release()
 	ledger, err := newThrottleLedger(ctx, s.db, clusterID)
+	if err == nil && recheck {
+		err = apply.NoticeRemovals(ctx, client, ledger, ledger.wanted)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -125,7 +129,7 @@ func (s *Service) throttle(ctx context.Context, client *cluster.Client, change s
 	if err != nil {
 		return err
 	}
-	failures, err := s.settleThrottles(ctx, client, change.ClusterID)
+	failures, err := s.settleThrottles(ctx, client, change.ClusterID, false)
 	return cmp.Or(err, failures.First(needsOf(moves)))
 }
 
@@ -138,12 +142,12 @@ func (s *Service) clearThrottles(ctx context.Context, clusterID string) error {
 		return nil
 	}
 	return s.clusters.UseToWrite(ctx, name, clusterID, func(client *cluster.Client) error {
-		_, err := s.settleThrottles(ctx, client, clusterID)
+		_, err := s.settleThrottles(ctx, client, clusterID, true)
 		return err
 	})
 }
 
-// ClearThrottles tries, once, to put back the throttles that no move needs any more.
+// ClearThrottles tries, once, to put back the throttles that no move needs any more, and to set again those that one needs and has lost.
 func (s *Service) ClearThrottles(ctx context.Context) error {
 	clusterIDs, err := s.db.ThrottledClusters(ctx)
 	var group errgroup.Group
