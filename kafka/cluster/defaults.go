@@ -2,17 +2,14 @@ package cluster
 
 import (
 	"context"
+	"slices"
 	"strconv"
-	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"kastellan/kafka"
 	"kastellan/kafka/spec"
 )
-
-// defaultsPatience is short, since a default that isn't told is only unknown.
-const defaultsPatience = 5 * time.Second
 
 // brokerNames has, for each field of a topic, the broker's configs that give its default. The first with a value counts.
 var brokerNames = map[string][]string{
@@ -51,34 +48,32 @@ var brokerNames = map[string][]string{
 	"unclean.leader.election.enable":      {"unclean.leader.election.enable"},
 }
 
-// millisIn has the broker's configs that count in a larger unit than the topic's.
-var millisIn = map[string]int64{"log.retention.minutes": 60_000, "log.retention.hours": 3_600_000, "log.roll.hours": 3_600_000, "log.roll.jitter.hours": 3_600_000}
+// millisIn has the unit of the broker's configs that are times, and whose negative values all become -1.
+var millisIn = map[string]int64{"log.retention.ms": 1, "log.retention.minutes": 60_000, "log.retention.hours": 3_600_000, "log.roll.hours": 3_600_000, "log.roll.jitter.hours": 3_600_000}
 
-// DefaultConfigs asks a broker what a topic inherits. It leaves out what the broker doesn't tell, which is all if the login may not ask.
-func (c *Client) DefaultConfigs(ctx context.Context, broker kafka.Broker) map[string]string {
-	ctx, cancel := context.WithTimeout(ctx, defaultsPatience)
-	defer cancel()
-	resource := kmsg.DescribeConfigsRequestResource{ResourceType: kmsg.ConfigResourceTypeBroker, ResourceName: strconv.Itoa(broker.ID)}
-	for _, names := range brokerNames {
-		resource.ConfigNames = append(resource.ConfigNames, names...)
-	}
-	request := kmsg.NewPtrDescribeConfigsRequest()
-	request.Resources = append(request.Resources, resource)
+// DefaultConfigs asks a broker what a topic inherits for some fields. It leaves out what the broker doesn't tell, which is all if the login may not ask.
+func (c *Client) DefaultConfigs(ctx context.Context, fields []string) map[string]string {
 	defaults, told := map[string]string{}, map[string]string{}
-	response, err := request.RequestWith(ctx, c.franz)
-	if err != nil || len(response.Resources) == 0 {
+	listing, err := inTime(ctx, c, func(ctx context.Context) (*kmsg.MetadataResponse, error) {
+		return c.metadata(ctx, []kmsg.MetadataRequestTopic{})
+	})
+	if err != nil {
 		return defaults
 	}
-	for _, config := range response.Resources[0].Configs {
-		if config.Value != nil {
-			told[config.Name] = inMillis(config.Name, *config.Value)
-		}
+	resource := kmsg.DescribeConfigsRequestResource{ResourceType: kmsg.ConfigResourceTypeBroker, ResourceName: strconv.Itoa(int(listing.Brokers[0].NodeID))}
+	for _, field := range fields {
+		resource.ConfigNames = append(resource.ConfigNames, brokerNames[field]...)
 	}
-	for config, names := range brokerNames {
-		for _, name := range names {
+	if resource.ConfigNames == nil {
+		return defaults
+	}
+	for _, config := range c.someConfigs(ctx, []kmsg.DescribeConfigsRequestResource{resource}) {
+		told[config.Name] = inMillis(config.Name, *config.Value)
+	}
+	for _, field := range fields {
+		for _, name := range slices.Backward(brokerNames[field]) {
 			if value, has := told[name]; has {
-				defaults[config] = value
-				break
+				defaults[field] = value
 			}
 		}
 	}
@@ -86,7 +81,7 @@ func (c *Client) DefaultConfigs(ctx context.Context, broker kafka.Broker) map[st
 }
 
 func inMillis(name, text string) string {
-	count, err := strconv.ParseInt(text, 10, 32)
+	count, err := strconv.ParseInt(text, 10, 64)
 	if millisIn[name] == 0 || err != nil {
 		return text
 	}
@@ -96,12 +91,12 @@ func inMillis(name, text string) string {
 // DefaultShape is what a topic of this unused name would get if it named neither, or zeros. Nothing is created.
 // The controller decides that, and its num.partitions and default.replication.factor needn't be those that a broker shows.
 func (c *Client) DefaultShape(ctx context.Context, name string) (partitions, replicationFactor int) {
-	ctx, cancel := context.WithTimeout(ctx, defaultsPatience)
-	defer cancel()
 	request := kmsg.NewPtrCreateTopicsRequest()
 	request.TimeoutMillis, request.ValidateOnly = c.timeoutMillis(), true
 	request.Topics = []kmsg.CreateTopicsRequestTopic{{Topic: name, NumPartitions: -1, ReplicationFactor: -1}}
-	response, err := request.RequestWith(ctx, c.franz)
+	response, err := inTime(ctx, c, func(ctx context.Context) (*kmsg.CreateTopicsResponse, error) {
+		return request.RequestWith(ctx, c.franz)
+	})
 	if err != nil || len(response.Topics) == 0 || response.Topics[0].ErrorCode != 0 {
 		return 0, 0
 	}

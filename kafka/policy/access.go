@@ -40,22 +40,22 @@ func (j *judge) judgeAccess() {
 }
 
 func (j *judge) judgeGrant(at site, acl kafka.ACL, old bool) {
-	breach := func(asks string) {
+	breach := func(key, asks string) {
 		if at.coversResource(acl.Resource) {
-			j.breach(at, old, "an ACL allows "+kafka.Visible(acl.Principal)+" on "+acl.Resource.String(), asks)
+			j.breach(site{at.Rule, at.subject, j.Places.Of(at.at, key)}, old, "an ACL allows "+kafka.Visible(acl.Principal)+" on "+acl.Resource.String(), asks)
 		}
 	}
 	if at.NoWildcards && acl.Principal == kafka.Everyone {
-		breach("forbids access for everyone")
+		breach("principals", "forbids access for everyone")
 	} else if at.PrincipalNames != nil && !at.PrincipalNames.Match(acl.Principal) {
-		breach("asks for principals that match " + at.PrincipalNames.String())
+		breach("principals", "asks for principals that match " + at.PrincipalNames.String())
 	}
 	if at.GroupNames == nil || acl.Type != kafka.ResourceGroup {
 		return
 	}
 	// A prefix names no group, so it is wrong only if no group under it could be right.
 	if prefix, many := prefixOf(acl.Resource); many && !at.GroupNames.matchSome(prefix) || !many && !at.GroupNames.Match(acl.Name) {
-		breach("asks for groups that match " + at.GroupNames.String())
+		breach("mask", "asks for groups that match " + at.GroupNames.String())
 	}
 }
 

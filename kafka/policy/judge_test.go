@@ -187,12 +187,12 @@ func TestAnUnknownDefaultCountsAsALoss(t *testing.T) {
 }
 
 func TestABreachIsAtItsKey(t *testing.T) {
-	in := planned(t, nil, "topics:\n- partitions: 9\n  name: t\n  others:\n    retention.ms: -1\n")
+	in := planned(t, nil, "topics:\n- partitions: 9\n  name: t\n  others:\n    retention.ms: -1\nacls:\n- resource-type: group\n  mask: g\n  principals: [User:a]\n  operations: [read]")
 	var got []string
-	for _, finding := range rules(t, "topic_names: x, partitions: {max: 2}, replication_factor: {min: 2}, configs: {retention.ms: {max: 1}}").Judge(in) {
+	for _, finding := range rules(t, "group_names: x, principal_names: 'User:x', topic_names: x, partitions: {max: 2}, replication_factor: {min: 2}, configs: {retention.ms: {max: 1}}").Judge(in) {
 		got = append(got, finding.In(finding.Subject))
 	}
-	if strings.Join(got, " ") != "t:3:3 t:2:3 t:2:3 t:5:5" {
+	if strings.Join(got, " ") != "t:3:3 t:2:3 t:2:3 t:5:5 g:9:3 g:8:3" {
 		t.Errorf("they are at %v", got)
 	}
 }

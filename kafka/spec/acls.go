@@ -49,6 +49,7 @@ func (p *parser) acl(entry *yaml.Node, doc document) (ACLEntry, bool) {
 		Position:   usertext.At(entry),
 	}
 	p.checkIgnoredClusters(fields["clusters"], false)
+	p.spec.Places[acl.Position] = appendPlaces(nil, fields["mask"], fields["principals"])
 	acl.Resource = p.resource(entry, fields, acl.Disabled)
 	acl.Hosts = p.hosts(fields["hosts"], acl.Disabled)
 	acl.Operations = p.operations(fields["operations"], acl.Resource.Type, acl.Disabled)

@@ -5,7 +5,7 @@ import (
 	"kastellan/kafka/usertext"
 )
 
-// Places has, by the place of a topic's entry, where its keys and its own configs are written.
+// Places has, by the place of a topic's or an ACL's entry, where the keys that policies judge are written.
 type Places map[kafka.Position][]Place
 
 // Place is where a key is written.

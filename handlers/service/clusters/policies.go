@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"time"
 
 	"kastellan/handlers/service"
 	"kastellan/kafka"
@@ -14,6 +15,9 @@ import (
 	"kastellan/kafka/policy"
 	"kastellan/kafka/spec"
 )
+
+// defaultsPatience keeps a preview from waiting long on a cluster that has gone since its recent read.
+const defaultsPatience = 10 * time.Second
 
 // Policies are the rules of all the names of a cluster. The caller has authorized it.
 func (s *Service) Policies(name, clusterID string) policy.Set {
@@ -110,7 +114,9 @@ func (s *Service) addDefaults(ctx context.Context, name string, state *kafka.Sta
 		return
 	}
 	_ = s.Use(name, func(client *cluster.Client) error {
-		maps.Copy(defaults.Values, client.DefaultConfigs(ctx, state.Brokers[0]))
+		ctx, cancel := context.WithTimeout(ctx, defaultsPatience)
+		defer cancel()
+		maps.Copy(defaults.Values, client.DefaultConfigs(ctx, fields))
 		fresh := slices.IndexFunc(steps, func(step plan.Step) bool { return step.Action == plan.Create && state.Absent[step.Name] })
 		if fresh >= 0 && (slices.Contains(fields, spec.Partitions) || slices.Contains(fields, spec.ReplicationFactor)) {
 			if partitions, replicas := client.DefaultShape(ctx, steps[fresh].Name); partitions > 0 && replicas > 0 {

@@ -19,6 +19,7 @@ import (
 	"kastellan/kafka/grants"
 	"kastellan/kafka/kafkatest"
 	"kastellan/kafka/mirror"
+	"kastellan/kafka/policy"
 	"kastellan/store"
 	"kastellan/store/config"
 	"kastellan/store/secret"
@@ -45,6 +46,7 @@ type world struct {
 	stop  func()
 	// noEngine holds from the next restart.
 	noEngine bool
+	policies []policy.Shared
 }
 
 func fakeWorld(t *testing.T) *world {
@@ -75,7 +77,7 @@ func (f failing) Write(line []byte) (int, error) {
 
 func (w *world) open() {
 	db := must(store.Open(w.ctx, w.dir))
-	all := must(clusters.Open(w.ctx, db, must(secret.Open(w.dir)), config.Config{Clusters: []config.Cluster{
+	all := must(clusters.Open(w.ctx, db, must(secret.Open(w.dir)), config.Config{Policies: w.policies, Clusters: []config.Cluster{
 		{Name: "a", Settings: kafkatest.Settings(w.t, w.a.properties), Read: w.a.reading, Write: w.a.writing},
 		{Name: "b", Settings: kafkatest.Settings(w.t, w.b.properties), Read: w.b.reading, Write: w.b.writing},
 	}}))
