@@ -23,8 +23,8 @@ import (
 	"kastellan/store/secret"
 )
 
-// restartWith is a new start of the console, on the same database and with these policies.
-func (w *world) restartWith(policies string, all ...config.Cluster) {
+// restartUnder is a new start of the console, on the same database and with these policies.
+func (w *world) restartUnder(policies string, all ...config.Cluster) {
 	configuration := config.Config{Clusters: all}
 	var names []string
 	for _, c := range all {
@@ -52,7 +52,7 @@ func TestAPolicyThatComesLaterStopsEveryApply(t *testing.T) {
 	approved, open := w.propose(text), w.propose(text)
 	w.check(w.approve(w.approver, approved))
 
-	w.restartWith("[{name: small, partitions: {max: 3}, message: Ask us.}]", prod)
+	w.restartUnder("[{name: small, partitions: {max: 3}, message: Ask us.}]", prod)
 	w.ends(approved, store.StateStale, "policy small says that it must be at most 3. Ask us.")
 	w.check(w.ApplyInEmergency(w.ctx, w.admin, open.ID, "An outage", nil))
 	blocked := w.propose(text)
@@ -66,7 +66,7 @@ func TestAPolicyThatComesLaterStopsEveryApply(t *testing.T) {
 func TestAnOldBreachBlocksOnlyWhatWorsensIt(t *testing.T) {
 	fake := fakeCluster(t)
 	w := newWorld(t)
-	w.restartWith(`[{name: r, topic_names: 'shop\..*', partitions: {max: 3}}]`, configured(t, "prod", 0, fake.Properties()))
+	w.restartUnder(`[{name: r, topic_names: 'shop\..*', partitions: {max: 3}}]`, configured(t, "prod", 0, fake.Properties()))
 	w.check(fake.CreateTopic("old", 9, nil))
 	w.finds(w.converge("topics: [{name: old, partitions: 9}]"), kafka.Note, "topic old has partitions 9")
 	w.converge("topics: [{name: old, partitions: 9, others: {retention.ms: 5000}}]")
@@ -80,7 +80,7 @@ func TestAnOldBreachBlocksOnlyWhatWorsensIt(t *testing.T) {
 
 func TestPoliciesFollowTheClusterAndNotItsName(t *testing.T) {
 	w, fake := newWorld(t), fakeCluster(t)
-	w.restartWith("[{name: r, browser_clusters: prod, partitions: {max: 3}}]", configured(t, "other", 0, fakeCluster(t).Properties()))
+	w.restartUnder("[{name: r, browser_clusters: prod, partitions: {max: 3}}]", configured(t, "other", 0, fakeCluster(t).Properties()))
 	if idle := w.clusters.IdlePolicies(); len(idle) != 1 {
 		t.Errorf("with no prod, the idle policies are %v", idle)
 	}
@@ -108,7 +108,7 @@ func TestLosingRecordsTakesMoreApprovals(t *testing.T) {
 	must(file.ExecContext(w.ctx, "UPDATE changes SET losses = 'null'"))
 	w.check(file.Close())
 
-	w.restartWith("[{name: two, clusters: prod, except: scratch, destructive_approvals: 2}]", prod, side)
+	w.restartUnder("[{name: two, clusters: prod, except: scratch, destructive_approvals: 2}]", prod, side)
 	w.refused(w.Apply(w.ctx, w.editor, earlier.ID, []string{"a"}), service.Conflict, "needs 2 approvals and has 0: policy two asks for 2 approvals of a change that loses records, and this deletes topic a")
 	if inbox := must(w.Inbox(w.ctx, w.approver)); len(inbox.Review) != 1 || inbox.Review[0].Needed != 2 {
 		t.Errorf("the inbox is %+v", inbox)
@@ -141,7 +141,7 @@ func TestLosingRecordsTakesMoreApprovals(t *testing.T) {
 
 func TestStepsThatHaveComeToLoseRecordsTurnStale(t *testing.T) {
 	fake, w := fakeCluster(t), newWorld(t)
-	w.restartWith("[{name: one, destructive_approvals: 1}]", configured(t, "prod", 0, fake.Properties()))
+	w.restartUnder("[{name: one, destructive_approvals: 1}]", configured(t, "prod", 0, fake.Properties()))
 	w.check(fake.CreateTopic("a", 1, map[string]string{kafka.CleanupPolicy: "compact"}))
 	change := w.propose("topics: [{name: a, others: {retention.ms: 1000}}]")
 	must(kadm.NewClient(w.client(fake.Properties())).AlterTopicConfigs(w.ctx, []kadm.AlterConfig{{Name: kafka.CleanupPolicy, Value: new("delete")}}, "a"))
@@ -150,7 +150,7 @@ func TestStepsThatHaveComeToLoseRecordsTurnStale(t *testing.T) {
 
 func TestTheCopiesOfAStreamArePlannedWithinPolicy(t *testing.T) {
 	w, prod, src := withSource(t, 0)
-	w.restartWith(`[{name: r, clusters: prod, topic_names: 'dr\..*', replication_factor: {max: 1}}]`, configured(t, "prod", 0, prod.Properties()), configured(t, "src", 0, src.Properties()))
+	w.restartUnder(`[{name: r, clusters: prod, topic_names: 'dr\..*', replication_factor: {max: 1}}]`, configured(t, "prod", 0, prod.Properties()), configured(t, "src", 0, src.Properties()))
 	w.breaks(w.propose("streams: [{name: s, source: src, topics: [a.1]}]"), "stream s: topic a.1 can't be copied to prod: a topic is named a.1, but policy r")
 	// Under a pattern, such a topic only waits.
 	w.finds(w.propose("streams: [{name: s, source: src, pattern: 'b.*'}]"), kafka.Warning, "topic b.1 can't be copied")
@@ -160,7 +160,7 @@ func TestTheCopiesOfAStreamArePlannedWithinPolicy(t *testing.T) {
 func TestPoliciesJudgeWhatKafkaReallyGivesATopic(t *testing.T) {
 	broker, w := kafkatest.Shared(t, kafkatest.Secured), newWorld(t)
 	prod := configured(t, "prod", 0, broker.Properties(kafkatest.Admin))
-	w.restartWith("[{name: r, replication_factor: {min: 2}, partitions: {min: 2}, configs: {retention.ms: {max: 1d}}}]", prod)
+	w.restartUnder("[{name: r, replication_factor: {min: 2}, partitions: {min: 2}, configs: {retention.ms: {max: 1d}}}]", prod)
 	change := w.propose("topics: [{name: NS-a}]")
 	for _, field := range []string{"replication.factor 1", "partitions 1", "retention.ms 604800000 (7 days)"} {
 		w.breaks(change, field+" from the broker's default")
@@ -169,7 +169,7 @@ func TestPoliciesJudgeWhatKafkaReallyGivesATopic(t *testing.T) {
 		t.Errorf("asking for the defaults has made %v", topics)
 	}
 
-	w.restartWith("[{name: r, protected: true}]", prod)
+	w.restartUnder("[{name: r, protected: true}]", prod)
 	w.converge("topics: [{name: NS-a}, {name: NS-b, others: {retention.ms: -1}}, {name: NS-c, others: {retention.ms: 5000}}]")
 	w.breaks(w.propose("topics: [{name: NS-b}]"), "from -1 (unlimited) to 604800000")
 	w.converge("topics: [{name: NS-c}]")
@@ -191,7 +191,7 @@ func TestPoliciesJudgeWhatKafkaReallyGivesATopic(t *testing.T) {
 	// A login for some topics only may not ask the broker, so its own topics tell.
 	limited := newWorld(t)
 	broker.Run(t, kafkatest.ACLsTool, "--add", "--allow-principal", "User:limited", "--operation", "all", "--topic", limited.prefix, "--resource-pattern-type", "prefixed")
-	limited.restartWith("[{name: r, replication_factor: {max: 1}, configs: {retention.ms: {max: 1d}, message.format.version: {allowed: '3.0'}}, except: '.*-first'}]",
+	limited.restartUnder("[{name: r, replication_factor: {max: 1}, configs: {retention.ms: {max: 1d}, message.format.version: {allowed: '3.0'}}, except: '.*-first'}]",
 		configured(t, "prod", 0, broker.Properties(kafkatest.Limited)))
 	limited.converge("topics: [{name: NS-z-first}]")
 	limited.breaks(limited.propose("topics: [{name: NS-a}]"), "604800000 (7 days) from the broker's default")
