@@ -72,7 +72,7 @@ func TestEveryPageOfTheDemo(t *testing.T) {
 		{"drift", "/clusters/prod/drift", "back, although disabled"},
 		{"unmanaged", "/clusters/prod/unmanaged", "shipping.tracking"},
 		{"policies", "/clusters/prod/policies", "The auditors need every entry"},
-		{"breaches", "/specs/reviews/preview?cluster=prod", "but policy durable says that it must be at least 2"},
+		{"breaches", "/specs/reviews/preview?cluster=prod", `but policy "durable" says that it must be at least 2`},
 		{"export", "/clusters/prod/export", "shipping.tracking"},
 		{"emergency", "/changes/14", "on-call didn't wait for approval"},
 		{"streams", "/streams", "storefront-to-stage"},

@@ -39,7 +39,7 @@ func TestPoliciesInTheEditorThePlanAndOnTheirPage(t *testing.T) {
 	b.fill(".cm-content", fmt.Sprintf(text, 9))
 	b.see(".cm-line:nth-child(3) .cm-lintRange-error", "partitions")
 	b.see(".cm-line:nth-child(5) .cm-lintRange-warning", "retention.ms")
-	b.see("#preview", "Policy topic shop.a would have partitions 9, but policy small says that it must be at most 3. <b>Ask</b> us.", "Policy two asks for 2 approvals")
+	b.see("#preview", `Policy topic shop.a would have partitions 9, but policy "small" says that it must be at most 3. <b>Ask</b> us.`, `Policy "two" asks for 2 approvals`)
 	b.inspect("policies-editor")
 	choose := func(cluster string) {
 		b.evaluate(fmt.Sprintf(`(e => { e.value = %q; e.dispatchEvent(new Event("change")) })(document.querySelector("select[name=cluster]"))`, cluster))
@@ -58,7 +58,7 @@ func TestPoliciesInTheEditorThePlanAndOnTheirPage(t *testing.T) {
 
 	b.withoutScripts()
 	b.open("/specs/shop/preview?cluster=prod")
-	b.see("main aside", "Policy two asks for 2 approvals")
+	b.see("main aside", `Policy "two" asks for 2 approvals`)
 	b.open("/clusters/prod")
 	b.follow("#policies")
 	b.see("#policies", "small Blocks A topic's number of partitions must be at most 3.", `Only for names that match pay\.ledger`)
@@ -99,6 +99,6 @@ func TestPoliciesHoldForBrooklinsCallers(t *testing.T) {
 	})
 	m.east = east
 	m.check(east.CreateTopic("orders", 1, nil))
-	m.anonymous.create(m.document("copy", "orders")).fails(t, http.StatusBadRequest, "a stream is named copy, but policy r")
+	m.anonymous.create(m.document("copy", "orders")).fails(t, http.StatusBadRequest, "a stream is named copy, but policy")
 	m.anonymous.create(m.document("orders-to-west", "orders")).want(t, http.StatusCreated)
 }

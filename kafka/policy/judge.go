@@ -2,6 +2,7 @@ package policy
 
 import (
 	"fmt"
+	"strconv"
 
 	"kastellan/kafka"
 	"kastellan/kafka/plan"
@@ -65,7 +66,7 @@ func (r *Rule) advise(words string) string {
 
 // breach reads "<fact>, but policy <name> <asks>". An old one is a note.
 func (j *judge) breach(s site, old bool, fact, asks string) {
-	words := fmt.Sprintf("%s, but policy %s %s", fact, s.Name, asks)
+	words := fmt.Sprintf("%s, but policy %q %s", fact, s.Name, asks)
 	if old {
 		j.report(s, kafka.Note, words+"; it broke that before, and this makes it no worse")
 	} else {
@@ -135,17 +136,23 @@ func (j *judge) judgeBound(edit *topicEdit, bound Bound, at site) {
 	case !bound.limitsValue(), after.known && bound.allows(after.text):
 	case after.known:
 		verb := " would have "
-		if old {
+		if old && edit.fields[field].After == nil {
 			verb = " has "
 		}
-		j.breach(at, before.known && bound.noWorse(before.text, after.text),
+		j.breach(at, before.known && bound.noWorse(before.text, after.text) && !edit.lowersSome(bound),
 			"topic "+edit.name+verb+field+" "+inWords(field, after.text)+edit.origin(field), "says that it must be "+bound.wants())
 	case old, j.Defaults.Absent[field]:
-		j.report(at, kafka.Note, fmt.Sprintf("policy %s bounds %s, which this cluster doesn't have, so topic %s was not checked for it", at.Name, field, edit.name))
+		j.report(at, kafka.Note, fmt.Sprintf("policy %q bounds %s, which this cluster doesn't have, so topic %s was not checked for it", at.Name, field, edit.name))
 	default:
 		j.breach(at, false, "topic "+edit.name+" would get the broker's default for "+field+", which can't be read",
 			"says that it must be "+bound.wants()+"; give the topic a value of its own")
 	}
+}
+
+// lowersSome is for a topic whose partitions differ: its replication factor is that of the poorest, and the others can still lose replicas.
+func (e *topicEdit) lowersSome(bound Bound) bool {
+	written := e.fields[bound.Field].After
+	return bound.Field == spec.ReplicationFactor && written != nil && !bound.noWorse(strconv.Itoa(max(e.live.MostReplicas, e.live.ReplicationFactor)), written.Text)
 }
 
 // origin says where a value comes from, if the spec doesn't show it.

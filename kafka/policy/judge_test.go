@@ -95,7 +95,7 @@ func TestTopics(t *testing.T) {
 		protected = "protected: true"
 	)
 	for _, c := range [][4]string{
-		{names, "absent", "", `error: a topic is named t, but policy r asks for names that match shop\..*`},
+		{names, "absent", "", `error: a topic is named t, but policy "r" asks for names that match shop\..*`},
 		{"topic_names: [x, t]", "absent", "", ""},
 		{"topic_names: '|x'", "absent", "", "error: named t"},
 		{names + ", severity: warning, message: See the wiki.", "absent", "", `warning: shop\..*. See the wiki.`},
@@ -106,11 +106,11 @@ func TestTopics(t *testing.T) {
 		{names, "", "recreate: true, partitions: 1", "note: it broke that before"},
 
 		{"partitions: {max: 6}", "absent", "partitions: 6", ""},
-		{"partitions: {max: 6}", "", "partitions: 7", "error: would have partitions 7, but policy r says that it must be at most 6"},
+		{"partitions: {max: 6}", "", "partitions: 7", `error: would have partitions 7, but policy "r" says that it must be at most 6`},
 		{"partitions: {min: 12}", "", "partitions: 8", "note: no worse"},
 		{"partitions: {min: 2}", "absent", "", "error: partitions 1 from the broker's default"},
 		{"partitions: {required: true}", "absent", "", "error: has no partitions of its own"},
-		{"replication_factor: {min: 3, max: 3}", "absent", "", "error: replication.factor 1 from the broker's default, but policy r says that it must be 3"},
+		{"replication_factor: {min: 3, max: 3}", "absent", "", `error: replication.factor 1 from the broker's default, but policy "r" says that it must be 3`},
 		{"replication_factor: {max: 2}", "", "recreate: true, partitions: 1", "error: replication.factor 3 carried over from the old topic"},
 
 		{month, "absent", "", ""},
@@ -145,7 +145,7 @@ func TestTopics(t *testing.T) {
 		{required, "min.insync.replicas=2", "", "error: requires one"},
 		{required, "", "others: {retention.ms: 1}", "note: requires one"},
 
-		{protected, "", "disabled: true", "error: this deletes topic t, but policy r protects its records"},
+		{protected, "", "disabled: true", `error: this deletes topic t, but policy "r" protects its records`},
 		{protected, "absent", "disabled: true", ""},
 		{protected, "absent", "others: {retention.ms: 1}", ""},
 		{protected, "", "recreate: true, partitions: 1", "error: this recreates topic t"},
@@ -171,9 +171,17 @@ func TestTopics(t *testing.T) {
 
 func TestReassigningIsJudgedLikeAnyWrite(t *testing.T) {
 	for after, wanted := range map[string]string{"2": "error: would have replication.factor 2", "4": ""} {
-		step := plan.Step{Action: "reassign", Kind: plan.KindTopic, Name: "t", Fields: []plan.Field{{Name: spec.ReplicationFactor, After: &plan.Value{Text: after}}}}
+		step := plan.Step{Action: plan.Reassign, Kind: plan.KindTopic, Name: "t", Fields: []plan.Field{{Name: spec.ReplicationFactor, After: &plan.Value{Text: after}}}}
 		in := policy.Input{Steps: []plan.Step{step}, Topics: map[string]kafka.Topic{"t": topicWith(nil)}}
 		want(t, after, rules(t, "replication_factor: {min: 3}, protected: true").Judge(in), wanted)
+	}
+}
+
+func TestEveningOutReplicasDownwardsWorsensABreach(t *testing.T) {
+	uneven := kafka.Topic{ReplicationFactor: 1, MostReplicas: 2}
+	for after, wanted := range map[string]string{"1": "error: would have replication.factor 1", "2": "note: no worse"} {
+		step := plan.Step{Action: plan.Reassign, Kind: plan.KindTopic, Name: "t", Fields: []plan.Field{{Name: spec.ReplicationFactor, After: &plan.Value{Text: after}}}}
+		want(t, after, rules(t, "replication_factor: {min: 3}").Judge(policy.Input{Steps: []plan.Step{step}, Topics: map[string]kafka.Topic{"t": uneven}}), wanted)
 	}
 }
 
@@ -207,7 +215,7 @@ func TestAccess(t *testing.T) {
 	)
 	old := kafka.ACL{Resource: kafka.Resource{Type: kafka.ResourceTopic, Pattern: kafka.Literal, Name: "old"}, Principal: kafka.Everyone, Host: "*", Operation: kafka.OpRead, Permission: kafka.Allow}
 	for _, c := range [][3]string{
-		{wildcards, everyone + "mask: t, hosts: [192.0.2.1, 192.0.2.2]", "error: an ACL allows User:* on topic t, but policy r forbids access for everyone"},
+		{wildcards, everyone + "mask: t, hosts: [192.0.2.1, 192.0.2.2]", `error: an ACL allows User:* on topic t, but policy "r" forbids access for everyone`},
 		{wildcards, everyone + "mask: t, permission: DENY", ""},
 		{wildcards, everyone + "mask: old", "note: it broke that before"},
 		{wildcards, everyone + "mask: old, disabled: true", ""},

@@ -98,7 +98,7 @@ func (s Set) Demand(losses []plan.RecordLoss) (most Demand) {
 		if len(covered) > 1 {
 			how += ", and loses records of " + usertext.Count(len(covered)-1, "more topic")
 		}
-		most = Demand{rule.Approvals, rule.advise(fmt.Sprintf("policy %s asks for %s of a change that loses records, and this %s", rule.Name, usertext.Count(rule.Approvals, "approval"), how))}
+		most = Demand{rule.Approvals, rule.advise(fmt.Sprintf("policy %q asks for %s of a change that loses records, and this %s", rule.Name, usertext.Count(rule.Approvals, "approval"), how))}
 	}
 	return most
 }

@@ -53,7 +53,7 @@ func TestAPolicyThatComesLaterStopsEveryApply(t *testing.T) {
 	w.check(w.approve(w.approver, approved))
 
 	w.restartUnder("[{name: small, partitions: {max: 3}, message: Ask us.}]", prod)
-	w.ends(approved, store.StateStale, "policy small says that it must be at most 3. Ask us.")
+	w.ends(approved, store.StateStale, `policy "small" says that it must be at most 3. Ask us.`)
 	w.check(w.ApplyInEmergency(w.ctx, w.admin, open.ID, "An outage", nil))
 	blocked := w.propose(text)
 	w.breaks(blocked, "would have partitions 9")
@@ -94,7 +94,7 @@ func TestPoliciesFollowTheClusterAndNotItsName(t *testing.T) {
 		t.Errorf("under a second name, the breaches are %v", breaches)
 	}
 	w.check(w.clusters.Remove(w.ctx, w.admin, "prod", "prod"))
-	w.breaks(w.proposeTo("side-door", "shop", text), "policy r")
+	w.breaks(w.proposeTo("side-door", "shop", text), `policy "r"`)
 }
 
 func TestLosingRecordsTakesMoreApprovals(t *testing.T) {
@@ -109,14 +109,14 @@ func TestLosingRecordsTakesMoreApprovals(t *testing.T) {
 	w.check(file.Close())
 
 	w.restartUnder("[{name: two, clusters: prod, except: scratch, destructive_approvals: 2}]", prod, side)
-	w.refused(w.Apply(w.ctx, w.editor, earlier.ID, []string{"a"}), service.Conflict, "needs 2 approvals and has 0: policy two asks for 2 approvals of a change that loses records, and this deletes topic a")
+	w.refused(w.Apply(w.ctx, w.editor, earlier.ID, []string{"a"}), service.Conflict, `needs 2 approvals and has 0: policy "two" asks for 2 approvals of a change that loses records, and this deletes topic a`)
 	if inbox := must(w.Inbox(w.ctx, w.approver)); len(inbox.Review) != 1 || inbox.Review[0].Needed != 2 {
 		t.Errorf("the inbox is %+v", inbox)
 	}
 	w.converge("topics: [{name: a, others: {retention.ms: -1}}, {name: b}, {name: scratch, disabled: true}]")
 
 	const shorter = "topics: [{name: a, others: {retention.ms: 1000}}, {name: b}]"
-	if preview := must(w.Preview(w.ctx, w.editor, specs.Draft{Name: "shop", Text: shorter}, "prod")); preview.Approvals != 2 || !strings.Contains(preview.WhyMore, "from -1 (unlimited) to 1000") {
+	if preview := must(w.Preview(w.ctx, w.editor, specs.Draft{Name: "shop", Text: shorter, Base: specs.AnyBase}, "prod")); preview.Approvals != 2 || !strings.Contains(preview.WhyMore, "from -1 (unlimited) to 1000") {
 		t.Errorf("the preview needs %d: %s", preview.Approvals, preview.WhyMore)
 	}
 	change := w.proposeTo("side", "shop", shorter)
@@ -145,13 +145,13 @@ func TestStepsThatHaveComeToLoseRecordsTurnStale(t *testing.T) {
 	w.check(fake.CreateTopic("a", 1, map[string]string{kafka.CleanupPolicy: "compact"}))
 	change := w.propose("topics: [{name: a, others: {retention.ms: 1000}}]")
 	must(kadm.NewClient(w.client(fake.Properties())).AlterTopicConfigs(w.ctx, []kadm.AlterConfig{{Name: kafka.CleanupPolicy, Value: new("delete")}}, "a"))
-	w.ends(change, store.StateStale, "policy one asks for 1 approval")
+	w.ends(change, store.StateStale, `policy "one" asks for 1 approval`)
 }
 
 func TestTheCopiesOfAStreamArePlannedWithinPolicy(t *testing.T) {
 	w, prod, src := withSource(t, 0)
 	w.restartUnder(`[{name: r, clusters: prod, topic_names: 'dr\..*', replication_factor: {max: 1}}]`, configured(t, "prod", 0, prod.Properties()), configured(t, "src", 0, src.Properties()))
-	w.breaks(w.propose("streams: [{name: s, source: src, topics: [a.1]}]"), "stream s: topic a.1 can't be copied to prod: a topic is named a.1, but policy r")
+	w.breaks(w.propose("streams: [{name: s, source: src, topics: [a.1]}]"), `stream s: topic a.1 can't be copied to prod: a topic is named a.1, but policy "r"`)
 	// Under a pattern, such a topic only waits.
 	w.finds(w.propose("streams: [{name: s, source: src, pattern: 'b.*'}]"), kafka.Warning, "topic b.1 can't be copied")
 	w.converge("streams: [{name: s, source: src, topics: [a.1], prefix: dr.}]")
