@@ -227,7 +227,7 @@ func TestAccess(t *testing.T) {
 		{wildcards + `, except: 'public\..*'`, everyone + prefixed + "mask: public", "error: prefix public"},
 		{wildcards + `, except: 'public'`, everyone + prefixed + "mask: public", "error: prefix public"},
 		{"principal_names: 'User:svc-.*'", onGroup + "mask: g", "error: asks for principals that match User:svc-.*"},
-		{"principal_names: 'User:.'", onGroup + "mask: g", ""},
+		{"principal_names: 'User:[a, ]{1,2}'", onGroup + "mask: g", ""},
 		{groups, onGroup + "mask: shop.", "error: asks for groups"},
 		{groups, onGroup + prefixed + "mask: shop.", ""},
 		{groups, onGroup + prefixed + "mask: shop_", "error: group prefix shop_"},

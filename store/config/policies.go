@@ -197,8 +197,9 @@ func (r *reader) items(p pair) []pair {
 var (
 	// globStar repeats one character of a name. The group is all before it.
 	globStar = regexp.MustCompile(`((?:^|[^\\])[\w:-]|\\\.|^|\|)\*`)
-	// spaced is a list in one pattern, or a space from a web page.
-	spaced = regexp.MustCompile(`, |^\s|\s$|\x{a0}|\x{200b}`)
+	// listed is a list in one pattern, or a space from a web page, once the counts and classes are taken out.
+	listed = regexp.MustCompile(`[,\s\x{a0}\x{200b}]`)
+	counts = regexp.MustCompile(`\{\d*,\d*\}|\[[^\]]*\]|\\[, ]`)
 )
 
 func (r *reader) patterns(p pair) (patterns policy.Patterns) {
@@ -218,8 +219,10 @@ func (r *reader) patterns(p pair) (patterns policy.Patterns) {
 			r.fail(item.value, "%s is no RE2 regular expression: %s in %s", p.name, mistake.Code, usertext.Quote(mistake.Expr))
 		case err != nil:
 			r.fail(item.value, "%s: %v", p.name, err)
-		case p.name != "principal_names" && spaced.MatchString(text):
-			r.fail(item.value, "%s has a space in %+q; several patterns are written as a list, [a, b]", p.name, text)
+		case p.name != "principal_names" && listed.MatchString(counts.ReplaceAllString(text, "")):
+			r.fail(item.value, "%s has a comma or a space in %+q; several patterns are written as a list, [a, b]", p.name, text)
+		case strings.TrimRight(text, ".-_") != text:
+			r.fail(item.value, "%s must match a whole name, and this looks like a prefix; did you mean '%s.*'?", p.name, text)
 		default:
 			patterns = append(patterns, pattern)
 		}

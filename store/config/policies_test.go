@@ -51,6 +51,8 @@ func TestABadPolicyHasItsPlace(t *testing.T) {
 		rule + "only: [a, 'pay-*']":                "k.yaml:6:13: only is a regular expression, in which * repeats the character before it; did you mean 'pay-.*'?",
 		rule + "only: '*'":                         "did you mean '.*'?",
 		rule + "only: a, b":                        "several patterns are written as a list",
+		rule + "only: a,b":                         "several patterns are written as a list",
+		rule + `only: '^pay\.'`:                    `looks like a prefix; did you mean '^pay\..*'?`,
 		rule + "only: []":                          "k.yaml:6:9: only is an empty list",
 		rule + "only:":                             "k.yaml:6:3: only has no value",
 		rule + "principal_names: svc-.*":           "did you mean 'User:svc-.*'?",
