@@ -18,6 +18,7 @@ import (
 	"kastellan/handlers/service/datastreams"
 	"kastellan/handlers/service/drift"
 	"kastellan/handlers/service/notify"
+	"kastellan/handlers/service/promotion"
 	"kastellan/handlers/service/specs"
 	"kastellan/handlers/service/streams"
 )
@@ -40,6 +41,7 @@ type Services struct {
 
 	Credentials *credentials.Service
 	Datastreams *datastreams.Service
+	Promotion   *promotion.Service
 }
 
 var statuses = map[service.Kind]int{

@@ -21,6 +21,7 @@ import (
 	"kastellan/handlers/service/datastreams"
 	"kastellan/handlers/service/drift"
 	"kastellan/handlers/service/notify"
+	"kastellan/handlers/service/promotion"
 	"kastellan/handlers/service/specs"
 	"kastellan/handlers/service/streams"
 	"kastellan/kafka/apply"
@@ -67,6 +68,7 @@ func Open(ctx context.Context, configuration config.Config, log *slog.Logger) (*
 	c.Changes = changes.New(db, c.Specs, c.Clusters, log, apply.DefaultPatience)
 	c.Drift = drift.New(db, c.Specs, c.Clusters, c.Changes, log, configuration.DriftEvery)
 	c.Access = access.New(db, c.Clusters, c.Specs, c.Changes)
+	c.Promotion = promotion.New(db, c.Clusters, c.Specs, c.Changes)
 	c.Credentials = credentials.New(db, c.Clusters, c.Changes, apply.DefaultPatience, credentials.DefaultHold)
 	engine := mirror.NewEngine(mirror.Options{})
 	c.reporter = metrics.New(engine, metrics.Console, configuration.Metrics, log)

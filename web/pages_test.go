@@ -75,6 +75,7 @@ func TestEveryPageOfTheDemo(t *testing.T) {
 		{"breaches", "/specs/reviews/preview?cluster=prod", `but policy "durable" says that it must be at least 2`},
 		{"export", "/clusters/prod/export", "shipping.tracking"},
 		{"emergency", "/changes/14", "on-call didn't wait for approval"},
+		{"compare-clusters", "/compare", "Promote r2 to stage"},
 		{"streams", "/streams", "storefront-to-stage"},
 		{"stream", "/streams/storefront-to-stage", "9 copying"},
 		{"failover", "/streams/storefront-to-stage/failover", "No ACL lets it read group storefront.recommendations"},

@@ -163,6 +163,8 @@ var writes = map[string]write{
 	"POST /api/v1/changes/:id/throttle": {grants.Editor, "change.throttle", onMove(false, "/api/v1/changes/%d/throttle", `{"throttle":2000}`)},
 	"POST /api/v1/changes/:id/give-up":  {grants.Admin, "change.give-up", onMove(true, "/api/v1/changes/%d/give-up", "")},
 
+	"POST /api/v1/specs/:name/promotions": {grants.Editor, "change.propose", onAppliedSpec},
+
 	"POST /clusters/:name/access": {grants.Editor, "change.propose", onMissingACL},
 	"POST /clusters/:name/client": {grants.Viewer, "client.check", onClient},
 

@@ -34,6 +34,7 @@ func Register(e *echo.Echo, services handlers.Services) *API {
 	a.huma = humaecho.NewV4WithGroup(e, e.Group(Prefix, a.requireToken), config)
 	a.registerSpecs()
 	a.registerChanges()
+	a.registerPromotion()
 	a.registerAudit()
 	a.registerCredentials()
 	a.registerExport()

@@ -53,6 +53,8 @@ type Change struct {
 	// FactsAt is when the facts behind the consequences among the findings were read. FactsOutdated says why that isn't now, for a change that waits.
 	FactsAt       time.Time `json:"facts_at,omitzero"`
 	FactsOutdated string    `json:"facts_outdated,omitempty"`
+	// PromotedFrom is missing unless the change is a promotion.
+	PromotedFrom *Provenance `json:"promoted_from,omitempty"`
 	// Secret says what has become of the password or the HMAC that the change made.
 	Secret store.SecretState `json:"secret,omitempty"`
 	// Move is set once the change has got as far as moving replicas.
@@ -147,6 +149,9 @@ func (a *API) changeAfter(ctx context.Context, actor service.Actor, id int64, er
 		return nil, err
 	}
 	change := changeOf(detail)
+	if err := a.addProvenance(ctx, actor, detail.Change, &change); err != nil {
+		return nil, err
+	}
 	handover, err := a.Credentials.Handover(ctx, actor, detail)
 	change.Secret = handover.State
 	return &answer[Change]{change}, err

@@ -72,6 +72,9 @@ func (u *UI) changeView(ctx context.Context, r request) (views.Change, error) {
 		CanComment: detail.NoComment == nil, CanApplyInEmergency: detail.NoEmergency == nil,
 		NoApproval: u.whyNot(ctx, detail.NoApproval), NoReview: u.whyNot(ctx, detail.NoReview), NoApply: u.whyNot(ctx, detail.NoApply),
 	}
+	if err := u.addPromotion(ctx, r, &view); err != nil {
+		return views.Change{}, err
+	}
 	view.Handover, err = u.Credentials.Handover(ctx, r.actor, detail)
 	return view, err
 }

@@ -64,6 +64,10 @@ func (u *UI) showPreview(ctx context.Context, r request, status int, proposal ch
 	if err != nil {
 		return err
 	}
+	promotion, err := u.promoting(ctx, r, &proposal)
+	if err != nil {
+		return err
+	}
 	revision, text, err := u.Specs.Get(ctx, r.actor, proposal.Spec, proposal.Revision)
 	if err != nil {
 		return err
@@ -82,21 +86,24 @@ func (u *UI) showPreview(ctx context.Context, r request, status int, proposal ch
 		preview, err = u.Changes.Preview(ctx, r.actor, specs.Draft{Name: proposal.Spec, Text: text, Base: revision.Number}, proposal.Cluster)
 	}
 	view := u.previewView(ctx, proposal.Cluster, preview, err)
-	form := views.Proposal{Revision: revision, Reason: proposal.Reason, Options: proposal.Options, Problem: problem, NotAllowed: u.whyNot(ctx, refusal)}
+	form := views.Proposal{Revision: revision, Reason: proposal.Reason, Options: proposal.Options, Problem: problem, NotAllowed: u.whyNot(ctx, refusal), Promotion: promotion}
 	if form.Throttle = r.FormValue("throttle"); proposal.Options.Throttle != nil {
 		form.Throttle = replicas.RateText(*proposal.Options.Throttle)
 	}
 	return u.page(ctx, r, status, func(f views.Frame) templ.Component {
 		if r.Request().Method == http.MethodPost {
-			f.URL = previewURL(proposal)
+			f.URL = previewURL(proposal, promotion.From)
 		}
 		return views.PreviewPage(f, head, view, form)
 	})
 }
 
 // previewURL is the address that shows a posted form's plan, for the page's links.
-func previewURL(proposal changes.Proposal) *url.URL {
+func previewURL(proposal changes.Proposal, from string) *url.URL {
 	query := url.Values{"cluster": {proposal.Cluster}, "revision": {strconv.Itoa(proposal.Revision)}, "recreate": proposal.Options.Recreate}
+	if from != "" {
+		query.Set("from", from)
+	}
 	if proposal.Options.Release {
 		query.Set("release", "on")
 	}
@@ -114,7 +121,7 @@ func (u *UI) propose(ctx context.Context, r request) error {
 	if _, problem := typedThrottle(r); problem != "" {
 		return u.showPreview(ctx, r, http.StatusUnprocessableEntity, proposal, problem)
 	}
-	id, err := u.Changes.Propose(ctx, r.actor, proposal)
+	id, err := u.proposeOrPromote(ctx, r, proposal)
 	if service.Is(err, service.Invalid) || service.Is(err, service.Unavailable) {
 		status, known := u.Explain(ctx, err)
 		return u.showPreview(ctx, r, status, proposal, known.Message)

@@ -52,6 +52,7 @@ func (u *UI) Register(e *echo.Echo) {
 	u.registerSpecs(r)
 	u.registerChanges(r)
 	u.registerMoves(r)
+	u.registerPromotion(r)
 	u.registerClusters(r)
 	u.registerClient(r)
 	u.registerExport(r)

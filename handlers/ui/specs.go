@@ -71,7 +71,14 @@ func (u *UI) specText(ctx context.Context, r request) error {
 	if err != nil {
 		return err
 	}
-	return u.specPage(ctx, r, func(f views.Frame, s views.Spec) templ.Component { return views.SpecPage(f, s, revision, text) })
+	offers, err := u.Promotion.Offers(ctx, r.actor, revision.SpecID)
+	if err != nil {
+		return err
+	}
+	return u.specPage(ctx, r, func(f views.Frame, s views.Spec) templ.Component {
+		s.Offers = offers
+		return views.SpecPage(f, s, revision, text)
+	})
 }
 
 func (u *UI) specHistory(ctx context.Context, r request) error {

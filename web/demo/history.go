@@ -102,6 +102,9 @@ func Seed(ctx context.Context, services handlers.Services, db *store.Store, clus
 	s.password(ctx, platform, reviewer, plan.CreationForm, "warehouse", "Give the warehouse a login of its own", kafka.ScramSHA256)
 	s.password(ctx, platform, reviewer, plan.RotationForm, "warehouse", "The new warehouse client uses SHA-512", kafka.ScramSHA512)
 
+	s.clock.rewind(270 * time.Minute)
+	s.promote(ctx, developer, reviewer)
+
 	s.clock.rewind(3 * time.Hour)
 	s.comment(ctx, developer, s.propose(ctx, developer, "payments", "prod", reason), "This has run on stage since yesterday, with no trouble.")
 

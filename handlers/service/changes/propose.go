@@ -22,6 +22,8 @@ type Proposal struct {
 	Cluster  string
 	Reason   string
 	Options  plan.Options
+	// Also, if set, runs in the transaction that opens the change, whose audit entry it may add to.
+	Also func(*store.Tx, *store.Entry) error
 }
 
 // MayPropose says why the actor can't propose a revision to a cluster, or is nil.
@@ -107,8 +109,10 @@ func (s *Service) Propose(ctx context.Context, actor service.Actor, proposal Pro
 		if change.Base, err = tx.AppliedRevision(ctx, revision.SpecID, p.ClusterID); err != nil {
 			return err
 		}
-		entry.ChangeID, err = tx.AddChange(ctx, change, p, touched(p, revision.Scope))
-		return err
+		if entry.ChangeID, err = tx.AddChange(ctx, change, p, touched(p, revision.Scope)); err != nil || proposal.Also == nil {
+			return err
+		}
+		return proposal.Also(tx, &entry)
 	})
 	return entry.ChangeID, err
 }
