@@ -109,51 +109,43 @@ func load(path string, whole bool) (Config, error) {
 		config.Emergency = r.flag(pairs[i])
 	}
 	for _, pair := range pairs {
-		switch pair.name {
-		case "data_dir":
+		switch {
+		case pair.name == "data_dir":
 			config.DataDir = r.resolve(r.text(pair))
-		case "brooklin":
-			if whole {
-				config.Brooklin = r.brooklin(pair)
-			}
-		case "drift":
-			if whole {
-				config.DriftEvery = r.driftEvery(pair)
-			}
-		case "local_worker":
-			config.NoLocalWorker = whole && !r.flag(pair)
-		case "public_url":
-			if whole {
-				config.PublicURL = r.publicURL(pair)
-			}
-		case "webhooks":
-			if whole {
-				config.Webhooks = r.webhooks(pair)
-			}
-		case "replication_throttle":
-			if whole {
-				config.Throttle = r.throttle(pair)
-			}
-		case "listen":
-			if whole {
-				config.Listen = r.address(pair)
-			}
-		case "metrics":
-			if whole {
-				config.Metrics = r.metrics(pair)
-			}
-		case "clusters":
-			if whole {
-				config.Clusters = r.clusters(pair, config.Emergency)
-			} else {
-				config.Clusters = clusterNames(pair)
-			}
+		case whole:
+			r.set(&config, pair)
+		case pair.name == "clusters":
+			config.Clusters = clusterNames(pair)
 		}
 	}
 	if i := slices.IndexFunc(pairs, func(p pair) bool { return p.name == "policies" }); i >= 0 && whole {
 		config.Policies = r.sharedPolicies(pairs[i], config.Clusters)
 	}
 	return config, errors.Join(r.mistakes...)
+}
+
+// set reads a key that only Load needs.
+func (r *reader) set(config *Config, p pair) {
+	switch p.name {
+	case "brooklin":
+		config.Brooklin = r.brooklin(p)
+	case "drift":
+		config.DriftEvery = r.driftEvery(p)
+	case "local_worker":
+		config.NoLocalWorker = !r.flag(p)
+	case "public_url":
+		config.PublicURL = r.publicURL(p)
+	case "webhooks":
+		config.Webhooks = r.webhooks(p)
+	case "replication_throttle":
+		config.Throttle = r.throttle(p)
+	case "listen":
+		config.Listen = r.address(p)
+	case "metrics":
+		config.Metrics = r.metrics(p)
+	case "clusters":
+		config.Clusters = r.clusters(p, config.Emergency)
+	}
 }
 
 // resolve takes a path as relative to the configuration file.

@@ -42,7 +42,7 @@ type Webhook struct {
 
 const (
 	secretPrefix = "whsec_"
-	secretRecipe = `echo "whsec_$(openssl rand -base64 32)"`
+	secretRecipe = `echo "whsec_$(openssl rand -base64 32)"` //nolint:gosec // It is a command that makes one.
 	// longestPublicURL leaves room for the rest of a message.
 	longestPublicURL = 200
 )

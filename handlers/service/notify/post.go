@@ -143,7 +143,7 @@ func (w *webhook) refusal(response *http.Response, answer string) *fault {
 // retryAfter reads seconds or a date. It is 0 for anything else.
 func retryAfter(header string, now time.Time) time.Duration {
 	if seconds, err := strconv.ParseUint(header, 10, 32); err == nil || errors.Is(err, strconv.ErrRange) {
-		return min(time.Duration(seconds)*time.Second, longestRetryAfter) //nolint:gosec // It has 32 bits.
+		return min(time.Duration(seconds)*time.Second, longestRetryAfter)
 	}
 	if at, err := http.ParseTime(header); err == nil {
 		return min(max(at.Sub(now), 0), longestRetryAfter)

@@ -59,7 +59,7 @@ func TestAHaltIsOverOnlyAfterEnoughWholeLooksInARow(t *testing.T) {
 		told, fresh = told.after(tooLarge, true)
 		return len(fresh) > 0
 	}
-	if isNewAfter(calmLooks-1, true) || isNewAfter(calmLooks-1, true) || isNewAfter(10*calmLooks, false) || !isNewAfter(calmLooks, true) {
+	if isNewAfter(calmLooks-1, true) || isNewAfter(1, true) || isNewAfter(10*calmLooks, false) || !isNewAfter(calmLooks, true) {
 		t.Errorf("got %+v", told)
 	}
 }
