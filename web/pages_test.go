@@ -48,11 +48,15 @@ func TestEveryPageOfTheDemo(t *testing.T) {
 	b.open("/login")
 	b.inspect("login")
 	b.signIn(demo.Logins.Main[0].Name, demo.Logins.Main[0].Password)
-	waiting := b.evaluate(`document.querySelectorAll("main tbody a")[1].getAttribute("href")`)
+	inInbox := func(reason string) string {
+		return b.evaluate(`[...document.querySelectorAll("main tbody a")].find(a => a.innerText.includes("` + reason + `")).getAttribute("href")`)
+	}
+	waiting, harmful := inInbox("Launch refunds"), inInbox("Tidy up")
 	b.open("/changes?state=applying")
 	moving := b.evaluate(`document.querySelector("main tbody a").getAttribute("href")`)
 	for _, page := range [][3]string{
-		{"inbox", "/", "Waiting for your review 1"},
+		{"inbox", "/", "Waiting for your review 2"},
+		{"review-consequences", harmful, "analytics.monthly-report"},
 		{"review", waiting, "Approve this plan"},
 		{"review-unified", waiting + "?view=unified&q=finance", "−write"},
 		{"review-filtered", waiting + "?show=added", "may not be the whole plan"},

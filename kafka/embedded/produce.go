@@ -3,7 +3,9 @@ package embedded
 import (
 	"context"
 	"fmt"
+	"time"
 
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 )
@@ -12,6 +14,8 @@ import (
 type Record struct {
 	Topic      string
 	Key, Value []byte
+	// Time is now if it is zero.
+	Time time.Time
 }
 
 // Producer writes to a cluster as an application would.
@@ -36,7 +40,7 @@ func (c *Cluster) Producer() (*Producer, error) {
 func (p *Producer) Produce(ctx context.Context, records ...Record) error {
 	batch := make([]*kgo.Record, len(records))
 	for i, record := range records {
-		batch[i] = &kgo.Record{Topic: record.Topic, Key: record.Key, Value: record.Value}
+		batch[i] = &kgo.Record{Topic: record.Topic, Key: record.Key, Value: record.Value, Timestamp: record.Time}
 	}
 	return p.client.ProduceSync(ctx, batch...).FirstErr()
 }
@@ -52,6 +56,18 @@ func (c *Cluster) Consume(ctx context.Context, group string, topics ...string) e
 		client.PollFetches(ctx)
 	}
 	return nil
+}
+
+// Commit gives a group without members an offset in a topic's first partition.
+func (c *Cluster) Commit(ctx context.Context, group, topic string, offset int64) error {
+	client, err := c.client()
+	if err != nil {
+		return fmt.Errorf("making a client: %w", err)
+	}
+	defer client.Close()
+	var offsets kadm.Offsets
+	offsets.AddOffset(topic, 0, offset, -1)
+	return kadm.NewClient(client).CommitAllOffsets(ctx, group, offsets)
 }
 
 // Close gives up on what hasn't been sent.

@@ -34,7 +34,7 @@ func StartClusters(ctx context.Context) (*Clusters, error) {
 			return nil, err
 		}
 	}
-	if err := errors.Join(addLeftovers(ctx, c.running[2]), c.startTraffic(ctx, c.running[2])); err != nil {
+	if err := errors.Join(addLeftovers(ctx, c.running[2]), addSessions(ctx, c.running[2]), c.startTraffic(ctx, c.running[2])); err != nil {
 		c.Close()
 		return nil, err
 	}

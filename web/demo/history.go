@@ -39,7 +39,7 @@ func Seed(ctx context.Context, services handlers.Services, db *store.Store, clus
 	db.Now = s.clock.now
 	defer s.clock.catchUp()
 	logins := Logins{
-		Main:  []Login{newLogin("reviewer", "an admin, with a change waiting for review"), newLogin("developer", "an editor, who proposed it")},
+		Main:  []Login{newLogin("reviewer", "an admin, with changes waiting for review"), newLogin("developer", "an editor, who proposed it")},
 		Teams: []Login{newLogin("orders-dev", "team orders"), newLogin("payments-dev", "team payments")},
 	}
 	const day = 24 * time.Hour
@@ -117,5 +117,6 @@ func Seed(ctx context.Context, services handlers.Services, db *store.Store, clus
 	s.rollOut(ctx, developer, reviewer, "storefront-mirror", "Test releases on stage with real traffic", "stage")
 	s.breakPolicies(ctx, developer)
 	s.move(ctx, developer, reviewer, clusters)
+	s.overlookConsequences(ctx, developer)
 	return logins, s.err
 }
