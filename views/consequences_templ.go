@@ -17,8 +17,8 @@ import (
 	"strings"
 )
 
-// mostOpenConsequences is how many are shown unfolded. Errors are never folded.
-const mostOpenConsequences = 8
+// These say how many are shown unfolded, and how many of those may be notes. Errors are never folded.
+const mostOpenConsequences, mostOpenNotes = 10, 3
 
 // splitConsequences folds nothing unless that hides a few.
 func splitConsequences(p *plan.Plan) (open, folded kafka.Findings) {
@@ -26,7 +26,7 @@ func splitConsequences(p *plan.Plan) (open, folded kafka.Findings) {
 	for i := range findings {
 		findings[i].Message = sentence(findings[i].Message)
 	}
-	cut := max(mostOpenConsequences, len(findings.Of(kafka.Error)))
+	cut := max(min(mostOpenConsequences, len(findings)-len(findings.Of(kafka.Note))+mostOpenNotes), len(findings.Of(kafka.Error)))
 	if len(findings) <= cut+2 {
 		return findings, nil
 	}

@@ -35,7 +35,7 @@ func TestConsequencesLeadThePreviewAndTheChange(t *testing.T) {
 	b.inspect("consequences-preview")
 	b.fill("[name=reason]", "Tidy up")
 	b.follow("aside button.primary")
-	b.see("#consequences", "This deletes data", "checked", "Deleting topic old-7 loses up to 3 records", group+" (lag 2)", "6 more notes")
+	b.see("#consequences", "This deletes data", "checked", "Deleting topic old-7 loses up to 3 records", group+" (lag 2)", "8 more notes")
 	if card, page := b.text("#consequences"), b.text("main"); strings.Contains(card, "elsewhere") || !strings.Contains(page, "elsewhere") ||
 		strings.Contains(page, "private") || strings.Count(page, "old-7 loses") != 1 {
 		t.Errorf("the card is not apart from the other findings: %s", page)

@@ -11,7 +11,7 @@ import (
 )
 
 func (j *topicJudge) judgeDeletion() {
-	loss := topicLoss{topic: j.Name, records: totalOf(j.facts.Partitions, recordsHeld), bytes: totalOf(j.facts.Partitions, bytesHeld)}
+	loss := topicLoss{topic: j.Name, records: totalOf(j.facts.Partitions, recordsHeld), bytes: totalOf(j.facts.Partitions, bytesHeld), tiered: j.tiered()}
 	live, idle := j.groups()
 	reading, writing := j.streams.Reading(j.State.ClusterID, j.Name), j.streams.Writing(j.State.ClusterID, j.Name)
 	loss.read, j.rank = len(live) > 0, rank{harmDeletes, loss.records.sum}

@@ -15,8 +15,8 @@ type topicHarm int
 
 const (
 	harmOverall topicHarm = iota
-	harmStopsWrites
 	harmDeletesWhatIsRead
+	harmStopsWrites
 	harmDeletes
 	harmTrims
 	harmReorders
@@ -155,6 +155,8 @@ type topicLoss struct {
 	records, bytes total
 	// read is set if a group reads it now.
 	read bool
+	// tiered is set if the bytes leave out some that are in tiered storage.
+	tiered bool
 }
 
 // fewestSummarized is how many topics it takes for a sentence on them all.
@@ -173,7 +175,7 @@ func (r *topicReport) summarizeLosses(losses []topicLoss, opening string) {
 	read, unknown := 0, 0
 	for _, loss := range losses {
 		records, bytes = records+loss.records.sum, bytes+loss.bytes.sum
-		if loss.records.unknown+loss.bytes.unknown > 0 {
+		if loss.records.unknown+loss.bytes.unknown > 0 || loss.tiered {
 			unknown++
 		}
 		if loss.read {

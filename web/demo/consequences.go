@@ -27,7 +27,11 @@ func addSessions(ctx context.Context, running *embedded.Cluster) error {
 		age := time.Duration(len(records)-i) * 24 * time.Hour / perDay
 		records[i] = embedded.Record{Topic: sessions, Value: fmt.Appendf(nil, `{"session":%q}`, rand.Text()), Time: time.Now().Add(-age)}
 	}
-	return errors.Join(err, producer.Produce(ctx, records...), running.Commit(ctx, "analytics.monthly-report", sessions, 10*perDay))
+	// Among the latest batches is a large one.
+	for _, count := range []int{len(records) - 750, 600, 50, 50, 50} {
+		err, records = errors.Join(err, producer.Produce(ctx, records[:count]...)), records[count:]
+	}
+	return errors.Join(err, running.Commit(ctx, "analytics.monthly-report", sessions, 10*perDay))
 }
 
 // overlookConsequences leaves a change open that looks harmless in its diff.

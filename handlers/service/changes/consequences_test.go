@@ -33,6 +33,7 @@ func withRecords(t *testing.T, approvals int) (*world, *embedded.Cluster, applic
 func hold(t *testing.T, fake *embedded.Cluster, key kmsg.Key) {
 	ended := t.Context().Done()
 	fake.ControlKey(key.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
+		fake.KeepControl()
 		fake.SleepControl(func() { <-ended })
 		return nil, nil, false
 	})
@@ -72,10 +73,14 @@ func TestAWaitingChangeSaysThatItsTopicIsAnother(t *testing.T) {
 }
 
 func TestStoredFactsStandInForThoseOfASilentCluster(t *testing.T) {
-	w, fake, _ := withRecords(t, 1)
-	change := w.propose(deletion)
+	w, fake, apps := withRecords(t, 1)
+	change, seen := w.propose(deletion), w.propose(deletion)
+	apps.write("NS-a", 1, 1, 10, time.Now())
+	w.SetFactTimes(time.Minute, time.Minute)
+	w.tells(w.get(seen.ID), "up to 11 records")
 	hold(t, fake, kmsg.Metadata)
 	w.SetFactTimes(time.Minute, 50*time.Millisecond)
+	w.tells(w.get(seen.ID), "up to 11 records")
 	later := w.get(change.ID)
 	if w.tells(later, "up to 10 records"); later.Outdated != "the cluster didn't answer in time" || !later.Plan.FactsAt.Equal(change.Plan.FactsAt) {
 		t.Errorf("the facts of %v are outdated since %q", later.Plan.FactsAt, later.Outdated)
@@ -83,7 +88,7 @@ func TestStoredFactsStandInForThoseOfASilentCluster(t *testing.T) {
 }
 
 func TestProposingOutlastsABrokerThatGivesNoOffsets(t *testing.T) {
-	w, fake, _ := withRecords(t, 1)
+	w, fake, _ := withRecords(t, 0)
 	hold(t, fake, kmsg.ListOffsets)
 	w.SetFactTimes(300*time.Millisecond, 0)
 	change := w.propose(deletion)
