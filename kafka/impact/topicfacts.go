@@ -51,6 +51,7 @@ func FactsNeeded(in Input) kafka.FactScope {
 	var scope kafka.FactScope
 	partitions, samples := 0, 0
 	edits := slices.DeleteFunc(topicEdits(in), func(e *topicEdit) bool { return e.outdated || e.created && !e.deleted })
+	sampled := len(slices.DeleteFunc(slices.Clone(edits), func(e *topicEdit) bool { return !e.refusesMore() }))
 	// The steps come with the deletes first.
 	for _, e := range edits {
 		request := kafka.FactRequest{Topic: e.Topic, LastWrite: e.deleted}
@@ -61,7 +62,7 @@ func FactsNeeded(in Input) kafka.FactScope {
 			request.Cutoff = time.UnixMilli(max(in.State.ReadAt.UnixMilli()-age, 0))
 		}
 		if e.refusesMore() {
-			request.Samples = min(samplesPerTopic, e.Partitions, mostSampledPartitions-samples)
+			request.Samples = min(samplesPerTopic, max(mostSampledPartitions/sampled, 1), e.Partitions, mostSampledPartitions-samples)
 			samples += request.Samples
 		}
 		request.Contents = request.Contents || request.Samples > 0 || e.startsCompacting()

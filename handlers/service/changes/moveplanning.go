@@ -19,7 +19,8 @@ import (
 // moveConsequences say what the reassignments among some steps would do to the cluster as it is now.
 func (s *Service) moveConsequences(ctx context.Context, name string, in impact.Input) (findings kafka.Findings) {
 	p := &plan.Plan{ClusterID: in.State.ClusterID, Steps: in.Steps}
-	if len(p.Goals()) == 0 {
+	// It takes several calls, so it is left out wherever facts are.
+	if len(p.Goals()) == 0 || in.Facts == nil {
 		return nil
 	}
 	err := s.clusters.Use(name, func(client *cluster.Client) (err error) {
