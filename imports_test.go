@@ -27,6 +27,8 @@ var layers = [][]string{
 	{"kafka/apply", "kafka/mirror", "kafka/embedded", "kafka/kafkatest"},
 	{"kafka/cluster"},
 	{"kafka/conn"},
+	{"kafka/revert"},
+	{"kafka/timeline"},
 	{"kafka/impact", "kafka/policy"},
 	{"kafka/plan", "kafka/datastream", "kafka/whocan"},
 	{"kafka/replicas", "kafka/spec", "kafka/grants", "kafka/clientconfig", "kafka/authz", "kafka/batch", "kafka/ledger"},
@@ -47,7 +49,7 @@ var confined = map[string][]string{
 }
 
 var (
-	pure     = []string{"kafka", "kafka/usertext", "kafka/spec", "kafka/grants", "kafka/clientconfig", "kafka/authz", "kafka/batch", "kafka/ledger", "kafka/plan", "kafka/datastream", "kafka/whocan", "kafka/impact", "kafka/policy", "kafka/replicas", "handlers/importer", "views"}
+	pure     = []string{"kafka", "kafka/usertext", "kafka/spec", "kafka/grants", "kafka/clientconfig", "kafka/authz", "kafka/batch", "kafka/ledger", "kafka/plan", "kafka/datastream", "kafka/whocan", "kafka/impact", "kafka/policy", "kafka/replicas", "kafka/timeline", "kafka/revert", "handlers/importer", "views"}
 	ioImport = []string{"os", "os/exec", "net", "net/http", "log", "log/slog"}
 )
 
