@@ -17,6 +17,7 @@ import (
 	"kastellan/handlers/service/credentials"
 	"kastellan/handlers/service/datastreams"
 	"kastellan/handlers/service/drift"
+	"kastellan/handlers/service/history"
 	"kastellan/handlers/service/notify"
 	"kastellan/handlers/service/promotion"
 	"kastellan/handlers/service/specs"
@@ -35,6 +36,7 @@ type Services struct {
 	Clusters *clusters.Service
 	Drift    *drift.Service
 	Notify   *notify.Service
+	History  *history.Service
 	Specs    *specs.Service
 	Streams  *streams.Service
 	Log      *slog.Logger

@@ -10,6 +10,7 @@ import (
 
 	"kastellan/kafka"
 	"kastellan/kafka/grants"
+	"kastellan/kafka/timeline"
 	"kastellan/store"
 )
 
@@ -38,6 +39,9 @@ type Frame struct {
 	inAccess bool
 	// inDrift is set on its pages of drift.
 	inDrift bool
+	// historyOn is the cluster whose timelines a diff links to, and subject is the object whose timeline an access page does.
+	historyOn string
+	subject   timeline.Object
 }
 
 func (f Frame) canEdit() bool {

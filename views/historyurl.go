@@ -4,10 +4,11 @@ import (
 	"net/url"
 
 	"kastellan/kafka/plan"
+	"kastellan/kafka/timeline"
 )
 
 // KindPrincipal is an object only to its history, which follows its bindings, quotas and credentials.
-const KindPrincipal plan.Kind = "principal"
+const KindPrincipal = timeline.KindPrincipal
 
 // HistoryURL is the timeline of a topic, a principal or a stream on a cluster.
 func HistoryURL(cluster string, kind plan.Kind, name string) string {

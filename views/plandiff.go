@@ -30,6 +30,7 @@ type block struct {
 	principal string
 	fields    folded[plan.FieldRow]
 	access    folded[plan.AccessRow]
+	historyOn string
 }
 
 type folded[T any] struct {

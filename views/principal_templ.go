@@ -128,7 +128,7 @@ func PrincipalPage(f Frame, v Principal) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = accessPage(f, v.Cluster, "principals", v.title()).Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = accessPage(f.about(v.AccessRead, KindPrincipal, v.Name), v.Cluster, "principals", v.title()).Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

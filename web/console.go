@@ -20,6 +20,7 @@ import (
 	"kastellan/handlers/service/credentials"
 	"kastellan/handlers/service/datastreams"
 	"kastellan/handlers/service/drift"
+	"kastellan/handlers/service/history"
 	"kastellan/handlers/service/notify"
 	"kastellan/handlers/service/promotion"
 	"kastellan/handlers/service/specs"
@@ -69,6 +70,7 @@ func Open(ctx context.Context, configuration config.Config, log *slog.Logger) (*
 	c.Drift = drift.New(db, c.Specs, c.Clusters, c.Changes, log, configuration.DriftEvery)
 	c.Access = access.New(db, c.Clusters, c.Specs, c.Changes)
 	c.Promotion = promotion.New(db, c.Clusters, c.Specs, c.Changes)
+	c.History = history.New(db, c.Specs, c.Clusters, c.Changes, log)
 	c.Credentials = credentials.New(db, c.Clusters, c.Changes, apply.DefaultPatience, credentials.DefaultHold)
 	engine := mirror.NewEngine(mirror.Options{})
 	c.reporter = metrics.New(engine, metrics.Console, configuration.Metrics, log)
@@ -113,6 +115,7 @@ func (c *Console) Serve(ctx context.Context, listener net.Listener) error {
 	jobs.Go(func() { c.Clusters.Watch(ctx) })
 	jobs.Go(func() { c.Changes.Watch(ctx) })
 	jobs.Go(func() { c.Drift.Run(ctx) })
+	jobs.Go(func() { c.History.Run(ctx) })
 	jobs.Go(func() { c.Datastreams.Run(ctx) })
 	jobs.Go(func() { c.Streams.Run(ctx) })
 	jobs.Go(func() { c.Notify.Run(ctx) })

@@ -162,6 +162,8 @@ var writes = map[string]write{
 	"POST /api/v1/changes/:id/cancel":   {grants.Editor, "change.cancel", onMove(false, "/api/v1/changes/%d/cancel", "")},
 	"POST /api/v1/changes/:id/throttle": {grants.Editor, "change.throttle", onMove(false, "/api/v1/changes/%d/throttle", `{"throttle":2000}`)},
 	"POST /api/v1/changes/:id/give-up":  {grants.Admin, "change.give-up", onMove(true, "/api/v1/changes/%d/give-up", "")},
+	"POST /changes/:id/revert":          {grants.Editor, "change.propose", onApplied("/changes/%d/revert", "reason=r")},
+	"POST /api/v1/changes/:id/revert":   {grants.Editor, "change.propose", onApplied("/api/v1/changes/%d/revert", `{"reason":"r"}`)},
 
 	"POST /api/v1/specs/:name/promotions": {grants.Editor, "change.propose", onAppliedSpec},
 

@@ -155,6 +155,11 @@ func (s *site) everyRead() (gets []string, posts map[string][]url.Values) {
 		if strings.HasSuffix(route.Path, "/failover") || strings.HasSuffix(route.Path, "/readiness") {
 			// Each of these watches the cluster for two seconds, and reads none of the queries.
 			tried = []string{""}
+		} else if strings.HasSuffix(route.Path, "/clusters/:name/history") {
+			tried = []string{
+				"?name=team-a.shared", "?name=team-a.moved", "?name=team-a.gift", "?name=team-a.copied", "?name=team-b.orders",
+				"?kind=principal&name=User:team-a-app", "?kind=principal&name=User:team-b-app", "?kind=stream&name=ours", "?kind=stream&name=team-b-stream",
+			}
 		}
 		for _, path := range pathsOf(route.Path, kinds, names) {
 			for _, query := range tried {

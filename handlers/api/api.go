@@ -40,6 +40,7 @@ func Register(e *echo.Echo, services handlers.Services) *API {
 	a.registerExport()
 	a.registerPolicies()
 	a.registerDrift()
+	a.registerHistory()
 	a.registerStreams()
 	a.registerWorkers()
 	a.registerWebhooks()

@@ -59,6 +59,7 @@ type Change struct {
 	Secret store.SecretState `json:"secret,omitempty"`
 	// Move is set once the change has got as far as moving replicas.
 	Move *Move `json:"move,omitempty"`
+	RevertTies
 }
 
 // Step is a step of a plan. It has an outcome once the change has been started.
@@ -150,6 +151,9 @@ func (a *API) changeAfter(ctx context.Context, actor service.Actor, id int64, er
 	}
 	change := changeOf(detail)
 	if err := a.addProvenance(ctx, actor, detail.Change, &change); err != nil {
+		return nil, err
+	}
+	if change.RevertTies, err = a.revertTies(ctx, actor, detail); err != nil {
 		return nil, err
 	}
 	handover, err := a.Credentials.Handover(ctx, actor, detail)

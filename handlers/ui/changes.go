@@ -75,6 +75,9 @@ func (u *UI) changeView(ctx context.Context, r request) (views.Change, error) {
 	if err := u.addPromotion(ctx, r, &view); err != nil {
 		return views.Change{}, err
 	}
+	if view.Reverting, err = u.reverting(ctx, r, detail); err != nil {
+		return views.Change{}, err
+	}
 	view.Handover, err = u.Credentials.Handover(ctx, r.actor, detail)
 	return view, err
 }

@@ -57,6 +57,7 @@ func (u *UI) Register(e *echo.Echo) {
 	u.registerClient(r)
 	u.registerExport(r)
 	u.registerDrift(r)
+	u.registerHistory(r)
 	u.registerAccess(r)
 	u.registerQuotas(r)
 	u.registerPolicies(r)

@@ -91,10 +91,13 @@ func Seed(ctx context.Context, services handlers.Services, db *store.Store, clus
 	const reason = "Launch refunds, and stop reports from writing to the ledger"
 	s.rollOut(ctx, developer, platform, "payments", reason, "stage")
 
-	s.clock.rewind(9 * time.Hour)
+	s.clock.rewind(12 * time.Hour)
 	s.write(ctx, onCall, "platform", "Keep logs for a day", "259200000 # 3 days", "86400000 # 1 day")
 	s.emergency(ctx, onCall, s.propose(ctx, onCall, "platform", "prod", "Free disk space on the brokers"),
 		"Broker 2 was at 97% of its disk, and no approver answered the page.")
+
+	s.clock.rewind(10 * time.Hour)
+	s.secondThoughts(ctx, orders, platform, clusters)
 
 	s.clock.rewind(7 * time.Hour)
 	s.password(ctx, developer, reviewer, plan.CreationForm, "order-service", "Move the order service from PLAIN to SCRAM")

@@ -21,16 +21,22 @@ type Submission struct {
 	staged  specs.Staged
 	cluster string
 	plan    *plan.Plan
+	options plan.Options
 }
 
 // Prepare plans a staged revision from a fresh read, with every check that Propose makes. It stores and audits nothing.
 func (s *Service) Prepare(ctx context.Context, actor service.Actor, staged specs.Staged, cluster string) (Submission, error) {
+	return s.PrepareWith(ctx, actor, staged, cluster, plan.Options{})
+}
+
+// PrepareWith is Prepare with the choices of the change form.
+func (s *Service) PrepareWith(ctx context.Context, actor service.Actor, staged specs.Staged, cluster string, options plan.Options) (Submission, error) {
 	if err := s.MayPropose(actor, staged.Revision, cluster); err != nil {
 		return Submission{}, err
 	}
 	preview, err := s.plan(ctx, planRequest{
 		spec: staged.Revision.Spec, parsed: staged.Parsed, warnings: staged.Warnings, scope: staged.Revision.Scope, cluster: cluster, reader: actor,
-		read: s.clusters.Read, readSource: s.clusters.Sources().Read, withFacts: true,
+		read: s.clusters.Read, readSource: s.clusters.Sources().Read, withFacts: true, options: options,
 	})
 	if err != nil {
 		return Submission{}, err
@@ -38,7 +44,7 @@ func (s *Service) Prepare(ctx context.Context, actor service.Actor, staged specs
 	whole, shown := preview.Plan, *preview.Plan
 	shown.Findings, shown.TakesOver = slices.Clone(shown.Findings), slices.Clone(shown.TakesOver)
 	preview.Plan = &shown
-	return Submission{Preview: preview, staged: staged, cluster: cluster, plan: whole}, s.fitFor(ctx, actor, grants.Editor, cluster, &shown)
+	return Submission{Preview: preview, staged: staged, cluster: cluster, plan: whole, options: options}, s.fitFor(ctx, actor, grants.Editor, cluster, &shown)
 }
 
 // Submitting says what goes with a submission.
@@ -91,6 +97,7 @@ func (j *judge) openSubmitted(ctx context.Context, tx *store.Tx, submission Subm
 	p := submission.plan
 	p.Bind(revisionKey(revision))
 	change = store.Change{SpecID: revision.SpecID, Revision: revision.Number, Cluster: submission.cluster, AuthorID: j.actor.ID, Reason: reason, Counts: p.Diff().Counts()}
+	change.Options = submission.options
 	if strictest := j.clusters.RulesWith(change.Cluster, p.ClusterID, p.Losses).Strictest; strictest != change.Cluster {
 		change.ReviewedAs = strictest
 	}

@@ -1,0 +1,43 @@
+package history_test
+
+import (
+	"errors"
+	"log/slog"
+	"slices"
+	"testing"
+	"time"
+
+	"kastellan/handlers/service/drift"
+	"kastellan/kafka"
+	"kastellan/kafka/grants"
+	"kastellan/kafka/plan"
+	"kastellan/kafka/timeline"
+)
+
+func TestDriftIsInTheHistoryOfItsTopicAndItsPrincipal(t *testing.T) {
+	w, prod, _ := onFakes(t)
+	checks := drift.New(w.db, w.specs, w.clusters, w.changes, slog.New(slog.DiscardHandler), time.Hour)
+	w.apply("shop", retaining(5)+"acls: [{resource-type: topic, mask: a, principals: ['User:x, y'], operations: [read]},"+
+		"{resource-type: group, mask: a, principals: [User:x], operations: [read]}]\nquotas: [{user: 'x, y', producer-byte-rate: 5}]")
+	w.check(errors.Join(
+		prod.Configure(w.ctx, "a", "retention.ms", new("6")), prod.Limit(w.ctx, "x, y", kafka.ProducerByteRate, 6),
+		prod.Revoke(w.ctx, "User:x, y", kafka.Resource{Type: kafka.ResourceTopic, Pattern: kafka.Literal, Name: "a"}),
+		prod.Revoke(w.ctx, "User:x", kafka.Resource{Type: kafka.ResourceGroup, Pattern: kafka.Literal, Name: "a"}),
+	))
+	must(checks.CheckNow(w.ctx, w.admin, "prod"))
+	w.check(prod.Configure(w.ctx, "a", "retention.ms", new("5")))
+	must(checks.CheckNow(w.ctx, w.admin, "prod"))
+
+	drifted := func(page timeline.Page) string {
+		page.Entries = slices.DeleteFunc(page.Entries, func(e timeline.Entry) bool { return e.Source != timeline.FromDrift })
+		return story(page)
+	}
+	must(w.clusters.Overview(w.ctx, w.admin, "prod2"))
+	w.same(drifted(w.page(w.person("team", grants.Grant{Role: grants.Viewer, Cluster: "prod2", Prefix: "a"}), "prod2", plan.KindTopic, "a")), `
+drift.found: topic a has changed retention.ms=5>6
+drift.found: ACL ALLOW User:x, y read on topic a is gone
+drift.cleared: topic a no longer differs from what was applied`)
+	w.same(drifted(w.page(w.admin, "prod", timeline.KindPrincipal, "User:x, y")), `
+drift.found: ACL ALLOW User:x, y read on topic a is gone
+drift.found: the quota of user "x, y" has changed producer-byte-rate=5>6`)
+}
