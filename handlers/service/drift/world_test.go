@@ -141,8 +141,8 @@ func (w *world) await(holds func() bool) {
 	}
 }
 
-func (w *world) save(name, text string) store.Revision {
-	return must(w.specs.Save(w.ctx, w.editor, specs.Draft{Name: name, Text: text, Base: specs.AnyBase}))
+func (w *world) save(name, text string) {
+	must(w.specs.Save(w.ctx, w.editor, specs.Draft{Name: name, Text: text, Base: specs.AnyBase}))
 }
 
 func (w *world) latest(name string) (store.Revision, string) {
