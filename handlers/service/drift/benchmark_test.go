@@ -14,7 +14,7 @@ import (
 )
 
 var (
-	benchmarkTopics = flag.Int("topics", 10_000, "how many topics BenchmarkCheck applies")
+	benchmarkTopics = flag.Int("topics", 1000, "how many topics BenchmarkCheck applies")
 	benchmarkOnFake = flag.Bool("fake", false, "run BenchmarkCheck on an embedded cluster")
 )
 
