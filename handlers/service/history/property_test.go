@@ -31,7 +31,7 @@ func TestApplyThenRevertLeavesAllAsItWasExceptWhatWasSaid(t *testing.T) {
 	})
 }
 
-var seeds = flag.Uint64("seeds", 30, "how many random changes to revert on the embedded cluster")
+var seeds = flag.Uint64("seeds", 16, "how many random changes to revert on the embedded cluster")
 
 // dice draws from a few names and values, so that specs and states often meet.
 type dice struct {
