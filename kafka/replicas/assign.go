@@ -33,6 +33,11 @@ func (o Obstacle) Error() string {
 	return "the replication factor of topic " + o.Topic + " can't be changed now: " + o.Reason
 }
 
+// TooFew is the one obstacle that takes no layout to see.
+func (g Goal) TooFew(brokers int) (Obstacle, bool) {
+	return Obstacle{g.Topic, fmt.Sprintf("%d replicas take as many brokers, and the cluster has %s", g.Factor, usertext.Count(brokers, "live broker"))}, g.Factor > brokers
+}
+
 // choice is a partition that keeps some replicas for sure, and picks the rest from a pool.
 type choice struct {
 	shift              *Shift
@@ -91,11 +96,11 @@ func (l *Layout) choiceFor(p Partition, factor int, live []int32) *choice {
 
 func (l *Layout) obstacle(goal Goal) string {
 	topic, exists := l.Topics[goal.Topic]
-	switch {
-	case !exists || topic.ID != goal.TopicID:
+	if !exists || topic.ID != goal.TopicID {
 		return "the topic has been deleted"
-	case goal.Factor > len(l.Racks):
-		return fmt.Sprintf("%d replicas take as many brokers, and the cluster has %s", goal.Factor, usertext.Count(len(l.Racks), "live broker"))
+	}
+	if obstacle, tooFew := goal.TooFew(len(l.Racks)); tooFew {
+		return obstacle.Reason
 	}
 	var moving, offline, short []int32
 	for i, p := range topic.Partitions {

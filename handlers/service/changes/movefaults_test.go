@@ -7,9 +7,11 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"kastellan/handlers/service"
+	"kastellan/handlers/service/specs"
 	"kastellan/kafka"
 	"kastellan/kafka/apply"
 	"kastellan/kafka/cluster"
@@ -35,7 +37,7 @@ func TestARestartGoesOnWithAMoveAndDoesNotRepeatIt(t *testing.T) {
 	w.movesUntil(id, twoDone)
 	w.check(w.ThrottleMove(w.ctx, w.editor, id, replicas.DefaultRate, ""))
 	w.endsAs(id, store.StateApplied, "")
-	if starts.Hits() > 0 || w.minInsync("orders") != "2" || w.throttles("orders") != "" {
+	if starts.Hits() > 0 || w.minInsync() != "2" || w.throttles("orders") != "" {
 		t.Errorf("%d more starts, and the throttles are %q", starts.Hits(), w.throttles("orders"))
 	}
 }
@@ -55,7 +57,7 @@ func TestAfterAKillOnlyWhatWasNotSentIsSent(t *testing.T) {
 	})
 	w.restartWith(soon)
 	w.endsAs(change.ID, store.StateApplied, "")
-	if w.has("orders", "3 partitions with 3 replicas"); repeats.Hits() > 0 || w.throttles("orders") != "" {
+	if w.ordersHas("3 partitions with 3 replicas"); repeats.Hits() > 0 || w.throttles("orders") != "" {
 		t.Errorf("%d repeats, and the throttles are %q", repeats.Hits(), w.throttles("orders"))
 	}
 }
@@ -183,7 +185,7 @@ func TestTheStepAfterAMoveIsNotRunOnAStalePlan(t *testing.T) {
 	id := w.halfway("orders", thenTwoSync)
 	w.check(w.outside.AlterConfigs(w.ctx, []cluster.TopicWrite{{Name: "orders", Set: map[string]string{kafka.MinInsyncReplicas: "3"}}}, cluster.Write)[0])
 	w.check(w.ThrottleMove(w.ctx, w.editor, id, replicas.DefaultRate, ""))
-	if got := outcomes(w.endsAs(id, store.StateFailed, "it would now be (min.insync.replicas 3 → 2)")); got != "done skipped" || w.minInsync("orders") != "3" {
+	if got := outcomes(w.endsAs(id, store.StateFailed, "it would now be (min.insync.replicas 3 → 2)")); got != "done skipped" || w.minInsync() != "3" {
 		t.Errorf("the steps are %s", got)
 	}
 }
@@ -191,6 +193,11 @@ func TestTheStepAfterAMoveIsNotRunOnAStalePlan(t *testing.T) {
 func TestAMoveThatCannotWorkIsAnErrorInThePlan(t *testing.T) {
 	w := onThreeFakes(t, 0, "orders")
 	w.finds(w.propose("topics: [{name: orders, replication.factor: 4}]"), kafka.Error, "4 replicas take as many brokers, and the cluster has 3 live brokers")
+	calls := w.fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.AlterPartitionAssignments, kmsg.DescribeLogDirs}, Observe: true, Count: -1})
+	typed := must(w.Preview(w.ctx, w.editor, specs.Draft{Name: "new", Text: "topics: [{name: orders, replication.factor: 4}]", Base: specs.NoBase}, "prod"))
+	if !typed.Plan.Blocked() || calls.Hits() > 0 {
+		t.Errorf("as someone types, %d calls find %v", calls.Hits(), typed.Plan.Findings)
+	}
 	unsized := w.refuse(kmsg.DescribeLogDirs, kerr.ClusterAuthorizationFailed, nil)
 	w.finds(w.propose(toThree), kafka.Note, "topic orders gains 6 replicas, whose size is unknown")
 	unsized.Remove()

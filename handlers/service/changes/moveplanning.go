@@ -19,20 +19,34 @@ import (
 // moveConsequences say what the reassignments among some steps would do to the cluster as it is now.
 func (s *Service) moveConsequences(ctx context.Context, name string, in impact.Input) (findings kafka.Findings) {
 	p := &plan.Plan{ClusterID: in.State.ClusterID, Steps: in.Steps}
-	// It takes several calls, so it is left out wherever facts are.
-	if len(p.Goals()) == 0 || in.Facts == nil {
+	if len(p.Goals()) == 0 {
 		return nil
 	}
-	err := s.clusters.Use(name, func(client *cluster.Client) (err error) {
-		findings, err = apply.ForecastMoves(ctx, client, p, in.State)
-		return err
-	})
+	var err error
+	if in.Facts == nil {
+		findings = tooFewBrokers(p.Goals(), len(in.State.Brokers))
+	} else {
+		err = s.clusters.Use(name, func(client *cluster.Client) (err error) {
+			findings, err = apply.ForecastMoves(ctx, client, p, in.State)
+			return err
+		})
+	}
 	if err != nil {
 		findings.Add(kafka.Warning, kafka.Position{}, "not all is known of what changing the replication factor takes, or of whether it can be done: %v", err).
 			Subject = grants.CommonPrefix(replicas.TopicsOf(p.Goals()))
 	}
 	for i := range findings {
 		findings[i].Ground, findings[i].Position = kafka.Consequence, in.Places[findings[i].Subject]
+	}
+	return findings
+}
+
+// tooFewBrokers is all that is said while someone types, since it takes no call.
+func tooFewBrokers(goals []replicas.Goal, brokers int) (findings kafka.Findings) {
+	for _, goal := range goals {
+		if obstacle, tooFew := goal.TooFew(brokers); tooFew {
+			findings.Add(kafka.Error, kafka.Position{}, "%v", obstacle).Subject = goal.Topic
+		}
 	}
 	return findings
 }

@@ -157,7 +157,7 @@ func (f *follower) afterMoves(ctx context.Context) (store.State, string, error) 
 	defer release()
 	const skipped = "The replicas were moved, but the steps after that were skipped: "
 	if err := f.checkRights(ctx, f.change); err != nil {
-		return store.StateFailed, skipped + err.Error() + ".", nil //nolint:nilerr // It is how the change ends.
+		return store.StateFailed, skipped + err.Error() + ".", nil
 	}
 	revision, err := f.db.Revision(ctx, f.change.Spec, f.change.Revision)
 	if err != nil {
@@ -181,7 +181,7 @@ func (f *follower) afterMoves(ctx context.Context) (store.State, string, error) 
 		return nil
 	})
 	if failure != nil {
-		return store.StateFailed, "The replicas were moved, but a step after that failed: " + failure.Error() + ".", nil //nolint:nilerr // It is how the change ends.
+		return store.StateFailed, "The replicas were moved, but a step after that failed: " + failure.Error() + ".", nil
 	}
 	return store.StateApplied, "", err
 }

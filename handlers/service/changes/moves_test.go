@@ -135,14 +135,16 @@ func (w moving) hasThrottles(want string, topics ...string) {
 	})
 }
 
-func (w moving) has(topic, want string) {
+func (w moving) ordersHas(want string) {
+	const topic = "orders"
 	w.tb.Helper()
 	if got := must(w.outside.Layout(w.ctx, []string{topic}, false)).Describe(topic); got != "topic "+topic+" has "+want {
 		w.tb.Errorf("%s, want %s", got, want)
 	}
 }
 
-func (w moving) minInsync(topic string) string {
+func (w moving) minInsync() string {
+	const topic = "orders"
 	return must(w.outside.Read(w.ctx, kafka.Scope{Topics: []string{topic}})).Topics[topic].Overrides[kafka.MinInsyncReplicas]
 }
 
@@ -173,7 +175,7 @@ acls: [{resource-type: topic, mask: orders, principals: [User:a], operations: [r
 	w.finds(change, kafka.Note, "topic orders gains 6 replicas: about 1.2 MB to copy, which takes about 20 minutes at 1 kB/s")
 	id := w.startMove(change)
 	got := w.movesUntil(id, func(m *store.Moving) bool { return m.PartitionsDone == 3 && m.BytesCopied > 0 })
-	if got.Partitions != 4 || got.Bytes < 1_200_000 || got.BytesCopied > got.Bytes/2 || outcomes(w.get(id)) != "done done done done sent waiting" || w.minInsync("orders") != "" {
+	if got.Partitions != 4 || got.Bytes < 1_200_000 || got.BytesCopied > got.Bytes/2 || outcomes(w.get(id)) != "done done done done sent waiting" || w.minInsync() != "" {
 		t.Errorf("halfway, the steps are %s, with %+v", outcomes(w.get(id)), got)
 	}
 	w.hasThrottles("0=1000 1=1000 2=1000 orders", "orders")
@@ -182,8 +184,8 @@ acls: [{resource-type: topic, mask: orders, principals: [User:a], operations: [r
 	w.hasThrottles("0=2000 1=2000 2=2000 orders", "orders")
 	w.check(w.ThrottleMove(w.ctx, w.editor, id, replicas.Unthrottled, "It is night"))
 	w.endsAs(id, store.StateApplied, "")
-	w.has("orders", "4 partitions with 3 replicas")
-	if again := w.propose(text).Plan; len(again.Steps) > 0 || w.minInsync("orders") != "2" || w.throttles("orders") != "" {
+	w.ordersHas("4 partitions with 3 replicas")
+	if again := w.propose(text).Plan; len(again.Steps) > 0 || w.minInsync() != "2" || w.throttles("orders") != "" {
 		t.Errorf("afterwards the plan has %v, and the throttles are %q", again.Steps, w.throttles("orders"))
 	}
 	for _, action := range []string{"topic.reassign", "change.throttle", "throttle.set", "throttle.clear"} {
@@ -218,8 +220,8 @@ func TestACancelSaysWhereItLeftTheTopicAndPlanningAgainFinishes(t *testing.T) {
 	w.check(w.CancelMove(w.ctx, w.approver, id, "The disks are busy"))
 	const left = "2 partitions with 3 replicas and 1 partition with 1 replica"
 	change := w.endsAs(id, store.StateFailed, "approver cancelled the move: topic orders has "+left)
-	w.has("orders", left)
-	if outcomes(change) != "failed skipped" || w.throttles("orders") != "" || w.minInsync("orders") != "" {
+	w.ordersHas(left)
+	if outcomes(change) != "failed skipped" || w.throttles("orders") != "" || w.minInsync() != "" {
 		t.Errorf("the steps are %s, and the throttles %q", outcomes(change), w.throttles("orders"))
 	}
 	w.refused(w.CancelMove(w.ctx, w.editor, id, ""), service.Conflict, "is not moving replicas")
@@ -228,7 +230,7 @@ func TestACancelSaysWhereItLeftTheTopicAndPlanningAgainFinishes(t *testing.T) {
 	w.finds(again, kafka.Note, "topic orders gains 1 replica")
 	w.finds(again, kafka.Note, "topic orders drops 2 replicas")
 	w.endsAs(w.startMove(again), store.StateApplied, "")
-	w.has("orders", "3 partitions with 2 replicas")
+	w.ordersHas("3 partitions with 2 replicas")
 }
 
 func TestOnlyAnApproverLetsAMoveGoFasterThanReviewed(t *testing.T) {
