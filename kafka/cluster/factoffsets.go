@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"math"
+	"sync"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -20,21 +21,26 @@ const (
 const notAsked = math.MinInt64
 
 func (c *Client) readPositions(ctx context.Context, leader int32, partitions []led) {
-	// The end comes last, so that nothing is past it.
-	c.readOffsets(ctx, leader, partitions, func(p led) (int64, *kafka.Fact[int64]) { return oldestOffset, &p.facts.Oldest })
-	c.readOffsets(ctx, leader, partitions, func(p led) (int64, *kafka.Fact[int64]) {
-		if p.asked.Cutoff.IsZero() {
-			return notAsked, nil
-		}
-		return max(p.asked.Cutoff.UnixMilli(), 0), &p.facts.Kept
-	})
-	c.readOffsets(ctx, leader, partitions, func(p led) (int64, *kafka.Fact[int64]) { return endOffset, &p.facts.End })
-	c.readOffsets(ctx, leader, partitions, func(p led) (int64, *kafka.Fact[int64]) {
-		if !p.asked.LastWrite {
-			return notAsked, nil
-		}
-		return newestOffset, &p.facts.Newest
-	})
+	var reads sync.WaitGroup
+	for _, pick := range []func(led) (int64, *kafka.Fact[int64]){
+		func(p led) (int64, *kafka.Fact[int64]) { return oldestOffset, &p.facts.Oldest },
+		func(p led) (int64, *kafka.Fact[int64]) { return endOffset, &p.facts.End },
+		func(p led) (int64, *kafka.Fact[int64]) {
+			if p.asked.Cutoff.IsZero() {
+				return notAsked, nil
+			}
+			return max(p.asked.Cutoff.UnixMilli(), 0), &p.facts.Kept
+		},
+		func(p led) (int64, *kafka.Fact[int64]) {
+			if !p.asked.LastWrite {
+				return notAsked, nil
+			}
+			return newestOffset, &p.facts.Newest
+		},
+	} {
+		reads.Go(func() { c.readOffsets(ctx, leader, partitions, pick) })
+	}
+	reads.Wait()
 }
 
 // readOffsets makes one call to a leader. pick gives each partition's time, and where the answer goes.

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
-	"golang.org/x/sync/errgroup"
 
 	"kastellan/kafka"
 	"kastellan/kafka/batch"
@@ -28,62 +28,93 @@ func (c *Client) sampleBatches(ctx context.Context, partitions []led, topics map
 		}
 	}
 	held := func(p led) int64 { return p.facts.End.Value - p.facts.Oldest.Value }
-	samples := map[string][]kafka.Fact[[]int]{}
-	var reads errgroup.Group
-	reads.SetLimit(4)
-	for topic, all := range candidates {
+	var samples []*sample
+	byLeader := map[int32][]*sample{}
+	for _, all := range candidates {
 		slices.SortStableFunc(all, func(a, b led) int { return cmp.Compare(held(b), held(a)) })
-		taken := make([]kafka.Fact[[]int], min(len(all), all[0].asked.Samples))
-		samples[topic] = taken
-		for i := range taken {
-			reads.Go(func() error {
-				taken[i] = c.sample(ctx, all[i])
-				return nil
-			})
+		for _, p := range all[:min(len(all), all[0].asked.Samples)] {
+			s := &sample{led: p, why: cmp.Or(p.facts.Oldest.Why, p.facts.End.Why)}
+			if samples = append(samples, s); s.why == "" && held(p) > 0 {
+				byLeader[p.leader] = append(byLeader[p.leader], s)
+			}
 		}
 	}
-	_ = reads.Wait() // Each failure is an unknown fact.
-	for name, taken := range samples {
-		topic := topics[name]
-		topic.Batches = kafka.Known([]int{})
-		for _, sample := range taken {
-			topic.Batches.Value, topic.Batches.Why = append(topic.Batches.Value, sample.Value...), cmp.Or(topic.Batches.Why, sample.Why)
-		}
-		topic.Batches.Known = len(topic.Batches.Value) > 0 || topic.Batches.Why == ""
-		topics[name] = topic
+	var reads sync.WaitGroup
+	for _, together := range byLeader {
+		reads.Go(func() {
+			c.fetchSamples(ctx, together)
+			// A batch above sampleBytes is given only to the first partition of a fetch.
+			for _, s := range together[1:] {
+				if len(s.sizes) == 0 && s.why == "" {
+					c.fetchSamples(ctx, []*sample{s})
+				}
+			}
+		})
+	}
+	reads.Wait()
+	batches := map[string]kafka.Fact[[]int]{}
+	for _, s := range samples {
+		sizes, why := append(batches[s.Topic].Value, s.sizes...), cmp.Or(batches[s.Topic].Why, s.why)
+		batches[s.Topic] = kafka.Fact[[]int]{Value: sizes, Known: len(sizes) > 0 || why == "", Why: why}
+	}
+	for name, fact := range batches {
+		topics[name] = kafka.TopicFacts{Partitions: topics[name].Partitions, Batches: fact}
 	}
 }
 
-func (c *Client) sample(ctx context.Context, p led) kafka.Fact[[]int] {
-	oldest, end := p.facts.Oldest, p.facts.End
-	if !oldest.Known || !end.Known {
-		return kafka.Unknown[[]int](cmp.Or(oldest.Why, end.Why))
-	}
-	if oldest.Value >= end.Value {
-		return kafka.Known([]int{})
-	}
-	asked := kmsg.NewFetchRequestTopicPartition()
-	asked.Partition, asked.FetchOffset, asked.PartitionMaxBytes = p.Partition, max(oldest.Value, end.Value-sampleOffsets), sampleBytes
+// sample is the sizes of one partition's batches, or why there are none.
+type sample struct {
+	led
+	sizes []int
+	why   string
+}
+
+// fetchSamples makes one call, for samples of one leader that are ordered by topic.
+func (c *Client) fetchSamples(ctx context.Context, samples []*sample) {
 	request := kmsg.NewPtrFetchRequest()
-	request.MaxBytes, request.Topics = sampleBytes, []kmsg.FetchRequestTopic{{Topic: p.Topic, TopicID: p.topicID, Partitions: []kmsg.FetchRequestTopicPartition{asked}}}
-	response, err := askBroker[*kmsg.FetchResponse](ctx, c, p.leader, request)
-	switch {
-	case err != nil:
-	case response.ErrorCode != 0:
+	request.MaxBytes = 0
+	for _, s := range samples {
+		asked := kmsg.NewFetchRequestTopicPartition()
+		asked.Partition, asked.FetchOffset, asked.PartitionMaxBytes = s.Partition, max(s.facts.Oldest.Value, s.facts.End.Value-sampleOffsets), sampleBytes
+		if last := len(request.Topics) - 1; last < 0 || request.Topics[last].Topic != s.Topic {
+			request.Topics = append(request.Topics, kmsg.FetchRequestTopic{Topic: s.Topic, TopicID: s.topicID})
+		}
+		topic := &request.Topics[len(request.Topics)-1]
+		topic.Partitions, request.MaxBytes = append(topic.Partitions, asked), request.MaxBytes+sampleBytes
+	}
+	response, err := askBroker[*kmsg.FetchResponse](ctx, c, samples[0].leader, request)
+	if err == nil {
 		err = kerr.ErrorForCode(response.ErrorCode)
-	case len(response.Topics) != 1 || len(response.Topics[0].Partitions) != 1:
-		err = errNoAnswer
-	default:
-		err = kerr.ErrorForCode(response.Topics[0].Partitions[0].ErrorCode)
 	}
-	if err != nil {
-		return kafka.Unknown[[]int](c.why(err))
+	for _, s := range samples {
+		failure := err
+		if failure == nil {
+			s.sizes, failure = s.sizesIn(response)
+		}
+		if failure != nil {
+			s.why = c.why(failure)
+		}
 	}
-	var sizes []int
-	for rest := response.Topics[0].Partitions[0].RecordBatches; ; {
+}
+
+func (s *sample) sizesIn(response *kmsg.FetchResponse) ([]int, error) {
+	for _, topic := range response.Topics {
+		// An answer has the topic's name or its id, by its version.
+		named := topic.Topic == s.Topic || topic.Topic == "" && topic.TopicID == s.topicID
+		for _, p := range topic.Partitions {
+			if named && p.Partition == s.Partition {
+				return batchSizes(p.RecordBatches), kerr.ErrorForCode(p.ErrorCode)
+			}
+		}
+	}
+	return nil, errNoAnswer
+}
+
+func batchSizes(data []byte) (sizes []int) {
+	for {
 		var first batch.Batch
-		if first, rest, _ = batch.Next(rest); first == nil {
-			return kafka.Known(sizes)
+		if first, data, _ = batch.Next(data); first == nil {
+			return sizes
 		}
 		if first.Legacy() || !first.Control() {
 			sizes = append(sizes, len(first))

@@ -169,6 +169,12 @@ func TestOnKafkaProducersMeetWhatWasForetold(t *testing.T) {
 	for _, size := range []int{100, 30_000, 100} {
 		apps.write("NS-large", 0, 1, size, time.Now())
 	}
+	// Only one of these batches fits a fetch for both.
+	apps.create("NS-huge", 2, map[string]string{"max.message.bytes": "9000000"})
+	huge := apps.client(kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerBatchCompression(kgo.NoCompression()), kgo.ProducerBatchMaxBytes(9_000_000))
+	for partition := range int32(2) {
+		w.check(huge.ProduceSync(w.ctx, &kgo.Record{Topic: w.own("NS-huge"), Partition: partition, Value: make([]byte, 3<<20)}).FirstErr())
+	}
 	apps.write("NS-state", 0, 7, 10, time.Now())
 	apps.create("NS-keys", 4, nil)
 	placeKeys := func() (partitions []int32) {
@@ -186,8 +192,8 @@ func TestOnKafkaProducersMeetWhatWasForetold(t *testing.T) {
 	before := placeKeys()
 
 	change := w.propose(`topics: [{name: NS-large, others: {max.message.bytes: 10240}}, {name: NS-state, others: {cleanup.policy: compact}},
-  {name: NS-keys, partitions: 6}, {name: NS-safe, others: {min.insync.replicas: 2}}]`)
-	w.tells(change, "with max.message.bytes of 10 KiB, topic NS-large refuses any larger batch", "1 of 3 would have been refused, and the largest has 29 KiB",
+  {name: NS-huge, others: {max.message.bytes: 1048576}}, {name: NS-keys, partitions: 6}, {name: NS-safe, others: {min.insync.replicas: 2}}]`)
+	w.tells(change, "2 of 2 would have been refused, and the largest has 3.0 MiB", "with max.message.bytes of 10 KiB, topic NS-large refuses any larger batch", "1 of 3 would have been refused, and the largest has 29 KiB",
 		"topic NS-state starts being compacted", "producers that send no key are refused. It holds up to 7 records",
 		"going from 4 to 6 partitions moves about 67% of the keys of topic NS-keys",
 		"min.insync.replicas 2 but replication factor 1. Kafka then asks for every replica and no more")
