@@ -48,14 +48,14 @@ func (j *judge) judgeGrant(at site, acl kafka.ACL, old bool) {
 	if at.NoWildcards && acl.Principal == kafka.Everyone {
 		breach("principals", "forbids access for everyone")
 	} else if at.PrincipalNames != nil && !at.PrincipalNames.Match(acl.Principal) {
-		breach("principals", "asks for principals that match " + at.PrincipalNames.String())
+		breach("principals", "asks for principals that match "+at.PrincipalNames.String())
 	}
 	if at.GroupNames == nil || acl.Type != kafka.ResourceGroup {
 		return
 	}
 	// A prefix names no group, so it is wrong only if no group under it could be right.
 	if prefix, many := prefixOf(acl.Resource); many && !at.GroupNames.matchSome(prefix) || !many && !at.GroupNames.Match(acl.Name) {
-		breach("mask", "asks for groups that match " + at.GroupNames.String())
+		breach("mask", "asks for groups that match "+at.GroupNames.String())
 	}
 }
 

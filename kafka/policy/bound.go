@@ -54,7 +54,7 @@ func Choice(field, text string) (string, error) {
 	case kind == kafka.ConfigList && strings.Contains(text, ","):
 		return "", errors.New("must be one item; list those that a topic may have, alone or together")
 	case choices != nil && !slices.Contains(choices, text):
-		return "", errors.New("Kafka has no such value; " + usertext.Suggest(text, choices)) //nolint:staticcheck // It is a name.
+		return "", errors.New("Kafka has no such value; " + usertext.Suggest(text, choices))
 	}
 	return text, nil
 }

@@ -99,7 +99,7 @@ func TestRandomEditsAreJudgedAsAModelOfKafkaWould(t *testing.T) {
 			t.Fatalf("%s: the steps alone show no loss", label)
 		}
 		// What Needs asks for is all that a judgement uses.
-		both, whole := append(bounded, protected...), in
+		both, whole := slices.Concat(bounded, protected), in
 		in.Defaults.Values = map[string]string{}
 		for _, field := range both.Needs(in.Steps) {
 			in.Defaults.Values[field] = brokerDefaults[field]
