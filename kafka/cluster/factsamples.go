@@ -54,7 +54,7 @@ func (c *Client) sampleBatches(ctx context.Context, partitions []led, topics map
 	reads.Wait()
 	batches := map[string]kafka.Fact[[]int]{}
 	for _, s := range samples {
-		sizes, why := append(batches[s.Topic].Value, s.sizes...), cmp.Or(batches[s.Topic].Why, s.why)
+		sizes, why := slices.Concat(batches[s.Topic].Value, s.sizes), cmp.Or(batches[s.Topic].Why, s.why)
 		batches[s.Topic] = kafka.Fact[[]int]{Value: sizes, Known: len(sizes) > 0 || why == "", Why: why}
 	}
 	for name, fact := range batches {

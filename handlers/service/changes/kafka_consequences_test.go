@@ -147,7 +147,7 @@ func TestOnKafkaRetentionDeletesWhatWasForetold(t *testing.T) {
 	if others := change.Plan.Findings.NotOn(kafka.Consequence); len(others) > 0 {
 		t.Errorf("it is also said that %v", others)
 	}
-	bySize := int64(sumOf(`about (\d+) records of topic NS-size`, w.told(change))) //nolint:gosec // It is small.
+	bySize := int64(sumOf(`about (\d+) records of topic NS-size`, w.told(change)))
 	w.ends(change, store.StateApplied, "")
 	kafkatest.Await(t, func() error {
 		starts := must(apps.admin.ListStartOffsets(w.ctx, w.own("NS-age"), w.own("NS-size"), w.own("NS-default")))
