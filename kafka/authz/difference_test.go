@@ -57,6 +57,17 @@ func everyQuestion(acls []kafka.ACL, visit func(authz.Question)) {
 	}
 }
 
+// saidOf has true if the shifts claim a loss for a question, and false if they claim a gain.
+func saidOf(shifts []authz.Shift, q authz.Question, super bool) map[bool]bool {
+	said := map[bool]bool{}
+	for _, shift := range shifts {
+		if holds(shift.Portion, q) && !super && !slices.ContainsFunc(shift.Except, func(p authz.Portion) bool { return holds(p, q) }) {
+			said[shift.Lost] = true
+		}
+	}
+	return said
+}
+
 func TestShiftsTellOfEveryAnswerThatChangesAndOfNoOther(t *testing.T) {
 	var changed, exceptions, idle int
 	for seed := range uint64(250) {
@@ -74,12 +85,7 @@ func TestShiftsTellOfEveryAnswerThatChangesAndOfNoOther(t *testing.T) {
 		difference := authz.NewTransition(setOf(before.acls), created, deleted).With(before.settings).Difference()
 		everyQuestion(slices.Concat(before.acls, created), func(q authz.Question) {
 			had, has := before.Decide(q).Allowed, after.Decide(q).Allowed
-			said := map[bool]bool{}
-			for _, shift := range difference.Shifts {
-				if holds(shift.Portion, q) && !before.IsSuperUser(q.Principal) && !slices.ContainsFunc(shift.Except, func(p authz.Portion) bool { return holds(p, q) }) {
-					said[shift.Lost] = true
-				}
-			}
+			said := saidOf(difference.Shifts, q, before.IsSuperUser(q.Principal))
 			if said[true] != (had && !has) || said[false] != (has && !had) {
 				t.Fatalf("seed %d: %+v goes from %t to %t, but the shifts are %+v\ncreated %v\ndeleted %v\nfrom %v", seed, q, had, has, difference.Shifts, created, deleted, before.acls)
 			}

@@ -160,7 +160,7 @@ func (a *access) hostsAndExceptions(shift authz.Shift, inBrief bool) string {
 			part += " for " + kafka.Visible(exception.Principal)
 		}
 		if exception.Resource != shift.Resource {
-			part += " on " + exception.Resource.String()
+			part += " on " + exception.String()
 		}
 		if exception.Host != shift.Host {
 			part += a.from(exception.Host)
