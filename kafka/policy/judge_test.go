@@ -156,6 +156,7 @@ func TestTopics(t *testing.T) {
 		{protected, "retention.ms=5", "", ""},
 		{protected, "", "others: {retention.bytes: 1073741824}", "error: (1 GiB)"},
 		{protected, "", "others: {cleanup.policy: compact}", "error: cleanup.policy of topic t from delete to compact"},
+		{protected, "", `others: {cleanup.policy: "\x01compact\e"}`, "error: from delete to compact"},
 		{protected, "cleanup.policy=compact", "", "error: from compact to delete"},
 		{protected, "cleanup.policy=compact", "others: {cleanup.policy: compact, retention.ms: 1}", ""},
 		{protected, "cleanup.policy=compact", "others: {cleanup.policy: delete, retention.ms: -1}", ""},

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"go.yaml.in/yaml/v3"
 
@@ -98,7 +99,7 @@ func (p *parser) config(f field, configs map[string]string) {
 	if kind == kafka.ConfigUnknown && !p.foreignConfig(f) {
 		return
 	}
-	if f.blank() || f.value.Kind == yaml.ScalarNode && strings.Trim(f.value.Value, ", \t\n") == "" {
+	if f.blank() || f.value.Kind == yaml.ScalarNode && trimmed(strings.ReplaceAll(f.value.Value, ",", "")) == "" {
 		p.blankConfig(f, kind)
 		return
 	}
@@ -153,7 +154,7 @@ func (p *parser) listConfig(f field) string {
 	var items []string
 	for _, node := range nodes {
 		for item := range strings.SplitSeq(node.Value, ",") {
-			if item = strings.TrimSpace(item); item != "" {
+			if item = trimmed(item); item != "" {
 				p.checkChoice(f, item)
 				items = append(items, item)
 			}
@@ -191,6 +192,11 @@ func canonicalConfig(name string, kind kafka.ConfigType, text string) (string, e
 		set, err := parseBool(text)
 		return strconv.FormatBool(set), err
 	default:
-		return strings.TrimSpace(text), nil
+		return trimmed(text), nil
 	}
+}
+
+// trimmed also drops control characters, as the broker does. With them, a value would be judged as another than the one that it sets.
+func trimmed(text string) string {
+	return strings.TrimFunc(text, func(r rune) bool { return r < ' ' || unicode.IsSpace(r) })
 }

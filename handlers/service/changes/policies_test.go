@@ -173,6 +173,8 @@ func TestPoliciesJudgeWhatKafkaReallyGivesATopic(t *testing.T) {
 	w.converge("topics: [{name: NS-a}, {name: NS-b, others: {retention.ms: -1}}, {name: NS-c, others: {retention.ms: 5000}}]")
 	w.breaks(w.propose("topics: [{name: NS-b}]"), "from -1 (unlimited) to 604800000")
 	w.converge("topics: [{name: NS-c}]")
+	// Kafka trims control characters, so it would take this for compact.
+	w.breaks(w.propose(`topics: [{name: NS-c, others: {cleanup.policy: "\x01compact"}}]`), "from delete to compact")
 
 	// Every default that a rule can ask for is the one that a topic shows.
 	state := must(w.clusters.Read(w.ctx, "prod", kafka.Scope{Topics: []string{w.prefix + "a"}}))
