@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 
@@ -146,6 +147,39 @@ func TestStepsThatHaveComeToLoseRecordsTurnStale(t *testing.T) {
 	change := w.propose("topics: [{name: a, others: {retention.ms: 1000}}]")
 	must(kadm.NewClient(w.client(fake.Properties())).AlterTopicConfigs(w.ctx, []kadm.AlterConfig{{Name: kafka.CleanupPolicy, Value: new("delete")}}, "a"))
 	w.ends(change, store.StateStale, `policy "one" asks for 1 approval`)
+}
+
+func TestLossesThatComeLaterTakeTheApproversOfTheirRule(t *testing.T) {
+	fake := fakeCluster(t)
+	prod, side := configured(t, "prod", 0, fake.Properties()), configured(t, "side", 0, fake.Properties())
+	w := newWorld(t, prod, side)
+	w.restartUnder("[{name: one, clusters: prod, destructive_approvals: 1}]", prod, side)
+	must(w.clusters.Read(w.ctx, "prod", kafka.Scope{}))
+	w.check(fake.CreateTopic("a", 1, map[string]string{kafka.CleanupPolicy: "compact", kafka.RetentionMs: "-1"}))
+	// Neither change loses a record by itself.
+	shorter := w.proposeTo("side", "one", "topics: [{name: a, others: {retention.ms: 1000}}]")
+	w.check(w.approve(w.holder("sidekick", grants.Grant{Role: grants.Approver, Cluster: "side"}), shorter))
+	w.ends(w.proposeTo("side", "two", "topics: [{name: a, others: {cleanup.policy: delete}}]"), store.StateApplied, "")
+	w.ends(shorter, store.StateStale, "it has 0 of the approvals that it now needs")
+}
+
+func TestAReviewerSeesTheRulesThatCameAfterTheProposal(t *testing.T) {
+	w, prod, src := withSource(t, 1)
+	all := []config.Cluster{configured(t, "prod", 1, prod.Properties()), configured(t, "src", 0, src.Properties())}
+	const first = "{name: first, severity: warning, partitions: {min: 10}}"
+	w.restartUnder("["+first+"]", all...)
+	topic := w.propose("topics: [{name: a, partitions: 9}]")
+	stream := w.proposeTo("prod", "mirror", "streams: [{name: s, source: src, topics: [a.1]}]")
+
+	w.restartUnder("["+first+", {name: later, severity: warning, configs: {retention.ms: {max: 1h}}}, {name: names, topic_names: b, stream_names: t}]", all...)
+	w.SetFactTimes(time.Minute, time.Minute)
+	topic, stream = w.get(topic.ID), w.get(stream.ID)
+	w.finds(topic, kafka.Warning, `new since this was proposed: topic a would have retention.ms 604800000 (7 days) from the broker's default, but policy "later"`)
+	w.finds(topic, kafka.Error, "new since this was proposed: a topic is named a")
+	w.finds(stream, kafka.Error, "new since this was proposed: a stream is named s")
+	if breaches := topic.Plan.Findings.On(kafka.Breach); len(breaches) != 3 {
+		t.Errorf("the breaches are %v", breaches)
+	}
 }
 
 func TestTheCopiesOfAStreamArePlannedWithinPolicy(t *testing.T) {

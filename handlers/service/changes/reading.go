@@ -69,6 +69,7 @@ func (s *Service) Get(ctx context.Context, actor service.Actor, id int64) (Detai
 		detail.Latest = latest.Number
 	}
 	detail.Outdated = s.whyOutdated(ctx, s.refresh(ctx, change, detail.Plan))
+	s.showUnreadBreaches(change, detail.Plan)
 	nameGroups(detail.Plan.Findings, func(group string) bool { return actor.Covers(change, group) })
 	if sight == service.StepsOnly {
 		detail.narrowTo(func(name string) bool { return actor.Covers(change, name) })

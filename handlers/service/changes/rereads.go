@@ -44,6 +44,8 @@ type reread struct {
 type foreseen struct {
 	findings kafka.Findings
 	at       time.Time
+	// breaches are of the present policies.
+	breaches kafka.Findings
 }
 
 // showIn takes nil.
@@ -57,6 +59,7 @@ func (f *foreseen) showIn(p *plan.Plan) {
 		findings = slices.Concat(blocking, findings.Of(kafka.Warning), findings.Of(kafka.Note))
 	}
 	setConsequences(p, findings, f.at)
+	showLaterBreaches(p, f.breaches)
 }
 
 func (r *reread) hasEnded() bool {
@@ -159,7 +162,11 @@ func (s *Service) consequencesNow(ctx context.Context, change store.Change, in i
 	if in.Facts = s.readFacts(ctx, change.Cluster, in); in.Facts == nil || in.Facts.Late {
 		return nil, errSlowFacts
 	}
-	return &foreseen{s.consequences(ctx, change.Cluster, in), state.ReadAt}, nil
+	breaches, err := s.breachesNow(ctx, change, in.Steps, state)
+	if err != nil {
+		return nil, err
+	}
+	return &foreseen{s.consequences(ctx, change.Cluster, in), state.ReadAt, breaches}, nil
 }
 
 // whyOutdated is what a reader is told of a refresh that failed.
