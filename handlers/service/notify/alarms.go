@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"kastellan/handlers/service"
+	"kastellan/kafka"
 	"kastellan/kafka/grants"
 	"kastellan/kafka/usertext"
 	"kastellan/store"
@@ -44,6 +45,16 @@ func (s *Service) tellDrift(entries []store.Entry) telling {
 	}
 }
 
+// namesOf lists what a stream touches on both sides.
+func namesOf(stream kafka.Stream) []string {
+	touched := grants.NamesOf(stream)
+	names := slices.Concat(touched.Source, touched.Written())
+	if touched.Group != "" {
+		names = append(names, touched.Group)
+	}
+	return names
+}
+
 func (s *Service) tellHalt(ctx context.Context, entry store.Entry) (telling, error) {
 	var values service.Values
 	if err := json.Unmarshal([]byte(entry.After), &values); err != nil {
@@ -52,8 +63,7 @@ func (s *Service) tellHalt(ctx context.Context, entry store.Entry) (telling, err
 	// Of a stream that has been deleted since, only what its names started with is known.
 	names := []string{entry.Prefix}
 	if stream, err := s.db.Stream(ctx, entry.Object); err == nil {
-		touched := grants.NamesOf(stream.Stream)
-		names = slices.Concat(touched.Source, touched.Written())
+		names = namesOf(stream.Stream)
 	} else if !errors.Is(err, store.ErrNotFound) {
 		return nil, err
 	}
@@ -63,7 +73,7 @@ func (s *Service) tellHalt(ctx context.Context, entry store.Entry) (telling, err
 			return nil, nil
 		}
 		m := &message{page: "/streams/" + url.PathEscape(stream.Name), data: Data{Cluster: entry.Cluster, Stream: stream}}
-		if m.data.Partial = slices.ContainsFunc(names, func(name string) bool { return !w.covers(name) }); !m.data.Partial {
+		if m.data.Partial = !w.coversEach(names); !m.data.Partial {
 			stream.Problem = clip(entry.Detail, longestProse)
 		}
 		m.say(words("Stream "), name(stream.Name), words(" from "), name(stream.Source), words(" to "), name(stream.Destination), words(" "), link("has halted"))

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"kastellan/handlers/service"
+	"kastellan/kafka"
 	"kastellan/kafka/grants"
 	"kastellan/kafka/plan"
 	"kastellan/kafka/usertext"
@@ -49,6 +50,13 @@ func (s *Service) tellChange(ctx context.Context, entry store.Entry) (telling, e
 	for _, stream := range e.Widened {
 		e.clusters = append(e.clusters, stream.Source)
 	}
+	for _, step := range detail.Plan.Steps {
+		for _, stream := range []*kafka.Stream{step.Stream, step.Was} {
+			if stream != nil {
+				e.names = append(e.names, namesOf(*stream)...)
+			}
+		}
+	}
 	slices.Sort(e.names)
 	e.names = slices.Compact(e.names)
 	return func(w *webhook) (*message, error) {
@@ -56,6 +64,10 @@ func (s *Service) tellChange(ctx context.Context, entry store.Entry) (telling, e
 			return nil, nil
 		}
 		sight, err := w.reader.SightOf(ctx, s.db.Reader, e.Change)
+		if !w.coversEach(e.names) {
+			// A page goes by the names on a stream's destination alone.
+			sight = service.Unseen
+		}
 		return changeMessage(Data{Cluster: e.Cluster, Actor: e.actor, Partial: sight == service.Unseen, Change: e.seenBy(w, sight)}), err
 	}, nil
 }

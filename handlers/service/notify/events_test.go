@@ -161,6 +161,19 @@ func TestFiltersByClusterAndPrefix(t *testing.T) {
 	}
 }
 
+func TestAChangeToAStreamTouchesItsSourcesNames(t *testing.T) {
+	bank, shop := newReceiver(t), newReceiver(t)
+	hooks := []config.Webhook{bank.webhook("bank"), shop.webhook("shop")}
+	hooks[0].Prefixes, hooks[1].Prefixes = []string{"bank."}, []string{"shop."}
+	w := newWorld(t, hooks...)
+	must(w.kafkaAdmin(w.prod).CreateTopics(w.ctx, 1, 1, nil, "bank.ledger"))
+	w.propose("mirror", "dev", "streams: [{name: copy, source: prod, topics: [bank.ledger], prefix: shop.}]", "A secret")
+	w.flush()
+	const headline = "</changes/1|Change 1> by `ada` needs 1 approval on `dev`\n"
+	bank.wants(t, headline+"Touches `bank.ledger`\nIt also touches")
+	shop.wants(t, headline+"Touches `shop.bank.ledger`\nIt also touches")
+}
+
 func TestARestartLosesNothingAndANewWebhookHearsNothingOld(t *testing.T) {
 	old, added := newReceiver(t), newReceiver(t)
 	w := newWorld(t)

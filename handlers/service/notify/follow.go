@@ -132,6 +132,10 @@ func (w *webhook) covers(name string) bool {
 	return w.reader.Rights.On(grants.Viewer, grants.All).Cover(name)
 }
 
+func (w *webhook) coversEach(names []string) bool {
+	return w.reader.Rights.On(grants.Viewer, grants.All).CoverEach(names)
+}
+
 func (s *Service) deliveryOf(w *webhook, event string, at time.Time, m *message) store.Delivery {
 	if s.publicURL != "" {
 		m.data.URL = s.publicURL + m.page
