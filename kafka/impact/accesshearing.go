@@ -1,6 +1,7 @@
 package impact
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -23,6 +24,8 @@ type hearing struct {
 	// from is empty until the broker has been asked.
 	from string
 	told []kafka.Authorized
+	// answered is set if the broker has answered every question.
+	answered bool
 }
 
 // guise is one way in which brokers may see a login.
@@ -154,20 +157,24 @@ func (h *hearing) questions(harms []harmed) []kafka.Authorized {
 		asked = append(asked, kafka.Resource{Type: kind, Pattern: kafka.Literal, Name: unusedName})
 	}
 	open := h.now.With(h.ways[len(h.ways)-1])
-	var withheld []kafka.Resource
+	// The value is 0 where the login has no right at all, which any answer shows, and 1 where it lacks only some.
+	lacking := map[kafka.Resource]int{}
 	for acl := range h.bearingOn(h.Principal) {
 		r := kafka.Resource{Type: acl.Type, Pattern: kafka.Literal, Name: acl.Name}
 		if acl.Pattern == kafka.Prefixed {
 			r.Name += unusedName
 		}
-		if slices.ContainsFunc(asked[1:], func(sort kafka.Resource) bool { return sort.Type == r.Type }) && !isAll(r) && open.Reacher(h.Principal, r.Type)(r.Name).Empty() {
-			withheld = append(withheld, r)
+		switch {
+		case isAll(r) || !slices.ContainsFunc(asked[1:], func(sort kafka.Resource) bool { return sort.Type == r.Type }):
+		case open.Reacher(h.Principal, r.Type)(r.Name).Empty():
+			lacking[r] = 0
+		case !open.Can(need{Resource: r, operation: kafka.OpAll}.askedBy(h.Principal, kafka.Wildcard)).Allowed:
+			lacking[r] = 1
 		}
 	}
-	slices.SortFunc(withheld, func(a, b kafka.Resource) int {
-		return kafka.CompareACLs(kafka.ACL{Resource: a}, kafka.ACL{Resource: b})
+	withheld := slices.SortedFunc(maps.Keys(lacking), func(a, b kafka.Resource) int {
+		return cmp.Or(lacking[a]-lacking[b], kafka.CompareACLs(kafka.ACL{Resource: a}, kafka.ACL{Resource: b}))
 	})
-	withheld = slices.Compact(withheld)
 	asked = append(asked, withheld[:min(len(withheld), 2)]...)
 	for _, one := range harms {
 		if len(asked) < 9 && !slices.Contains(asked, one.Resource) {
@@ -183,6 +190,7 @@ func (h *hearing) questions(harms []harmed) []kafka.Authorized {
 
 func (h *hearing) hear(standing kafka.Standing) {
 	h.told = append(h.told, standing.Resources...)
+	h.answered = len(standing.Resources) > 0 && !slices.ContainsFunc(standing.Resources, func(r kafka.Authorized) bool { return len(r.Told) == 0 && !r.Absent })
 	if standing.From != "" {
 		h.from, _ = authz.Host(standing.From) // An address with a zone stays unknown.
 	}
@@ -193,6 +201,11 @@ func (h *hearing) refused() bool {
 	return slices.ContainsFunc(h.told, func(resource kafka.Authorized) bool {
 		return slices.Contains(slices.Collect(maps.Values(resource.Told)), false)
 	})
+}
+
+// mayBeSuper reports whether neither the settings nor the broker's answers can rule out that the login is a super user.
+func (h *hearing) mayBeSuper() bool {
+	return h.State.Authorizer.SuperUsers.From == kafka.Assumed && h.answered && !h.refused()
 }
 
 // isStatedSuper believes the cluster's settings, unless the broker shows them wrong.

@@ -27,6 +27,8 @@ type harm struct {
 	unless  string
 	// ifOpen is set if it takes a cluster that is open by default, and that is not known.
 	ifOpen bool
+	// closes is set if it comes only of the resource's first ACL, and no DENY there holds for the login.
+	closes bool
 }
 
 type harmed struct {
@@ -138,6 +140,7 @@ func (h *hearing) harmIn(stages []*authz.Index, guises []guise, wanted need) (re
 			spared = append(spared, g.Host)
 		}
 	}
+	result.closes = len(struck) > 0 && onlyCloses(stages, guises[0].Principal, wanted)
 	switch result.certain = len(spared) == 0 || slices.Contains(struck, h.from); {
 	case len(spared) == 0 || len(struck) == 0:
 	case result.certain:
@@ -148,6 +151,13 @@ func (h *hearing) harmIn(stages []*authz.Index, guises []guise, wanted need) (re
 		result.unless = "if brokers see it at " + strings.Replace(andSome(struck, 3), " and ", " or ", 1)
 	}
 	return result
+}
+
+func onlyCloses(stages []*authz.Index, principal string, wanted need) bool {
+	return stages[0].Decide(wanted.askedBy(principal, kafka.Wildcard)).Ground == authz.NoBindings &&
+		!slices.ContainsFunc(stages[len(stages)-1].Fitting(wanted.Type, wanted.Name), func(acl kafka.ACL) bool {
+			return acl.Permission == kafka.Deny && (acl.Principal == principal || acl.Principal == kafka.Everyone)
+		})
 }
 
 func (h *hearing) who() string {
@@ -167,6 +177,10 @@ func (h *hearing) findings(harms []harmed) (findings kafka.Findings) {
 		harm
 		kind kafka.ResourceType
 	}
+	// The console can mend what it loses as long as it can change ACLs.
+	inDoubt := h.Role == "" && h.mayBeSuper() && !slices.ContainsFunc(harms, func(one harmed) bool {
+		return one.Type == kafka.ResourceCluster && (one.operation == kafka.OpAlter || one.operation == kafka.OpDescribe)
+	})
 	for _, group := range folded(harms, func(one harmed) together { return together{one.purpose, one.harm, one.Type} }) {
 		// Each sentence has the resources that lose the same operations.
 		byResource := folded(group, func(one harmed) kafka.Resource { return one.Resource })
@@ -175,7 +189,7 @@ func (h *hearing) findings(harms []harmed) (findings kafka.Findings) {
 			for _, ones := range alike {
 				resources = append(resources, ones[0].Resource)
 			}
-			findings = append(findings, h.finding(group[0], operationsOf(alike[0]), resources))
+			findings = append(findings, h.finding(group[0], operationsOf(alike[0]), resources, inDoubt && group[0].closes))
 		}
 	}
 	return findings
@@ -191,7 +205,8 @@ func operationsOf(ones []harmed) string {
 	return andSome(operations, len(operations))
 }
 
-func (h *hearing) finding(one harmed, operations string, resources []kafka.Resource) kafka.Finding {
+// finding only warns of a loss that is doubtful, since a super user wouldn't suffer it.
+func (h *hearing) finding(one harmed, operations string, resources []kafka.Resource, doubtful bool) kafka.Finding {
 	f := kafka.Finding{Severity: kafka.Warning, Streams: one.stream}
 	loses, rest := fmt.Sprintf("loses %s on %s", operations, h.resourcesIn(resources)), ""
 	if one.fate == lapses {
@@ -200,9 +215,16 @@ func (h *hearing) finding(one harmed, operations string, resources []kafka.Resou
 	if one.ifOpen {
 		loses += ", if allow.everyone.if.no.acl.found is true, which is not known"
 	}
-	if one.vital && one.certain && (one.fate == lost || one.meanwhile) {
+	if doubtful {
+		loses += ", unless it is a super user"
+	}
+	switch blocks := one.vital && one.certain && (one.fate == lost || one.meanwhile); {
+	case blocks && doubtful:
+		rest = ". Whether it is one is unknown: the broker hides super.users, and no ACL yet tells it from other logins. " +
+			"Give it an ALLOW there, or if it is one, list it under super_users in the cluster's settings"
+	case blocks:
 		f.Severity, rest = kafka.Error, h.wayOut(one)
-	} else if one.stream != "" && h.own.Stopped[one.stream] {
+	case one.stream != "" && h.own.Stopped[one.stream]:
 		rest = ", once it is resumed"
 	}
 	sentence := func(whose, hosts string) string {

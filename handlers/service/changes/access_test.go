@@ -6,6 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kadm"
+
 	"kastellan/handlers/service"
 	"kastellan/handlers/service/changes"
 	"kastellan/handlers/service/specs"
@@ -22,11 +24,11 @@ func limitedACL(t *testing.T, broker *kafkatest.Broker, action string, args ...s
 }
 
 // onceKnown waits for a broker to learn of an ACL.
-func onceKnown(t *testing.T, what string, holds func() bool) {
-	t.Helper()
+func onceKnown(tb testing.TB, what string, holds func() bool) {
+	tb.Helper()
 	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(50 * time.Millisecond) {
 		if time.Now().After(deadline) {
-			t.Fatal("never: " + what)
+			tb.Fatal("never: " + what)
 		}
 	}
 }
@@ -62,16 +64,23 @@ func TestAClientGainsAndLosesWhatWasForetold(t *testing.T) {
 	wantRefusal(t, client.Produce(topic, "lost"))
 }
 
+// removeAllACLs leaves nothing by which the broker could tell a super user from another login.
+func (w *world) removeAllACLs(broker *kafkatest.Broker) {
+	all := kadm.NewACLs().AnyResource().ResourcePatternType(kadm.ACLPatternAny).Operations(kadm.OpAny).Allow().AllowHosts().Deny().DenyHosts()
+	must(newApplications(w, broker.Properties(kafkatest.Admin)).admin.DeleteACLs(w.ctx, all))
+	onceKnown(w.tb, "no ACL is listed", func() bool { return len(must(w.clusters.Read(w.ctx, "prod", kafka.Scope{ACLs: true})).ACLs) == 0 })
+}
+
 func TestTheFirstACLShutsOthersOutAndTheLastLetsThemIn(t *testing.T) {
 	w, broker := onKafka(t, kafkatest.OpenByDefault, kafkatest.Admin)
 	client, topic := broker.Java(t, broker.Properties(kafkatest.Limited)), w.own("NS-a")
-	// That this one doesn't hold for the console's login shows it to be a super user.
-	broker.RunWarm(t, kafkatest.ACLsTool, "--add", "--allow-principal", "User:other", "--operation", "read", "--topic", w.own("NS-other"))
-	onceKnown(t, "the ACL is listed", func() bool { return len(must(w.clusters.Read(w.ctx, "prod", kafka.Scope{ACLs: true})).ACLs) > 0 })
+	w.removeAllACLs(broker)
 	w.converge("topics: [{name: NS-a}]")
 	w.check(client.Produce(topic, "open"))
 
-	w.finds(w.converge(topicAndACL), kafka.Warning, "is true, which is not known, the first ACL on topic NS-a ends what was open to all")
+	first := w.converge(topicAndACL)
+	w.finds(first, kafka.Warning, "is true, which is not known, the first ACL on topic NS-a ends what was open to all")
+	w.finds(first, kafka.Warning, "describeconfigs on topic NS-a, unless it is a super user; it needs that to plan the topics that specs own. Whether it is one is unknown")
 	wantRefusal(t, client.Produce(topic, "closed"))
 
 	w.finds(w.converge("topics: [{name: NS-a}]"), kafka.Warning, "removing the last ACL on topic NS-a opens it to all")
@@ -80,6 +89,10 @@ func TestTheFirstACLShutsOthersOutAndTheLastLetsThemIn(t *testing.T) {
 
 func TestAFirstACLThatWouldHideATopicFromTheConsoleIsBlocked(t *testing.T) {
 	w, broker := onKafka(t, kafkatest.OpenByDefault, kafkatest.Limited)
+	w.removeAllACLs(broker)
+	// That the broker refuses the login the rest there shows it to be no super user.
+	broker.RunWarm(t, kafkatest.ACLsTool, "--add", "--allow-principal", "User:*", "--operation", "read", "--topic", w.own("NS-other"))
+	onceKnown(t, "the ACL is listed", func() bool { return len(must(w.clusters.Read(w.ctx, "prod", kafka.Scope{ACLs: true})).ACLs) > 0 })
 	w.converge("topics: [{name: NS-a}]")
 	change := w.propose(topicAndACL)
 	w.finds(change, kafka.Error, "lockout: the console's login User:limited loses describe and describeconfigs on topic NS-a")
