@@ -47,7 +47,7 @@ func (u *UI) previewPage(ctx context.Context, r request) error {
 		return err
 	}
 	if again != 0 {
-		earlier, err := u.Changes.Get(ctx, r.actor, int64(again))
+		earlier, err := u.Changes.Stored(ctx, r.actor, int64(again))
 		if err != nil {
 			return err
 		}

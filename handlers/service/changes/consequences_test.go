@@ -48,6 +48,7 @@ func TestAWaitingChangeShowsCurrentFactsAndAnAppliedOneKeepsItsOwn(t *testing.T)
 
 	apps.write("NS-a", 1, 5, 10, time.Now())
 	apps.consume("late", "NS-a")
+	w.tells(must(w.Stored(w.ctx, w.editor, proposed.ID)), "up to 10 records")
 	later := w.get(proposed.ID)
 	w.tells(later, "up to 15 records", "1 group reads topic NS-a now: late")
 	if later.Digest != proposed.Digest || later.State != store.StateApproved || !later.Plan.FactsAt.After(proposed.Plan.FactsAt) || later.Outdated != "" || later.Plan.Findings[0].Line != 1 {

@@ -33,8 +33,17 @@ type Detail struct {
 	NoComment, NoApproval, NoRejection, NoWithdrawal, NoApply, NoEmergency, NoReview error
 }
 
-// Get reads a change.
+// Get reads a change. If it is waiting, its consequences are those of now, which can take a read of its cluster.
 func (s *Service) Get(ctx context.Context, actor service.Actor, id int64) (Detail, error) {
+	return s.get(ctx, actor, id, true)
+}
+
+// Stored is Get with the consequences as they were stored. It contacts no cluster.
+func (s *Service) Stored(ctx context.Context, actor service.Actor, id int64) (Detail, error) {
+	return s.get(ctx, actor, id, false)
+}
+
+func (s *Service) get(ctx context.Context, actor service.Actor, id int64, afresh bool) (Detail, error) {
 	j := s.judge(s.db.Reader, actor)
 	change, sight, err := j.find(ctx, id)
 	if err != nil {
@@ -68,7 +77,9 @@ func (s *Service) Get(ctx context.Context, actor service.Actor, id int64) (Detai
 	if actor.Reads(revision) {
 		detail.Latest = latest.Number
 	}
-	detail.Outdated = s.whyOutdated(ctx, s.refresh(ctx, change, detail.Plan))
+	if afresh {
+		detail.Outdated = s.whyOutdated(ctx, s.refresh(ctx, change, detail.Plan))
+	}
 	s.showUnreadBreaches(change, detail.Plan)
 	nameGroups(detail.Plan.Findings, func(group string) bool { return actor.Covers(change, group) })
 	if sight == service.StepsOnly {

@@ -100,7 +100,7 @@ func (s *Service) replaceable(ctx context.Context, actor service.Actor, r record
 	if actor.Via == service.ViaAnonymous {
 		return 0, service.Errorf(service.Forbidden, "change %d of datastream %s is open, and replacing it takes a person's API token", r.last.ID, r.Name)
 	}
-	open, err := s.changes.Get(ctx, actor, r.last.ID)
+	open, err := s.changes.Stored(ctx, actor, r.last.ID)
 	if err == nil {
 		err = open.NoWithdrawal
 	}
@@ -203,7 +203,7 @@ func (s *Service) submit(ctx context.Context, actor service.Actor, p proposal, o
 }
 
 func (s *Service) howItEnded(ctx context.Context, actor service.Actor, id int64) error {
-	change, err := s.changes.Get(ctx, actor, id)
+	change, err := s.changes.Stored(ctx, actor, id)
 	if err != nil || change.State == store.StateApplied {
 		return err
 	}

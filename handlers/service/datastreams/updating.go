@@ -61,7 +61,7 @@ func (s *Service) keep(ctx context.Context, actor service.Actor, r record, propo
 		return nil
 	}
 	if !proposed && r.status != datastream.Deleting {
-		if open, err := s.changes.Get(ctx, actor, r.last.ID); err == nil && open.AuthorID == actor.ID && open.State.Pending() && actor.Via != service.ViaAnonymous {
+		if open, err := s.changes.Stored(ctx, actor, r.last.ID); err == nil && open.AuthorID == actor.ID && open.State.Pending() && actor.Via != service.ViaAnonymous {
 			outcome.Warnings = []string{"this is the datastream as it runs, so your open change of it is withdrawn"}
 			return s.changes.Withdraw(ctx, actor, r.last.ID, "A later PUT asked for the stream as it is.")
 		}

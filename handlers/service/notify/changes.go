@@ -27,7 +27,7 @@ type changeEvent struct {
 }
 
 func (s *Service) tellChange(ctx context.Context, entry store.Entry) (telling, error) {
-	detail, err := s.changes.Get(ctx, service.Operator(), entry.ChangeID)
+	detail, err := s.changes.Stored(ctx, service.Operator(), entry.ChangeID)
 	names, namesErr := s.db.ChangeNames(ctx, entry.ChangeID)
 	if err := errors.Join(err, namesErr); err != nil {
 		return nil, err
