@@ -213,12 +213,16 @@ func (s *Service) planChecked(ctx context.Context, reader service.Actor, revisio
 	if err != nil {
 		return preview, err
 	}
-	return preview, s.clusters.Use(name, func(client *cluster.Client) error {
-		refusals, err := apply.Validate(ctx, client, preview.Plan)
+	return preview, s.addRefusals(ctx, name, preview.Plan)
+}
+
+func (s *Service) addRefusals(ctx context.Context, name string, p *plan.Plan) error {
+	return s.clusters.Use(name, func(client *cluster.Client) error {
+		refusals, err := apply.Validate(ctx, client, p)
 		if err != nil {
 			return service.Errorf(service.Unavailable, "cluster %s: %v", name, err)
 		}
-		preview.Plan.Findings = append(preview.Plan.Findings, refusals...).WorstFirst()
+		p.Findings = append(p.Findings, refusals...).WorstFirst()
 		return nil
 	})
 }

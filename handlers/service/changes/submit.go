@@ -38,6 +38,9 @@ func (s *Service) PrepareWith(ctx context.Context, actor service.Actor, staged s
 		spec: staged.Revision.Spec, parsed: staged.Parsed, warnings: staged.Warnings, scope: staged.Revision.Scope, cluster: cluster, reader: actor,
 		read: s.clusters.Read, readSource: s.clusters.Sources().Read, withFacts: true, options: options,
 	})
+	if err == nil {
+		err = s.addRefusals(ctx, cluster, preview.Plan)
+	}
 	if err != nil {
 		return Submission{}, err
 	}
