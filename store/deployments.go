@@ -22,3 +22,12 @@ func (t *Tx) SetDeployment(ctx context.Context, c Change) error {
 func (r Reader) AppliedTo(ctx context.Context, specID int64) ([]string, error) {
 	return all(ctx, r, single[string], "SELECT c.cluster FROM deployments d JOIN changes c ON c.id = d.change_id WHERE d.spec_id = ? ORDER BY 1", specID)
 }
+
+// InForceOn adds to AppliedTo a name for each cluster, other than that of except, where the spec only owns something, from a failed change or a move.
+func (r Reader) InForceOn(ctx context.Context, specID int64, except string) ([]string, error) {
+	return all(ctx, r, single[string], `SELECT c.cluster FROM deployments d JOIN changes c ON c.id = d.change_id WHERE d.spec_id = ?1
+		UNION SELECT ifnull((SELECT cluster FROM changes WHERE spec_id = ?1 AND cluster_id = i.cluster_id AND state IN ('applying', 'failed') ORDER BY id DESC LIMIT 1), min(name))
+		FROM cluster_ids i WHERE EXISTS (SELECT 1 FROM ownership WHERE spec_id = ?1 AND cluster_id = i.cluster_id)
+			AND NOT EXISTS (SELECT 1 FROM deployments WHERE spec_id = ?1 AND cluster_id = i.cluster_id)
+			AND i.cluster_id NOT IN (SELECT cluster_id FROM cluster_ids WHERE name = ?2) GROUP BY i.cluster_id ORDER BY 1`, specID, except)
+}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -56,10 +57,8 @@ func (s *Service) planInverse(ctx context.Context, actor service.Actor, r revert
 	if planned.Text, planned.Restores, err = s.text(ctx, r, inverse.Edits); err != nil {
 		return Revert{}, err
 	}
-	staged, err := s.specs.Stage(ctx, actor, specs.Generated{
-		Base: r.latest, Cluster: r.cluster, Text: planned.Text, Holds: r.latest.Scope.Prefix, Message: fmt.Sprintf("Revert change %d on %s", r.change.ID, r.cluster),
-	})
-	if staged.Parsed != nil && !staged.Revision.Scope.Equal(r.latest.Scope) {
+	staged, err := s.specs.StageEdit(ctx, actor, r.latest, r.cluster, planned.Text, fmt.Sprintf("Revert change %d on %s", r.change.ID, r.cluster))
+	if errors.Is(err, specs.ErrOutsideScope) {
 		return Revert{}, service.Errorf(service.Conflict, "the inverse has names outside the scope of spec %s, which is %s by now; widen that in its settings first", r.latest.Spec, r.latest.Scope)
 	} else if err != nil {
 		return Revert{}, err
