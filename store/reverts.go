@@ -19,13 +19,15 @@ const revertsAndRetries = `FROM reverts r JOIN changes first ON first.id = r.cha
 // Revert is what a change reverts, and what its reviewers are told.
 type Revert struct {
 	Reverted int64
-	Notes    revert.Notes
+	// First is the change that the notes were written for, which a retry is not.
+	First int64
+	Notes revert.Notes
 }
 
 // RevertIn gives ErrNotFound for a change that is no revert.
 func (r Reader) RevertIn(ctx context.Context, changeID int64) (Revert, error) {
-	return one(ctx, r, func(r *Revert) []any { return []any{&r.Reverted, fromJSON(&r.Notes)} },
-		"SELECT r.reverted_id, r.notes "+revertsAndRetries+" WHERE retry.id = ? ORDER BY first.id DESC LIMIT 1", changeID)
+	return one(ctx, r, func(r *Revert) []any { return []any{&r.Reverted, &r.First, fromJSON(&r.Notes)} },
+		"SELECT r.reverted_id, first.id, r.notes "+revertsAndRetries+" WHERE retry.id = ? ORDER BY first.id DESC LIMIT 1", changeID)
 }
 
 // RevertsOf lists the changes that were proposed to revert one, newest first.

@@ -99,6 +99,22 @@ func (v Inverse) Check(p *plan.Plan) Notes {
 	return append(notes, extra...)
 }
 
+// ForRetry fits the notes of a revert to another plan of its revision, which has other steps if the cluster or the options differ.
+func (ns Notes) ForRetry(first, retry []plan.Step) Notes {
+	planned, needs := map[string]bool{}, map[string]bool{}
+	for _, step := range first {
+		planned[step.InFull()] = true
+	}
+	var extra Notes
+	for _, s := range subjectsOf(retry, nil) {
+		if needs[s.step.Needs()] = true; slices.ContainsFunc(s.done, func(step plan.Step) bool { return step.Writes() && !planned[step.InFull()] }) {
+			extra = append(extra, s.noteOf(Extra, s.doing(s.effects())))
+		}
+	}
+	kept := slices.DeleteFunc(slices.Clone(ns), func(n Note) bool { return n.Sort == Extra && (!needs[n.Needs] || slices.Contains(extra, n)) })
+	return append(kept, extra...)
+}
+
 func (s *subject) doing(effects []effect) string {
 	if len(effects) == 0 || effects[0].field == "" {
 		return s.step.String()

@@ -32,6 +32,13 @@ func (s *Service) Links(ctx context.Context, actor service.Actor, change changes
 	if err != nil {
 		return Links{}, err
 	}
+	if reverted.First != 0 && reverted.First != change.ID {
+		first, err := s.db.Plan(ctx, reverted.First)
+		if err != nil {
+			return Links{}, err
+		}
+		reverted.Notes = reverted.Notes.ForRetry(first.Steps, change.Plan.Steps)
+	}
 	links := Links{Reverts: reverted.Reverted, RevertedBy: by}
 	hidden := map[revert.Sort]int{}
 	seen := map[string]bool{}
