@@ -41,6 +41,29 @@ func (d Drift) PutBackBy(steps []Step) bool {
 	})
 }
 
+// Overshoots reports whether steps on the object write more than it takes to put it back.
+func (d Drift) Overshoots(steps []Step) bool {
+	if d.How != DriftChanged {
+		return false
+	}
+	stands := func(name string) bool { _, drifted := d.field(name); return !drifted && !kafka.IsThrottle(name) }
+	if !d.recreatedBy(steps) {
+		return slices.ContainsFunc(steps, func(s Step) bool {
+			return slices.ContainsFunc(s.Fields, func(f Field) bool { return stands(f.Name) })
+		})
+	}
+	deleted, created := Drift{Fields: steps[0].Fields}, Drift{Fields: steps[len(steps)-1].Fields}
+	return slices.ContainsFunc(slices.Concat(deleted.Fields, created.Fields), func(f Field) bool {
+		was, _ := deleted.field(f.Name)
+		is, _ := created.field(f.Name)
+		return stands(f.Name) && !sameOverride(f.Name, was.Before, is.After)
+	})
+}
+
+func (d Drift) recreatedBy(steps []Step) bool {
+	return d.How == DriftChanged && slices.ContainsFunc(steps, Step.Destructive)
+}
+
 // settledBy is for the spec's own steps, after which it owns what they wrote or found.
 func (d Drift) settledBy(steps []Step) bool {
 	if d.How == DriftBack {
@@ -104,6 +127,14 @@ func (d Drift) Caveat() string {
 		return fmt.Sprintf("Kafka can't take partitions away, so topic %s can only be adopted, or be recreated without its records", d.Name)
 	}
 	return ""
+}
+
+// CaveatOf is Caveat once the steps that put the object back are known.
+func (d Drift) CaveatOf(steps []Step) string {
+	if d.recreatedBy(steps) {
+		return fmt.Sprintf("putting back deletes topic %s, with all its records, and creates it again, since its entry has recreate: true", d.Name)
+	}
+	return d.Caveat()
 }
 
 // HasGrown reports whether a topic has more partitions than were applied.

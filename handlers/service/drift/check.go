@@ -86,7 +86,7 @@ func (s *Service) lookTwice(ctx context.Context, id string, c *checker) (finding
 		return found, err
 	}
 	select {
-	case <-time.After(secondLook):
+	case <-time.After(s.secondLook):
 		return s.look(ctx, id, c)
 	case <-ctx.Done():
 		return found, ctx.Err()

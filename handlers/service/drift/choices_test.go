@@ -5,12 +5,19 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
 	"kastellan/handlers/service"
 	"kastellan/handlers/service/changes"
 	"kastellan/handlers/service/drift"
 	"kastellan/handlers/service/specs"
 	"kastellan/kafka"
+	"kastellan/kafka/embedded"
 	"kastellan/kafka/plan"
+	"kastellan/store"
 )
 
 func TestPuttingBackProposesTheAppliedRevisionAndSaysWhatGoesWithIt(t *testing.T) {
@@ -141,4 +148,105 @@ func TestPuttingBackNeverDeletesABindingThatWasMovedIn(t *testing.T) {
 	w.retain(fake, "shop.orders", "9")
 	_, err = w.take(w.choice(drift.PutBack, "shop"), true)
 	w.refused(err, service.Conflict, "it would also delete ACL ALLOW User:a read")
+}
+
+// fail proposes a text with a binding that the cluster refuses, so that only its other steps are done.
+func (w *world) fail(fake *embedded.Cluster, cluster, text string) {
+	w.tb.Helper()
+	w.save("shop", text+"acls: [{resource-type: topic, mask: shop.orders, principals: [User:a], operations: [read]}]\n")
+	id := must(w.changes.Propose(w.ctx, w.editor, changes.Proposal{Spec: "shop", Cluster: cluster, Reason: "A test"}))
+	defer fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.CreateACLs}, Err: kerr.ClusterAuthorizationFailed, Count: -1}).Remove()
+	w.start(id)
+	w.ends(id, store.StateFailed)
+}
+
+func TestPuttingBackUndoesNoFailedChangeOnTheSameTopic(t *testing.T) {
+	t.Parallel()
+	for want, c := range map[string]struct{ applied, failed string }{
+		"segment.ms from 70000 to 60000": {"others: {retention.ms: 1000, segment.ms: 60000}", "others: {retention.ms: 1000, segment.ms: 70000}"},
+		"also delete topic shop.orders":  {"partitions: 1, recreate: true, others: {retention.ms: 1000}", "partitions: 2, others: {retention.ms: 1000}"},
+	} {
+		t.Run(want, func(t *testing.T) {
+			w, fake := onFake(t)
+			w.deploy("shop", "topics: [{name: shop.orders, "+c.applied+"}]\n")
+			w.fail(fake, "prod", "topics: [{name: shop.orders, "+c.failed+"}]\n")
+			w.retain(fake, "shop.orders", "9")
+			_, err := w.take(w.choice(drift.PutBack, "shop"), true)
+			w.refused(err, service.Conflict, want)
+		})
+	}
+}
+
+func TestAdoptingLeavesAClusterWhereAChangeHasOnlyFailed(t *testing.T) {
+	t.Parallel()
+	fake, dev := fakeCluster(t), fakeCluster(t)
+	w := newWorld(t, configured(t, "prod", fake.Properties()), configured(t, "alias", fake.Properties()), configured(t, "dev", dev.Properties()))
+	must(w.clusters.Read(w.ctx, "alias", kafka.Scope{}))
+	w.fail(dev, "dev", shop)
+	w.fail(fake, "prod", shop)
+	w.retain(fake, "shop.orders", "9")
+	w.apply(must(w.take(drift.Choice{Way: drift.Adopt, Cluster: "alias", Spec: "shop"}, true)))
+	if steps := must(w.changes.Rehearse(w.ctx, w.editor, changes.Proposal{Spec: "shop", Cluster: "dev"})).Plan.Steps; len(steps) != 1 || steps[0].Kind != plan.KindACL {
+		t.Errorf("dev would %v", steps)
+	}
+	if _, text := w.latest("shop"); strings.Contains(text, "prod") {
+		t.Errorf("the cluster's two names were set apart:\n%s", text)
+	}
+}
+
+func TestAReplicationFactorIsPutBackInPlaceOrSaysThatItDeletes(t *testing.T) {
+	t.Parallel()
+	fake := must(embedded.Start(3))
+	t.Cleanup(fake.Close)
+	w := newWorld(t, configured(t, "prod", fake.Properties()))
+	w.deploy("shop", "topics: [{name: even, partitions: 1, replication.factor: 2}, {name: uneven, partitions: 2, replication.factor: 2}, "+
+		"{name: x, partitions: 1, replication.factor: 2, recreate: true}]")
+	topics := func() map[string]kafka.Topic {
+		return must(w.clusters.Read(w.ctx, "prod", kafka.Scope{Topics: []string{"even", "uneven", "x"}})).Topics
+	}
+	before, all := topics(), map[int32][]int32{0: {0, 1, 2}}
+	w.check(must(w.outsider(fake.Properties()).AlterPartitionAssignments(w.ctx, kadm.AlterPartitionAssignmentsReq{"even": all, "uneven": all, "x": all})).Error())
+	w.await(func() bool { return len(must(w.CheckNow(w.ctx, w.editor, "prod")).Items) == 3 })
+	w.finds("even has changed: replication.factor from 2 to 3", "uneven has changed: replication.factor from 2 to 2 to 3", "x has changed")
+	_, err := w.take(w.choice(drift.Adopt, "shop"), true)
+	w.refused(err, service.Conflict, "even them out first")
+
+	choice := w.choice(drift.PutBack, "shop", "even")
+	offer := must(w.Offer(w.ctx, w.editor, choice))
+	w.lists("also", offer.Also, "delete topic x with all its records")
+	w.lists("the notes", offer.Notes, "deletes topic x, with all its records, and creates it again")
+	w.apply(must(w.take(choice, true)))
+	w.finds()
+	for name, topic := range topics() {
+		if topic.ReplicationFactor != 2 || (topic.ID == before[name].ID) == (name == "x") {
+			t.Errorf("%s went from %+v to %+v", name, before[name], topic)
+		}
+	}
+}
+
+func TestWhatTheBrokerRefusesStopsAnAdoption(t *testing.T) {
+	w, fake := onFake(t)
+	w.deploy("shop", shop)
+	w.save("shop", shop+"  - name: shop.draft\n")
+	w.retain(fake, "shop.orders", "9")
+	fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.CreateTopics}, Err: kerr.PolicyViolation, Count: -1})
+	_, err := w.take(w.choice(drift.Adopt, "shop"), true)
+	w.refused(err, service.Conflict, "the broker refuses to create topic shop.draft")
+}
+
+func TestWhatDriftsWhilePuttingBackIsProposedIsNotTakenAlong(t *testing.T) {
+	w, fake := onFake(t)
+	w.deploy("shop", shop+"  - {name: shop.old, disabled: true}\n")
+	w.retain(fake, "shop.orders", "9")
+	choice, proposed := w.choice(drift.PutBack, "shop"), make(chan error)
+	// The offer's last call asks whether the broker would take the step.
+	held, release := hold(t, fake, kmsg.IncrementalAlterConfigs, anyRequest)
+	go func() {
+		_, err := w.take(choice, false)
+		proposed <- err
+	}()
+	<-held
+	w.check(fake.CreateTopic("shop.old", 1, nil))
+	release()
+	w.refused(<-proposed, service.Conflict, "has changed since this was shown")
 }

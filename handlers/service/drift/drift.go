@@ -26,6 +26,8 @@ type Service struct {
 	// every is 0 if clusters are checked only when someone asks.
 	every time.Duration
 	woken chan struct{}
+	// secondLook is the constant, except in tests whose brokers never lag.
+	secondLook time.Duration
 
 	mu       sync.Mutex
 	checkers map[string]*checker
@@ -34,6 +36,7 @@ type Service struct {
 // New makes the service. Run does its periodic checks.
 func New(db *store.Store, specs *specs.Service, clusters *clusters.Service, changes *changes.Service, log *slog.Logger, every time.Duration) *Service {
 	s := &Service{db: db, specs: specs, clusters: clusters, changes: changes, log: log, every: every, woken: make(chan struct{}, 1), checkers: map[string]*checker{}}
+	s.secondLook = secondLook
 	changes.OnApplied(s.wake)
 	return s
 }

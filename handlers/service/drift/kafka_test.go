@@ -32,7 +32,7 @@ quotas:
 func TestChangesWithKafkasOwnToolsAreDriftAndBothChoicesClearIt(t *testing.T) {
 	t.Parallel()
 	broker := kafkatest.Shared(t, kafkatest.Secured)
-	w, ns := newWorld(t, configured(t, "prod", broker.Properties(kafkatest.Admin))), kafkatest.Prefix()
+	w, ns := onKafka(t, configured(t, "prod", broker.Properties(kafkatest.Admin))), kafkatest.Prefix()
 	a, b := ns+"a-", ns+"b-"
 	w.deploy("a", strings.ReplaceAll(meddledWith, "NS-", a))
 	w.deploy("b", strings.ReplaceAll(meddledWith, "NS-", b))
@@ -99,9 +99,9 @@ func TestWhatKafkaDeniesIsNeitherDriftNorClean(t *testing.T) {
 	t.Parallel()
 	broker := kafkatest.Shared(t, kafkatest.Secured)
 	admin, limited := configured(t, "prod", broker.Properties(kafkatest.Admin)), configured(t, "prod", broker.Properties(kafkatest.Limited))
-	w, ns := newWorld(t, admin), kafkatest.Prefix()
+	w, ns := onKafka(t, admin), kafkatest.Prefix()
 	w.deploy("shop", strings.ReplaceAll(meddledWith, "NS-", ns))
-	broker.Run(t, kafkatest.TopicsTool, "--delete", "--topic", ns+"gone")
+	must(w.outsider(broker.Properties(kafkatest.Admin)).DeleteTopic(w.ctx, ns+"gone"))
 	w.await(func() bool { return len(must(w.CheckNow(w.ctx, w.editor, "prod")).Items) > 0 })
 	before := w.finds("gone is gone").Items[0]
 

@@ -209,7 +209,7 @@ func (s *Service) Propose(ctx context.Context, actor service.Actor, choice Choic
 		return 0, service.RecordRefusal(ctx, s.db, entry, err)
 	}
 	if o.Way != Adopt {
-		return s.changes.Propose(ctx, actor, changes.Proposal{Spec: o.Base.Spec, Revision: o.Base.Number, Cluster: o.Cluster, Reason: reason})
+		return s.proposeApplied(ctx, actor, o, reason)
 	}
 	change, _, err := s.changes.Submit(ctx, actor, o.submission, changes.Submitting{
 		Reason: reason, LeaveOpen: true, Also: func(*store.Tx, store.Revision, store.Change) error { return nil },
@@ -220,12 +220,32 @@ func (s *Service) Propose(ctx context.Context, actor service.Actor, choice Choic
 	return change.ID, nil
 }
 
+// proposeApplied plans once more, and opens the change only if that is still the plan that was accepted.
+func (s *Service) proposeApplied(ctx context.Context, actor service.Actor, o Offer, reason string) (int64, error) {
+	return s.changes.Propose(ctx, actor, changes.Proposal{
+		Spec: o.Base.Spec, Revision: o.Base.Number, Cluster: o.Cluster, Reason: reason,
+		Also: func(tx *store.Tx, entry *store.Entry) error {
+			change, err := tx.Change(ctx, entry.ChangeID)
+			if err == nil && change.Digest != o.Plan.Digest {
+				// The refusal is audited, and its change is rolled back.
+				entry.ChangeID = 0
+				return notAsShown()
+			}
+			return err
+		},
+	})
+}
+
+func notAsShown() error {
+	return service.Errorf(service.Conflict, "the cluster or the spec has changed since this was shown, so nothing was proposed; read it again")
+}
+
 func (o Offer) mustBeAccepted(acceptance Acceptance) error {
 	switch {
 	case o.Obstacle != "":
 		return service.Errorf(service.Conflict, "%s", o.Obstacle)
 	case acceptance.Saw != "" && acceptance.Saw != o.Fingerprint():
-		return service.Errorf(service.Conflict, "the cluster or the spec has changed since this was shown, so nothing was proposed; read it again")
+		return notAsShown()
 	case len(o.Also) > 0 && !acceptance.Also:
 		return &service.Error{Kind: service.Conflict, Field: "also", Message: "the change would also " + usertext.JoinSome(o.Also, 5) + `; accept that with "also"`}
 	}

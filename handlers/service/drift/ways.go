@@ -3,6 +3,7 @@ package drift
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -35,17 +36,21 @@ func (s *Service) offerToPutBack(ctx context.Context, actor service.Actor, o *Of
 	var left, strange []string
 	for i, item := range slices.Concat(o.Items, o.others) {
 		own := steps[item.Object()]
-		delete(steps, item.Object())
+		if !item.Overshoots(own) {
+			delete(steps, item.Object())
+		}
 		switch {
 		case item.HasGrown() && len(own) == 0:
 			o.Obstacle = cmp.Or(o.Obstacle, fmt.Sprintf("topic %s has more partitions than were applied, and Kafka can't take any away; "+
 				"a change puts back all of a spec's drift or none, so adopt that topic first", item.Name))
 		case !item.PutBackBy(own):
 			left = append(left, item.Target.String())
+		case i >= len(o.Items) && slices.ContainsFunc(own, plan.Step.Destructive):
+			o.Also = append(o.Also, "delete "+item.Target.String()+" with all its records, to put it back")
 		case i >= len(o.Items):
 			o.Also = append(o.Also, "put back "+item.Target.String())
 		}
-		if caveat := item.Caveat(); caveat != "" && len(own) > 0 {
+		if caveat := item.CaveatOf(own); caveat != "" && len(own) > 0 {
 			o.Notes = append(o.Notes, caveat)
 		}
 	}
@@ -60,7 +65,7 @@ func (s *Service) offerToPutBack(ctx context.Context, actor service.Actor, o *Of
 		}
 	}
 	// Then the revision would undo what a failed change did write, or delete bindings that were moved here.
-	behind := fmt.Sprintf("revision %d is no longer what the spec holds on %s, as after a failed change or a move: it would ", o.Applied, o.Cluster)
+	behind := fmt.Sprintf("revision %d is no longer what the spec holds on %s, as after a failed change or a move, or during a reassignment: it would ", o.Applied, o.Cluster)
 	if o.Obstacle = cmp.Or(o.Obstacle, o.firstError()); o.Obstacle == "" && len(left) > 0 {
 		o.Obstacle = behind + "not put back " + usertext.JoinSome(left, 3) + instead
 	} else if o.Obstacle == "" && len(strange) > 0 {
@@ -76,7 +81,10 @@ func (s *Service) offerToAdopt(ctx context.Context, actor service.Actor, o *Offe
 		return err
 	}
 	staged, err := s.stage(ctx, actor, o)
-	if service.Is(err, service.Invalid) {
+	if errors.Is(err, specs.ErrOutsideScope) {
+		o.Obstacle = fmt.Sprintf("that is outside the spec's scope, which is now %s; apply its latest revision, which clears the item", o.Base.Scope.Names())
+		return nil
+	} else if service.Is(err, service.Invalid) {
 		o.Obstacle = err.Error()
 		return nil
 	} else if err != nil {
@@ -100,10 +108,11 @@ func (s *Service) offerToAdopt(ctx context.Context, actor service.Actor, o *Offe
 	}
 	putsBack := map[plan.Object]bool{}
 	for _, item := range o.others {
-		if putsBack[item.Object()] = item.PutBackBy(steps[item.Object()]); putsBack[item.Object()] && item.Caveat() != "" {
-			o.Notes = append(o.Notes, item.Caveat())
+		own := steps[item.Object()]
+		if putsBack[item.Object()] = item.PutBackBy(own); putsBack[item.Object()] && item.CaveatOf(own) != "" {
+			o.Notes = append(o.Notes, item.CaveatOf(own))
 		}
-		if item.HasGrown() && len(steps[item.Object()]) == 0 && o.Obstacle != "" {
+		if item.HasGrown() && len(own) == 0 && o.Obstacle != "" {
 			o.Obstacle = fmt.Sprintf("the change would also have to put back topic %s, and Kafka can't take its new partitions away; adopt it together with this", item.Name)
 		}
 	}
@@ -142,12 +151,5 @@ func (s *Service) stage(ctx context.Context, actor service.Actor, o *Offer) (sta
 	for _, item := range o.Items {
 		what = append(what, item.Target.String())
 	}
-	staged, err = s.specs.Stage(ctx, actor, specs.Generated{
-		Base: o.Base, Cluster: o.Cluster, Text: o.After, Holds: o.Base.Scope.Prefix,
-		Message: "Adopt the drift of " + usertext.JoinSome(what, 3) + " on " + o.Cluster,
-	})
-	if staged.Parsed != nil && !staged.Revision.Scope.Equal(o.Base.Scope) {
-		return staged, service.Errorf(service.Invalid, "that is outside the spec's scope, which is now %s; apply its latest revision, which clears the item", o.Base.Scope.Names())
-	}
-	return staged, err
+	return s.specs.StageEdit(ctx, actor, o.Base, o.Cluster, o.After, "Adopt the drift of "+usertext.JoinSome(what, 3)+" on "+o.Cluster)
 }

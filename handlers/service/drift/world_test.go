@@ -8,6 +8,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+
 	"kastellan/handlers/service"
 	"kastellan/handlers/service/accounts"
 	"kastellan/handlers/service/changes"
@@ -43,6 +46,8 @@ type world struct {
 	clusters *clusters.Service
 	changes  *changes.Service
 	editor   service.Actor
+	// lags is set for real brokers, which need the pause before a second look.
+	lags bool
 }
 
 func configured(tb testing.TB, name string, properties map[string]string) config.Cluster {
@@ -57,6 +62,22 @@ func newWorld(tb testing.TB, all ...config.Cluster) *world {
 	tb.Cleanup(w.close)
 	w.editor = w.holder("editor", grants.Everything(grants.Editor))
 	return w
+}
+
+func onKafka(t *testing.T, prod config.Cluster) *world {
+	t.Helper()
+	w := newWorld(t, prod)
+	w.lags = true
+	w.serve(slog.New(slog.NewTextHandler(t.Output(), nil)), 0)
+	return w
+}
+
+// outsider is a client that writes behind the console's back.
+func (w *world) outsider(properties map[string]string) *kadm.Client {
+	settings := kafkatest.Settings(w.tb, properties)
+	client := must(kgo.NewClient(must(settings.FranzOptions(settings.Tokens()))...))
+	w.tb.Cleanup(client.Close)
+	return kadm.NewClient(client)
 }
 
 func fakeCluster(tb testing.TB) *embedded.Cluster {
@@ -79,7 +100,13 @@ func (w *world) open(all []config.Cluster) {
 	w.clusters = must(clusters.Open(w.ctx, w.db, must(secret.Open(w.dir)), config.Config{Clusters: all}))
 	w.specs = specs.New(w.db, w.clusters.NamesFor)
 	w.changes = changes.New(w.db, w.specs, w.clusters, log, apply.Patience{Accepted: time.Minute, Doubted: time.Second})
-	w.Service = drift.New(w.db, w.specs, w.clusters, w.changes, log, 0)
+	w.serve(log, 0)
+}
+
+func (w *world) serve(log *slog.Logger, every time.Duration) {
+	if w.Service = drift.New(w.db, w.specs, w.clusters, w.changes, log, every); !w.lags {
+		w.LookAgainAtOnce()
+	}
 }
 
 func (w *world) close() {
@@ -95,7 +122,7 @@ func (w *world) restart(all ...config.Cluster) {
 
 // run has the background job work at this pace until the test ends.
 func (w *world) run(every time.Duration) {
-	w.Service = drift.New(w.db, w.specs, w.clusters, w.changes, slog.New(slog.DiscardHandler), every)
+	w.serve(slog.New(slog.DiscardHandler), every)
 	ended := make(chan struct{})
 	go func() {
 		defer close(ended)
