@@ -28,6 +28,7 @@ func retaining(ms int) string {
 }
 
 func TestTheInverseOfEachKindOfStep(t *testing.T) {
+	t.Parallel()
 	const stream = "streams: [{name: s, source: stage, topics: [%s], max-workers: %d}]"
 	for name, c := range map[string]struct {
 		// other is applied from another spec first, and later from this one afterwards.
@@ -93,7 +94,6 @@ conflict: max-workers of stream s is 3 by now, as change 3 left it; the original
 lost: what stream s has copied since the original change stays where it was written, and what the source has dropped of the rest is never copied`},
 	} {
 		t.Run(name, func(t *testing.T) {
-			t.Parallel()
 			w, _, _ := onFakes(t)
 			otherLater, isLater := strings.CutPrefix(c.other, "later:")
 			if c.other != "" && !isLater {
@@ -235,6 +235,7 @@ lost: topic b is deleted, with every record that was written to it since the ori
 }
 
 func TestAReplicationFactorGoesBackInPlace(t *testing.T) {
+	t.Parallel()
 	prod := must(embedded.Start(3))
 	t.Cleanup(prod.Close)
 	w := newWorld(t, t.TempDir(), configured(t, "prod", 0, prod.Properties()))
@@ -272,4 +273,27 @@ func TestRevertingTakesTheRightsOfProposing(t *testing.T) {
 	}
 	prod.Close()
 	w.refused(try(w.editor, id), service.Unavailable, "prod")
+}
+
+func TestWhatTheBrokerRefusesBlocksARevert(t *testing.T) {
+	w, prod, _ := onFakes(t)
+	w.apply("shop", retaining(5))
+	id := w.apply("shop", "topics: [{name: a, disabled: true}]")
+	prod.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.CreateTopics}, Err: kerr.PolicyViolation, Count: -1})
+	_, err := w.Revert(w.ctx, w.editor, id, history.Proposal{Reason: "Back"})
+	w.refused(err, service.Conflict, "the broker refuses to create topic a")
+}
+
+func TestARevertThatIsPlannedAgainHasTheExtrasOfItsOwnPlan(t *testing.T) {
+	w, prod, _ := onFakes(t)
+	const text = "topics: [{name: x.a, others: {segment.ms: %d}}, {name: x.old, disabled: true}, {name: y.a, others: {segment.ms: 7}}]"
+	w.apply("shop", fmt.Sprintf(text, 5))
+	id := w.apply("shop", fmt.Sprintf(text, 6))
+	w.check(prod.Configure(w.ctx, "y.a", "segment.ms", new("8")))
+	must(w.Revert(w.ctx, w.editor, id, history.Proposal{Reason: "Back", WithExtras: true}))
+	w.check(prod.Configure(w.ctx, "y.a", "segment.ms", new("7")))
+	w.check(prod.CreateTopic("x.old", 1, nil))
+	team := w.person("team", grants.Grant{Role: grants.Viewer, Prefix: "x."})
+	links := must(w.Links(w.ctx, team, must(w.changes.Get(w.ctx, team, w.propose("shop", "prod")))))
+	w.same(fmt.Sprint(links.Reverts, messages(links.Notes)), fmt.Sprint(id, []string{"delete topic x.old"}))
 }

@@ -84,6 +84,9 @@ func fakeCluster(tb testing.TB) *embedded.Cluster {
 // onFakes has prod, which is also prod2, and stage. None needs an approval.
 func onFakes(tb testing.TB) (w *world, prod, stage *embedded.Cluster) {
 	tb.Helper()
+	if t, isTest := tb.(*testing.T); isTest {
+		t.Parallel()
+	}
 	prod, stage = fakeCluster(tb), fakeCluster(tb)
 	return newWorld(tb, tb.TempDir(),
 		configured(tb, "prod", 0, prod.Properties()), configured(tb, "prod2", 0, prod.Properties()), configured(tb, "stage", 0, stage.Properties())), prod, stage
@@ -141,7 +144,7 @@ func (w *world) propose(name, cluster string) int64 {
 func (w *world) await(id int64, state store.State) int64 {
 	w.tb.Helper()
 	for deadline := time.Now().Add(5 * time.Minute); must(w.db.Change(w.ctx, id)).State == store.StateApplying && time.Now().Before(deadline); {
-		time.Sleep(2 * time.Millisecond)
+		time.Sleep(5 * time.Millisecond)
 	}
 	if change := w.get(id); change.State != state {
 		w.tb.Fatalf("change %d is %s: %v", id, change.State, change.Events)
