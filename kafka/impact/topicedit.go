@@ -19,6 +19,8 @@ type topicEdit struct {
 	deleted, created bool
 	// outdated is set if the cluster no longer has the topic that the steps were planned for.
 	outdated bool
+	// minimumWaits is set if min.insync.replicas changes only after the replicas have moved.
+	minimumWaits bool
 	// fields are the values that the steps give. That of a removed override is nil.
 	fields map[string]*plan.Value
 	// fallback is the broker's value for a config, if that is known.
@@ -45,6 +47,7 @@ func topicEdits(in Input) []*topicEdit {
 			continue
 		}
 		e.created = e.created || step.Action == plan.Create
+		e.minimumWaits = e.minimumWaits || step.AfterMove
 		for _, field := range step.Fields {
 			e.fields[field.Name] = field.After
 		}

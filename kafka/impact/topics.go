@@ -111,6 +111,7 @@ func (j *topicJudge) judge() {
 		j.judgeTiers()
 		j.judgeGrowth()
 		j.judgeBatchLimit()
+		j.judgeCatchingUp()
 	}
 	if j.inPlace() || j.created {
 		j.judgeInSync()

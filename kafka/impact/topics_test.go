@@ -119,6 +119,7 @@ func TestEditsOfATopic(t *testing.T) {
 		{has: "min.insync.replicas=2", action: "reassign", edit: "replication.factor=1", want: []string{"warning: 2 but replication factor 1"}},
 		{has: "min.insync.replicas=2", action: "reassign", edit: "replication.factor=4"},
 		{has: "min.insync.replicas=3", edit: "segment.ms=1"},
+		{has: "min.insync.replicas=4", action: "reassign", edit: "replication.factor=5", want: []string{"warning: refuses writes with acks=all from the start of the move"}},
 
 		{edit: "max.message.bytes=3000", want: []string{"note: the largest of 2 has 2.9 KiB"}},
 		{edit: "max.message.bytes=2999", want: []string{"warning: 1 of 2 would have been refused"}},
@@ -127,6 +128,25 @@ func TestEditsOfATopic(t *testing.T) {
 		t.Run(fmt.Sprint(c.has, " to ", c.action, c.edit), func(t *testing.T) {
 			wantTold(t, withOrders(c.has, stepOnOrders(cmp.Or(c.action, plan.Alter), c.edit)), c.want...)
 		})
+	}
+}
+
+func TestTheMinimumThatHoldsDuringAMoveIsTheOneJudged(t *testing.T) {
+	for _, c := range []struct {
+		has, edit    string
+		waits, stops bool
+	}{
+		{has: "4", edit: "3"},
+		{has: "5", edit: "4", stops: true},
+		{has: "3", edit: "4", waits: true},
+		{has: "4", edit: "-", waits: true, stops: true},
+	} {
+		alter := stepOnOrders(plan.Alter, "min.insync.replicas="+c.edit)
+		alter.AfterMove = c.waits
+		told := fmt.Sprint(impact.Topics(withOrders("min.insync.replicas="+c.has, alter, stepOnOrders(plan.Reassign, "replication.factor=6"))))
+		if strings.Contains(told, "set min.insync.replicas to 3 in this change") != c.stops {
+			t.Errorf("%+v: got %s", c, told)
+		}
 	}
 }
 

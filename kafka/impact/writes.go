@@ -87,6 +87,21 @@ func (j *topicJudge) judgeBatchLimit() {
 	}
 }
 
+// judgeCatchingUp is for a topic with fewer replicas than min.insync.replicas. A leader asks for no more than there
+// are replicas, but it counts the new ones from the start of the move, long before they are in sync.
+func (j *topicJudge) judgeCatchingUp() {
+	was, minimum := j.numbers(kafka.MinInsyncReplicas)
+	if j.minimumWaits {
+		minimum = was
+	}
+	if has := j.ReplicationFactor; j.shape(spec.ReplicationFactor, has) > has && minimum > int64(has) {
+		j.rank = rank{harm: harmStopsWrites}
+		j.say(kafka.Warning, "topic %s refuses writes with acks=all from the start of the move until the new replicas have caught up, since it has %s and min.insync.replicas %d. "+
+			"Consumers see no other new writes until then either. To avoid that, set min.insync.replicas to %d in this change, and raise it in the next. Otherwise pause its producers, or shorten the wait with a higher throttle",
+			j.Name, usertext.Count(has, "replica"), minimum, has)
+	}
+}
+
 // judgeInSync goes by the minimum that a leader enforces, which from Kafka 3.7 is at most the number of replicas.
 func (j *topicJudge) judgeInSync() {
 	was, minimum := j.numbers(kafka.MinInsyncReplicas)

@@ -8,7 +8,6 @@ import (
 	"kastellan/kafka"
 	"kastellan/kafka/replicas"
 	"kastellan/kafka/spec"
-	"kastellan/kafka/usertext"
 )
 
 // Reassign gives a topic another replication factor. Which brokers that takes is settled at apply.
@@ -53,24 +52,8 @@ func (t *topicPlanner) withMove(alter, grow Step) []Step {
 			later.AfterMove = true
 			handOver(&alter, &later, kafka.MinInsyncReplicas)
 		}
-		t.checkWritable(alter)
 	}
 	return []Step{alter, grow, move, later}
-}
-
-// checkWritable is for a topic with fewer replicas than min.insync.replicas. A leader asks for no more than there
-// are replicas, but it counts the new ones from the start of the move, long before they are in sync.
-func (t *topicPlanner) checkWritable(before Step) {
-	minimum := number(liveValue(t.live, kafka.MinInsyncReplicas))
-	for _, field := range before.Fields {
-		if field.Name == kafka.MinInsyncReplicas {
-			minimum = number(field.After)
-		}
-	}
-	if fewest := t.live.ReplicationFactor; fewest < minimum {
-		t.refuse("topic %s has %s and min.insync.replicas %d, so writes with acks=all would be refused until the new replicas have caught up; "+
-			"set min.insync.replicas to %d in this change, and raise it in the next", t.want.Name, usertext.Count(fewest, "replica"), minimum, fewest)
-	}
 }
 
 // mayRaiseMinInsync also holds for a removal, since the broker's value doesn't show beneath an override.

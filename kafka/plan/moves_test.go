@@ -11,14 +11,13 @@ import (
 	"kastellan/kafka/replicas"
 )
 
-func TestAMoveNeverLeavesItsTopicUnwritable(t *testing.T) {
+func TestAMinimumThatMayRiseWaitsForTheMove(t *testing.T) {
 	const up, down = "reassign topic orders, replication.factor 2 > 3", "reassign topic orders, replication.factor 2 > 1"
 	minimum := func(value string) map[string]string { return map[string]string{kafka.MinInsyncReplicas: value} }
 	for name, c := range map[string]struct {
 		world
-		fields  string
-		steps   []string
-		refusal string
+		fields string
+		steps  []string
 	}{
 		"the minimum rises after the factor, and all else comes before": {
 			world: world{overrides: minimum("1")}, fields: "partitions: 8, replication.factor: 3, others: {min.insync.replicas: 3, segment.ms: 5}",
@@ -36,7 +35,7 @@ func TestAMoveNeverLeavesItsTopicUnwritable(t *testing.T) {
 			steps: []string{up, "alter topic orders after its move, min.insync.replicas 1 > not set"},
 		},
 		"a minimum that is too high already": {
-			world: world{overrides: minimum("3")}, fields: "replication.factor: 3", steps: []string{up}, refusal: "set min.insync.replicas to 2 in this change",
+			world: world{overrides: minimum("3")}, fields: "replication.factor: 3", steps: []string{up},
 		},
 		"a minimum that is too high, and is lowered": {
 			world: world{overrides: minimum("3")}, fields: "replication.factor: 3, others: {min.insync.replicas: 2}",
@@ -44,7 +43,7 @@ func TestAMoveNeverLeavesItsTopicUnwritable(t *testing.T) {
 		},
 	} {
 		p := c.plan(t, "topics: [{name: orders, "+c.fields+"}]")
-		if !slices.Equal(steps(p), c.steps) || p.Blocked() != (c.refusal != "") || !strings.Contains(fmt.Sprint(p.Findings), c.refusal) {
+		if !slices.Equal(steps(p), c.steps) || p.Blocked() {
 			t.Errorf("%s: got %q, %v", name, steps(p), p.Findings)
 		}
 		for _, step := range p.Steps {

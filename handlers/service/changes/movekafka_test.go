@@ -17,7 +17,6 @@ import (
 
 	"kastellan/kafka"
 	"kastellan/kafka/apply"
-	"kastellan/kafka/cluster"
 	"kastellan/kafka/kafkatest"
 	"kastellan/kafka/replicas"
 	"kastellan/store"
@@ -211,30 +210,39 @@ func TestOnKafkaASlowMoveOutlastsARestartAndIsCancelled(t *testing.T) {
 	}
 }
 
-func TestOnKafkaAMinimumAboveTheOldFactorStopsWritesSoThePlanRefusesIt(t *testing.T) {
+func TestOnKafkaAMinimumAboveTheOldFactorStopsWritesAsThePlanWarns(t *testing.T) {
 	w := onRacks(t, kafkatest.Admin)
-	topic := w.filled("NS-strict", 1, map[string]string{kafka.MinInsyncReplicas: "2"})
-	w.finds(w.propose("topics: [{name: NS-strict, replication.factor: 3}]"), kafka.Error, "writes with acks=all would be refused")
-
-	// With the throttle on its leader alone, the move is as slow as any.
-	outside := kafkatest.Open(t, w.kafka.Properties(kafkatest.Admin))
-	rate := replicas.Setting{Broker: 1, Name: replicas.LeaderRate}
-	failures := outside.SetThrottles(w.ctx, replicas.Throttles{rate: "1000", {Topic: topic, Name: replicas.LeaderReplicas}: "*"}, cluster.Write)
-	defer outside.SetThrottles(w.ctx, replicas.Throttles{rate: ""}, cluster.Write)
-	if err := outside.Reassign(w.ctx, []cluster.Reassignment{{Topic: topic, Replicas: []int32{1, 2, 3}}})[0]; err != nil || len(failures) > 0 {
-		t.Fatal(err, failures)
+	strict := map[string]string{kafka.MinInsyncReplicas: "2"}
+	topic, advised := w.filled("NS-strict", 1, strict), w.filled("NS-advised", 1, strict)
+	change := w.proposeMove("shop", "topics: [{name: NS-strict, replication.factor: 3}, {name: NS-advised, replication.factor: 3, others: {min.insync.replicas: 1}}]", slowRate)
+	w.tells(change, "warning: topic NS-strict refuses writes with acks=all from the start of the move until the new replicas have caught up")
+	w.doesNotTell(change, "NS-advised refuses")
+	client := w.kafka.Client(t, kgo.RequiredAcks(kgo.AllISRAcks()), kgo.DisableIdempotentWrite(), kgo.RecordRetries(1), kgo.MetadataMinAge(100*time.Millisecond))
+	writeGets := func(topic string, want error) {
+		t.Helper()
+		kafkatest.Await(t, func() error {
+			ctx, cancel := context.WithTimeout(w.ctx, 10*time.Second)
+			defer cancel()
+			if err := client.ProduceSync(ctx, &kgo.Record{Topic: topic}).FirstErr(); !errors.Is(err, want) {
+				return fmt.Errorf("a write to %s got %w", topic, err)
+			}
+			return nil
+		})
 	}
-	defer w.kafka.DeleteTopics(t, topic)
-	client := w.kafka.Client(t, kgo.RequiredAcks(kgo.AllISRAcks()), kgo.DisableIdempotentWrite(), kgo.RecordRetries(1))
-	kafkatest.Await(t, func() error {
-		ctx, cancel := context.WithTimeout(w.ctx, 10*time.Second)
-		defer cancel()
-		if err := client.ProduceSync(ctx, &kgo.Record{Topic: topic}).FirstErr(); !errors.Is(err, kerr.NotEnoughReplicas) {
-			return fmt.Errorf("a write got %w", err)
-		}
-		return nil
-	})
-	w.finds(w.propose("topics: [{name: NS-strict, replication.factor: 2}]"), kafka.Error, "is being reassigned already")
+	writeGets(topic, nil)
+
+	id := w.startMove(change)
+	writeGets(topic, kerr.NotEnoughReplicas)
+	writeGets(advised, nil)
+	unsafe := &kgo.Record{Topic: topic}
+	w.check(w.kafka.Client(t, kgo.RequiredAcks(kgo.LeaderAck()), kgo.DisableIdempotentWrite()).ProduceSync(w.ctx, unsafe).FirstErr())
+	if end := w.kafka.Ends(t, topic)[0]; end > unsafe.Offset {
+		t.Errorf("consumers can read up to %d, and a write with acks=1 is at %d", end, unsafe.Offset)
+	}
+	w.finds(w.proposeMove("other", "topics: [{name: NS-strict, replication.factor: 2}]", slowRate), kafka.Error, "is being reassigned already")
+	w.check(w.ThrottleMove(w.ctx, w.editor, id, replicas.DefaultRate, ""))
+	w.endsAs(id, store.StateApplied, "")
+	writeGets(topic, nil)
 }
 
 func TestOnKafkaEachRightThatTheLoginLacksShowsInThePlan(t *testing.T) {
