@@ -73,8 +73,8 @@ func (f *follower) send(ctx context.Context, client *cluster.Client, layout *rep
 			return fmt.Errorf("the move waits for its throttle: %w", err)
 		}
 	}
-	if ctx.Err() != nil {
-		return ctx.Err()
+	if cancelled, err := f.cancelledSince(ctx); cancelled || err != nil || ctx.Err() != nil {
+		return cmp.Or(err, ctx.Err())
 	}
 	if refusal != nil {
 		for i := range moves.Topics {
@@ -87,6 +87,12 @@ func (f *follower) send(ctx context.Context, client *cluster.Client, layout *rep
 	ctx = context.WithoutCancel(ctx)
 	f.clusters.Forget(f.change.ClusterID)
 	return f.db.Write(ctx, func(tx *store.Tx) error { return tx.AdvanceMoves(ctx, moves) })
+}
+
+// cancelledSince is the last look before a write that a wait has preceded. A cancel has nudged the follower, so its next round deals with it.
+func (f *follower) cancelledSince(ctx context.Context) (bool, error) {
+	moves, err := f.db.Moves(ctx, f.change.ID)
+	return moves.CancelledBy != "", err
 }
 
 // rested reports whether a topic has been seen at rest for a while.

@@ -174,6 +174,9 @@ func (f *follower) afterMoves(ctx context.Context) (store.State, string, error) 
 		}
 		return store.StateFailed, skipped + "they are no longer the plan: " + strings.Join(moved[:min(len(moved), 10)], "; ") + ".", nil
 	}
+	if cancelled, err := f.cancelledSince(ctx); cancelled || err != nil {
+		return store.StateApplying, "", err
+	}
 	var failure error
 	err = f.clusters.UseToWrite(ctx, f.change.Cluster, f.change.ClusterID, func(client *cluster.Client) error {
 		// These are short, and get the time that any apply has when the console stops.
