@@ -44,6 +44,8 @@ type Facts struct {
 	Unseen  string
 	// Defaults has those that could be read.
 	Defaults map[string]string
+	// Moves say what the reassignments among the steps take, and what stands in their way.
+	Moves Findings
 	// Late is set if the deadline passed before every broker had answered.
 	Late bool
 }

@@ -67,6 +67,12 @@ func inTime[T any](ctx context.Context, c *Client, call func(context.Context) (T
 	}
 }
 
+// AsFacts makes some calls as Facts does its own: on the connections aside, and with no waiting once ctx has ended.
+func AsFacts[T any](ctx context.Context, c *Client, calls func(context.Context, *Client) (T, error)) (T, error) {
+	side := c.aside()
+	return inTime(ctx, side, func(ctx context.Context) (T, error) { return calls(ctx, side) })
+}
+
 // askBroker leaves out franz-go's own routing, under which one partition without a leader holds up all the others.
 func askBroker[R kmsg.Response](ctx context.Context, c *Client, broker int32, request kmsg.Request) (R, error) {
 	return inTime(ctx, c, func(ctx context.Context) (R, error) {

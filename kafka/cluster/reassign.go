@@ -96,7 +96,8 @@ func (c *Client) reassignments(ctx context.Context) (map[string]map[int32][]int3
 
 // readReplicaSizes asks each broker apart, since a merged answer doesn't say whose a size is. It serves estimates only.
 func (c *Client) readReplicaSizes(ctx context.Context, layout *replicas.Layout) {
-	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	// One slow broker must leave a forecast time for the rest, within the deadline of facts.
+	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
 	defer cancel()
 	var asking sync.WaitGroup
 	var mu sync.Mutex

@@ -14,7 +14,7 @@ import (
 func (s *Service) consequences(ctx context.Context, name string, in impact.Input) kafka.Findings {
 	return slices.Concat(
 		impact.Topics(in),
-		s.moveConsequences(ctx, name, in),
+		moveConsequences(in),
 		s.accessConsequences(ctx, name, in),
 	).WorstFirst()
 }

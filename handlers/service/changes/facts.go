@@ -30,10 +30,13 @@ func (s *Service) readFacts(ctx context.Context, name string, in impact.Input) *
 	defer cancel()
 	in.Facts = &kafka.Facts{}
 	err := s.clusters.Use(name, func(client *cluster.Client) error {
+		moves := make(chan kafka.Findings, 1)
+		go func() { moves <- forecastMoves(ctx, client, in.Steps, in.State) }()
 		in.Facts = client.Facts(ctx, impact.DefaultsNeeded(in))
 		defaults := in.Facts.Defaults
 		in.Facts = client.Facts(ctx, impact.FactsNeeded(in))
-		in.Facts.Defaults = defaults
+		in.Facts.Defaults, in.Facts.Moves = defaults, <-moves
+		in.Facts.Late = ctx.Err() != nil
 		return nil
 	})
 	if err != nil {

@@ -16,24 +16,31 @@ import (
 	"kastellan/store"
 )
 
-// moveConsequences say what the reassignments among some steps would do to the cluster as it is now.
-func (s *Service) moveConsequences(ctx context.Context, name string, in impact.Input) (findings kafka.Findings) {
-	p := &plan.Plan{ClusterID: in.State.ClusterID, Steps: in.Steps}
-	if len(p.Goals()) == 0 {
+// forecastMoves says what the reassignments among some steps would do to the cluster as it is now. It returns when ctx ends.
+func forecastMoves(ctx context.Context, client *cluster.Client, steps []plan.Step, state *kafka.State) kafka.Findings {
+	p := &plan.Plan{ClusterID: state.ClusterID, Steps: steps}
+	goals := p.Goals()
+	if len(goals) == 0 {
 		return nil
 	}
-	var err error
-	if in.Facts == nil {
-		findings = tooFewBrokers(p.Goals(), len(in.State.Brokers))
-	} else {
-		err = s.clusters.Use(name, func(client *cluster.Client) (err error) {
-			findings, err = apply.ForecastMoves(ctx, client, p, in.State)
-			return err
-		})
+	findings, err := cluster.AsFacts(ctx, client, func(ctx context.Context, client *cluster.Client) (kafka.Findings, error) {
+		return apply.ForecastMoves(ctx, client, p, state)
+	})
+	if err == nil {
+		return findings
 	}
-	if err != nil {
-		findings.Add(kafka.Warning, kafka.Position{}, "not all is known of what changing the replication factor takes, or of whether it can be done: %v", err).
-			Subject = grants.CommonPrefix(replicas.TopicsOf(p.Goals()))
+	if len(findings) == 0 {
+		findings = tooFewBrokers(goals, len(state.Brokers))
+	}
+	findings.Add(kafka.Warning, kafka.Position{}, "not all is known of what changing the replication factor takes, or of whether it can be done: %v", err).
+		Subject = grants.CommonPrefix(replicas.TopicsOf(goals))
+	return findings
+}
+
+func moveConsequences(in impact.Input) kafka.Findings {
+	findings := tooFewBrokers((&plan.Plan{Steps: in.Steps}).Goals(), len(in.State.Brokers))
+	if in.Facts != nil {
+		findings = slices.Clone(in.Facts.Moves)
 	}
 	for i := range findings {
 		findings[i].Ground, findings[i].Position = kafka.Consequence, in.Places[findings[i].Subject]

@@ -1,0 +1,55 @@
+package changes_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"kastellan/kafka"
+	"kastellan/kafka/replicas"
+	"kastellan/store"
+)
+
+func TestACancelWhileTheThrottleIsSetStartsNoMove(t *testing.T) {
+	w := onThreeFakes(t, 0, "orders")
+	change, starts := w.proposeMove("shop", toThree, slowRate), w.starts()
+	release := must(w.TakeTurn(w.ctx, "throttles of "+change.ClusterID))
+	w.movesUntil(w.startMove(change), func(m *store.Moving) bool { return !m.ReadAt.IsZero() })
+	w.check(w.CancelMove(w.ctx, w.editor, change.ID, ""))
+	release()
+	w.endsAs(change.ID, store.StateFailed, "cancelled the move: topic orders has 3 partitions with 1 replica")
+	if starts.Hits() > 0 || w.throttles("orders") != "" {
+		t.Errorf("%d starts, and the throttles are %q", starts.Hits(), w.throttles("orders"))
+	}
+}
+
+func TestACancelSkipsAStepThatWaitsForTheClustersTurn(t *testing.T) {
+	w := onThreeFakes(t, 0, "orders")
+	id := w.halfway("orders", thenTwoSync)
+	release := must(w.TakeTurn(w.ctx, w.get(id).ClusterID))
+	w.check(w.ThrottleMove(w.ctx, w.editor, id, replicas.DefaultRate, ""))
+	w.hasThrottles("", "orders")
+	// Nothing shows that the follower has begun to wait.
+	time.Sleep(soon)
+	w.check(w.CancelMove(w.ctx, w.editor, id, ""))
+	release()
+	if got := outcomes(w.endsAs(id, store.StateFailed, "The steps after it were skipped")); got != "done skipped" || w.minInsync() != "" {
+		t.Errorf("the steps are %s", got)
+	}
+}
+
+func TestTheForecastOfAMoveHasTheDeadlineOfOtherFacts(t *testing.T) {
+	w := onThreeFakes(t, 0, "orders")
+	w.SetFactTimes(time.Minute, time.Minute)
+	waiting := w.propose(toThree)
+	hold(t, w.fake, kmsg.AlterPartitionAssignments)
+	w.SetFactTimes(soon, time.Minute)
+	tooMany := w.propose("topics: [{name: orders, replication.factor: 4}]")
+	w.finds(tooMany, kafka.Warning, "or of whether it can be done: a broker didn't answer in time")
+	w.finds(tooMany, kafka.Error, "the cluster has 3 live brokers")
+	later := w.get(waiting.ID)
+	if w.tells(later, "topic orders gains 6 replicas"); later.Outdated != "the cluster didn't answer in time" {
+		t.Errorf("the facts are outdated since %q", later.Outdated)
+	}
+}
