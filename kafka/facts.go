@@ -77,6 +77,7 @@ type Reader struct {
 	// Live is set if it reads now. Members are those that do, or 0 if the group doesn't tell.
 	Live    bool
 	Members int
-	// Offsets are those committed, by partition.
-	Offsets map[int32]int64
+	// Offsets are those committed, by partition. OffsetsUnknown is set if they weren't read, as those of a share group never are.
+	Offsets        map[int32]int64
+	OffsetsUnknown bool
 }

@@ -48,9 +48,9 @@ type census struct {
 	mu sync.Mutex
 	// found is by topic and group.
 	found map[string]map[string]*kafka.Reader
-	// told has the groups whose members said what they read.
-	told   map[string]bool
-	unseen string
+	// told has the groups whose members said what they read, and fetched those whose offsets were read.
+	told, fetched map[string]bool
+	unseen        string
 }
 
 // readers finds the groups that subscribe to topics, or have offsets on them. unseen says why there may be more.
@@ -59,7 +59,7 @@ func (c *Client) readers(ctx context.Context, topics []kafka.Topic) (readers map
 	if len(topics) == 0 {
 		return readers, ""
 	}
-	n := &census{Client: c, topics: map[string]bool{}, byID: map[string]string{}, found: map[string]map[string]*kafka.Reader{}, told: map[string]bool{}}
+	n := &census{Client: c, topics: map[string]bool{}, byID: map[string]string{}, found: map[string]map[string]*kafka.Reader{}, told: map[string]bool{}, fetched: map[string]bool{}}
 	for _, topic := range topics {
 		n.topics[topic.Name], n.byID[topic.ID] = true, topic.Name
 	}
@@ -98,6 +98,7 @@ func (c *Client) readers(ctx context.Context, topics []kafka.Topic) (readers map
 			reader := *groups[name]
 			// A group that is rebalancing, or speaks another protocol, is taken to read where it commits.
 			reader.Live = reader.Members > 0 || busy[name] && !n.told[name]
+			reader.OffsetsUnknown = !n.fetched[name]
 			readers[topic] = append(readers[topic], reader)
 		}
 	}
@@ -218,6 +219,7 @@ func (n *census) offsets(ctx context.Context, groups []string) {
 func (n *census) commits(group kmsg.OffsetFetchResponseGroup) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
+	n.fetched[group.Group] = true
 	for _, topic := range group.Topics {
 		name := cmp.Or(n.byID[topicIDText(topic.TopicID)], topic.Topic)
 		for _, p := range topic.Partitions {

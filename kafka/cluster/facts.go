@@ -168,6 +168,9 @@ func (c *Client) findLeaders(ctx context.Context, requests []kafka.FactRequest, 
 				partitions = append(partitions, led{kafka.TopicPartition{Topic: asked.Name, Partition: p.Partition}, answer.TopicID, p.Leader, asked, &topic.Partitions[p.Partition]})
 			}
 		}
+		if asked.Samples == 0 {
+			topic.Batches.Why = ""
+		}
 		topics[asked.Name] = topic
 	}
 	return partitions

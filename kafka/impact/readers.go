@@ -66,10 +66,10 @@ func (j *topicJudge) standing(group kafka.Reader) string {
 		parts = append(parts, usertext.Count(group.Members, "member"))
 	}
 	switch lag := j.lag(group); {
+	case lag.unknown > 0 || group.OffsetsUnknown:
+		parts = append(parts, "lag unknown")
 	case len(group.Offsets) == 0:
 		parts = append(parts, "no offsets")
-	case lag.unknown > 0:
-		parts = append(parts, "lag unknown")
 	default:
 		parts = append(parts, "lag "+usertext.Number(int(lag.sum)))
 	}

@@ -149,13 +149,36 @@ func (j *topicJudge) judgeRetention() {
 	loss.read = len(live) > 0
 	j.trimmed = append(j.trimmed, loss)
 	j.say(kafka.Warning, "%s makes %s", j.newLimits(), j.trimInWords(loss))
+	if j.measured() {
+		j.judgeLaggards(slices.Concat(live, idle))
+	}
+}
 
-	behind := slices.DeleteFunc(slices.Concat(live, idle), func(group kafka.Reader) bool { return j.unread(group, j.keptFrom, false).sum == 0 })
-	missed := func(group kafka.Reader) string { return recordCount(j.unread(group, j.keptFrom, false).sum) }
+// judgeLaggards tells of the groups and streams that haven't got past what becomes deletable, or aren't known to have.
+func (j *topicJudge) judgeLaggards(groups []kafka.Reader) {
+	var behind, doubtful []kafka.Reader
+	for _, group := range groups {
+		if unread := j.unread(group, j.keptFrom, false); unread.sum > 0 {
+			behind = append(behind, group)
+		} else if unread.unknown > 0 || group.OffsetsUnknown {
+			doubtful = append(doubtful, group)
+		}
+	}
+	missed := func(group kafka.Reader) string {
+		unread := j.unread(group, j.keptFrom, false)
+		if unread.unknown > 0 {
+			return recordCount(unread.sum) + " where they could be counted"
+		}
+		return recordCount(unread.sum)
+	}
 	j.sayOfGroups(kafka.Warning, behind, missed, "%s yet to read some of what topic %s may lose", groupsDo(len(behind), "has", "have"), j.Name)
+	j.sayOfGroups(kafka.Warning, doubtful, j.standing, "whether %s read all that topic %s may lose is unknown", groupsDo(len(doubtful), "has", "have"), j.Name)
 	for _, stream := range j.streams.Reading(j.State.ClusterID, j.Name) {
-		if group, found := j.checkpointsOf(stream); found && j.unread(group, j.keptFrom, false).sum > 0 {
-			j.sayOfStream(kafka.Warning, stream, "has yet to copy about %s that topic %s may lose, and halts if they go first", missed(group), j.Name)
+		group, found := j.checkpointsOf(stream)
+		if unread := j.unread(group, j.keptFrom, false); unread.sum > 0 {
+			j.sayOfStream(kafka.Warning, stream, "has yet to copy about %s that topic %s may lose, and halts if they go first", recordCount(unread.sum), j.Name)
+		} else if unread.unknown > 0 || !found {
+			j.sayOfStream(kafka.Warning, stream, "reads topic %s, and whether it has copied all that may be deleted is unknown", j.Name)
 		}
 	}
 }

@@ -209,3 +209,26 @@ func TestOnlyStepsThatNeedFactsHaveThemRead(t *testing.T) {
 		t.Errorf("%+v and %+v are read", facts, defaults)
 	}
 }
+
+func TestReadersWhoseProgressIsUnknownAreNotTakenToBeAhead(t *testing.T) {
+	in := withOrders("", stepOnOrders(plan.Alter, "retention.ms=1"))
+	in.Streams = []kafka.Stream{{Name: "out", SourceID: "here", DestinationID: "there", Topics: []string{"orders"}, GroupID: "checkpoints"}}
+	in.Facts.Readers = map[string][]kafka.Reader{"orders": {
+		{Group: "ahead", Offsets: map[int32]int64{0: 900}}, {Group: "both", Offsets: map[int32]int64{0: 300, 1: 300}},
+		{Group: "second", Offsets: map[int32]int64{1: 1000}}, {Group: "unread", Live: true, Members: 1, OffsetsUnknown: true},
+	}}
+	in.Facts.Topics["orders"].Partitions[1].Kept = kafka.Unknown[int64]("it is late")
+	wantTold(t, in, "warning: in 1 of its 2 partitions", "warning: may lose: both (50 records where they could be counted)",
+		"warning: whether 2 groups have read all that topic orders may lose is unknown: unread (1 member, lag unknown), second (lag 100)",
+		"warning: stream out reads topic orders, and whether it has copied all that may be deleted is unknown")
+}
+
+func TestAnEmptySampleIsNoEmptyTopic(t *testing.T) {
+	in := withOrders("", stepOnOrders(plan.Alter, "max.message.bytes=1"))
+	empty := kafka.PartitionFacts{Oldest: kafka.Known[int64](5), End: kafka.Known[int64](5)}
+	partitions := []kafka.PartitionFacts{empty, empty}
+	in.Facts.Topics["orders"] = kafka.TopicFacts{Partitions: partitions, Batches: kafka.Known[[]int](nil)}
+	wantTold(t, in, "note: It has no batches to judge by")
+	partitions[1].End = kafka.Unknown[int64]("a partition has no leader")
+	wantTold(t, in, "warning: unknown, since a partition has no leader")
+}

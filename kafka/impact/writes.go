@@ -71,8 +71,10 @@ func (j *topicJudge) judgeBatchLimit() {
 	case !j.measured():
 	case !j.facts.Batches.Known:
 		sample = ". How large its batches are is unknown, since " + cmp.Or(j.facts.Batches.Why, beyondBounds)
-	case len(sizes) == 0:
+	case len(sizes) == 0 && j.empty():
 		severity, sample = kafka.Note, ". It has no batches to judge by"
+	case len(sizes) == 0:
+		sample = ". How large its batches are is unknown, since " + cmp.Or(totalOf(j.facts.Partitions, recordsHeld).why, "the sample had none")
 	case larger == 0:
 		severity = kafka.Note
 		sample = fmt.Sprintf(". In a sample of its latest batches, the largest of %s has %s; others may be larger", usertext.Number(len(sizes)), byteCount(int64(slices.Max(sizes))))

@@ -155,3 +155,26 @@ func TestManyDeletionsAreSummedUp(t *testing.T) {
 	w.tells(w.propose(text), "warning: this deletes 1,101 topics: up to 10 records where they could be counted. For 101 of them, the records or the bytes are unknown",
 		"topic NS-a loses up to 10", "unknown, since this plan touches more topics than are read for one")
 }
+
+func TestOffsetsThatAreRefusedAreNotToldAsNone(t *testing.T) {
+	w, fake, apps := withRecords(t, 1)
+	apps.commit("busy", "NS-a", 3)
+	apps.consume("busy", "NS-a")
+	fake.ControlKey(kmsg.OffsetFetch.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		fake.KeepControl()
+		response := request.ResponseKind().(*kmsg.OffsetFetchResponse)
+		response.Groups = []kmsg.OffsetFetchResponseGroup{{Group: "busy", ErrorCode: kerr.UnknownServerError.Code}}
+		return response, nil, true
+	})
+	w.tells(w.propose(deletion), "busy (1 member, lag unknown)")
+}
+
+func TestTopicsBeyondTheSamplesSayWhy(t *testing.T) {
+	w, fake := onFake(t, 1)
+	text := "topics:\n"
+	for i := range 25 {
+		w.check(fake.CreateTopic(fmt.Sprint(w.prefix, i), 1, nil))
+		text += fmt.Sprintf("  - {name: NS-%d, others: {max.message.bytes: 1000, retention.ms: 1000}}\n", i)
+	}
+	w.tells(w.propose(text), "How large its batches are is unknown, since this plan touches more topics")
+}
