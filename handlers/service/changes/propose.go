@@ -112,7 +112,11 @@ func (s *Service) Propose(ctx context.Context, actor service.Actor, proposal Pro
 		if entry.ChangeID, err = tx.AddChange(ctx, change, p, touched(p, revision.Scope)); err != nil || proposal.Also == nil {
 			return err
 		}
-		return proposal.Also(tx, &entry)
+		if err = proposal.Also(tx, &entry); err != nil {
+			// The next change gets that id, and the refusal isn't about it.
+			entry.ChangeID = 0
+		}
+		return err
 	})
 	return entry.ChangeID, err
 }

@@ -43,7 +43,7 @@ func (s *Service) Check(ctx context.Context, actor service.Actor, from string, p
 		return store.Promotion{}, err
 	}
 	if from == proposal.Cluster || ids[from] != "" && ids[from] == ids[proposal.Cluster] {
-		return store.Promotion{}, service.Errorf(service.Conflict, "%s and %s are one cluster; promote to another", from, proposal.Cluster)
+		return store.Promotion{}, oneCluster(from, proposal.Cluster)
 	}
 	origin, seen, err := s.applied(ctx, actor, latest.SpecID, ids[from])
 	switch {
@@ -57,6 +57,10 @@ func (s *Service) Check(ctx context.Context, actor service.Actor, from string, p
 		return store.Promotion{}, notApplied(origin, from, proposal.Revision)
 	}
 	return s.promotionOf(ctx, actor, origin, from, proposal.Cluster, ids[proposal.Cluster])
+}
+
+func oneCluster(from, to string) error {
+	return service.Errorf(service.Conflict, "%s and %s are one cluster; promote to another", from, to)
 }
 
 func notApplied(origin store.Change, from string, revision int) error {
@@ -102,8 +106,13 @@ func (s *Service) Promote(ctx context.Context, actor service.Actor, from string,
 	proposal.Also = func(tx *store.Tx, entry *store.Entry) error {
 		// Planning takes a while, in which another revision may have been applied there.
 		now, err := tx.Deployment(ctx, origin.SpecID, origin.ClusterID)
-		if err != nil {
+		opened, openedErr := tx.Change(ctx, entry.ChangeID)
+		if err := cmp.Or(err, openedErr); err != nil {
 			return err
+		}
+		// A name that had never been contacted shows its cluster only now.
+		if opened.ClusterID == origin.ClusterID {
+			return oneCluster(from, proposal.Cluster)
 		}
 		if now.Revision != origin.Revision {
 			return notApplied(now, from, origin.Revision)

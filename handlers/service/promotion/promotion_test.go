@@ -247,3 +247,29 @@ func TestSpecsSideBySide(t *testing.T) {
 		t.Errorf("a team finds %s", got)
 	}
 }
+
+func TestARevisionThatChangesNothingOnTheFirstClusterCanBePromoted(t *testing.T) {
+	w := onStages(t)
+	w.save("shop", "topics: [{name: a}]")
+	w.apply("shop", 1, "stage")
+	w.save("shop", "topics: [{name: a}, {name: b, clusters: [prod]}]")
+	recorded := w.apply("shop", 2, "stage")
+	w.wantOffers(w.editor, recorded.SpecID, "r2 stage>prod")
+	id := must(w.Promote(w.ctx, w.editor, "stage", changes.Proposal{Spec: "shop", Revision: 2, Cluster: "prod"}))
+	if promoted := must(w.db.Change(w.ctx, id)); recorded.Steps != 0 || promoted.Steps != 2 {
+		t.Errorf("%d steps were applied, and %d are proposed", recorded.Steps, promoted.Steps)
+	}
+}
+
+func TestANameThatTurnsOutToBeTheSameClusterIsRefused(t *testing.T) {
+	dev := fakeCluster(t).Properties()
+	w := newWorld(t, named(t, "dev", dev), named(t, "dev-too", dev))
+	w.save("shop", "topics: [{name: a}]")
+	w.apply("shop", 1, "dev")
+	if _, err := w.Promote(w.ctx, w.editor, "dev", changes.Proposal{Spec: "shop", Cluster: "dev-too"}); !service.Is(err, service.Conflict) {
+		t.Errorf("got %v", err)
+	}
+	if last := must(w.db.Entries(w.ctx, store.AuditFilter{Limit: 1}))[0]; last.Outcome != store.OutcomeRefused || last.ChangeID != 0 {
+		t.Errorf("the audit log has %+v", last)
+	}
+}
