@@ -1,7 +1,9 @@
 package views
 
 import (
+	"cmp"
 	"slices"
+	"strings"
 
 	"kastellan/kafka"
 	"kastellan/kafka/plan"
@@ -145,14 +147,19 @@ func hasVerdict(row plan.AccessRow, verdict plan.Verdict) bool {
 }
 
 func (l diffLayout) sameInWords() string {
-	words := usertext.Count(l.sameObjects[plan.KindTopic], "topic")
-	if streams := l.sameObjects[plan.KindStream]; streams > 0 {
-		words += ", " + usertext.Count(streams, "stream")
+	var parts []string
+	for _, kind := range []plan.Kind{plan.KindTopic, plan.KindStream, plan.KindQuota} {
+		if count := l.sameObjects[kind]; count > 0 {
+			parts = append(parts, usertext.Count(count, string(kind)))
+		}
 	}
-	if quotas := l.sameObjects[plan.KindQuota]; quotas > 0 {
-		words += ", " + usertext.Count(quotas, "quota")
+	if l.samePrincipals > 0 {
+		parts = append(parts, "the access of "+usertext.Count(l.samePrincipals, "principal"))
 	}
-	return words + ", and the access of " + usertext.Count(l.samePrincipals, "principal")
+	if last := len(parts) - 1; last > 0 {
+		return strings.Join(parts[:last], ", ") + " and " + parts[last]
+	}
+	return cmp.Or(strings.Join(parts, ""), "the rest")
 }
 
 // unset is what holds for a field that loses its value.
