@@ -47,7 +47,7 @@ func TestAChangeOverTheAPI(t *testing.T) {
 	post(author, "/changes", `{"spec": "shop"`).want(t, http.StatusBadRequest)
 	post(author, "/changes", strings.Repeat(" ", handlers.MaxBody)+proposal).want(t, http.StatusRequestEntityTooLarge)
 	change := decode[api.Change](post(author, "/changes", proposal).want(t, http.StatusCreated,
-		`"id":1,"state":"open"`, `{"action":"create","kind":"topic","name":"orders"}`, `"findings":[]`))
+		`"id":1,"state":"open"`, `{"action":"create","kind":"topic","name":"orders"}`, `"findings":[{"severity":"note","message":"deleting topic old loses no records`))
 
 	approval := `{"digest": "` + change.Digest + `"}`
 	post(author, "/changes/1/apply", `{"confirm": ["old"]}`).want(t, http.StatusConflict, "needs 1 approval")
@@ -57,7 +57,7 @@ func TestAChangeOverTheAPI(t *testing.T) {
 	post(author, "/changes/1/apply", `{}`).want(t, http.StatusConflict, "confirm")
 	post(author, "/changes/1/apply", `{"confirm": ["old"]}`).want(t, http.StatusAccepted)
 	eventually(t, "it is applied", func() bool { return decode[api.Change](author.get("/api/v1/changes/1")).State == store.StateApplied })
-	post(author, "/changes", proposal).want(t, http.StatusCreated, `"steps":[]`)
+	post(author, "/changes", proposal).want(t, http.StatusCreated, `"steps":[]`, `"findings":[]`)
 	author.get("/api/v1/changes?limit=1").want(t, http.StatusOK, `"id":2`, `"next":"2"`)
 
 	found := decode[api.List[audit.Record]](author.get("/api/v1/audit?q=shop&actor=admin&cluster=prod&object=old&from=2020-01-01&to=2999-01-01T00:00:00Z"))
