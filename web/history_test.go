@@ -11,16 +11,16 @@ import (
 	"kastellan/store"
 )
 
-// rolledOut takes a text through review to prod.
-func (s *site) rolledOut(name, text string) int64 {
-	change := s.approved(name, text)
+// rolledOut takes a text of the spec shop through review to prod.
+func (s *site) rolledOut(text string) int64 {
+	change := s.approved("shop", text)
 	s.check(s.Changes.Apply(s.t.Context(), s.actors[grants.Editor], change.ID, change.Plan.Destroys()))
 	return s.ended(change.ID).ID
 }
 
 func onApplied(path, body string) func(*site) (string, string) {
 	return func(s *site) (string, string) {
-		return fmt.Sprintf(path, s.rolledOut("shop", "topics: [{name: a}]")), body
+		return fmt.Sprintf(path, s.rolledOut("topics: [{name: a}]")), body
 	}
 }
 
@@ -29,9 +29,9 @@ func TestFromATopicsHistoryToARevertInChromium(t *testing.T) {
 	s := newSite(t, named(t, "prod", 1, fake.Properties()))
 	const text = "topics:\n  - name: orders\n    partitions: %d\n    others:\n      retention.ms: %d\n      segment.ms: %d\n"
 	const more = "  - name: refunds\nacls:\n  - {resource-type: topic, mask: orders, principals: [User:<b>shop], operations: [read]}\n"
-	s.rolledOut("shop", fmt.Sprintf(text, 2, 604800000, 60000))
-	s.rolledOut("shop", fmt.Sprintf(text, 4, 86400000, 120000)+more)
-	s.rolledOut("shop", fmt.Sprintf(text, 4, 86400000, 180000)+more)
+	s.rolledOut(fmt.Sprintf(text, 2, 604800000, 60000))
+	s.rolledOut(fmt.Sprintf(text, 4, 86400000, 120000)+more)
+	s.rolledOut(fmt.Sprintf(text, 4, 86400000, 180000)+more)
 	s.save("shop", fmt.Sprintf(text, 4, 86400000, 180000)+"  - name: drafts\n"+more)
 
 	b := newBrowser(t, s.url)
@@ -79,9 +79,9 @@ func TestFromATopicsHistoryToARevertInChromium(t *testing.T) {
 
 func TestHistoryAndRevertOverTheAPI(t *testing.T) {
 	s := fakeSite(t)
-	s.rolledOut("shop", "topics: [{name: a, others: {retention.ms: 7}}]")
-	s.rolledOut("shop", "topics: [{name: a, others: {retention.ms: 6}}]")
-	s.rolledOut("shop", "topics: [{name: a, others: {retention.ms: 5}}]")
+	s.rolledOut("topics: [{name: a, others: {retention.ms: 7}}]")
+	s.rolledOut("topics: [{name: a, others: {retention.ms: 6}}]")
+	s.rolledOut("topics: [{name: a, others: {retention.ms: 5}}]")
 	script := s.script(grants.Editor)
 	first := decode[api.History](script.get("/api/v1/clusters/prod/history?name=a&limit=4"))
 	rest := decode[api.History](script.get("/api/v1/clusters/prod/history?kind=topic&name=a&cursor=" + first.Next))

@@ -156,7 +156,7 @@ func PairQuotas(sides [2]Side, text string) (pairs []Pair) {
 		}
 	}
 	for _, quota := range either.Sorted() {
-		pair := Pair{Kind: KindQuota, Name: quota.QuotaEntity.String()}
+		pair := Pair{Kind: KindQuota, Name: quota.String()}
 		for i, side := range sides {
 			pair.Presence[i] = presenceOf(side.Covers(grants.All), side.State.QuotaAccess == kafka.QuotasListed, len(side.State.Quotas[quota.QuotaEntity]) > 0)
 		}

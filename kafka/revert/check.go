@@ -48,8 +48,8 @@ type effect struct {
 
 func (s *subject) effects() []effect {
 	var all []effect
-	_, creates := s.did(plan.Create)
-	_, deletes := s.did(plan.Delete)
+	creates := s.did(plan.Create)
+	deletes := s.did(plan.Delete)
 	was, left := sides(s.done)
 	switch kind := s.object.Kind; {
 	case kind == plan.KindQuota:

@@ -18,7 +18,7 @@ func (s *subject) noteLosses(was, left values, deleted bool) {
 		s.note(Lost, "the records that %s had before the original change don't come back, nor do the offsets that groups had committed in it", s)
 		return
 	}
-	if _, grown := s.did(plan.AddPartitions); grown {
+	if s.did(plan.AddPartitions) {
 		s.note(Lost, "%s keeps the partitions that the original change added (%s to %s): Kafka can't remove any, so keys stay where they moved",
 			s, was[spec.Partitions], left[spec.Partitions])
 	}

@@ -183,12 +183,8 @@ func subjectsOf(steps []plan.Step, done []bool) []*subject {
 	return all
 }
 
-// did finds the done step with an action.
-func (s *subject) did(action plan.Action) (plan.Step, bool) {
-	if i := slices.IndexFunc(s.done, func(step plan.Step) bool { return step.Action == action }); i >= 0 {
-		return s.done[i], true
-	}
-	return plan.Step{}, false
+func (s *subject) did(action plan.Action) bool {
+	return slices.ContainsFunc(s.done, func(step plan.Step) bool { return step.Action == action })
 }
 
 func (s *subject) String() string {

@@ -32,8 +32,8 @@ func (s *subject) liveTopic() values {
 
 func (s *subject) invertTopic() {
 	live := s.liveTopic()
-	_, created := s.did(plan.Create)
-	_, deleted := s.did(plan.Delete)
+	created := s.did(plan.Create)
+	deleted := s.did(plan.Delete)
 	was, left := sides(s.done)
 	if fewest, _, uneven := strings.Cut(was[spec.ReplicationFactor], " to "); uneven {
 		s.note(Lost, "the partitions of %s had %s replicas, and a spec gives them all the same number: %s", s, was[spec.ReplicationFactor], fewest)

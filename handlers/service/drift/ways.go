@@ -81,13 +81,14 @@ func (s *Service) offerToAdopt(ctx context.Context, actor service.Actor, o *Offe
 		return err
 	}
 	staged, err := s.stage(ctx, actor, o)
-	if errors.Is(err, specs.ErrOutsideScope) {
+	switch {
+	case errors.Is(err, specs.ErrOutsideScope):
 		o.Obstacle = fmt.Sprintf("that is outside the spec's scope, which is now %s; apply its latest revision, which clears the item", o.Base.Scope.Names())
 		return nil
-	} else if service.Is(err, service.Invalid) {
+	case service.Is(err, service.Invalid):
 		o.Obstacle = err.Error()
 		return nil
-	} else if err != nil {
+	case err != nil:
 		return err
 	}
 	if o.submission, err = s.changes.Prepare(ctx, actor, staged, o.Cluster); err != nil {

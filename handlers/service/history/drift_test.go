@@ -15,7 +15,7 @@ import (
 )
 
 func TestDriftIsInTheHistoryOfItsTopicAndItsPrincipal(t *testing.T) {
-	w, prod, _ := onFakes(t)
+	w, prod := onFakes(t)
 	checks := drift.New(w.db, w.specs, w.clusters, w.changes, slog.New(slog.DiscardHandler), time.Hour)
 	w.apply("shop", retaining(5)+"acls: [{resource-type: topic, mask: a, principals: ['User:x, y'], operations: [read]},"+
 		"{resource-type: group, mask: a, principals: [User:x], operations: [read]}]\nquotas: [{user: 'x, y', producer-byte-rate: 5}]")

@@ -15,7 +15,7 @@ import (
 func TestKafkasToolsShowWhatARevertSaidOnKafka(t *testing.T) {
 	t.Parallel()
 	broker, prefix := kafkatest.Shared(t, kafkatest.Secured), kafkatest.Prefix()
-	w := newWorld(t, t.TempDir(), configured(t, "prod", 0, broker.Properties(kafkatest.Admin)))
+	w := newWorld(t, t.TempDir(), configured(t, "prod", broker.Properties(kafkatest.Admin)))
 	own := strings.NewReplacer("NS-", prefix).Replace
 	settings := kafkatest.Settings(t, broker.Properties(kafkatest.Admin))
 	client := must(kgo.NewClient(must(settings.FranzOptions(settings.Tokens()))...))

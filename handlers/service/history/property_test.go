@@ -23,13 +23,13 @@ import (
 func TestApplyThenRevertLeavesAllAsItWasExceptWhatWasSaid(t *testing.T) {
 	t.Parallel()
 	t.Run("embedded", func(t *testing.T) {
-		w, _, _ := onFakes(t)
+		w, _ := onFakes(t)
 		checkRandomReverts(t, w, *seeds)
 	})
 	t.Run("Kafka", func(t *testing.T) {
 		t.Parallel()
 		broker := kafkatest.Shared(t, kafkatest.Secured)
-		checkRandomReverts(t, newWorld(t, t.TempDir(), configured(t, "prod", 0, broker.Properties(kafkatest.Admin))), 3)
+		checkRandomReverts(t, newWorld(t, t.TempDir(), configured(t, "prod", broker.Properties(kafkatest.Admin))), 3)
 	})
 }
 

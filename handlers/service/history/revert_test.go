@@ -94,7 +94,7 @@ conflict: max-workers of stream s is 3 by now, as change 3 left it; the original
 lost: what stream s has copied since the original change stays where it was written, and what the source has dropped of the rest is never copied`},
 	} {
 		t.Run(name, func(t *testing.T) {
-			w, _, _ := onFakes(t)
+			w, _ := onFakes(t)
 			otherLater, isLater := strings.CutPrefix(c.other, "later:")
 			if c.other != "" && !isLater {
 				w.apply("other", c.other)
@@ -118,7 +118,7 @@ lost: what stream s has copied since the original change stays where it was writ
 }
 
 func TestWhatWasAdoptedStaysOnTheCluster(t *testing.T) {
-	w, prod, _ := onFakes(t)
+	w, prod := onFakes(t)
 	w.check(prod.CreateTopic("a", 1, map[string]string{"retention.ms": "5"}))
 	w.apply("first", readsA+"quotas: [{user: x, producer-byte-rate: 5}]")
 	w.save("first", "topics: []")
@@ -141,7 +141,7 @@ left: the spec goes on owning producer-byte-rate of the quota of user x: leaving
 }
 
 func TestARevertKeepsTheRestOfTheSpec(t *testing.T) {
-	w, _, _ := onFakes(t)
+	w, _ := onFakes(t)
 	const first = "# The shop.\ntopics:\n  - name: s.a\n    others:\n      retention.ms: 5 # short\n  - name: s.b\n"
 	must(w.specs.Save(w.ctx, w.editor, specs.Draft{Name: "shop", Text: first, Scope: &specs.Scope{Prefix: "s"}}))
 	w.apply("shop", first)
@@ -186,7 +186,7 @@ left: topic s.unapplied stays on the cluster with its records, and the spec give
 }
 
 func TestARevertGoesUnderTheNameThatTheSpecWasLastAppliedWith(t *testing.T) {
-	w, _, _ := onFakes(t)
+	w, _ := onFakes(t)
 	w.apply("shop", retaining(5))
 	id := w.apply("shop", retaining(6))
 	w.save("shop", retaining(6)+readsA)
@@ -196,7 +196,7 @@ func TestARevertGoesUnderTheNameThatTheSpecWasLastAppliedWith(t *testing.T) {
 }
 
 func TestDriftAndUnappliedEditsOfTheSameFieldAreConflicts(t *testing.T) {
-	w, _, _ := onFakes(t)
+	w, _ := onFakes(t)
 	w.apply("shop", retaining(5))
 	id := w.apply("shop", retaining(6))
 	w.save("shop", retaining(8))
@@ -215,7 +215,7 @@ extra: change topic a: retention.ms from 9 to 6`)
 }
 
 func TestAFailedChangeIsRevertedAsFarAsItGot(t *testing.T) {
-	w, prod, _ := onFakes(t)
+	w, prod := onFakes(t)
 	w.apply("shop", retaining(5))
 	w.save("shop", "topics: [{name: a, others: {retention.ms: 6}}, {name: b}]\n"+readsA)
 	id := w.propose("shop", "prod")
@@ -238,7 +238,7 @@ func TestAReplicationFactorGoesBackInPlace(t *testing.T) {
 	t.Parallel()
 	prod := must(embedded.Start(3))
 	t.Cleanup(prod.Close)
-	w := newWorld(t, t.TempDir(), configured(t, "prod", 0, prod.Properties()))
+	w := newWorld(t, t.TempDir(), configured(t, "prod", prod.Properties()))
 	w.apply("shop", "topics: [{name: a, replication.factor: 1}]")
 	id, topic := w.apply("shop", "topics: [{name: a, replication.factor: 3, others: {min.insync.replicas: 2}}]"), w.state("a").Topics["a"]
 	w.same(told(w.inverse(id, revert.Choices{})), "alter topic a min.insync.replicas=2>\nreassign topic a replication.factor=3>1")
@@ -249,7 +249,7 @@ func TestAReplicationFactorGoesBackInPlace(t *testing.T) {
 }
 
 func TestRevertingTakesTheRightsOfProposing(t *testing.T) {
-	w, prod, _ := onFakes(t)
+	w, prod := onFakes(t)
 	w.apply("shop", "topics: [{name: x.a}, {name: y.a}]")
 	id := w.apply("shop", "topics: [{name: x.a, others: {segment.ms: 9}}, {name: y.a}]")
 	both := w.apply("shop", "topics: [{name: x.a, others: {segment.ms: 9, retention.ms: 5}}, {name: y.a, partitions: 2}]")
@@ -276,7 +276,7 @@ func TestRevertingTakesTheRightsOfProposing(t *testing.T) {
 }
 
 func TestWhatTheBrokerRefusesBlocksARevert(t *testing.T) {
-	w, prod, _ := onFakes(t)
+	w, prod := onFakes(t)
 	w.apply("shop", retaining(5))
 	id := w.apply("shop", "topics: [{name: a, disabled: true}]")
 	prod.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.CreateTopics}, Err: kerr.PolicyViolation, Count: -1})
@@ -285,7 +285,7 @@ func TestWhatTheBrokerRefusesBlocksARevert(t *testing.T) {
 }
 
 func TestARevertThatIsPlannedAgainHasTheExtrasOfItsOwnPlan(t *testing.T) {
-	w, prod, _ := onFakes(t)
+	w, prod := onFakes(t)
 	const text = "topics: [{name: x.a, others: {segment.ms: %d}}, {name: x.old, disabled: true}, {name: y.a, others: {segment.ms: 7}}]"
 	w.apply("shop", fmt.Sprintf(text, 5))
 	id := w.apply("shop", fmt.Sprintf(text, 6))

@@ -26,7 +26,7 @@ import (
 )
 
 func TestATopicsHistoryFollowsItThroughSpecsAndNames(t *testing.T) {
-	w, prod, _ := onFakes(t)
+	w, prod := onFakes(t)
 	const others = "{name: orders.v2}, {name: order}"
 	topics := func(entry string) string { return "topics: [" + entry + ", " + others + "]\n" }
 	w.apply("shop", topics("{name: orders, partitions: 2}")+
@@ -65,7 +65,7 @@ applied heir: topic deleted partitions=1> replication.factor=1>`)
 }
 
 func TestAPrincipalsHistoryHasItsBindingsQuotasAndCredentials(t *testing.T) {
-	w, _, _ := onFakes(t)
+	w, _ := onFakes(t)
 	secrets := credentials.New(w.db, w.clusters, w.changes, apply.DefaultPatience, credentials.DefaultHold)
 	id := w.apply("shop", "acls: [{resource-type: group, mask: g, principals: [User:a, User:ab, 'User:a '], operations: [read]}]\n"+
 		"quotas: [{user: a, client-id: c, producer-byte-rate: 5}, {user: ab, producer-byte-rate: 6}, {client-id: a, producer-byte-rate: 7}]")
@@ -91,7 +91,7 @@ applied shop: 1 binding removed, 1 quota removed`+acl+` producer-byte-rate=5>`)
 }
 
 func TestHistoryShowsOnlyWhatGrantsCover(t *testing.T) {
-	w, _, _ := onFakes(t)
+	w, _ := onFakes(t)
 	text := "topics: [{name: x.a}, {name: y.a}]\nquotas: [{user: p, producer-byte-rate: 5}]\n" +
 		"acls: [{resource-type: topic, mask: x.a, principals: [User:p], operations: [read]}, {resource-type: topic, mask: '*', principals: [User:p], operations: [write]}]\n" +
 		"streams: [{name: s, source: stage, topics: [b], prefix: y.}]"
@@ -133,7 +133,7 @@ applied: topic changed partitions=1>2`)
 }
 
 func TestANameThatComesToStandForAnotherClusterLeavesItsHistoryBehind(t *testing.T) {
-	w, _, _ := onFakes(t)
+	w, _ := onFakes(t)
 	must(w.clusters.Overview(w.ctx, w.admin, "prod"))
 	must(w.clusters.Overview(w.ctx, w.admin, "prod2"))
 	old := must(w.db.ClusterIDs(w.ctx))["prod"]
@@ -152,7 +152,7 @@ func TestWhatAnEarlierReleaseStoredHasItsHistory(t *testing.T) {
 	if err := os.WriteFile(filepath.Join(dir, store.FileName), file, 0o600); err != nil {
 		t.Fatal(err)
 	}
-	w := newWorld(t, dir, configured(t, "stage", 0, map[string]string{"bootstrap.servers": "127.0.0.1:1"}))
+	w := newWorld(t, dir, configured(t, "stage", map[string]string{"bootstrap.servers": "127.0.0.1:1"}))
 	page := w.page(w.admin, "stage", plan.KindTopic, "orders.created")
 	page.Entries[3].Differences, page.Entries[4].Differences = nil, nil
 	w.same(story(page), `
@@ -164,7 +164,7 @@ applied orders: topic changed retention.ms=604800000>345600000`)
 }
 
 func TestAPageLeavesALargeRevisionToTheBackgroundAndSaysSo(t *testing.T) {
-	w, _, _ := onFakes(t)
+	w, _ := onFakes(t)
 	var hosts, principals []string
 	for i := range 230 {
 		hosts, principals = append(hosts, fmt.Sprint("192.0.2.", i)), append(principals, fmt.Sprint("User:", i))
@@ -180,7 +180,7 @@ func TestAPageLeavesALargeRevisionToTheBackgroundAndSaysSo(t *testing.T) {
 }
 
 func BenchmarkTimeline(b *testing.B) {
-	w, _, _ := onFakes(b)
+	w, _ := onFakes(b)
 	must(w.clusters.Overview(w.ctx, w.admin, "prod"))
 	for revision := range 20 {
 		var text strings.Builder

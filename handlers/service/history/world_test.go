@@ -52,9 +52,9 @@ type world struct {
 	editor, admin service.Actor
 }
 
-func configured(tb testing.TB, name string, approvals int, properties map[string]string) config.Cluster {
+func configured(tb testing.TB, name string, properties map[string]string) config.Cluster {
 	tb.Helper()
-	return config.Cluster{Name: name, Approvals: approvals, Emergency: true, Settings: kafkatest.Settings(tb, properties)}
+	return config.Cluster{Name: name, Emergency: true, Settings: kafkatest.Settings(tb, properties)}
 }
 
 func newWorld(tb testing.TB, dir string, all ...config.Cluster) *world {
@@ -82,14 +82,14 @@ func fakeCluster(tb testing.TB) *embedded.Cluster {
 }
 
 // onFakes has prod, which is also prod2, and stage. None needs an approval.
-func onFakes(tb testing.TB) (w *world, prod, stage *embedded.Cluster) {
+func onFakes(tb testing.TB) (*world, *embedded.Cluster) {
 	tb.Helper()
 	if t, isTest := tb.(*testing.T); isTest {
 		t.Parallel()
 	}
-	prod, stage = fakeCluster(tb), fakeCluster(tb)
+	prod, stage := fakeCluster(tb), fakeCluster(tb)
 	return newWorld(tb, tb.TempDir(),
-		configured(tb, "prod", 0, prod.Properties()), configured(tb, "prod2", 0, prod.Properties()), configured(tb, "stage", 0, stage.Properties())), prod, stage
+		configured(tb, "prod", prod.Properties()), configured(tb, "prod2", prod.Properties()), configured(tb, "stage", stage.Properties())), prod
 }
 
 func (w *world) check(err error) {

@@ -54,7 +54,7 @@ func TestOnKafkaConsequencesCountOneCopyAndTheReplicasInSync(t *testing.T) {
 		}}
 		in.Facts = console.Facts(ctx, impact.FactsNeeded(in))
 		told := fmt.Sprint(impact.Topics(in))
-		if !strings.Contains(told, "takes "+humanize.IBytes(uint64(size))) || !strings.Contains(told, "fewer than 2 replicas are in sync on 1 partition") { //nolint:gosec // It is a size.
+		if !strings.Contains(told, "takes "+humanize.IBytes(uint64(size))) || !strings.Contains(told, "fewer than 2 replicas are in sync on 1 partition") {
 			return fmt.Errorf("with a copy of %d bytes, it is told that %s", size, told)
 		}
 		return nil
