@@ -32,7 +32,7 @@ func (j *topicJudge) judgeDeletion() {
 			idleSeverity = kafka.Warning
 		}
 	}
-	j.sayOfGroups(idleSeverity, idle, j.standing, "%s offsets on topic %s, which go with it, and no member reading it now", groupsDo(len(idle), "has", "have"), j.Name)
+	j.sayOfGroups(idleSeverity, idle, j.standing, "%s offsets on topic %s, though not reading it now", groupsDo(len(idle), "loses its", "lose their"), j.Name)
 	for _, stream := range reading {
 		j.sayOfStream(kafka.Warning, stream, "reads topic %s: %s, and it halts on a new topic of that name until someone resets it", j.Name, j.uncopied(stream))
 	}

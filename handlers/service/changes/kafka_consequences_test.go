@@ -66,7 +66,7 @@ func TestOnKafkaADeletionTellsWhatIsLostAndWhoReadsIt(t *testing.T) {
 	w.tells(change,
 		"warning: recreating topic NS-orders loses up to 1,200 records", "takes "+humanize.IBytes(bytes), last.UTC().Format(time.DateTime)+" UTC, 3 hours before",
 		"warning: 3 groups read topic NS-orders now: NS-classic (1 member, lag 150), NS-modern (1 member, no offsets), NS-queue (1 member, lag unknown)",
-		"warning: 2 groups have offsets on topic NS-orders, which go with it", "NS-moved (lag 0), NS-nightly (lag 590)",
+		"warning: 2 groups lose their offsets on topic NS-orders", "NS-moved (lag 0), NS-nightly (lag 590)",
 		"note: deleting topic NS-empty loses no records", "No consumer group reads it")
 	w.doesNotTell(change, "is unknown", "are unknown")
 
