@@ -107,7 +107,7 @@ func TestOnKafkaWhatALoginMayNotReadIsUnknown(t *testing.T) {
 
 	const text = "topics: [{name: NS-a, disabled: true}, {name: NS-b, others: {retention.bytes: 10, max.message.bytes: 100}}]"
 	change, login := w.propose(text), "the login User:"+user+" may not "
-	w.tells(change, "loses up to 10 records", "Its size is unknown, since "+login+"describe the cluster", "1 group has offsets", "NS-seen (lag 6)",
+	w.tells(change, "loses up to 10 records", "Its size is unknown, since "+login+"describe the cluster", "1 group loses its offsets", "NS-seen (lag 6)",
 		"warning: whether groups that aren't told of here read topics NS-a, NS-b is unknown, since "+login+"describe the cluster",
 		"retention.ms of topic NS-b goes back to the broker's default", "That default is unknown",
 		"older records of topic NS-b deletable. How many is unknown, since "+login+"describe the cluster",
