@@ -30,8 +30,8 @@ func TestFromATopicsHistoryToARevertInChromium(t *testing.T) {
 	const text = "topics:\n  - name: orders\n    partitions: %d\n    others:\n      retention.ms: %d\n      segment.ms: %d\n"
 	const more = "  - name: refunds\nacls:\n  - {resource-type: topic, mask: orders, principals: [User:<b>shop], operations: [read]}\n"
 	s.rolledOut(fmt.Sprintf(text, 2, 604800000, 60000))
-	s.rolledOut(fmt.Sprintf(text, 4, 86400000, 120000)+more)
-	s.rolledOut(fmt.Sprintf(text, 4, 86400000, 180000)+more)
+	s.rolledOut(fmt.Sprintf(text, 4, 86400000, 120000) + more)
+	s.rolledOut(fmt.Sprintf(text, 4, 86400000, 180000) + more)
 	s.save("shop", fmt.Sprintf(text, 4, 86400000, 180000)+"  - name: drafts\n"+more)
 
 	b := newBrowser(t, s.url)
