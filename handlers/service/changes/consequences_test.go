@@ -119,10 +119,10 @@ func TestGroupsOutsideTheReadersGrantsAreCounted(t *testing.T) {
 	w.saveAs(team, "shop", deletion)
 	proposal := changes.Proposal{Spec: "shop", Cluster: "prod"}
 	whole := w.proposeAs(team, proposal)
-	w.tells(whole, "2 groups have offsets", "NS-ours (lag 7)")
+	w.tells(whole, "2 groups lose their offsets", "NS-ours (lag 7)")
 	w.tells(whole, "theirs (lag 6)")
 	for _, narrow := range []changes.Detail{must(w.Get(w.ctx, team, whole.ID)), {Plan: must(w.Rehearse(w.ctx, team, proposal)).Plan}} {
-		w.tells(narrow, "2 groups have offsets", ": NS-ours (lag 7), 1 outside your grants")
+		w.tells(narrow, "2 groups lose their offsets", ": NS-ours (lag 7), 1 outside your grants")
 		if shown := string(must(json.Marshal(narrow.Plan))); strings.Contains(shown, "theirs") {
 			t.Errorf("the team is shown %s", shown)
 		}

@@ -58,7 +58,7 @@ func TestATopicsWholeLife(t *testing.T) {
 
 	fewer := w.propose("topics: [{name: NS-orders, partitions: 1}]")
 	w.refused(w.Apply(w.ctx, w.editor, fewer.ID, []string{orders}), service.Conflict, "blocked")
-	w.finds(w.propose("topics: [{name: NS-orders, replication.factor: 2}]"), kafka.Error, "replication factor 1, not 2")
+	w.finds(w.propose("topics: [{name: NS-orders, replication.factor: 2}]"), kafka.Error, "2 replicas take as many brokers, and the cluster has 1 live broker")
 	w.finds(w.propose("topics: [{name: NS-orders, replication.factor: 2, recreate: true}]"), kafka.Error, "refuses to create topic NS-orders: Unable to replicate")
 
 	recreate := "topics: [{name: NS-orders, partitions: 1, recreate: true}]"

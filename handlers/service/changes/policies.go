@@ -108,8 +108,9 @@ func (s *Service) lossesMoved(ctx context.Context, id int64, now Preview) ([]str
 	}
 	// The losses also decide under which of the cluster's names an approval counts.
 	change.Losses = now.Plan.Losses
-	if err := s.judge(s.db.Reader, service.Console()).addApprovals(ctx, &change); err != nil || len(change.Approvers) >= change.Needed {
+	// Where no policy asks for more, a lost approval is for the last check of rights to find.
+	if err := s.judge(s.db.Reader, service.Console()).addApprovals(ctx, &change); err != nil || change.WhyMore == "" || len(change.Approvers) >= change.Needed {
 		return nil, err
 	}
-	return []string{strings.TrimSuffix(fmt.Sprintf("it has %d of the approvals that it now needs: %s", len(change.Approvers), change.WhyMore), ": ")}, nil
+	return []string{fmt.Sprintf("it has %d of the approvals that it now needs: %s", len(change.Approvers), change.WhyMore)}, nil
 }

@@ -191,7 +191,7 @@ func TestEveryTemplateAppliesUnderATeamsPrefix(t *testing.T) {
 	team := w.holder("team", on(grants.Editor, "", w.prefix))
 	for _, template := range specs.Templates() {
 		w.saveAs(team, template.ID, must(specs.FromTemplate(template.ID, w.prefix)))
-		if change := w.ends(w.proposeAs(team, proposal(template.ID, "prod")), store.StateApplied, ""); change.Steps < 2 || len(change.Plan.Findings) > 0 {
+		if change := w.ends(w.proposeAs(team, proposal(template.ID, "prod")), store.StateApplied, ""); change.Steps < 2 || len(change.Plan.Findings) > len(change.Plan.Findings.On(kafka.Consequence).Of(kafka.Note)) {
 			t.Errorf("%s: %d steps, %v", template.ID, change.Steps, change.Plan.Findings)
 		}
 	}
