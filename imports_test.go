@@ -16,7 +16,9 @@ var layers = [][]string{
 	{"web/demo"},
 	{"handlers/ui", "handlers/api", "handlers/brooklin", "handlers/cli", "handlers/worker", "handlers/koc"},
 	{"handlers", "handlers/metrics", "handlers/importer"},
-	{"handlers/service/datastreams"},
+	{"handlers/service/finder"},
+	{"handlers/service/datastreams", "handlers/service/browse"},
+	{"handlers/service/groups", "handlers/service/messages", "handlers/service/schemas"},
 	{"handlers/service/streams", "handlers/service/access", "handlers/service/credentials", "handlers/service/drift", "handlers/service/history", "handlers/service/promotion", "handlers/service/notify"},
 	{"handlers/service/changes"},
 	{"handlers/service/accounts", "handlers/service/audit", "handlers/service/specs", "handlers/service/clusters"},
@@ -26,12 +28,13 @@ var layers = [][]string{
 	{"migrations"},
 	{"kafka/apply", "kafka/mirror", "kafka/embedded", "kafka/kafkatest"},
 	{"kafka/cluster"},
+	{"kafka/records", "kafka/registry"},
 	{"kafka/conn"},
 	{"kafka/revert"},
 	{"kafka/timeline"},
 	{"kafka/impact", "kafka/policy"},
 	{"kafka/plan", "kafka/datastream", "kafka/whocan"},
-	{"kafka/replicas", "kafka/spec", "kafka/grants", "kafka/clientconfig", "kafka/authz", "kafka/batch", "kafka/ledger"},
+	{"kafka/replicas", "kafka/spec", "kafka/grants", "kafka/clientconfig", "kafka/authz", "kafka/batch", "kafka/ledger", "kafka/serde"},
 	{"kafka/usertext"},
 	{"kafka"},
 }
@@ -39,17 +42,17 @@ var layers = [][]string{
 // confined says which packages may import what does I/O, or has a Kafka client's types.
 var confined = map[string][]string{
 	"github.com/confluentinc/": {"kafka/conn", "kafka/cluster"},
-	"github.com/twmb/":         {"kafka/conn", "kafka/cluster", "kafka/mirror", "kafka/embedded", "kafka/kafkatest"},
+	"github.com/twmb/":         {"kafka/conn", "kafka/cluster", "kafka/records", "kafka/registry", "kafka/mirror", "kafka/embedded", "kafka/kafkatest"},
 	"database/sql":             {"store"},
 	"github.com/labstack/":     {"web", "handlers/worker", "handlers/ui", "handlers/api"},
 	"kastellan/views":          {"web", "handlers/ui"},
-	"kastellan/kafka/cluster":  {"kafka/apply", "kafka/kafkatest", "handlers/service/clusters", "handlers/service/changes", "handlers/service/streams", "handlers/service/datastreams", "handlers/service/access", "handlers/service/credentials", "handlers/worker", "handlers/koc"},
+	"kastellan/kafka/cluster":  {"kafka/apply", "kafka/kafkatest", "handlers/service/clusters", "handlers/service/changes", "handlers/service/streams", "handlers/service/datastreams", "handlers/service/access", "handlers/service/credentials", "handlers/service/browse", "handlers/service/groups", "handlers/service/messages", "handlers/worker", "handlers/koc"},
 	// Only tests import it, and they aren't listed.
 	"kastellan/kafka/kafkatest": {},
 }
 
 var (
-	pure     = []string{"kafka", "kafka/usertext", "kafka/spec", "kafka/grants", "kafka/clientconfig", "kafka/authz", "kafka/batch", "kafka/ledger", "kafka/plan", "kafka/datastream", "kafka/whocan", "kafka/impact", "kafka/policy", "kafka/replicas", "kafka/timeline", "kafka/revert", "handlers/importer", "views"}
+	pure     = []string{"kafka", "kafka/usertext", "kafka/spec", "kafka/grants", "kafka/clientconfig", "kafka/authz", "kafka/batch", "kafka/ledger", "kafka/plan", "kafka/datastream", "kafka/whocan", "kafka/impact", "kafka/policy", "kafka/replicas", "kafka/timeline", "kafka/revert", "kafka/serde", "handlers/importer", "views"}
 	ioImport = []string{"os", "os/exec", "net", "net/http", "log", "log/slog"}
 )
 

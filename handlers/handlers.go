@@ -12,14 +12,19 @@ import (
 	"kastellan/handlers/service/access"
 	"kastellan/handlers/service/accounts"
 	"kastellan/handlers/service/audit"
+	"kastellan/handlers/service/browse"
 	"kastellan/handlers/service/changes"
 	"kastellan/handlers/service/clusters"
 	"kastellan/handlers/service/credentials"
 	"kastellan/handlers/service/datastreams"
 	"kastellan/handlers/service/drift"
+	"kastellan/handlers/service/finder"
+	"kastellan/handlers/service/groups"
 	"kastellan/handlers/service/history"
+	"kastellan/handlers/service/messages"
 	"kastellan/handlers/service/notify"
 	"kastellan/handlers/service/promotion"
+	"kastellan/handlers/service/schemas"
 	"kastellan/handlers/service/specs"
 	"kastellan/handlers/service/streams"
 )
@@ -44,6 +49,11 @@ type Services struct {
 	Credentials *credentials.Service
 	Datastreams *datastreams.Service
 	Promotion   *promotion.Service
+	Finder      *finder.Service
+	Schemas     *schemas.Service
+	Messages    *messages.Service
+	Groups      *groups.Service
+	Browse      *browse.Service
 }
 
 var statuses = map[service.Kind]int{

@@ -46,6 +46,11 @@ func Register(e *echo.Echo, services handlers.Services) *API {
 	a.registerWebhooks()
 	a.registerFailover()
 	a.registerAccess()
+	a.registerFinder()
+	a.registerSchemas()
+	a.registerMessages()
+	a.registerGroups()
+	a.registerBrowse()
 	return a
 }
 

@@ -67,6 +67,11 @@ func (u *UI) Register(e *echo.Echo) {
 	u.registerAdmin(r)
 	u.registerWebhooks(r)
 	u.registerCredentials(r)
+	u.registerFinder(r)
+	u.registerSchemas(r)
+	u.registerMessages(r)
+	u.registerGroups(r)
+	u.registerBrowse(r)
 }
 
 func (u *UI) registerSpecs(r router) {

@@ -1,0 +1,3 @@
+package ui
+
+func (u *UI) registerMessages(router) {}
