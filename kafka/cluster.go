@@ -35,6 +35,8 @@ type Cluster struct {
 	Ignored []string
 	// Logins are those that streams use in place of the console's own.
 	Logins []Login
+	// Registry is nil if it has no Schema Registry.
+	Registry *Registry
 	// ID is the Kafka cluster id that the name stands for. It is empty if it has never answered.
 	ID string
 	// AnswersAs is the id of the OtherCluster.

@@ -73,6 +73,9 @@ type Cluster struct {
 	Policies policy.Set
 	// Throttle is the rate at which replicas are copied, in bytes a second or 0 for no limit. It is nil if the file doesn't say.
 	Throttle *int64
+	// Registry is nil if it has no Schema Registry, or if its properties name one with a RegistryProblem.
+	Registry        *conn.Registry
+	RegistryProblem string
 }
 
 var clusterName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$`)
@@ -200,7 +203,7 @@ func (r *reader) cluster(entry *yaml.Node, emergency bool) Cluster {
 	before := len(r.mistakes)
 	var own, read, write login
 	for _, p := range r.mapping(entry, "a cluster", "name", "properties", "properties_file", "approvals", "emergency_apply", "replication_throttle",
-		"read_properties", "read_properties_file", "write_properties", "write_properties_file", "super_users", "allow_everyone_if_no_acl_found", "policies") {
+		"read_properties", "read_properties_file", "write_properties", "write_properties_file", "super_users", "allow_everyone_if_no_acl_found", "policies", "schema_registry") {
 		switch p.name {
 		case "name":
 			cluster.Name = r.text(p)
@@ -217,6 +220,8 @@ func (r *reader) cluster(entry *yaml.Node, emergency bool) Cluster {
 			cluster.Policies = r.ownPolicies(p)
 		case "replication_throttle":
 			cluster.Throttle = r.throttle(p)
+		case "schema_registry":
+			cluster.Registry = r.registry(p)
 		case "approvals":
 			cluster.Approvals = r.count(p)
 		case "properties", "properties_file":
@@ -236,6 +241,9 @@ func (r *reader) cluster(entry *yaml.Node, emergency bool) Cluster {
 	default:
 		if cluster.Settings = r.settings(entry, "cluster "+cluster.Name, own, nil); len(r.mistakes) == before {
 			cluster.Read, cluster.Write = r.streamLogin(cluster, "read", read), r.streamLogin(cluster, "write", write)
+		}
+		if cluster.Registry == nil {
+			r.registryInProperties(&cluster, own)
 		}
 	}
 	return cluster

@@ -43,6 +43,8 @@ type Service struct {
 	members []*member
 	ids     map[string]string
 	former  []store.FormerName
+	// registries has the names that have a Schema Registry.
+	registries map[string]*registryMember
 }
 
 // member is a name with one set of settings. An edit of those makes a new member.
@@ -80,6 +82,7 @@ func newMember(c config.Cluster) (*member, error) {
 // Open makes a client for each cluster. It contacts none of them.
 func Open(ctx context.Context, db *store.Store, box *secret.Box, configuration config.Config) (*Service, error) {
 	s := &Service{db: db, box: box, emergency: configuration.Emergency, shared: configuration.Policies, throttle: configuration.Throttle}
+	s.registries = registriesOf(configuration.Clusters)
 	for _, c := range configuration.Clusters {
 		m, err := newMember(c)
 		if err != nil {
@@ -173,6 +176,7 @@ func (s *Service) Close() {
 			login.client.Close()
 		}
 	}
+	s.closeRegistries()
 	s.retiring.Wait()
 }
 

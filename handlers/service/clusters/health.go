@@ -22,6 +22,7 @@ func (s *Service) Watch(ctx context.Context) {
 		for _, name := range s.Names() {
 			probes.Go(func() { _ = s.use(name, func(m *member) error { return s.probe(ctx, m) }) }) // The status now says it.
 			probes.Go(func() { s.probeLogins(ctx, name, 0) })
+			probes.Go(func() { s.probeRegistry(ctx, name) })
 		}
 		select {
 		case <-ctx.Done():

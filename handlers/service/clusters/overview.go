@@ -36,6 +36,7 @@ func (s *Service) describe(actor service.Actor, m *member) kafka.Cluster {
 	if m.client != nil {
 		c.Servers, c.Protocol, c.Principal, c.Ignored = m.Settings.Servers, m.Settings.Protocol(), m.Settings.Principal(), m.Settings.Ignored
 	}
+	c.Registry = s.registries[m.Name].describe()
 	for _, login := range m.logins() {
 		c.Logins = append(c.Logins, login.describeLogin(id))
 	}

@@ -1,0 +1,55 @@
+package kafka
+
+import (
+	"strings"
+	"time"
+)
+
+// Registry is a cluster's Schema Registry, with all about it that may be shown.
+type Registry struct {
+	URLs []string
+	// Login says how the console logs in, without the secret.
+	Login  string
+	Status Status
+	// Problem says why it can't be read.
+	Problem   string
+	CheckedAt time.Time
+}
+
+// SubjectVersion names a version of a subject.
+type SubjectVersion struct {
+	Subject string `json:"subject"`
+	Version int    `json:"version"`
+}
+
+// RegisteredSchema is a version of a subject, with its schema.
+type RegisteredSchema struct {
+	SubjectVersion
+	ID int `json:"id"`
+	Schema
+}
+
+// CompatibilityLevel is the rule that a subject's new versions must keep, as a registry writes it.
+type CompatibilityLevel string
+
+// CompatibilityLevels are all that there are.
+var CompatibilityLevels = []CompatibilityLevel{"NONE", "BACKWARD", "BACKWARD_TRANSITIVE", "FORWARD", "FORWARD_TRANSITIVE", "FULL", "FULL_TRANSITIVE"}
+
+// Transitive reports whether a new version is compared with all before it, rather than with the latest.
+func (l CompatibilityLevel) Transitive() bool {
+	return strings.HasSuffix(string(l), "_TRANSITIVE")
+}
+
+// SubjectCompatibility is the level that holds for a subject.
+type SubjectCompatibility struct {
+	Level CompatibilityLevel `json:"level"`
+	// Own is false if the level is the registry's default.
+	Own bool `json:"own"`
+}
+
+// SchemaVerdict is a registry's word on whether a schema may be a subject's next version.
+type SchemaVerdict struct {
+	Compatible bool
+	// Reasons are the registry's own words. Not every registry gives any.
+	Reasons []string
+}
