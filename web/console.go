@@ -15,6 +15,7 @@ import (
 	"kastellan/handlers/service/access"
 	"kastellan/handlers/service/accounts"
 	"kastellan/handlers/service/audit"
+	"kastellan/handlers/service/browse"
 	"kastellan/handlers/service/changes"
 	"kastellan/handlers/service/clusters"
 	"kastellan/handlers/service/credentials"
@@ -81,6 +82,7 @@ func Open(ctx context.Context, configuration config.Config, log *slog.Logger) (*
 	c.Changes.AddForms(c.Streams.Forms())
 	c.brooklin, c.Datastreams = configuration.Brooklin, datastreams.New(db, c.Specs, c.Clusters, c.Changes, c.Streams, log,
 		datastreams.Options{TransportProvider: configuration.Brooklin.DefaultTransportProvider, Patience: datastreams.DefaultPatience})
+	c.Browse = browse.New(c.Clusters)
 	// It comes first, so that a new webhook hears how interrupted applies end.
 	if c.Notify, err = notify.Open(ctx, db, c.Clusters, c.Changes, configuration, log, notify.DefaultPace); err != nil {
 		return nil, errors.Join(err, c.Close(ctx))
@@ -113,6 +115,7 @@ func (c *Console) Serve(ctx context.Context, listener net.Listener) error {
 	defer jobs.Wait()
 	defer cancel()
 	jobs.Go(func() { c.Clusters.Watch(ctx) })
+	jobs.Go(func() { c.Browse.Run(ctx) })
 	jobs.Go(func() { c.Changes.Watch(ctx) })
 	jobs.Go(func() { c.Drift.Run(ctx) })
 	jobs.Go(func() { c.History.Run(ctx) })

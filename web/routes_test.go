@@ -227,7 +227,7 @@ func TestEveryRouteThatWritesIsGuardedAndAudited(t *testing.T) {
 		if isForWorkers(route.Path) {
 			continue
 		}
-		if route.Method == http.MethodGet || route.Method == "echo_route_not_found" || name == "POST /login" || name == "POST /welcome" || slices.Contains(previews, name) || slices.Contains(driftChecks, name) {
+		if route.Method == http.MethodGet || route.Method == "echo_route_not_found" || name == "POST /login" || name == "POST /welcome" || slices.Contains(previews, name) || slices.Contains(driftChecks, name) || isRefresh(name) {
 			continue
 		}
 		w, known := writes[name]

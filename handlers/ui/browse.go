@@ -1,3 +1,5 @@
 package ui
 
-func (u *UI) registerBrowse(router) {}
+func (u *UI) registerBrowse(r router) {
+	r.post("/clusters/:name/refresh", refreshing(u.Browse.Refresh))
+}

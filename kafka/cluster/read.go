@@ -24,6 +24,18 @@ var errMoving = errors.New("is being created or deleted")
 func (c *Client) Probe(ctx context.Context) (*kafka.State, error) {
 	ctx, cancel := c.deadline(ctx)
 	defer cancel()
+	state, err := c.Identify(ctx)
+	if err != nil {
+		return nil, err
+	}
+	_, state.ACLAccess, err = c.listACLs(ctx, kmsg.ACLResourceTypeCluster)
+	return state, err
+}
+
+// Identify is Probe without the question about ACLs.
+func (c *Client) Identify(ctx context.Context) (*kafka.State, error) {
+	ctx, cancel := c.deadline(ctx)
+	defer cancel()
 	response, err := c.metadata(ctx, []kmsg.MetadataRequestTopic{})
 	if err != nil {
 		return nil, err
@@ -32,8 +44,7 @@ func (c *Client) Probe(ctx context.Context) (*kafka.State, error) {
 	if err := c.reachAny(ctx, state.Brokers); err != nil {
 		return nil, err
 	}
-	_, state.ACLAccess, err = c.listACLs(ctx, kmsg.ACLResourceTypeCluster)
-	return state, err
+	return state, nil
 }
 
 // Read lists the topics, and reads what the scope names, in bulk. It gives the whole

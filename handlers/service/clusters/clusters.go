@@ -45,6 +45,8 @@ type Service struct {
 	former  []store.FormerName
 	// registries has the names that have a Schema Registry.
 	registries map[string]*registryMember
+
+	background background
 }
 
 // member is a name with one set of settings. An edit of those makes a new member.
@@ -69,6 +71,8 @@ type member struct {
 	// reading lets one preview at a time refresh the recent read.
 	reading chan struct{}
 	recent  recentRead
+	// written is when the console last wrote to the cluster.
+	written time.Time
 }
 
 func newMember(c config.Cluster) (*member, error) {
@@ -168,6 +172,7 @@ func (s *Service) restore(row store.Cluster) (*member, error) {
 
 // Close ends every connection.
 func (s *Service) Close() {
+	s.endBackground()
 	for _, m := range s.all() {
 		if m.client != nil {
 			m.client.Close()

@@ -90,7 +90,7 @@ func (s *Service) Forget(clusterID string) {
 	for _, m := range s.members {
 		if s.ids[m.Name] == clusterID {
 			m.recent = recentRead{forgotten: time.Now()}
-			m.source().recent = m.recent
+			m.source().recent, m.written = m.recent, m.recent.forgotten
 		}
 	}
 }
