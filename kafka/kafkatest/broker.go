@@ -131,6 +131,10 @@ func (b *Broker) java(ctx context.Context, class string, args ...string) *exec.C
 		// The JVM starts much sooner without its optimizing compiler.
 		options = append([]string{"-XX:TieredStopAtLevel=1"}, options...)
 	}
+	if !b.fullSpeed && b.hasArchive() {
+		// The JVM would warn of an unsuitable archive in the tool's output.
+		options = append([]string{"-XX:SharedArchiveFile=" + b.archive(), "-Xlog:disable"}, options...)
+	}
 	command := exec.CommandContext(ctx, "java", append(options, args...)...)
 	command.Dir = b.dir
 	return command
@@ -145,6 +149,7 @@ func (b *Broker) launch(ctx context.Context) (err error) {
 	if err := b.awaitReady(ctx); err != nil {
 		return fmt.Errorf("%w\n%s", err, b.process.Output())
 	}
+	b.writeArchive(ctx)
 	return nil
 }
 

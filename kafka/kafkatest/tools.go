@@ -3,6 +3,7 @@ package kafkatest
 import (
 	"bytes"
 	"context"
+	"os/exec"
 	"regexp"
 	"slices"
 	"strconv"
@@ -23,12 +24,16 @@ const (
 	TokensTool  Tool = "org.apache.kafka.tools.DelegationTokenCommand"
 )
 
+func (b *Broker) tool(ctx context.Context, tool Tool, args ...string) *exec.Cmd {
+	return b.java(ctx, string(tool), append([]string{"--bootstrap-server", b.Address, "--command-config", b.PropertiesFile()}, args...)...)
+}
+
 // Run runs a tool as Admin, and returns its standard output.
 func (b *Broker) Run(tb testing.TB, tool Tool, args ...string) string {
 	tb.Helper()
 	ctx, cancel := context.WithTimeout(tb.Context(), 2*time.Minute)
 	defer cancel()
-	command := b.java(ctx, string(tool), append([]string{"--bootstrap-server", b.Address, "--command-config", b.PropertiesFile()}, args...)...)
+	command := b.tool(ctx, tool, args...)
 	var stderr bytes.Buffer
 	command.Stderr = &stderr
 	output, err := command.Output()
