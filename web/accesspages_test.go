@@ -15,6 +15,7 @@ import (
 )
 
 func TestTheAccessPagesOfTheDemo(t *testing.T) {
+	t.Parallel()
 	demo := must(OpenDemo(t.Context(), errorsFail(t)))
 	b := newBrowser(t, serve(t, demo.Console, demo.Close))
 	b.signIn(demo.Logins.Main[0].Name, demo.Logins.Main[0].Password)
@@ -62,6 +63,7 @@ func TestTheAccessPagesOfTheDemo(t *testing.T) {
 }
 
 func TestSuggestionsFollowWhatIsTyped(t *testing.T) {
+	t.Parallel()
 	fake := fakeCluster(t)
 	for i := range whocan.MostHints + 1 {
 		must(0, fake.CreateTopic(fmt.Sprintf("topic-%03d", i), 1, nil))
@@ -154,6 +156,7 @@ func TestAccessPagesDoubtARefusalWhereKafkaHidesThatItIsOpen(t *testing.T) {
 }
 
 func TestAccessPagesShowATeamNothingOfAnother(t *testing.T) {
+	t.Parallel()
 	s := fakeSite(t)
 	s.save("team-b-platform", `
 topics: [{name: team-a.orders}, {name: team-b.orders}]

@@ -160,6 +160,7 @@ func TestEveryPageFromAFirstStartToATeamsChange(t *testing.T) {
 }
 
 func TestEveryPageOfAClustersSettings(t *testing.T) {
+	t.Parallel()
 	s, fake := fakeSite(t), fakeCluster(t)
 	second := s.person("second", grants.Everything(grants.Admin))
 	s.check(s.Clusters.Add(t.Context(), second, "stage", pasted(fake.Properties()), 2))
@@ -200,6 +201,7 @@ func TestEveryPageOfAClustersSettings(t *testing.T) {
 }
 
 func TestEveryPageOfASpecsLifeAndOfAnAccount(t *testing.T) {
+	t.Parallel()
 	s := fakeSite(t)
 	const text = "topics:\n  - name: shop.orders\n  # Goes to billing.\n  - name: shop.invoices\n    partitions: 2\n" +
 		"acls:\n  - resource-type: topic\n    mask: shop.invoices\n    principals: [User:billing]\n    operations: [consumer]\n"

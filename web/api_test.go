@@ -14,6 +14,7 @@ import (
 )
 
 func TestSpecsOverTheAPI(t *testing.T) {
+	t.Parallel()
 	c := fakeSite(t).script(grants.Editor)
 	const path = "/api/v1/specs/shop"
 	c.get(path).want(t, http.StatusNotFound, "no spec named")
@@ -34,6 +35,7 @@ func TestSpecsOverTheAPI(t *testing.T) {
 }
 
 func TestAChangeOverTheAPI(t *testing.T) {
+	t.Parallel()
 	fake := fakeCluster(t)
 	if err := fake.CreateTopic("old", 1, nil); err != nil {
 		t.Fatal(err)

@@ -9,6 +9,7 @@ import (
 )
 
 func TestWhatAnAdminSaysOfTheAuthorizerDecidesAnswers(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	s.check(s.Clusters.Add(t.Context(), s.actors[grants.Admin], "prod", pasted(fakeCluster(t).Properties()), 1))
 	admin, form := s.signedIn(grants.Admin), url.Values{"form": {"authorizer"}, "super_users": {"User:root\r\nroot"}, "allow_everyone": {"false"}}

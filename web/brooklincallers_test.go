@@ -89,6 +89,7 @@ func TestWhoMayCallBrooklinsAPI(t *testing.T) {
 }
 
 func TestAPageInChromiumCannotMakeADatastream(t *testing.T) {
+	t.Parallel()
 	m := newMover(t, 0)
 	d := m.document("copy", "clicks")
 	// A plain-text POST needs no leave from the server, so the browser does send it.

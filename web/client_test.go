@@ -156,6 +156,7 @@ func TestAClientIsCheckedWithNoAuthorizer(t *testing.T) {
 }
 
 func TestTheDemoHasAClientToCheck(t *testing.T) {
+	t.Parallel()
 	demo := must(OpenDemo(t.Context(), errorsFail(t)))
 	s := &site{Console: demo.Console, t: t, url: serve(t, demo.Console, demo.Close)}
 	s.person("viewer", grants.Everything(grants.Viewer))

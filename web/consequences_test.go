@@ -13,6 +13,7 @@ import (
 )
 
 func TestConsequencesLeadThePreviewAndTheChange(t *testing.T) {
+	t.Parallel()
 	const group = "<b>billing</b>"
 	fake := fakeCluster(t)
 	s := newSite(t, named(t, "prod", 0, fake.Properties()))

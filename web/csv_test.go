@@ -19,6 +19,7 @@ func (b *browser) chooseFile(name, content string) {
 }
 
 func TestAnUploadedCSVBecomesASpec(t *testing.T) {
+	t.Parallel()
 	s := fakeSite(t)
 	s.save("shop", "topics:\n  - name: before\n")
 	b := newBrowser(t, s.url)
@@ -43,6 +44,7 @@ func TestAnUploadedCSVBecomesASpec(t *testing.T) {
 }
 
 func TestSaveShowsAConvertedCSVFirst(t *testing.T) {
+	t.Parallel()
 	s := fakeSite(t)
 	b := newBrowser(t, s.url)
 	b.withoutScripts()
@@ -59,6 +61,7 @@ func TestSaveShowsAConvertedCSVFirst(t *testing.T) {
 }
 
 func TestCSVSentAsASpecIsNamed(t *testing.T) {
+	t.Parallel()
 	s := fakeSite(t)
 	const rows = "TOPIC,carts,producer,3,1,User:shop\n"
 	s.script(grants.Editor).send(http.MethodPut, "/api/v1/specs/shop", rows).want(t, http.StatusUnprocessableEntity, "looks like CSV", "Upload a file")

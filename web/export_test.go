@@ -97,6 +97,7 @@ func TestAnExportSaysWhatCouldNotBeRead(t *testing.T) {
 }
 
 func TestAnExportHasOnlyWhatTheGrantsCover(t *testing.T) {
+	t.Parallel()
 	fake := fakeCluster(t)
 	s := newSite(t, named(t, "prod", 1, fake.Properties()), named(t, "other", 1, fakeCluster(t).Properties()))
 	s.person("alpha", grants.Grant{Role: grants.Editor, Cluster: "prod", Prefix: "team-a."})
@@ -142,6 +143,7 @@ func TestAnExportHasOnlyWhatTheGrantsCover(t *testing.T) {
 }
 
 func TestFromALiveClusterToASpecInTheBrowser(t *testing.T) {
+	t.Parallel()
 	fake := fakeCluster(t)
 	s := newSite(t, named(t, "prod", 0, fake.Properties()), named(t, "stage", 0, fakeCluster(t).Properties()))
 	b := newBrowser(t, s.url)

@@ -15,6 +15,7 @@ import (
 )
 
 func TestSessions(t *testing.T) {
+	t.Parallel()
 	s := fakeSite(t)
 	login := func(next string, headers ...string) reply {
 		return s.stranger().send(http.MethodPost, "/login", url.Values{"name": {"Editor"}, "password": {password}, "next": {next}}.Encode(), headers...)
@@ -39,6 +40,7 @@ func TestSessions(t *testing.T) {
 }
 
 func TestUsersTextStaysText(t *testing.T) {
+	t.Parallel()
 	const markup = `<img src=x id=injected>"'`
 	s := fakeSite(t)
 	c := s.signedIn(grants.Editor)
@@ -55,6 +57,7 @@ func TestUsersTextStaysText(t *testing.T) {
 }
 
 func TestASpecPastTheLimitComesBackInTheEditor(t *testing.T) {
+	t.Parallel()
 	c := fakeSite(t).signedIn(grants.Editor)
 	text := "\ntopics: []\n" + strings.Repeat("#", spec.MaxBytes)
 	var body bytes.Buffer
@@ -75,6 +78,7 @@ func TestASpecPastTheLimitComesBackInTheEditor(t *testing.T) {
 }
 
 func TestBadFormsAndAddresses(t *testing.T) {
+	t.Parallel()
 	s := fakeSite(t)
 	s.propose("shop", "topics: [{name: a}]")
 	c := s.signedIn(grants.Approver)
@@ -92,6 +96,7 @@ func TestBadFormsAndAddresses(t *testing.T) {
 }
 
 func TestALargeDiffIsPagedAndLosesNoStep(t *testing.T) {
+	t.Parallel()
 	s := fakeSite(t)
 	var text strings.Builder
 	text.WriteString("acls:\n")
@@ -112,6 +117,7 @@ func TestALargeDiffIsPagedAndLosesNoStep(t *testing.T) {
 }
 
 func TestAnOpenEditorFollowsARename(t *testing.T) {
+	t.Parallel()
 	s := fakeSite(t)
 	s.save("shop", "topics: [{name: a}]")
 	editor := s.signedIn(grants.Editor)
@@ -124,12 +130,14 @@ func TestAnOpenEditorFollowsARename(t *testing.T) {
 }
 
 func TestMappingClusterNamesPreviewsWhereTheTextApplies(t *testing.T) {
+	t.Parallel()
 	s := newSite(t, named(t, "dev", 0, fakeCluster(t).Properties()), named(t, "prod", 1, fakeCluster(t).Properties()))
 	form := url.Values{"cluster": {"dev"}, "text": {"clusters: [east]\ntopics: [{name: a}]"}, "map_from": {"east"}, "map_to": {"prod"}}
 	s.signedIn(grants.Editor).form("/editor/map", form).want(t, http.StatusOK, "clusters: [prod]", "prod now", "+1 added")
 }
 
 func TestAnAdminWhoStepsDownLandsOnTheirAccount(t *testing.T) {
+	t.Parallel()
 	s := fakeSite(t)
 	s.person("second", grants.Everything(grants.Admin))
 	if r := s.signedIn(grants.Admin).form("/admin/grants/4/withdraw", nil); r.header.Get("Location") != "/account" {

@@ -25,6 +25,7 @@ func onApplied(path, body string) func(*site) (string, string) {
 }
 
 func TestFromATopicsHistoryToARevertInChromium(t *testing.T) {
+	t.Parallel()
 	fake := fakeCluster(t)
 	s := newSite(t, named(t, "prod", 1, fake.Properties()))
 	const text = "topics:\n  - name: orders\n    partitions: %d\n    others:\n      retention.ms: %d\n      segment.ms: %d\n"
@@ -78,6 +79,7 @@ func TestFromATopicsHistoryToARevertInChromium(t *testing.T) {
 }
 
 func TestHistoryAndRevertOverTheAPI(t *testing.T) {
+	t.Parallel()
 	s := fakeSite(t)
 	s.rolledOut("topics: [{name: a, others: {retention.ms: 7}}]")
 	s.rolledOut("topics: [{name: a, others: {retention.ms: 6}}]")
@@ -103,6 +105,7 @@ func TestHistoryAndRevertOverTheAPI(t *testing.T) {
 }
 
 func TestAStreamsHistoryHasItsHaltsAndOrders(t *testing.T) {
+	t.Parallel()
 	s := fakeSite(t)
 	path, body := onLostCheckpoint("/api/v1/streams/copy/reset", `{"partitions":[{"topic":"a","partition":0,"to":"oldest"}]}`)(s)
 	script := s.script(grants.Editor)

@@ -103,6 +103,7 @@ func TestFromSpecToAuditOnRealKafka(t *testing.T) {
 }
 
 func TestTheWholeJobWorksWithoutJavaScript(t *testing.T) {
+	t.Parallel()
 	fake := fakeCluster(t)
 	if err := fake.CreateTopic("old", 1, nil); err != nil {
 		t.Fatal(err)
@@ -133,6 +134,7 @@ func TestTheWholeJobWorksWithoutJavaScript(t *testing.T) {
 }
 
 func TestTheEditorNeverLosesText(t *testing.T) {
+	t.Parallel()
 	s := fakeSite(t)
 	s.save("shop", "topics:\n  - name: a\n  - name: b\n  - name: c\n")
 	b := newBrowser(t, s.url)

@@ -59,6 +59,7 @@ func onMove(stuck bool, path, body string) func(*site) (string, string) {
 }
 
 func TestAMoveIsFollowedAndCancelledInTheBrowser(t *testing.T) {
+	t.Parallel()
 	fake := unreplicated(t, "orders", "refunds")
 	s := newSite(t, named(t, "prod", 0, fake.Properties()))
 	s.save("shop", "defaults: {replication.factor: 3}\ntopics: [{name: orders, others: {min.insync.replicas: 2}}, {name: refunds}]")
@@ -102,6 +103,7 @@ func TestAMoveIsFollowedAndCancelledInTheBrowser(t *testing.T) {
 }
 
 func TestAMoveIsFollowedAndSteeredThroughTheAPI(t *testing.T) {
+	t.Parallel()
 	s := newSite(t, named(t, "prod", 0, unreplicated(t, "orders").Properties()))
 	s.save("shop", "topics: [{name: orders, replication.factor: 2}]")
 	script := s.script(grants.Editor)

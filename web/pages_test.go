@@ -32,8 +32,7 @@ func (b *browser) inspect(name string) {
 		}
 	}
 	for _, scheme := range []string{"dark", "light"} {
-		b.scheme(scheme)
-		if faults := b.accessibilityFaults(); faults != "" {
+		if faults := b.accessibilityFaults(scheme); faults != "" {
 			b.t.Errorf("%s, %s: %s", name, scheme, faults)
 		}
 		if *pictures != "" {
@@ -43,6 +42,7 @@ func (b *browser) inspect(name string) {
 }
 
 func TestEveryPageOfTheDemo(t *testing.T) {
+	t.Parallel()
 	demo := must(OpenDemo(t.Context(), errorsFail(t)))
 	b := newBrowser(t, serve(t, demo.Console, demo.Close))
 	b.open("/login")
@@ -129,6 +129,7 @@ func TestEveryPageOfTheDemo(t *testing.T) {
 }
 
 func TestEveryPageOfAChangeThatGoesWrong(t *testing.T) {
+	t.Parallel()
 	fake := fakeCluster(t)
 	s := newSite(t, named(t, "prod", 1, fake.Properties()))
 	b := newBrowser(t, s.url)

@@ -27,6 +27,7 @@ const prodPolicies = `
 - {name: two, destructive_approvals: 2}`
 
 func TestPoliciesInTheEditorThePlanAndOnTheirPage(t *testing.T) {
+	t.Parallel()
 	fake := fakeCluster(t)
 	s := newSite(t, named(t, "dev", 0, fakeCluster(t).Properties()), withPolicies(named(t, "prod", 1, fake.Properties()), prodPolicies))
 	s.check(fake.CreateTopic("shop.old", 1, nil))
@@ -67,6 +68,7 @@ func TestPoliciesInTheEditorThePlanAndOnTheirPage(t *testing.T) {
 }
 
 func TestPoliciesInTheAPI(t *testing.T) {
+	t.Parallel()
 	down := named(t, "down", 0, map[string]string{"bootstrap.servers": must(kafkatest.FreeAddress())})
 	fake := fakeCluster(t)
 	s := newSite(t, withPolicies(named(t, "prod", 0, fake.Properties()), prodPolicies), withPolicies(down, prodPolicies))
@@ -92,6 +94,7 @@ func TestPoliciesInTheAPI(t *testing.T) {
 }
 
 func TestPoliciesHoldForBrooklinsCallers(t *testing.T) {
+	t.Parallel()
 	east := fakeCluster(t)
 	m := openMover(t, config.Config{
 		DataDir: t.TempDir(), Brooklin: config.Brooklin{AnonymousAs: "scripts", DefaultTransportProvider: "west"},

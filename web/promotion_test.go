@@ -44,6 +44,7 @@ func stagedSite(t *testing.T) (s *site, origin int64) {
 }
 
 func TestComparingAndPromotingInTheBrowser(t *testing.T) {
+	t.Parallel()
 	s, origin := stagedSite(t)
 	b := newBrowser(t, s.url)
 	b.signIn("editor", password)
@@ -75,6 +76,7 @@ func TestComparingAndPromotingInTheBrowser(t *testing.T) {
 }
 
 func TestComparingAndPromotingOverTheAPI(t *testing.T) {
+	t.Parallel()
 	s, origin := stagedSite(t)
 	script, page := s.script(grants.Editor), s.signedIn(grants.Editor)
 	const sides, promotions = "?left=stage&right=prod", "/api/v1/specs/shop/promotions"

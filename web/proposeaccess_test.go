@@ -17,6 +17,7 @@ func onMissingACL(s *site) (path, body string) {
 }
 
 func TestARefusedProposalOfACLsSaysWhyAndKeepsWhatWasTyped(t *testing.T) {
+	t.Parallel()
 	s := fakeSite(t)
 	path, body := onMissingACL(s)
 	editor, form := s.signedIn(grants.Editor), must(url.ParseQuery(body))

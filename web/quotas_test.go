@@ -15,6 +15,7 @@ import (
 )
 
 func TestThePagesOfQuotas(t *testing.T) {
+	t.Parallel()
 	fake := fakeCluster(t)
 	s := newSite(t, named(t, "prod", 0, fake.Properties()), named(t, "down", 0, map[string]string{"bootstrap.servers": must(kafkatest.FreeAddress())}))
 	const list = "/clusters/prod/quotas"

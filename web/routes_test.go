@@ -221,6 +221,7 @@ func (s *site) audited(actor grants.Role, action, outcome string) int {
 }
 
 func TestEveryRouteThatWritesIsGuardedAndAudited(t *testing.T) {
+	t.Parallel()
 	found := 0
 	for _, route := range fakeSite(t).Routes().Routes() {
 		name := route.Method + " " + route.Path
@@ -293,6 +294,7 @@ func (w write) check(t *testing.T, method string) {
 }
 
 func TestPreviewsNeedASessionAndWriteNothing(t *testing.T) {
+	t.Parallel()
 	s := fakeSite(t)
 	s.save("shop", "topics: [{name: a}]")
 	editor, form := s.signedIn(grants.Editor), url.Values{
@@ -313,6 +315,7 @@ func TestPreviewsNeedASessionAndWriteNothing(t *testing.T) {
 }
 
 func TestEveryRouteThatReadsNeedsALogin(t *testing.T) {
+	t.Parallel()
 	s := fakeSite(t)
 	for _, route := range s.Routes().Routes() {
 		if route.Method != http.MethodGet || slices.Contains([]string{"/login", "/welcome", "/healthz", "/metrics", "/static/*"}, route.Path) {

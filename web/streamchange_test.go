@@ -10,6 +10,7 @@ import (
 )
 
 func TestAChangeToStreamsIsReviewedInTheBrowser(t *testing.T) {
+	t.Parallel()
 	source := fakeCluster(t)
 	s := newSite(t, named(t, "prod", 0, fakeCluster(t).Properties()), named(t, "origin", 1, source.Properties()))
 	for _, topic := range []string{"orders", "refunds", "returns", "logs.web", "legacy"} {

@@ -44,6 +44,7 @@ func (b *browser) point(selector string) {
 }
 
 func TestAStreamFromItsFormToItsDeletion(t *testing.T) {
+	t.Parallel()
 	prod := fakeCluster(t)
 	s := newSite(t, named(t, "prod", 1, prod.Properties()))
 	b := newBrowser(t, s.url)
@@ -128,6 +129,7 @@ func TestAStreamFromItsFormToItsDeletion(t *testing.T) {
 }
 
 func TestEveryPageOfAStreamThatHalts(t *testing.T) {
+	t.Parallel()
 	prod := fakeCluster(t)
 	s := newSite(t, named(t, "prod", 1, prod.Properties()))
 	b := newBrowser(t, s.url)
@@ -158,6 +160,7 @@ func TestEveryPageOfAStreamThatHalts(t *testing.T) {
 }
 
 func TestAStreamWorksWithoutScripts(t *testing.T) {
+	t.Parallel()
 	s := fakeSite(t)
 	b := newBrowser(t, s.url)
 	edge := s.addOrigin(2)

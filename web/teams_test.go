@@ -183,6 +183,7 @@ func (s *site) everyRead() (gets []string, posts map[string][]url.Values) {
 }
 
 func TestAnEditorFindsNoNameOfAnotherTeam(t *testing.T) {
+	t.Parallel()
 	s := twoTeams(t)
 	gets, posts := s.everyRead()
 	foreign := regexp.MustCompile(`team-b[\w.-]*`)
@@ -230,6 +231,7 @@ func TestAnEditorFindsNoNameOfAnotherTeam(t *testing.T) {
 }
 
 func TestWhatIsHiddenAnswersAsWhatIsNotThere(t *testing.T) {
+	t.Parallel()
 	s := twoTeams(t)
 	script := s.script("alpha")
 	for hidden, missing := range map[string][2]string{
@@ -256,6 +258,7 @@ func TestWhatIsHiddenAnswersAsWhatIsNotThere(t *testing.T) {
 }
 
 func TestAnEditorCannotReachBeyondTheirPrefix(t *testing.T) {
+	t.Parallel()
 	s := fakeSite(t)
 	s.person("alpha", grants.Grant{Role: grants.Editor, Prefix: "team-a."})
 	alpha, admin := s.script("alpha"), s.script(grants.Admin)

@@ -41,6 +41,7 @@ func onFailedDelivery(path string) func(*site) (string, string) {
 }
 
 func TestAnAdminMendsAWebhook(t *testing.T) {
+	t.Parallel()
 	s, receiver, mended := webhookSite(t)
 	b := newBrowser(t, s.url)
 	b.signIn("admin", password)
@@ -83,6 +84,7 @@ func TestAnAdminMendsAWebhook(t *testing.T) {
 }
 
 func TestWebhooksAreForAdmins(t *testing.T) {
+	t.Parallel()
 	s := fakeSite(t)
 	s.signedIn(grants.Approver).get("/admin/webhooks").want(t, http.StatusForbidden)
 	approver, admin := s.script(grants.Approver), s.script(grants.Admin)

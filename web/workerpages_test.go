@@ -61,6 +61,7 @@ func cuttable(t *testing.T, console string) (address string, cut *atomic.Bool) {
 }
 
 func TestWorkersOnThePages(t *testing.T) {
+	t.Parallel()
 	const stream = "storefront-to-stage"
 	demo := must(OpenDemo(t.Context(), errorsFail(t)))
 	address := serve(t, demo.Console, demo.Close)
