@@ -53,3 +53,10 @@ type SchemaVerdict struct {
 	// Reasons are the registry's own words. Not every registry gives any.
 	Reasons []string
 }
+
+// ListedSubject is a subject with its latest version. Version is 0 if that couldn't be read.
+type ListedSubject struct {
+	Name        string
+	Version, ID int
+	Type        SchemaType
+}

@@ -57,6 +57,7 @@ func Run(m *testing.M) int {
 	if shared.java != nil {
 		shared.java.stop()
 	}
+	sharedRegistry.stop()
 	return code
 }
 

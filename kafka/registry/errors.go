@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"net/http"
@@ -70,7 +71,8 @@ func (c *Client) explain(at string, err error) *Error {
 
 // explainAnswer repeats only what came in a registry's own form, since an admin can point the console at any server.
 func (c *Client) explainAnswer(at string, answer *sr.ResponseError) *Error {
-	status, own := answer.StatusCode, answer.ErrorCode != 0
+	// Apicurio often gives the code as 0.
+	status, own := answer.StatusCode, answer.Message != "" && bytes.Contains(answer.Raw, []byte(`"error_code"`))
 	switch {
 	case status == http.StatusUnauthorized && c.settings.Username == "" && c.settings.Token == "":
 		return failure(ErrLogin, "%s wants a login, and none is set", at).meaning(kafka.WrongPassword)

@@ -26,10 +26,14 @@ func (c *Client) SetCompatibility(ctx context.Context, subject string, level kaf
 
 // ResetCompatibility has a subject follow the registry's default, if it doesn't yet.
 func (c *Client) ResetCompatibility(ctx context.Context, subject string) error {
-	if err := c.onSubject(ctx, http.MethodDelete, "/config", subject, "", nil, nil); !errors.Is(err, ErrNotFound) {
-		return err
+	err := c.onSubject(ctx, http.MethodDelete, "/config", subject, "", nil, nil)
+	switch {
+	case lacksRoute(err):
+		return failure(ErrRejected, "this registry can't take a subject's own level away; set another instead")
+	case errors.Is(err, ErrNotFound):
+		return nil
 	}
-	return nil
+	return err
 }
 
 // Delete deletes a subject softly: Confluent's registry still serves its schemas by id, so old records can be read.
