@@ -60,3 +60,29 @@ type ListedSubject struct {
 	Version, ID int
 	Type        SchemaType
 }
+
+// RegistryLogin is a way to log in to a registry. A client certificate can go with each.
+type RegistryLogin string
+
+// The ways.
+const (
+	NoRegistryLogin RegistryLogin = "none"
+	BasicLogin      RegistryLogin = "basic"
+	BearerLogin     RegistryLogin = "bearer"
+)
+
+// RegistrySettings are what a registry's form may show. Without URLs, the cluster has none.
+type RegistrySettings struct {
+	URLs     []string
+	Login    RegistryLogin
+	Username string
+	// Authorities and Certificate are PEM.
+	Authorities, Certificate string
+}
+
+// RegistryTrial is how a test of a registry's settings went.
+type RegistryTrial struct {
+	Status   Status
+	Problem  string
+	Subjects int
+}

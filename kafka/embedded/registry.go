@@ -75,3 +75,12 @@ func (r *Registry) Add(subject string, schema kafka.Schema) (kafka.RegisteredSch
 	}
 	return added, nil
 }
+
+// SetLevel gives a subject a compatibility level of its own.
+func (r *Registry) SetLevel(subject string, level kafka.CompatibilityLevel) error {
+	var known sr.CompatibilityLevel
+	if err := known.UnmarshalText([]byte(level)); err != nil {
+		return err
+	}
+	return r.SetCompat(subject, known)
+}

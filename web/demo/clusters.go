@@ -16,9 +16,11 @@ type Clusters struct {
 	// Configured are dev and stage. An admin adds prod in the browser, from its properties.
 	Configured []config.Cluster
 	// All has prod too, for the workers.
-	All     []config.Cluster
-	prod    string
-	running []*embedded.Cluster
+	All        []config.Cluster
+	prod       string
+	running    []*embedded.Cluster
+	registries map[string]*embedded.Registry
+	schemaIDs  map[kafka.SubjectVersion]int
 	// Client is a Kafka user of each, for checking a client.
 	Client Login
 	// quiet ends the traffic on prod, and waits for that.
@@ -28,6 +30,7 @@ type Clusters struct {
 // StartClusters starts them with a few topics and ACLs that were there before the console, and with traffic on prod.
 func StartClusters(ctx context.Context) (*Clusters, error) {
 	c := &Clusters{quiet: func() {}, Client: newLogin("shipping", "PLAIN; try topic shipping.labels and group shipping.printer")}
+	c.registries, c.schemaIDs = map[string]*embedded.Registry{}, map[kafka.SubjectVersion]int{}
 	for _, cluster := range []config.Cluster{{Name: "dev"}, {Name: "stage", Approvals: 1}, {Name: "prod"}} {
 		if err := c.start(ctx, cluster); err != nil {
 			c.Close()
@@ -50,6 +53,9 @@ func (c *Clusters) start(ctx context.Context, cluster config.Cluster) error {
 		return err
 	}
 	c.running = append(c.running, running)
+	if cluster.Registry, err = c.startRegistry(cluster.Name); err != nil {
+		return err
+	}
 	cluster.Settings, err = conn.FromProperties(running.Properties())
 	cluster.Authorizer.SuperUsers = kafka.Setting[[]string]{Value: []string{cluster.Settings.Principal()}, From: kafka.FromSettings}
 	cluster.Authorizer.AllowEveryone.From = kafka.FromSettings
@@ -68,5 +74,8 @@ func (c *Clusters) Close() {
 	c.quiet()
 	for _, running := range c.running {
 		running.Close()
+	}
+	for _, registry := range c.registries {
+		registry.Close()
 	}
 }

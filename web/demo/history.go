@@ -55,6 +55,7 @@ func Seed(ctx context.Context, services handlers.Services, db *store.Store, clus
 	s.do(func() error {
 		return s.Clusters.SetAuthorizer(ctx, reviewer, "prod", clusters.All[2].Settings.Principal(), "false")
 	})
+	s.addRegistry(ctx, reviewer, clusters)
 	s.team(ctx, reviewer, "orders")
 	s.team(ctx, reviewer, "payments")
 	orders := s.person(ctx, accounts.NewPerson{Name: logins.Teams[0].Name, Team: "orders"}, logins.Teams[0].Password, "192.0.2.61")

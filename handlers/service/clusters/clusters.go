@@ -113,8 +113,9 @@ func (s *Service) reload(ctx context.Context) error {
 	ctx = context.WithoutCancel(ctx)
 	stored, storedErr := s.db.Clusters(ctx)
 	former, formerErr := s.db.FormerNames(ctx)
+	registries, registriesErr := s.db.Registries(ctx)
 	ids, err := s.db.ClusterIDs(ctx)
-	if err := errors.Join(storedErr, formerErr, err); err != nil {
+	if err := errors.Join(storedErr, formerErr, registriesErr, err); err != nil {
 		return err
 	}
 	s.mu.Lock()
@@ -142,6 +143,7 @@ func (s *Service) reload(ctx context.Context) error {
 		}
 	}
 	s.members, s.ids, s.former = members, ids, former
+	s.reloadRegistries(registries)
 	return nil
 }
 

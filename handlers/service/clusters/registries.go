@@ -19,6 +19,8 @@ type registryMember struct {
 	// client is nil if the settings can't be used. Then problem says why.
 	client  *registry.Client
 	problem string
+	// sealed is what the database has of one that was set in the browser.
+	sealed []byte
 }
 
 func newRegistryMember(settings conn.Registry) *registryMember {
@@ -96,7 +98,7 @@ func (s *Service) UseRegistry(name string, work func(*registry.Client) error) er
 	case r == nil && !slices.Contains(s.Names(), name):
 		return service.Errorf(service.NotFound, noSuchCluster, usertext.Quote(name))
 	case r == nil:
-		return service.Errorf(service.NotFound, "cluster %s has no Schema Registry", name)
+		return service.Errorf(service.NotFound, noRegistry, name)
 	case r.client == nil:
 		return service.Errorf(service.Unavailable, registryDown, name, r.problem)
 	}
@@ -113,7 +115,10 @@ func (s *Service) UseRegistry(name string, work func(*registry.Client) error) er
 	return registryFailure{service.Errorf(service.Unavailable, registryDown, name, err), err}
 }
 
-const registryDown = "the Schema Registry of %s can't be used: %v"
+const (
+	noRegistry   = "cluster %s has no Schema Registry"
+	registryDown = "the Schema Registry of %s can't be used: %v"
+)
 
 // registryFailure is both an error for a person, and the registry's that caused it.
 type registryFailure struct{ told, cause error }
