@@ -154,6 +154,8 @@ func eventWords(event store.Event) string {
 		return "cancelled the move"
 	case store.State(store.GaveUp):
 		return "gave up waiting for the cluster"
+	case store.State(store.PutOff):
+		return "Put off, with nothing written"
 	case store.State(store.Throttled):
 		return "changed the throttle"
 	default:

@@ -21,6 +21,7 @@ import (
 	"kastellan/handlers/service/credentials"
 	"kastellan/handlers/service/datastreams"
 	"kastellan/handlers/service/drift"
+	"kastellan/handlers/service/groups"
 	"kastellan/handlers/service/history"
 	"kastellan/handlers/service/notify"
 	"kastellan/handlers/service/promotion"
@@ -73,6 +74,7 @@ func Open(ctx context.Context, configuration config.Config, log *slog.Logger) (*
 	c.Promotion = promotion.New(db, c.Clusters, c.Specs, c.Changes)
 	c.History = history.New(db, c.Specs, c.Clusters, c.Changes, log)
 	c.Credentials = credentials.New(db, c.Clusters, c.Changes, apply.DefaultPatience, credentials.DefaultHold)
+	c.Groups = groups.New(db, c.Clusters, c.Changes, apply.DefaultPatience)
 	engine := mirror.NewEngine(mirror.Options{})
 	c.reporter = metrics.New(engine, metrics.Console, configuration.Metrics, log)
 	if configuration.NoLocalWorker {
@@ -118,6 +120,7 @@ func (c *Console) Serve(ctx context.Context, listener net.Listener) error {
 	jobs.Go(func() { c.Browse.Run(ctx) })
 	jobs.Go(func() { c.Changes.Watch(ctx) })
 	jobs.Go(func() { c.Drift.Run(ctx) })
+	jobs.Go(func() { c.Groups.Run(ctx) })
 	jobs.Go(func() { c.History.Run(ctx) })
 	jobs.Go(func() { c.Datastreams.Run(ctx) })
 	jobs.Go(func() { c.Streams.Run(ctx) })

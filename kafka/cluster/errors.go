@@ -32,6 +32,11 @@ func NotAuthorized(err error) bool {
 	return errors.As(err, &refusal) && refusal.Code == kerr.TopicAuthorizationFailed.Message
 }
 
+// IsDenial reports whether Commit failed since the login may not read the group, or one of the topics.
+func IsDenial(err error) bool {
+	return errors.Is(err, kerr.GroupAuthorizationFailed) || errors.Is(err, kerr.TopicAuthorizationFailed)
+}
+
 var errNoAnswer = errors.New("the broker's answer left this item out")
 
 // itemError turns the error code of one item into nil, a Refusal, or an error that leaves the result open.

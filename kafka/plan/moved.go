@@ -60,6 +60,8 @@ func stepDifference(was, is Step) string {
 	switch {
 	case string(wasJSON) == string(isJSON):
 		return ""
+	case was.Group != nil && is.Group != nil:
+		return was.Group.difference(is.Group)
 	case !reflect.DeepEqual(was.Returns, is.Returns):
 		return "it would start from another cut-over than the one that was reviewed"
 	case was.Throttle != nil && is.Throttle != nil && *was.Throttle != *is.Throttle:

@@ -65,6 +65,8 @@ type Plan struct {
 	TakesOver []string `json:"takes_over,omitempty"`
 	// Losses rest on live values too. They are stored with the change, whose approvals they can raise.
 	Losses []RecordLoss `json:"-"`
+	// Offsets are what a step on a group came to when the plan was made.
+	Offsets *OffsetMoves `json:"offsets,omitempty"`
 	// FactsAt is when the facts behind the consequences among the findings were read.
 	FactsAt time.Time `json:"facts_at,omitzero"`
 }

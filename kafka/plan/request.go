@@ -26,17 +26,27 @@ type Request struct {
 	// Cluster and Options are for a credential.
 	Cluster string             `json:"cluster,omitempty"`
 	Options *CredentialOptions `json:"options,omitempty"`
+	// Group is for a reset or a deletion of one, with Cluster.
+	Group *GroupOptions `json:"group,omitempty"`
 }
 
 func (r Request) String() string {
 	if r.AboutCredential() {
 		return fmt.Sprintf("the %s of %s", r.Form, credentialInWords(r.Kind, r.Name, r.MakesToken()))
 	}
+	if r.AboutGroup() {
+		return r.groupInWords()
+	}
 	words := fmt.Sprintf("the %s of %s %s", r.Form, r.Kind, kafka.Visible(r.Name))
 	if r.SourceLost {
 		words += " without its source"
 	}
 	return words
+}
+
+// CallsCluster reports whether each of the request's steps is one call to the cluster that it names.
+func (r Request) CallsCluster() bool {
+	return r.AboutCredential() || r.AboutGroup()
 }
 
 // Reach is names on another cluster than a change's own. That cluster's grants and approvals hold for the change too.
@@ -62,8 +72,10 @@ func (s Step) ownDiff() TopicDiff {
 
 func (p *Plan) groupDiffs() (diffs []GroupDiff) {
 	for _, step := range p.Steps {
-		if step.Kind == KindGroup && len(step.Fields) > 0 {
-			diffs = append(diffs, step.ownDiff())
+		if step.Kind == KindGroup {
+			diff := step.ownDiff()
+			diff.Verdict = step.verdict()
+			diffs = append(diffs, diff)
 		}
 	}
 	return diffs

@@ -76,6 +76,8 @@ type Step struct {
 	Returns []kafka.TurningPoint `json:"returns,omitempty"`
 	// Credential is set for a SCRAM user or a delegation token.
 	Credential *Credential `json:"credential,omitempty"`
+	// Group is set for the reset or the deletion of one.
+	Group *GroupStep `json:"group,omitempty"`
 	// Throttle is set for a reassignment that copies replicas: bytes a second, or 0 for no limit. AfterMove marks a step that waits for one.
 	Throttle  *int64 `json:"throttle,omitempty"`
 	AfterMove bool   `json:"after_move,omitempty"`
@@ -205,6 +207,9 @@ func (s Step) Needs() string {
 
 // AllNeeds lists the names on the plan's cluster that the step touches. Those of a stream are its copies and groups, before and after.
 func (s Step) AllNeeds() []string {
+	if s.Group != nil {
+		return append(s.Group.TopicNames(), s.Name)
+	}
 	if s.Stream == nil {
 		return []string{s.Needs()}
 	}

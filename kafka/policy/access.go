@@ -20,6 +20,9 @@ func (j *judge) judgeAccess() {
 		if step.Kind == plan.KindScramUser && step.Action == plan.Create {
 			j.judgeUser(step)
 		}
+		if step.Group != nil && step.Group.Creates {
+			j.judgeNewGroup(step.Name)
+		}
 		if step.ACL == nil || step.ACL.Permission != kafka.Allow || step.Action != plan.Create && step.Action != plan.Adopt {
 			continue
 		}
@@ -65,6 +68,14 @@ func (j *judge) judgeUser(step plan.Step) {
 		if rule := &j.rules[i]; rule.Only == nil && rule.PrincipalNames != nil && !rule.PrincipalNames.Match(step.Credential.Principal) {
 			j.breach(site{Rule: rule, subject: step.Needs()}, false,
 				"this gives a new password to "+kafka.Visible(step.Credential.Principal), "asks for principals that match "+rule.PrincipalNames.String())
+		}
+	}
+}
+
+func (j *judge) judgeNewGroup(name string) {
+	for i := range j.rules {
+		if rule := &j.rules[i]; rule.GroupNames != nil && !rule.GroupNames.Match(name) && rule.covers(name) {
+			j.breach(site{Rule: rule, subject: name}, false, "this creates group "+kafka.Visible(name), "asks for groups that match "+rule.GroupNames.String())
 		}
 	}
 }

@@ -46,8 +46,9 @@ func (s *Service) start(ctx context.Context, actor service.Actor, id int64, acti
 	if err != nil {
 		return service.OrNotFound(err, "there is no change %d", id)
 	}
+	held := s.heldUp(ctx, actor, id, reviewed)
 	err = s.act(ctx, actor, id, action, "started to apply", words, func(tx *store.Tx, j *judge, change store.Change) (err error) {
-		if err := cmp.Or(begin(tx, j, change), mustBeFree(ctx, tx.Reader, change, reviewed), mustBeConfirmed(reviewed.Destroys(), confirm), tx.SetApplier(ctx, id, actor.ID, actor.Origin())); err != nil {
+		if err := cmp.Or(begin(tx, j, change), held, mustBeFree(ctx, tx.Reader, change, reviewed), mustBeConfirmed(reviewed.Destroys(), confirm), tx.SetApplier(ctx, id, actor.ID, actor.Origin())); err != nil {
 			return err
 		}
 		started, err = tx.Change(ctx, id)

@@ -20,7 +20,7 @@ type Form interface {
 	Plan(ctx context.Context, actor service.Actor, request plan.Request) (Planned, error)
 	// MayStart says, from the store alone, why a change can't be applied just now. It stays open, and keeps its approvals.
 	MayStart(ctx context.Context, r store.Reader, change store.Change) error
-	// CarryOut does every step, or says why not. It has the cluster's turn for a credential, and else only if it takes that.
+	// CarryOut does every step, or says why not. It has the cluster's turn for a credential or a group, and else only if it takes that.
 	CarryOut(ctx context.Context, work *Work) error
 	// Abandon is called in the transaction that fails a change, also after a crash. It puts in order
 	// what the steps left, and says in a sentence how things stand.
@@ -32,6 +32,8 @@ type Planned struct {
 	Cluster   string
 	Plan      *plan.Plan
 	Elsewhere []plan.Reach
+	// Pinned, if set, is stored in place of the request: it names what that left open.
+	Pinned *plan.Request
 }
 
 // AddForms is called before Recover.
@@ -74,7 +76,7 @@ func (s *Service) Request(ctx context.Context, actor service.Actor, request plan
 		return 0, service.RecordRefusal(ctx, s.db, entry, err)
 	}
 	p := planned.Plan
-	change := store.Change{Request: request, Elsewhere: planned.Elsewhere, Cluster: planned.Cluster, AuthorID: actor.ID, Reason: reason, Counts: p.Diff().Counts()}
+	change := store.Change{Request: *cmp.Or(planned.Pinned, &request), Elsewhere: planned.Elsewhere, Cluster: planned.Cluster, AuthorID: actor.ID, Reason: reason, Counts: p.Diff().Counts()}
 	if strictest := s.clusters.Rules(change.Cluster, p.ClusterID).Strictest; strictest != change.Cluster {
 		change.ReviewedAs = strictest
 	}
@@ -154,12 +156,12 @@ func retireRepeats(ctx context.Context, tx *store.Tx, applied store.Change) erro
 	filter := store.ChangeFilter{States: []store.State{store.StateOpen}, About: applied.Request}
 	if applied.Request.MakesToken() {
 		return nil
-	} else if applied.Request.AboutCredential() {
+	} else if applied.Request.CallsCluster() {
 		filter.ClusterID = applied.ClusterID
 	}
 	open, err := tx.Changes(ctx, filter)
 	for _, change := range open {
-		if change.Request.Form == applied.Request.Form {
+		if applied.Request.Overtakes(change.Request) {
 			words := fmt.Sprintf("change %d has carried out %s", applied.ID, applied.Request)
 			err = errors.Join(err, conclude(ctx, tx, service.Console().Origin(), change, store.StateStale, words))
 		}

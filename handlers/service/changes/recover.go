@@ -57,7 +57,7 @@ func (s *Service) Recover(ctx context.Context) error {
 
 func (s *Service) recoverChange(ctx context.Context, change store.Change) {
 	if !change.HasSpec() {
-		s.endRequested(ctx, change, errStopped)
+		s.endRequested(ctx, change, s.settleRequested(ctx, change))
 		return
 	}
 	_, err := s.settle(ctx, change, s.patience)

@@ -18,6 +18,8 @@ import (
 type Work struct {
 	Change store.Change
 	Plan   *plan.Plan
+	// Now is the same plan, as it was made again a moment ago.
+	Now *plan.Plan
 
 	db *store.Store
 	// next is the step under way, or else the first that isn't done.
@@ -27,27 +29,31 @@ type Work struct {
 
 // Done is how a step went.
 type Done struct {
-	// Detail is for the change's page and the audit log, and Values are for the log alone.
-	Detail string
-	Values service.Values
+	// Detail is for the change's page and the audit log, and Before and Values are for the log alone.
+	Detail         string
+	Before, Values service.Values
 	// Write is what the step changes in the store. It shares a transaction with the step's result.
 	Write func(*store.Tx) error
 }
 
 // Step journals the next step before and after it is done. If that fails, the step stays open until the change is failed.
 func (w *Work) Step(ctx context.Context, do func(plan.Step) (Done, error)) error {
-	j, step := journal{w.db, w.Change, w.Plan}, w.Plan.Steps[w.next]
-	if err := j.Starting(ctx, []int{w.next}); err != nil {
+	if err := (journal{w.db, w.Change, w.Plan}).Starting(ctx, []int{w.next}); err != nil {
 		return err
 	}
-	done, err := do(step)
+	done, err := do(w.Plan.Steps[w.next])
 	if err != nil {
 		return err
 	}
+	return w.finishStep(ctx, done)
+}
+
+func (w *Work) finishStep(ctx context.Context, done Done) error {
+	j, step := journal{w.db, w.Change, w.Plan}, w.Plan.Steps[w.next]
 	// What has happened is recorded even while the console shuts down.
 	ctx = context.WithoutCancel(ctx)
 	result := apply.Result{Index: w.next, Outcome: apply.Done, Detail: done.Detail}
-	err = w.db.Write(ctx, func(tx *store.Tx) error {
+	err := w.db.Write(ctx, func(tx *store.Tx) error {
 		if done.Write != nil {
 			if err := done.Write(tx); err != nil {
 				return err
@@ -56,7 +62,9 @@ func (w *Work) Step(ctx context.Context, do func(plan.Step) (Done, error)) error
 		entry, after := j.entry(step, result), service.Values{}
 		service.AddFields(service.Values{}, after, step.Fields)
 		maps.Copy(after, done.Values)
-		entry.After = after.JSON()
+		if entry.After = after.JSON(); done.Before != nil {
+			entry.Before = done.Before.JSON()
+		}
 		return errors.Join(tx.FinishStep(ctx, w.Change.ID, result), tx.Audit(ctx, entry))
 	})
 	if err == nil {
@@ -75,7 +83,7 @@ func (w *Work) Waiting(ctx context.Context, words string) error {
 }
 
 func (s *Service) runRequested(ctx context.Context, change store.Change, reviewed *plan.Plan) {
-	if change.Request.AboutCredential() {
+	if change.Request.CallsCluster() {
 		release, err := s.TakeTurn(ctx, change.ClusterID)
 		if err != nil {
 			s.endRequested(ctx, change, errStopped)
@@ -83,33 +91,24 @@ func (s *Service) runRequested(ctx context.Context, change store.Change, reviewe
 		}
 		defer release()
 	}
-	moved, err := s.requestMoved(ctx, change, reviewed)
+	now, moved, err := s.replan(ctx, change, reviewed)
+	if now != nil {
+		err = cmp.Or(s.checkRights(ctx, change), s.checkAdmin(ctx, change, reviewed))
+	}
 	switch {
 	case err != nil:
 		s.finish(ctx, change, store.StateFailed, "Nothing was written: "+err.Error())
 	case len(moved) > 0:
 		s.finish(ctx, change, store.StateStale, strings.Join(moved, "\n"))
+	case holdsOf(now) != "":
+		s.putOff(ctx, change, holdsOf(now))
 	default:
-		err = s.forms[change.Request.Form].CarryOut(ctx, &Work{Change: change, Plan: reviewed, db: s.db})
+		err = s.forms[change.Request.Form].CarryOut(ctx, &Work{Change: change, Plan: reviewed, Now: now, db: s.db})
 		if s.clusters.Forget(change.ClusterID); err != nil && ctx.Err() != nil {
 			err = errStopped
 		}
 		s.endRequested(ctx, change, err)
 	}
-}
-
-func (s *Service) requestMoved(ctx context.Context, change store.Change, reviewed *plan.Plan) ([]string, error) {
-	now, err := s.planRequested(ctx, service.Operator(), change.Request)
-	if service.Is(err, service.NotFound) {
-		return []string{err.Error()}, nil
-	}
-	if err == nil {
-		err = cmp.Or(s.checkRights(ctx, change), s.checkAdmin(ctx, change, reviewed))
-	}
-	if err != nil {
-		return nil, err
-	}
-	return differences(reviewed, now.Plan), nil
 }
 
 // checkAdmin asks whether whoever applied a change that takes an admin still is one.
@@ -145,7 +144,7 @@ func (s *Service) endRequested(ctx context.Context, change store.Change, cause e
 		}
 		if open >= 0 {
 			result := apply.Result{Index: results[open].Index, Outcome: apply.Failed, Detail: words}
-			if change.Request.AboutCredential() && !apply.HadNoEffect(cause) {
+			if change.Request.CallsCluster() && !apply.HadNoEffect(cause) {
 				result.Outcome = apply.InDoubt
 			}
 			err = journal{s.db, change, p}.record(ctx, tx, result)

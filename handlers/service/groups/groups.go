@@ -10,6 +10,7 @@ import (
 	"kastellan/kafka"
 	"kastellan/kafka/apply"
 	"kastellan/kafka/cluster"
+	"kastellan/kafka/plan"
 	"kastellan/store"
 )
 
@@ -31,6 +32,7 @@ func New(db *store.Store, known *clusters.Service, reviews *changes.Service, pat
 	s.listings = clusters.NewSnapshots(known, listEvery, func(ctx context.Context, client *cluster.Client) (*kafka.GroupListing, error) {
 		return client.ListGroups(ctx)
 	})
+	reviews.AddForms(map[plan.Form]changes.Form{plan.OffsetResetForm: form{s}, plan.GroupDeletionForm: form{s}})
 	return s
 }
 
