@@ -83,7 +83,9 @@ func fill(ctx context.Context, client *cluster.Client, in *plan.GroupInput) erro
 	}
 	exists := func(topic string) bool { _, found := in.Logs[topic]; return found }
 	// A member can subscribe to a topic that isn't there, and a commit outlives its topic for a moment.
-	maps.DeleteFunc(group.Offsets, func(at kafka.TopicPartition, _ int64) bool { return slices.Contains(options.Topics, at.Topic) && !exists(at.Topic) })
+	maps.DeleteFunc(group.Offsets, func(at kafka.TopicPartition, _ int64) bool {
+		return slices.Contains(options.Topics, at.Topic) && !exists(at.Topic)
+	})
 	if pins {
 		options.Topics = slices.DeleteFunc(options.Topics, func(topic string) bool { return !exists(topic) })
 	}
