@@ -37,14 +37,21 @@ func Authorize(tb testing.TB, ranges bool, trials []Trial) (allowed [][]bool) {
 	if ranges {
 		release = rangesPom
 	}
-	jars := jarsOf(tb, release)
+	askJava(tb, release, "Oracle", oracleSource, trials, &allowed)
+	return allowed
+}
+
+// askJava runs a class that reads JSON and answers with JSON.
+func askJava(tb testing.TB, pom []byte, class string, source []byte, question, answer any) {
+	tb.Helper()
+	jars := jarsOf(tb, pom)
 	ctx, cancel := context.WithTimeout(tb.Context(), 3*time.Minute)
 	defer cancel()
-	classes, err := compile(ctx, jars, "Oracle", oracleSource)
+	classes, err := compile(ctx, jars, class, source)
 	if err != nil {
 		tb.Fatal(err)
 	}
-	input, err := json.Marshal(trials)
+	input, err := json.Marshal(question)
 	if err != nil {
 		tb.Fatal(err)
 	}
@@ -53,14 +60,13 @@ func Authorize(tb testing.TB, ranges bool, trials []Trial) (allowed [][]bool) {
 		tb.Fatal(err)
 	}
 	var stderr bytes.Buffer
-	command := host.java(ctx, "Oracle")
+	command := host.java(ctx, class)
 	command.Stdin, command.Stderr = bytes.NewReader(input), &stderr
 	output, err := command.Output()
 	if err == nil {
-		err = json.Unmarshal(output, &allowed)
+		err = json.Unmarshal(output, answer)
 	}
 	if err != nil {
-		tb.Fatalf("Kafka's authorizer: %v\n%s", err, &stderr)
+		tb.Fatalf("Java's %s: %v\n%s", class, err, &stderr)
 	}
-	return allowed
 }

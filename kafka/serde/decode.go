@@ -73,6 +73,8 @@ func (v *Value) note(format string, args ...any) {
 type Decoder struct {
 	options Options
 	out     output
+	// opaque is set if the last value's schema says no more than that it is bytes.
+	opaque bool
 	// known holds the ids that gave a schema, and falseAlarms those that eight bytes seemed to name but that gave none.
 	known, falseAlarms map[int]bool
 }
@@ -113,6 +115,7 @@ func (d *Decoder) Decode(data, header []byte) Value {
 // read leaves the text in d.out.
 func (d *Decoder) read(data, header []byte) Value {
 	d.out.reset(d.options.Limit)
+	d.opaque = false
 	var value Value
 	var err error
 	switch d.options.Format {

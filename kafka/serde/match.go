@@ -58,7 +58,7 @@ func (m *Matcher) Match(data, header []byte) bool {
 		if m.contains(data) || len(m.raw) > 0 && bytes.Contains(data, m.raw) {
 			return true
 		}
-	} else if m.inText(m.decoder.out.text) {
+	} else if m.inText(m.decoder.out.text) || m.decoder.opaque && m.contains(data) {
 		return true
 	}
 	if value.Problem != "" || value.Format != Bytes && m.decoder.out.cut != "" {

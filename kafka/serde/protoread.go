@@ -172,22 +172,44 @@ func (r *protoReader) message(message protoreflect.MessageDescriptor, data []byt
 		return err
 	}
 	r.out.write("{")
-	for separator := `"`; len(runs) > 0; separator = `,"` {
+	for separator := `"`; len(runs) > 0; {
 		count := 1
 		for count < len(runs) && compareRuns(runs[0], runs[count]) == 0 {
 			count++
 		}
-		name := runs[0].name()
+		own := runs[:count]
+		if runs = runs[count:]; r.isUnset(own) {
+			continue
+		}
+		name := own[0].name()
 		r.out.write(separator)
 		r.out.write(name)
 		r.out.write(`":`)
-		if err := r.field(runs[0].field, runs[:count], depth+1); err != nil {
+		if err := r.field(own[0].field, own, depth+1); err != nil {
 			return inField(name, err)
 		}
-		runs = runs[count:]
+		separator = `,"`
 	}
 	r.out.write("}")
 	return nil
+}
+
+// isUnset holds for a zero where the schema can't tell that from no value, and for an empty list.
+func (r *protoReader) isUnset(runs []run) bool {
+	field := runs[0].field
+	if field == nil || field.HasPresence() || field.IsList() && wireOf(field.Kind()) == protowire.BytesType || field.Message() != nil {
+		return false
+	}
+	unset := true
+	err := eachEntry(runs, func(e entry) error {
+		if field.IsList() {
+			unset = unset && e.wire == protowire.BytesType && len(e.data) == 0
+		} else {
+			unset = e.bits == 0 && len(e.data) == 0
+		}
+		return nil
+	})
+	return unset && err == nil
 }
 
 func (r run) name() string {

@@ -97,7 +97,8 @@ func (d *Decoder) readFramed(data, header []byte) (Value, error) {
 		if header == nil {
 			data = rest
 		}
-		value.Message = body.name()
+		avro, isAvro := body.(avroBody)
+		value.Message, d.opaque = body.name(), isAvro && avro.root.kind == avroBytes
 		value.Note, err = body.read(&d.out, data)
 	}
 	if err != nil && !errors.Is(err, errCut) {
