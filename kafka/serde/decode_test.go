@@ -172,6 +172,9 @@ func TestProtobufOnTheWire(t *testing.T) {
 			t.Errorf("%s: %+v", name, got)
 		}
 	}
+	if got := Decode(framed(protoOrder, fromHex("2a 07 0a 05 0a 01 61 08 01"), 2), withRegistry); got.Text != `{"details":{"fields":{"a":{}}}}` {
+		t.Errorf("a Struct that makes the library panic: %+v", got)
+	}
 	const old = `{"id":1,"Part":[{"name":"a"}],"[old.label]":"x"}`
 	if got := Decode(encoded(t, protoOld, "", old), withRegistry); got.Text != old {
 		t.Errorf("groups and extensions: %+v", got)

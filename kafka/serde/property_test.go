@@ -11,9 +11,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/hamba/avro/v2"
-	"google.golang.org/protobuf/encoding/protojson"
-	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/types/dynamicpb"
 
 	"kastellan/kafka"
 )
@@ -68,7 +65,7 @@ func TestLogicalTypesAgreeWithHamba(t *testing.T) {
 func TestProtobufAgreesWithTheLibrary(t *testing.T) {
 	t.Parallel()
 	schema, dice := registered()[protoOrder], rand.New(rand.NewPCG(7, 8))
-	types, compared := schema.dialect.(*protoSchema).types, 0
+	compared := 0
 	for range 5000 {
 		sample := protoSamples[dice.IntN(len(protoSamples))]
 		frame := framed(protoOrder, nil, sample.indexes...)
@@ -78,15 +75,11 @@ func TestProtobufAgreesWithTheLibrary(t *testing.T) {
 		}
 		got := Decode(append(frame, data...), Options{Format: Registry, Schemas: lookUp})
 		picked, _, _ := schema.dialect.named(sample.message)
-		message := dynamicpb.NewMessage(picked.(protoBody).message)
-		if proto.Unmarshal(data, message) != nil {
-			continue
-		}
-		want, err := protojson.MarshalOptions{Resolver: types, UseProtoNames: true}.Marshal(message)
-		if got.Problem != "" {
+		want, ok := schema.dialect.(*protoSchema).libraryJSON(picked.(protoBody).message, data)
+		if ok && got.Problem != "" {
 			t.Fatalf("% x: %s", data, got.Problem)
 		}
-		if err == nil && got.Note == "" {
+		if ok && got.Note == "" {
 			sameJSON(t, got.Text, string(want))
 			compared++
 		}

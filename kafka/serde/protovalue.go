@@ -156,14 +156,24 @@ func (r *protoReader) wellKnown(message protoreflect.MessageDescriptor, data []b
 		return false, nil
 	}
 	r.budget -= len(data)
+	text, ok := r.schema.libraryJSON(message, data)
+	r.out.writeBytes(text)
+	return ok, nil
+}
+
+func (s *protoSchema) libraryJSON(message protoreflect.MessageDescriptor, data []byte) (text []byte, ok bool) {
+	// The library panics on a map entry that has its key again, with another wire type.
+	defer func() { _ = recover() }()
 	built := dynamicpb.NewMessage(message)
-	var compact bytes.Buffer
-	if (proto.UnmarshalOptions{Resolver: r.schema.types, RecursionLimit: deepest}).Unmarshal(data, built) == nil {
-		text, err := protojson.MarshalOptions{Resolver: r.schema.types, UseProtoNames: true}.Marshal(built)
-		done = err == nil && json.Compact(&compact, text) == nil
+	if (proto.UnmarshalOptions{Resolver: s.types, RecursionLimit: deepest}).Unmarshal(data, built) != nil {
+		return nil, false
 	}
-	r.out.writeBytes(compact.Bytes())
-	return done, nil
+	var compact bytes.Buffer
+	spaced, err := protojson.MarshalOptions{Resolver: s.types, UseProtoNames: true}.Marshal(built)
+	if err != nil || json.Compact(&compact, spaced) != nil {
+		return nil, false
+	}
+	return compact.Bytes(), true
 }
 
 // timestamp spares the commonest of them the library's cost.
