@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"strings"
 	"time"
 )
@@ -20,6 +21,11 @@ type Registry struct {
 type SubjectVersion struct {
 	Subject string `json:"subject"`
 	Version int    `json:"version"`
+}
+
+// CompareSubjectVersions orders by subject, and then by version.
+func CompareSubjectVersions(a, b SubjectVersion) int {
+	return cmp.Or(cmp.Compare(a.Subject, b.Subject), cmp.Compare(a.Version, b.Version))
 }
 
 // RegisteredSchema is a version of a subject, with its schema.

@@ -37,6 +37,8 @@ const (
 	AuthorizerSaved Deed = "authorizer"
 	LoginRotated    Deed = "login"
 	ClusterRemoved  Deed = "removed"
+	RegistrySaved   Deed = "registry"
+	RegistryRemoved Deed = "no-registry"
 	SpecRenamed     Deed = "renamed"
 	ScopeSaved      Deed = "scope"
 	Moved           Deed = "moved"
@@ -59,6 +61,8 @@ var deedWords = map[Deed]string{ //nolint:gosec // These only speak of passwords
 	AuthorizerSaved: "The authorizer's settings are saved. Nothing on the cluster has changed.",
 	LoginRotated:    "The new login is in use.",
 	ClusterRemoved:  "The cluster is removed from the console. Nothing on it has changed.",
+	RegistrySaved:   "The Schema Registry's settings are saved.",
+	RegistryRemoved: "The Schema Registry is removed from the console. Nothing in it has changed.",
 	SpecRenamed:     "The spec is renamed. Scripts must use the new name from now.",
 	ScopeSaved:      "The scope is saved.",
 	Moved:           "Moved. Both specs have a new revision, and nothing was written to any cluster.",

@@ -25,6 +25,7 @@ import (
 	"kastellan/handlers/service/history"
 	"kastellan/handlers/service/notify"
 	"kastellan/handlers/service/promotion"
+	"kastellan/handlers/service/schemas"
 	"kastellan/handlers/service/specs"
 	"kastellan/handlers/service/streams"
 	"kastellan/kafka/apply"
@@ -84,6 +85,7 @@ func Open(ctx context.Context, configuration config.Config, log *slog.Logger) (*
 	c.Changes.AddForms(c.Streams.Forms())
 	c.brooklin, c.Datastreams = configuration.Brooklin, datastreams.New(db, c.Specs, c.Clusters, c.Changes, c.Streams, log,
 		datastreams.Options{TransportProvider: configuration.Brooklin.DefaultTransportProvider, Patience: datastreams.DefaultPatience})
+	c.Schemas = schemas.New(db, c.Clusters)
 	c.Browse = browse.New(c.Clusters)
 	// It comes first, so that a new webhook hears how interrupted applies end.
 	if c.Notify, err = notify.Open(ctx, db, c.Clusters, c.Changes, configuration, log, notify.DefaultPace); err != nil {
@@ -124,6 +126,7 @@ func (c *Console) Serve(ctx context.Context, listener net.Listener) error {
 	jobs.Go(func() { c.History.Run(ctx) })
 	jobs.Go(func() { c.Datastreams.Run(ctx) })
 	jobs.Go(func() { c.Streams.Run(ctx) })
+	jobs.Go(func() { c.Schemas.Run(ctx) })
 	jobs.Go(func() { c.Notify.Run(ctx) })
 	jobs.Go(func() { c.reporter.Run(ctx) })
 	return c.answer(ctx, listener, c.Routes())

@@ -175,6 +175,10 @@ var writes = map[string]write{
 	"POST /api/v1/webhooks/:name/test":  {grants.Admin, "webhook.test", onFailedDelivery("/api/v1/webhooks/chat/test")},
 	"POST /api/v1/deliveries/:id/retry": {grants.Admin, "webhook.retry", onFailedDelivery("/api/v1/deliveries/1/retry")},
 
+	"POST /clusters/:name/registry":        {grants.Admin, "registry.set", onRegistry("/clusters/extra/registry")},
+	"POST /clusters/:name/registry/test":   {grants.Admin, "registry.test", onRegistry("/clusters/extra/registry/test")},
+	"POST /clusters/:name/registry/remove": {grants.Admin, "registry.remove", onRegistry("/clusters/extra/registry/remove")},
+
 	"POST /workers/:id/forget":        {grants.Admin, "worker.forget", onSilentWorker("/workers/%s/forget")},
 	"POST /api/v1/workers/:id/forget": {grants.Admin, "worker.forget", onSilentWorker("/api/v1/workers/%s/forget")},
 	"POST /worker-tokens":             {grants.Admin, "worker-token.create", onSpec("/worker-tokens", "name=east")},

@@ -1,3 +1,116 @@
 package api
 
-func (a *API) registerSchemas() {}
+import (
+	"context"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"kastellan/handlers/service"
+	"kastellan/kafka"
+)
+
+// ListedSubject is a subject with its latest version, whose fields are left out if it couldn't be read.
+type ListedSubject struct {
+	Name    string           `json:"name"`
+	Version int              `json:"version,omitempty"`
+	ID      int              `json:"id,omitempty"`
+	Type    kafka.SchemaType `json:"type,omitempty"`
+	Specs   []string         `json:"specs"`
+}
+
+// SubjectList is a page of the snapshot that was read at ReadAt. Stale says why there is no newer one.
+type SubjectList struct {
+	List[ListedSubject]
+	ReadAt time.Time `json:"read_at"`
+	Stale  string    `json:"stale,omitempty"`
+}
+
+// SchemaText is a schema as it is registered.
+type SchemaText struct {
+	ID         int                     `json:"id"`
+	Type       kafka.SchemaType        `json:"type"`
+	Schema     string                  `json:"schema"`
+	References []kafka.SchemaReference `json:"references"`
+}
+
+// Subject is one version of a subject. What couldn't be read is null.
+type Subject struct {
+	Name     string `json:"name"`
+	Version  int    `json:"version"`
+	Versions []int  `json:"versions"`
+	SchemaText
+	Compatibility *kafka.SubjectCompatibility `json:"compatibility"`
+	ReferencedBy  *[]kafka.SubjectVersion     `json:"referenced_by"`
+	MoreReferrers bool                        `json:"more_referrers,omitempty"`
+	Specs         []string                    `json:"specs"`
+}
+
+// SchemaWithID is what an id stands for.
+type SchemaWithID struct {
+	SchemaText
+	Subjects []kafka.SubjectVersion `json:"subjects"`
+}
+
+func (a *API) registerSchemas() {
+	route(a, huma.Operation{OperationID: "list-subjects", Method: http.MethodGet, Path: "/clusters/{name}/subjects"}, a.listSubjects)
+	route(a, huma.Operation{OperationID: "get-subject", Method: http.MethodGet, Path: "/clusters/{name}/subject"}, a.getSubject)
+	route(a, huma.Operation{OperationID: "get-schema", Method: http.MethodGet, Path: "/clusters/{name}/schemas/{id}"}, a.getSchema)
+}
+
+type subjectsInput struct {
+	Name   string `path:"name"`
+	Q      string `query:"q"`
+	Cursor string `query:"cursor"`
+	Limit  int    `query:"limit" default:"1000" minimum:"1" maximum:"10000"`
+}
+
+func (a *API) listSubjects(ctx context.Context, actor service.Actor, in *subjectsInput) (*answer[SubjectList], error) {
+	list, err := a.Schemas.List(ctx, actor, in.Name)
+	wanted, next := strings.ToLower(in.Q), ""
+	found := slices.DeleteFunc(list.All, func(s kafka.ListedSubject) bool {
+		return s.Name <= in.Cursor || !strings.Contains(strings.ToLower(s.Name), wanted)
+	})
+	if len(found) > in.Limit {
+		found, next = found[:in.Limit], found[in.Limit-1].Name
+	}
+	page := listOf(found, next, func(s kafka.ListedSubject) ListedSubject {
+		return ListedSubject{s.Name, s.Version, s.ID, s.Type, append([]string{}, list.Owners[s.Name]...)}
+	})
+	return &answer[SubjectList]{SubjectList{page.Body, list.ReadAt.UTC(), list.Problem}}, err
+}
+
+func schemaTextOf(id int, schema kafka.Schema) SchemaText {
+	return SchemaText{id, schema.Type, schema.Text, append([]kafka.SchemaReference{}, schema.References...)}
+}
+
+// subjectInput has the subject as a parameter, since its name can hold slashes and dots.
+type subjectInput struct {
+	Name    string `path:"name"`
+	Subject string `query:"name" required:"true"`
+	Version int    `query:"version" minimum:"0"`
+}
+
+func (a *API) getSubject(ctx context.Context, actor service.Actor, in *subjectInput) (*answer[Subject], error) {
+	s, err := a.Schemas.Subject(ctx, actor, in.Name, in.Subject, in.Version)
+	versions := each(s.Versions, func(v kafka.ListedVersion) int { return v.Version })
+	slices.Reverse(versions)
+	return &answer[Subject]{Subject{
+		Name: s.Subject, Version: s.Version, Versions: versions, SchemaText: schemaTextOf(s.ID, s.Schema), Specs: append([]string{}, s.Owners...),
+		Compatibility: orNull(s.Compatibility.Value, s.Compatibility.Known),
+		ReferencedBy:  orNull(append([]kafka.SubjectVersion{}, s.ReferencedBy.Value...), s.ReferencedBy.Known), MoreReferrers: s.MoreReferrers,
+	}}, err
+}
+
+type schemaInput struct {
+	Name string `path:"name"`
+	ID   int    `path:"id"`
+}
+
+func (a *API) getSchema(ctx context.Context, actor service.Actor, in *schemaInput) (*answer[SchemaWithID], error) {
+	s, err := a.Schemas.ByID(ctx, actor, in.Name, in.ID)
+	return &answer[SchemaWithID]{SchemaWithID{schemaTextOf(s.ID, s.Schema), append([]kafka.SubjectVersion{}, s.Uses...)}}, err
+}

@@ -103,11 +103,16 @@ func (c *Client) Describe() kafka.Registry {
 	return described
 }
 
+// Retry lets the next call through, even to a registry that has just failed.
+func (c *Client) Retry() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.retryAt = time.Time{}
+}
+
 // Probe asks for the list of subjects, even of a registry that has just failed, and records how that went.
 func (c *Client) Probe(ctx context.Context) error {
-	c.mu.Lock()
-	c.retryAt = time.Time{}
-	c.mu.Unlock()
+	c.Retry()
 	_, err := c.subjectsFrom(sr.WithParams(ctx, sr.Limit(1)), 0)
 	return err
 }

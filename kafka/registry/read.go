@@ -95,9 +95,7 @@ func (c *Client) ByID(ctx context.Context, id int) (kafka.Schema, error) {
 // UsesOf lists the versions that have the schema with this id.
 func (c *Client) UsesOf(ctx context.Context, id int) (uses []kafka.SubjectVersion, err error) {
 	err = c.get(ctx, "/schemas/ids/"+strconv.Itoa(id)+"/versions", &uses)
-	slices.SortFunc(uses, func(a, b kafka.SubjectVersion) int {
-		return cmp.Or(cmp.Compare(a.Subject, b.Subject), cmp.Compare(a.Version, b.Version))
-	})
+	slices.SortFunc(uses, kafka.CompareSubjectVersions)
 	return uses, named(err, "schema with id %d", id)
 }
 

@@ -59,6 +59,8 @@ type sighting struct {
 	// disowned is set while its address answers as another cluster.
 	disowned bool
 	written  time.Time
+	// registry is set only for a snapshot of that.
+	registry *registryMember
 }
 
 func (s *Service) sighting(name string) (sighting, error) {
@@ -68,7 +70,7 @@ func (s *Service) sighting(name string) (sighting, error) {
 	if m == nil {
 		return sighting{}, service.Errorf(service.NotFound, noSuchCluster, usertext.Quote(name))
 	}
-	return sighting{m, s.ids[name], m.status == kafka.OtherCluster && m.answersAs != s.ids[name], m.written}, nil
+	return sighting{m, s.ids[name], m.status == kafka.OtherCluster && m.answersAs != s.ids[name], m.written, nil}, nil
 }
 
 // readProven reads in the background, once the member's address has answered as its cluster. It gives that one's id, if it is known.

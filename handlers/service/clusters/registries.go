@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"kastellan/handlers/service"
 	"kastellan/kafka"
@@ -93,7 +94,10 @@ func (s *Service) ShareRegistry(name, other string) bool {
 // UseRegistry lends the client of a cluster's registry. The caller has authorized it. A cluster that has none gives
 // NotFound. A registry's error that work returns becomes a service.Error too: NotFound, Conflict or Unavailable.
 func (s *Service) UseRegistry(name string, work func(*registry.Client) error) error {
-	r := s.registryOf(name)
+	return s.useRegistry(name, s.registryOf(name), work)
+}
+
+func (s *Service) useRegistry(name string, r *registryMember, work func(*registry.Client) error) error {
 	switch {
 	case r == nil && !slices.Contains(s.Names(), name):
 		return service.Errorf(service.NotFound, noSuchCluster, usertext.Quote(name))
@@ -130,4 +134,29 @@ func (s *Service) probeRegistry(ctx context.Context, name string) {
 	if r := s.registryOf(name); r != nil && r.client != nil {
 		_ = r.client.Probe(ctx) // Its status now says it.
 	}
+}
+
+// NewRegistrySnapshots is NewSnapshots for what the clusters' registries hold. It never contacts Kafka.
+func NewRegistrySnapshots[T any](s *Service, every time.Duration, read func(context.Context, *registry.Client) (*T, error)) *Snapshots[T] {
+	return &Snapshots[T]{service: s, every: every, slots: map[string]*slot[T]{}, sight: s.registrySighting, read: func(of sighting) (value *T, _ string, err error) {
+		ctx, done := s.beginBackground()
+		if ctx == nil {
+			return nil, "", service.Errorf(service.Unavailable, "the console is shutting down")
+		}
+		defer done()
+		err = s.useRegistry(of.member.Name, of.registry, func(client *registry.Client) (err error) {
+			value, err = read(ctx, client)
+			return err
+		})
+		return value, "", err
+	}}
+}
+
+func (s *Service) registrySighting(name string) (sighting, error) {
+	of, err := s.sighting(name)
+	r := s.registryOf(name)
+	if err == nil && r == nil {
+		err = service.Errorf(service.NotFound, noRegistry, name)
+	}
+	return sighting{member: of.member, written: of.written, registry: r}, err
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"errors"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -17,7 +18,7 @@ import (
 type RegistryForm struct {
 	conn.RegistryForm
 	Login kafka.RegistryLogin
-	// Held is what HoldSecrets gave for an earlier sending of the form.
+	// Held is what ConcealRegistry gave for an earlier sending of the form.
 	Held string
 }
 
@@ -35,7 +36,7 @@ func (s *Service) withHeld(actor service.Actor, name string, form RegistryForm) 
 	var held registrySecrets
 	if sealed, err := base64.RawURLEncoding.DecodeString(form.Held); err == nil {
 		if plain, err := s.box.Unseal(heldFor(actor, name), sealed); err == nil {
-			_ = json.Unmarshal(plain, &held) // HoldSecrets encoded it.
+			_ = json.Unmarshal(plain, &held) // ConcealRegistry encoded it.
 		}
 	}
 	form.Password, form.Token = cmp.Or(form.Password, conn.Secret(held.Password)), cmp.Or(form.Token, conn.Secret(held.Token))
@@ -51,14 +52,25 @@ func (s *Service) withHeld(actor service.Actor, name string, form RegistryForm) 
 	return form
 }
 
-// HoldSecrets seals the secrets that were typed, so that a form that comes back neither shows nor loses them. It is empty if there are none.
-func (s *Service) HoldSecrets(actor service.Actor, name string, form RegistryForm) string {
-	form = s.withHeld(actor, name, form)
-	typed := registrySecrets{string(form.Password), string(form.Token), string(form.Key), string(form.KeyPassword)}
-	if typed == (registrySecrets{}) {
-		return ""
+var (
+	loginInURL = regexp.MustCompile(`(^|://).*@`)
+	publicPEM  = regexp.MustCompile(`-----BEGIN CERTIFICATE-----[^-]*-----END CERTIFICATE-----`)
+)
+
+// ConcealRegistry is for a form that comes back, and neither shows nor loses its secrets: those that were typed
+// are sealed in held. One that was put into a field where it doesn't belong is left out.
+func (s *Service) ConcealRegistry(actor service.Actor, name string, form RegistryForm) (shown kafka.RegistrySettings, held string) {
+	certificates := func(text string) string { return strings.Join(publicPEM.FindAllString(text, -1), "\n") }
+	username, _, _ := strings.Cut(form.Username, ":")
+	shown = kafka.RegistrySettings{
+		URLs: []string{loginInURL.ReplaceAllString(form.URL, "$1")}, Login: form.Login, Username: username,
+		Authorities: certificates(form.CA), Certificate: certificates(form.Certificate),
 	}
-	return base64.RawURLEncoding.EncodeToString(s.box.Seal(heldFor(actor, name), typed.encode()))
+	form = s.withHeld(actor, name, form)
+	if typed := (registrySecrets{string(form.Password), string(form.Token), string(form.Key), string(form.KeyPassword)}); typed != (registrySecrets{}) {
+		held = base64.RawURLEncoding.EncodeToString(s.box.Seal(heldFor(actor, name), typed.encode()))
+	}
+	return shown, held
 }
 
 // registrySettings checks a form. A stored secret fills in only if it goes where it went before.

@@ -38,7 +38,9 @@ type Snapshot[T any] struct {
 type Snapshots[T any] struct {
 	service *Service
 	every   time.Duration
-	read    func(context.Context, *cluster.Client) (*T, error)
+	// sight and read are those of Kafka, or of the cluster's registry.
+	sight func(name string) (sighting, error)
+	read  func(sighting) (value *T, clusterID string, err error)
 
 	mu    sync.Mutex
 	slots map[string]*slot[T]
@@ -46,8 +48,8 @@ type Snapshots[T any] struct {
 
 // slot is the snapshot of one name, for as long as that has the same settings and is the same cluster.
 type slot[T any] struct {
-	member *member
-	last   Snapshot[T]
+	of   sighting
+	last Snapshot[T]
 	pacing
 	// landed is closed when the read in flight ends. It is nil without one.
 	landed chan struct{}
@@ -56,7 +58,13 @@ type slot[T any] struct {
 // NewSnapshots makes snapshots that are read again after every, or later if reading is slow or nobody looks.
 // Without Run, they are read only when they are asked for.
 func NewSnapshots[T any](s *Service, every time.Duration, read func(context.Context, *cluster.Client) (*T, error)) *Snapshots[T] {
-	return &Snapshots[T]{service: s, every: every, read: read, slots: map[string]*slot[T]{}}
+	return &Snapshots[T]{service: s, every: every, slots: map[string]*slot[T]{}, sight: s.sighting, read: func(of sighting) (value *T, id string, err error) {
+		id, err = s.readProven(of.member, func(ctx context.Context, client *cluster.Client) (err error) {
+			value, err = read(ctx, client)
+			return err
+		})
+		return value, id, err
+	}}
 }
 
 // Run starts each read that is due, until ctx ends. Closing the Service ends those in flight.
@@ -176,14 +184,14 @@ func (s *Snapshots[T]) await(ctx context.Context, name string, since time.Time, 
 
 // slot gives a name's slot, and a new one if its settings or its cluster have changed. The caller holds mu.
 func (s *Snapshots[T]) slot(name string) (*slot[T], error) {
-	now, err := s.service.sighting(name)
+	now, err := s.sight(name)
 	if err != nil {
 		delete(s.slots, name)
 		return nil, err
 	}
 	kept := s.slots[name]
-	if kept == nil || kept.member != now.member || kept.last.ClusterID != "" && kept.last.ClusterID != now.id || kept.last.Value != nil && now.disowned {
-		kept = &slot[T]{member: now.member, pacing: pacing{looked: time.Now()}}
+	if kept == nil || kept.of.member != now.member || kept.of.registry != now.registry || kept.last.ClusterID != "" && kept.last.ClusterID != now.id || kept.last.Value != nil && now.disowned {
+		kept = &slot[T]{of: now, pacing: pacing{looked: time.Now()}}
 		s.slots[name] = kept
 	}
 	kept.written = now.written
@@ -203,13 +211,9 @@ func (s *Snapshots[T]) start(slot *slot[T]) {
 	}
 	landed, began := make(chan struct{}), time.Now()
 	slot.landed = landed
-	var value *T
 	go func() {
 		defer close(landed)
-		id, err := s.service.readProven(slot.member, func(ctx context.Context, client *cluster.Client) (err error) {
-			value, err = s.read(ctx, client)
-			return err
-		})
+		value, id, err := s.read(slot.of)
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		slot.landed, slot.began, slot.took, slot.failed = nil, began, time.Since(began), err != nil
