@@ -53,7 +53,7 @@ func (s *Service) Run(ctx context.Context) {
 
 // Refresh reads a cluster's registry again, even one that has just failed.
 func (s *Service) Refresh(ctx context.Context, actor service.Actor, cluster string) error {
-	if err := s.clusters.Require(actor, cluster); err != nil {
+	if err := s.clusters.Require(actor, cluster); err != nil || !s.clusters.HasRegistry(cluster) {
 		return err
 	}
 	if err := s.clusters.UseRegistry(cluster, func(client *registry.Client) error {
