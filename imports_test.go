@@ -34,7 +34,8 @@ var layers = [][]string{
 	{"kafka/timeline"},
 	{"kafka/impact", "kafka/policy"},
 	{"kafka/plan", "kafka/datastream", "kafka/whocan"},
-	{"kafka/replicas", "kafka/spec", "kafka/grants", "kafka/clientconfig", "kafka/authz", "kafka/batch", "kafka/ledger", "kafka/serde"},
+	{"kafka/replicas", "kafka/spec", "kafka/grants", "kafka/clientconfig", "kafka/authz", "kafka/batch", "kafka/ledger"},
+	{"kafka/serde"},
 	{"kafka/usertext"},
 	{"kafka"},
 }

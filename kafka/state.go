@@ -48,6 +48,9 @@ type State struct {
 	QuotaAccess QuotaAccess
 	Quotas      Quotas
 
+	// Subjects come from the cluster's registry, in a read of their own.
+	Subjects SubjectStates
+
 	// DefaultReplicationFactor is 0 when the broker doesn't tell.
 	DefaultReplicationFactor int
 	// AutoCreates is set unless auto.create.topics.enable is known to be false.

@@ -25,10 +25,10 @@ type Revision struct {
 	Author    string
 	CreatedAt time.Time
 	Message   string
-	// Topics, Bindings, Streams and Quotas count what the text declares, and Prefix is what all its names start with.
-	Topics, Bindings, Streams, Quotas int
-	Prefix                            string
-	SHA256                            string
+	// Topics, Bindings, Streams, Quotas and Schemas count what the text declares, and Prefix is what all its names start with.
+	Topics, Bindings, Streams, Quotas, Schemas int
+	Prefix                                     string
+	SHA256                                     string
 	// MovedFrom is set, to store it, on a revision that a move adds entries to.
 	MovedFrom RevisionID
 }
@@ -51,7 +51,7 @@ func (r Revision) Needs() grants.Scope {
 const (
 	isNewest        = "r.number = (SELECT max(number) FROM revisions WHERE spec_id = specs.id)"
 	selectRevisions = `SELECT r.spec_id, specs.name, specs.clusters, specs.prefix, specs.archived, r.number, ` + isNewest + `,
-		r.author_id, people.name, r.created_at, r.message, r.topics, r.bindings, ifnull(p.streams, 0), ifnull(p.quotas, 0), ifnull(p.prefix, ''), r.sha256
+		r.author_id, people.name, r.created_at, r.message, r.topics, r.bindings, ifnull(p.streams, 0), ifnull(p.quotas, 0), ifnull(p.schemas, 0), ifnull(p.prefix, ''), r.sha256
 	FROM revisions r JOIN specs ON specs.id = r.spec_id JOIN people ON people.id = r.author_id
 		LEFT JOIN revision_details p ON p.spec_id = r.spec_id AND p.number = r.number`
 )
@@ -59,7 +59,7 @@ const (
 func revisionColumns(r *Revision) []any {
 	return []any{
 		&r.SpecID, &r.Spec, words{&r.Scope.Clusters}, &r.Scope.Prefix, &r.Archived, &r.Number, &r.Newest,
-		&r.AuthorID, &r.Author, micros{&r.CreatedAt}, &r.Message, &r.Topics, &r.Bindings, &r.Streams, &r.Quotas, &r.Prefix, &r.SHA256,
+		&r.AuthorID, &r.Author, micros{&r.CreatedAt}, &r.Message, &r.Topics, &r.Bindings, &r.Streams, &r.Quotas, &r.Schemas, &r.Prefix, &r.SHA256,
 	}
 }
 
@@ -132,8 +132,8 @@ func (t *Tx) AddRevision(ctx context.Context, r Revision, text string) (Revision
 	if err != nil {
 		return r, err
 	}
-	return r, t.run(ctx, "INSERT INTO revision_details (spec_id, number, prefix, from_spec_id, from_number, streams, quotas) VALUES (?, ?, ?, ?, ?, ?, ?)",
-		r.SpecID, r.Number, r.Prefix, r.MovedFrom.SpecID, r.MovedFrom.Number, r.Streams, r.Quotas)
+	return r, t.run(ctx, "INSERT INTO revision_details (spec_id, number, prefix, from_spec_id, from_number, streams, quotas, schemas) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+		r.SpecID, r.Number, r.Prefix, r.MovedFrom.SpecID, r.MovedFrom.Number, r.Streams, r.Quotas, r.Schemas)
 }
 
 // UpdateSpec stores a spec's name, its scope, and whether it is archived.

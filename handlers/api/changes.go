@@ -79,6 +79,9 @@ type Step struct {
 	// Throttle is set for a reassignment that copies replicas. AfterMove marks a step that waits for it.
 	Throttle  *int64 `json:"throttle,omitempty"`
 	AfterMove bool   `json:"after_move,omitempty"`
+	// Version is the latest of a subject when the plan was made. Diff is of its schema, in the unified format.
+	Version int    `json:"version,omitempty"`
+	Diff    string `json:"diff,omitempty"`
 }
 
 // Event is a comment, an approval or a change of state. For stale and failed, the text says why.
@@ -109,6 +112,9 @@ func changeOf(d changes.Detail) Change {
 	for i, s := range d.Plan.Steps {
 		change.Steps[i] = Step{Action: s.Action, Kind: s.Kind, Name: s.Name, Says: s.Says, Recreate: s.Recreate, Fields: s.Fields, ACL: s.ACL, Quota: s.Quota}
 		change.Steps[i].Throttle, change.Steps[i].AfterMove = s.Throttle, s.AfterMove
+		if s.Schema != nil {
+			change.Steps[i].Version, change.Steps[i].Diff = s.Schema.Version, schemaDiff(s)
+		}
 	}
 	change.Move = moveOf(d.Moving)
 	for _, result := range d.Results {

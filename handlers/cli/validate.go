@@ -26,6 +26,7 @@ type report struct {
 	ACLs     []spec.Binding `json:"acls"`
 	Streams  []spec.Stream  `json:"streams,omitempty"`
 	Quotas   []spec.Quota   `json:"quotas,omitempty"`
+	Schemas  []spec.Schema  `json:"schemas,omitempty"`
 	Findings kafka.Findings `json:"findings"`
 }
 
@@ -34,7 +35,7 @@ func Validate() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "validate FILE...",
 		Short: "Check specs without a cluster, and print what they declare",
-		Long: "Checks each file as a spec of its own, and prints its topics, ACL bindings, streams and quotas.\n" +
+		Long: "Checks each file as a spec of its own, and prints its topics, ACL bindings, streams, quotas and schemas.\n" +
 			"A file whose name ends in .csv is read as CSV, and so is standard input if it has CSV rows.\n" +
 			"The file - is standard input. The exit status is 0 if all are valid, and 1 otherwise.",
 		Args: cobra.MinimumNArgs(1),
@@ -75,6 +76,7 @@ func validateFile(name string, stdin io.Reader, csv spec.CSVOptions) report {
 	r.Findings, r.Valid = append(r.Findings, findings...), !findings.HasError()
 	if r.Valid {
 		r.Topics, r.ACLs, r.Streams, r.Quotas = append(r.Topics, parsed.Topics...), parsed.Bindings(), parsed.Streams, parsed.Quotas
+		r.Schemas = parsed.Schemas
 	}
 	return r
 }
@@ -124,6 +126,9 @@ func printText(to io.Writer, reports []report) error {
 		for _, quota := range r.Quotas {
 			fmt.Fprintf(out, "quota %s%s%s\n", quota.QuotaEntity, quotaValues(quota.Values), qualifiers(quota.Disabled, quota.Clusters))
 		}
+		for _, schema := range r.Schemas {
+			fmt.Fprintf(out, "schema %s%s%s\n", kafka.Visible(schema.Subject), schemaValues(schema), qualifiers(schema.Disabled, schema.Clusters))
+		}
 		for _, finding := range r.Findings {
 			fmt.Fprintf(out, "%s: %s: %s\n", finding.In(r.File), finding.Severity, finding.Message)
 		}
@@ -144,7 +149,24 @@ func (r report) counts() string {
 	if len(r.Quotas) > 0 {
 		counts += ", " + usertext.Count(len(r.Quotas), "quota")
 	}
+	if len(r.Schemas) > 0 {
+		counts += ", " + usertext.Count(len(r.Schemas), "schema")
+	}
 	return counts
+}
+
+func schemaValues(schema spec.Schema) string {
+	if schema.Disabled {
+		return ""
+	}
+	text := " type=" + string(schema.Type)
+	if schema.Compatibility != "" {
+		text += " compatibility=" + string(schema.Compatibility)
+	}
+	if referred := schema.Names()[1:]; len(referred) > 0 {
+		text += " references=" + kafka.Visible(strings.Join(referred, ","))
+	}
+	return text
 }
 
 func quotaValues(values kafka.QuotaValues) string {

@@ -143,7 +143,13 @@ func (u *UI) approve(ctx context.Context, r request) error {
 }
 
 func confirmed(r request) []string {
-	return strings.FieldsFunc(strings.Join(r.Request().PostForm["confirm"], " "), func(c rune) bool { return c == ',' || unicode.IsSpace(c) })
+	typed := strings.Join(r.Request().PostForm["confirm"], "\n")
+	names := strings.FieldsFunc(typed, func(c rune) bool { return c == ',' || unicode.IsSpace(c) })
+	// A subject's name can have commas and spaces.
+	for line := range strings.Lines(typed) {
+		names = append(names, strings.TrimSpace(line))
+	}
+	return names
 }
 
 func (u *UI) apply(ctx context.Context, r request) error {

@@ -1,4 +1,4 @@
-// Package apply carries out a plan. Run is the only code that changes a cluster's topics, ACLs and quotas,
+// Package apply carries out a plan. Run is the only code that changes a cluster's topics, ACLs, quotas and subjects,
 // but for the moves of replicas, which take too long for one call: StartMoves, CancelMoves and Throttle.
 // Credential is the only code that changes its SCRAM users and delegation tokens, and Group resets and deletes consumer groups.
 package apply
@@ -12,6 +12,7 @@ import (
 
 	"kastellan/kafka/cluster"
 	"kastellan/kafka/plan"
+	"kastellan/kafka/registry"
 	"kastellan/kafka/usertext"
 )
 
@@ -33,6 +34,8 @@ type Result struct {
 	// Provisional marks a step that had no answer and failed as far as the cluster shows. A
 	// controller that was stalled may still carry it out.
 	Provisional bool
+	// Owns are claims that only the outcome tells: the version and the id that a schema got.
+	Owns map[string]string
 }
 
 // Journal records steps durably. An error stops the apply.
@@ -72,6 +75,8 @@ type Options struct {
 	BatchSize int
 	// NoReadBack is for a caller who has other work to do while the brokers catch up, and calls Await after it.
 	NoReadBack bool
+	// Registry is the cluster's. A plan that writes to a subject needs it.
+	Registry *registry.Client
 }
 
 // RunWith is Run with options.
@@ -157,6 +162,11 @@ func (r *run) journaled(ctx context.Context, indexes batch) (results []Result, a
 		results, err := r.writeStreams(ctx, indexes)
 		return results, true, err
 	}
+	if r.plan.Steps[indexes[0]].Kind == plan.KindSchema && r.plan.Steps[indexes[0]].Writes() {
+		results = []Result{r.writeSubject(ctx, indexes[0])}
+		// The next step may need this one, so a failure ends the phase as a call with no answer does.
+		return results, false, r.record(ctx, results)
+	}
 	var doubts []Result
 	for i, err := range r.send(ctx, pick(r.plan.Steps, indexes)) {
 		var refusal *cluster.Refusal
@@ -171,11 +181,15 @@ func (r *run) journaled(ctx context.Context, indexes batch) (results []Result, a
 	}
 	settled, _ := Settle(ctx, r.cluster, r.plan, doubts, r.Patience) // What can't be read stays in doubt.
 	results = append(results, settled...)
-	// What has happened is recorded even while the console shuts down.
+	return results, len(doubts) == 0, r.record(ctx, results)
+}
+
+// record journals what has happened, even while the console shuts down.
+func (r *run) record(ctx context.Context, results []Result) error {
 	if err := r.journal.Finished(context.WithoutCancel(ctx), results); err != nil {
-		return nil, false, fmt.Errorf("writing the journal: %w", err)
+		return fmt.Errorf("writing the journal: %w", err)
 	}
-	return results, len(doubts) == 0, nil
+	return nil
 }
 
 // send makes the call. A cluster on ZooKeeper holds a deleted name for a while, so a

@@ -41,6 +41,10 @@ func batches(steps []plan.Step, indexes []int, size int) []batch {
 	if len(indexes) > 0 && steps[indexes[0]].Kind == plan.KindStream && steps[indexes[0]].Writes() {
 		return []batch{indexes}
 	}
+	// A registry takes one subject a call, and the plan's order matters.
+	if len(indexes) > 0 && steps[indexes[0]].Kind == plan.KindSchema && steps[indexes[0]].Writes() {
+		return slices.Collect(slices.Chunk(batch(indexes), 1))
+	}
 	// Creating goes first, to keep short the time in which a replaced topic is missing.
 	order := []plan.Action{plan.Create, plan.Alter, plan.AddPartitions}
 	slices.SortStableFunc(indexes, func(a, b int) int {

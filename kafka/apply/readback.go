@@ -51,7 +51,8 @@ func watch(ctx context.Context, c *cluster.Client, steps []plan.Step, clusterID 
 func (r *run) readBack(ctx context.Context, indexes []int) error {
 	steps := pick(r.plan.Steps, indexes)
 	// A replacement is created at once, before a client can, and reading that back covers its delete.
-	if r.NoReadBack || !steps[0].Calls() || steps[0].Phase() == plan.PhaseDeleteReplaced {
+	// A step on a subject has been read back already.
+	if r.NoReadBack || steps[0].Kind == plan.KindSchema || !steps[0].Calls() || steps[0].Phase() == plan.PhaseDeleteReplaced {
 		return nil
 	}
 	effects, err := watch(ctx, r.cluster, steps, r.plan.ClusterID, r.Patience.Accepted)
@@ -97,9 +98,13 @@ func shortfall(steps []plan.Step, effects []plan.Effect, err error, patience Pat
 func Settle(ctx context.Context, c *cluster.Client, p *plan.Plan, doubts []Result, patience Patience) ([]Result, error) {
 	var settled, writes []Result
 	for _, doubt := range doubts {
-		if p.Steps[doubt.Index].Calls() {
+		switch step := p.Steps[doubt.Index]; {
+		case step.Calls() && step.Kind == plan.KindSchema:
+			// That is for SettleSubjects.
+			settled = append(settled, doubt)
+		case step.Calls():
 			writes = append(writes, doubt)
-		} else {
+		default:
 			// Such a step is nothing but its journal entry.
 			settled = append(settled, Result{Index: doubt.Index, Outcome: Failed, Detail: doubt.Detail})
 		}
@@ -113,16 +118,21 @@ func Settle(ctx context.Context, c *cluster.Client, p *plan.Plan, doubts []Resul
 	}
 	effects, err := watch(ctx, c, steps, p.ClusterID, patience.Doubted)
 	for i, doubt := range writes {
-		switch {
-		case effects[i] == plan.Present && doubt.Provisional:
-			doubt = Result{Index: doubt.Index, Outcome: Done, Detail: "the call had no answer, and the cluster carried it out late"}
-		case doubt.Provisional:
-		case effects[i] == plan.Present:
-			doubt.Outcome, doubt.Detail = Done, doubt.Detail+"; the cluster shows that it was done"
-		case effects[i] == plan.Missing && err == nil:
-			doubt.Outcome, doubt.Provisional, doubt.Detail = Failed, true, doubt.Detail+"; the cluster shows that it was not done"
-		}
-		settled = append(settled, doubt)
+		settled = append(settled, doubt.settledBy("cluster", effects[i], err))
 	}
 	return settled, err
+}
+
+// settledBy is what a doubt comes to after a read of the cluster or the registry.
+func (r Result) settledBy(witness string, effect plan.Effect, unread error) Result {
+	switch {
+	case effect == plan.Present && r.Provisional:
+		r = Result{Index: r.Index, Outcome: Done, Detail: "the call had no answer, and the " + witness + " carried it out late"}
+	case r.Provisional:
+	case effect == plan.Present:
+		r.Outcome, r.Detail = Done, r.Detail+"; the "+witness+" shows that it was done"
+	case effect == plan.Missing && unread == nil:
+		r.Outcome, r.Provisional, r.Detail = Failed, true, r.Detail+"; the "+witness+" shows that it was not done"
+	}
+	return r
 }

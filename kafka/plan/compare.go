@@ -16,6 +16,9 @@ func SameValue(name, a, b string) bool {
 	if a == b {
 		return true
 	}
+	if name == spec.SchemaText {
+		return false
+	}
 	switch kafka.TypeOfConfig(name) {
 	case kafka.ConfigString:
 		return false
@@ -76,7 +79,8 @@ func (s Step) EffectIn(state *kafka.State) Effect {
 	if s.Kind == KindQuota {
 		return s.quotaEffectIn(state)
 	}
-	if s.Kind == KindACL && state.ACLAccess != kafka.ACLsListed || s.Kind == KindTopic && state.Denied[s.Name] {
+	// A step on a subject shows only in its registry.
+	if s.Kind == KindSchema || s.Kind == KindACL && state.ACLAccess != kafka.ACLsListed || s.Kind == KindTopic && state.Denied[s.Name] {
 		return Hidden
 	}
 	if s.holdsIn(state) {

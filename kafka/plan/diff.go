@@ -38,6 +38,7 @@ type Diff struct {
 	Groups     []GroupDiff
 	Principals []PrincipalDiff
 	Quotas     []QuotaDiff
+	Schemas    []SchemaDiff
 
 	Users, Tokens []CredentialDiff
 }
@@ -97,13 +98,14 @@ func (d PrincipalDiff) Same() bool {
 func (p *Plan) Diff() Diff {
 	diff := Diff{Topics: p.topicDiffs(), Streams: p.streamDiffs(), Groups: p.groupDiffs(), Principals: p.principalDiffs(), Quotas: p.quotaDiffs()}
 	diff.Users, diff.Tokens = p.credentialDiffs(KindScramUser), p.credentialDiffs(KindToken)
+	diff.Schemas = p.schemaDiffs()
 	return diff
 }
 
 // Counts counts topics, streams, quotas and bindings.
 func (d Diff) Counts() Counts {
 	counts := Counts{}
-	for _, object := range slices.Concat(d.Topics, d.Quotas, d.Streams, d.Users, d.Tokens, d.Groups) {
+	for _, object := range slices.Concat(d.Topics, d.Quotas, d.Schemas, d.Streams, d.Users, d.Tokens, d.Groups) {
 		counts[object.Verdict]++
 	}
 	for _, principal := range d.Principals {
@@ -246,6 +248,7 @@ func (d Diff) Filter(text string, verdict Verdict) Diff {
 		Topics:  keep(d.Topics, func(o TopicDiff) bool { return named(o) || slices.ContainsFunc(o.Rows, changes) }),
 		Quotas:  keep(d.Quotas, func(o TopicDiff) bool { return has("quota "+o.Name) || slices.ContainsFunc(o.Rows, changes) }),
 		Streams: keep(d.Streams, func(o TopicDiff) bool { return named(o) || slices.ContainsFunc(o.Rows, lists) }),
+		Schemas: keep(d.Schemas, func(o TopicDiff) bool { return has("subject " + o.Name) }),
 		Groups:  keep(d.Groups, named), Users: keep(d.Users, named), Tokens: keep(d.Tokens, named),
 	}
 	for _, principal := range d.Principals {

@@ -36,6 +36,11 @@ func DisabledIn(name string, desired spec.Desired) []Claim {
 			disabled = append(disabled, Claim{Spec: name, Object: Object{KindQuota, quota.Key()}})
 		}
 	}
+	for _, schema := range desired.Schemas {
+		if schema.Disabled {
+			disabled = append(disabled, Claim{Spec: name, Object: Object{KindSchema, schema.Subject}})
+		}
+	}
 	return disabled
 }
 
@@ -62,6 +67,9 @@ type Unread struct {
 	Topics []string          `json:"topics,omitempty"`
 	ACLs   kafka.ACLAccess   `json:"acls,omitempty"`
 	Quotas kafka.QuotaAccess `json:"quotas,omitempty"`
+	// Subjects are sorted, and Registry is why the last of them couldn't be read.
+	Subjects []string `json:"subjects,omitempty"`
+	Registry string   `json:"registry,omitempty"`
 }
 
 // UnreadIn is the part of a scope that a read of it didn't get.
@@ -81,11 +89,15 @@ func UnreadIn(state *kafka.State, scope kafka.Scope) Unread {
 
 // Any reports whether something is unread.
 func (u Unread) Any() bool {
-	return len(u.Topics) > 0 || u.ACLs != "" || u.Quotas != ""
+	return len(u.Topics) > 0 || u.ACLs != "" || u.Quotas != "" || len(u.Subjects) > 0
 }
 
 // Has reports whether an object is among it.
 func (u Unread) Has(object Object) bool {
+	if object.Kind == KindSchema {
+		_, unread := slices.BinarySearch(u.Subjects, object.Key)
+		return unread
+	}
 	_, denied := slices.BinarySearch(u.Topics, object.Key)
 	return object.Kind == KindTopic && denied || object.Kind == KindACL && u.ACLs != "" || object.Kind == KindQuota && u.Quotas != ""
 }
@@ -93,7 +105,7 @@ func (u Unread) Has(object Object) bool {
 // DriftInput is all that a check depends on.
 type DriftInput struct {
 	Applied
-	// State was read with Applied.Scope.
+	// State was read with Applied.Scope, and has Applied.Subjects.
 	State *kafka.State
 	// Earlier is what the last check found. That stands for whatever this one can't judge.
 	Earlier []Drift
@@ -113,6 +125,7 @@ type driftFinder struct {
 // FindDrift compares a cluster with what was applied to it. An object that several specs own has an item for each that it differs from.
 func FindDrift(in DriftInput) ([]Drift, Unread, error) {
 	f := driftFinder{DriftInput: in, unread: UnreadIn(in.State, in.Scope()), earlier: map[Claim]Drift{}}
+	f.unread.addSubjects(in.State.Subjects, in.Subjects())
 	for _, drift := range in.Earlier {
 		f.earlier[Claim{Spec: drift.Spec, Object: drift.Object()}] = drift
 	}
@@ -170,6 +183,10 @@ func (f *driftFinder) judge(claim Claim, applied []Field, disabled bool) error {
 		if drift.How, drift.Fields = DriftChanged, f.changedFields(target, applied, earlier); len(drift.Fields) == 0 {
 			return nil
 		}
+	}
+	// A level alone is adopted without touching the spec's text.
+	if _, otherSchema := drift.field(SchemaID); target.Kind == KindSchema && drift.How != DriftGone && (otherSchema || drift.HasNewVersion()) {
+		drift.Latest = new(f.State.Subjects.ByName[target.Name].Latest)
 	}
 	slices.SortFunc(drift.Fields, func(a, b Field) int { return fieldOrder(a.Name, b.Name) })
 	f.found = append(f.found, drift)

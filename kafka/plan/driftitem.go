@@ -10,7 +10,7 @@ import (
 	"kastellan/kafka/spec"
 )
 
-// Target is a topic, a binding or a quota, named as a step on it would be.
+// Target is a topic, a binding, a quota or a subject, named as a step on it would be.
 type Target struct {
 	Kind  Kind               `json:"kind"`
 	Name  string             `json:"name"`
@@ -65,6 +65,8 @@ func (t Target) String() string {
 		return "ACL " + t.Name
 	case KindQuota:
 		return "the quota of " + t.Name
+	case KindSchema:
+		return "subject " + kafka.Visible(t.Name)
 	default:
 		return string(t.Kind) + " " + t.Name
 	}
@@ -74,7 +76,7 @@ func compareTargets(a, b Target) int {
 	if a.ACL != nil && b.ACL != nil {
 		return kafka.CompareACLs(*a.ACL, *b.ACL)
 	}
-	rank := func(kind Kind) int { return slices.Index([]Kind{KindTopic, KindACL, KindQuota}, kind) }
+	rank := func(kind Kind) int { return slices.Index([]Kind{KindTopic, KindACL, KindQuota, KindSchema}, kind) }
 	return cmp.Or(cmp.Compare(rank(a.Kind), rank(b.Kind)), cmp.Compare(a.Name, b.Name))
 }
 
@@ -84,6 +86,8 @@ func (t Target) existsIn(state *kafka.State) bool {
 		return state.ACLs[*t.ACL]
 	case KindQuota:
 		return len(state.Quotas[*t.Quota]) > 0
+	case KindSchema:
+		return state.Subjects.ByName[t.Name].Version() > 0
 	default:
 		_, exists := state.Topics[t.Name]
 		return exists
@@ -93,6 +97,9 @@ func (t Target) existsIn(state *kafka.State) bool {
 func (t Target) valueIn(state *kafka.State, field string) *Value {
 	if t.Kind == KindQuota {
 		return quotaValue(state.Quotas[*t.Quota], kafka.QuotaKey(field))
+	}
+	if t.Kind == KindSchema {
+		return subjectValue(state.Subjects, t.Name, field)
 	}
 	return liveValue(state.Topics[t.Name], field)
 }
@@ -104,6 +111,10 @@ func (t Target) fieldsIn(state *kafka.State) (fields []Field) {
 	case KindQuota:
 		for _, key := range state.Quotas[*t.Quota].Keys() {
 			names = append(names, string(key))
+		}
+	case KindSchema:
+		if names = []string{SchemaVersion, SchemaID}; state.Subjects.ByName[t.Name].Level != "" {
+			names = append(names, spec.Compatibility)
 		}
 	case KindTopic:
 		names = append(names, spec.Partitions, spec.ReplicationFactor)
@@ -133,6 +144,8 @@ type Drift struct {
 	How DriftKind `json:"how"`
 	// Fields have the applied value as Before, and the live one as After.
 	Fields []Field `json:"fields,omitempty"`
+	// Latest is the live schema of a subject whose version has drifted.
+	Latest *kafka.Schema `json:"latest,omitempty"`
 }
 
 func (d Drift) field(name string) (Field, bool) {

@@ -32,6 +32,7 @@ func (d Drift) PutBackBy(steps []Step) bool {
 	if d.How == DriftBack {
 		return len(steps) == 1 && steps[0].Kind == d.Kind && steps[0].Action == Delete
 	}
+	d = d.withoutVersion(steps)
 	created := slices.ContainsFunc(steps, func(s Step) bool { return s.Action == Create })
 	return (created || d.How == DriftChanged) && !slices.ContainsFunc(d.Fields, func(field Field) bool {
 		return !slices.ContainsFunc(steps, func(s Step) bool {
@@ -49,6 +50,9 @@ func (d Drift) Overshoots(steps []Step) bool {
 	stands := func(name string) bool { _, drifted := d.field(name); return !drifted && !kafka.IsThrottle(name) }
 	if !d.recreatedBy(steps) {
 		return slices.ContainsFunc(steps, func(s Step) bool {
+			if s.Registers() {
+				return stands(SchemaVersion) && stands(SchemaID)
+			}
 			return slices.ContainsFunc(s.Fields, func(f Field) bool { return stands(f.Name) })
 		})
 	}
@@ -72,7 +76,7 @@ func (d Drift) settledBy(steps []Step) bool {
 	if slices.ContainsFunc(steps, func(s Step) bool { return s.Action == Release && s.Transfer().DropAll || s.Action == Create }) {
 		return true
 	}
-	return d.How == DriftChanged && !slices.ContainsFunc(d.Fields, func(field Field) bool {
+	return d.How == DriftChanged && !slices.ContainsFunc(d.withoutVersion(steps).Fields, func(field Field) bool {
 		return !slices.ContainsFunc(steps, func(s Step) bool {
 			if written, writes := (Drift{Fields: s.Fields}).field(field.Name); writes {
 				return sameOverride(field.Name, written.Before, field.After)
@@ -90,7 +94,8 @@ func (d Drift) OnlyAdopts(step Step) bool {
 	}
 	return !slices.ContainsFunc(slices.Concat(slices.Collect(maps.Keys(step.Owns)), step.Releases), func(name string) bool {
 		_, drifted := d.field(name)
-		return !drifted
+		// A version and its id are claimed together.
+		return !drifted && (d.Latest == nil || name == spec.Compatibility)
 	})
 }
 
@@ -101,7 +106,7 @@ func (s Step) OnlyThrottles() bool {
 
 // InFull is the step in words, with the values that it alters.
 func (s Step) InFull() string {
-	if s.Action == Create || s.Action == Delete || len(s.Fields) == 0 {
+	if s.Action == Create || s.Action == Delete || s.Action == Register || len(s.Fields) == 0 {
 		return s.String()
 	}
 	return s.String() + ": " + fieldChanges(s.Fields)
@@ -118,6 +123,8 @@ func fieldChanges(fields []Field) string {
 // Caveat says what putting the object back can't restore, or costs. It is empty if there is nothing to say.
 func (d Drift) Caveat() string {
 	switch {
+	case d.Kind == KindSchema:
+		return d.schemaCaveat()
 	case d.Kind != KindTopic:
 	case d.How == DriftGone:
 		return fmt.Sprintf("if it is put back, topic %s returns empty: its records, and the offsets of its groups, are gone", d.Name)
@@ -169,6 +176,13 @@ func declarations(desired spec.Desired) map[Object]declaration {
 		}
 		all[Object{KindQuota, quota.Key()}] = declaration{quota.Disabled, fields}
 	}
+	for _, schema := range desired.Schemas {
+		fields := map[string]string{}
+		if schema.Compatibility != "" {
+			fields[spec.Compatibility] = string(schema.Compatibility)
+		}
+		all[Object{KindSchema, schema.Subject}] = declaration{schema.Disabled, fields}
+	}
 	return all
 }
 
@@ -194,6 +208,8 @@ func Adoption(items []Drift, latest spec.Desired) (edits spec.Edits, replaced []
 			// The revision has let go of the object, which clears the item as it is.
 		case item.Kind == KindTopic:
 			edits.Topics = append(edits.Topics, spec.TopicEdit{Name: item.Name, To: to, Set: set, Unset: unset})
+		case item.Kind == KindSchema:
+			edits.Schemas = append(edits.Schemas, item.schemaEdit(to))
 		case item.Kind == KindQuota:
 			edits.Quotas = append(edits.Quotas, spec.QuotaEdit{Entity: *item.Quota, To: to, Set: set, Unset: unset})
 		default:

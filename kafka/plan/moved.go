@@ -54,6 +54,9 @@ func stepDifference(was, is Step) string {
 	if was.TopicID != is.TopicID {
 		return "the topic was deleted and created again"
 	}
+	if was.Schema != nil && is.Schema != nil && schemaDifference(was.Schema, is.Schema) != "" {
+		return schemaDifference(was.Schema, is.Schema)
+	}
 	// Stored steps lose their empty maps, so compare them as they are stored.
 	wasJSON, _ := json.Marshal(was)
 	isJSON, _ := json.Marshal(is)
@@ -75,7 +78,7 @@ func stepDifference(was, is Step) string {
 }
 
 func describeFields(step Step) string {
-	if len(step.Fields) == 0 {
+	if len(step.Fields) == 0 || step.Registers() || step.DeletesSubject() {
 		return ""
 	}
 	changes := make([]string, len(step.Fields))

@@ -40,7 +40,7 @@ func (s Step) Transfer() Transfer {
 		return transfer
 	}
 	// What the spec owned of an earlier topic of this name went with that topic.
-	transfer.DropAll = s.Action == Create && s.Kind == KindTopic
+	transfer.DropAll = s.Action == Create && (s.Kind == KindTopic || s.Kind == KindSchema)
 	transfer.Take = map[string]string{"": ""}
 	for field, value := range s.Owns {
 		transfer.Take[field] = value

@@ -39,7 +39,7 @@ type Input struct {
 
 // Options are the choices on the change form.
 type Options struct {
-	// Release keeps on the cluster the overrides, ACLs and quotas that the spec owns and no longer declares.
+	// Release keeps on the cluster the overrides, ACLs, quotas and compatibility levels that the spec owns and no longer declares.
 	Release bool `json:"release,omitempty"`
 	// Recreate names topics with recreate: true to replace although their shape is right.
 	Recreate []string `json:"recreate,omitempty"`
@@ -78,6 +78,7 @@ type Same struct {
 	ACLs    []kafka.ACL        `json:"acls,omitempty"`
 	Streams []kafka.Stream     `json:"streams,omitempty"`
 	Quotas  []SameQuota        `json:"quotas,omitempty"`
+	Schemas []SameSchema       `json:"schemas,omitempty"`
 }
 
 // Blocked reports whether an error finding keeps the plan from being applied.
@@ -119,6 +120,7 @@ func Make(in Input) *Plan {
 	p.planTopics()
 	p.planACLs()
 	p.planQuotas()
+	p.planSchemas()
 	p.planStreams()
 	// The planners emit steps sorted by object, which a stable sort keeps within each phase.
 	slices.SortStableFunc(p.plan.Steps, func(a, b Step) int { return cmp.Compare(a.Phase(), b.Phase()) })

@@ -58,6 +58,8 @@ type Step struct {
 	// Quota is whom a quota is for. Disowns marks a step after which the spec owns nothing of it.
 	Quota   *kafka.QuotaEntity `json:"quota,omitempty"`
 	Disowns bool               `json:"disowns,omitempty"`
+	// Schema is set for a step on a subject.
+	Schema *SubjectStep `json:"schema,omitempty"`
 	// TopicID is the topic that was there when the plan was made.
 	TopicID string `json:"topic_id,omitempty"`
 	// Recreate marks both halves of a replacement: the delete and the create.
@@ -121,6 +123,9 @@ const (
 	PhaseWriteQuotas
 	// PhaseDeleteQuotas has every step that removes a limit, also if its entry stays.
 	PhaseDeleteQuotas
+	// PhaseWriteSchemas keeps the order of its steps, since one may need another's version or level.
+	PhaseWriteSchemas
+	PhaseDeleteSchemas
 	PhaseWriteStreams
 	PhaseOwnership
 	// PhaseMove can take hours, so only what depends on it comes later.
@@ -137,6 +142,10 @@ func (s Step) Phase() Phase {
 		return PhaseMove
 	case s.AfterMove:
 		return PhaseAfterMove
+	case s.DeletesSubject():
+		return PhaseDeleteSchemas
+	case s.Kind == KindSchema:
+		return PhaseWriteSchemas
 	case s.Kind == KindQuota && slices.ContainsFunc(s.Fields, func(f Field) bool { return f.After == nil }):
 		return PhaseDeleteQuotas
 	case s.Kind == KindQuota:
@@ -210,6 +219,9 @@ func (s Step) AllNeeds() []string {
 	if s.Group != nil {
 		return append(s.Group.TopicNames(), s.Name)
 	}
+	if s.Schema != nil {
+		return s.schemaNeeds()
+	}
 	if s.Stream == nil {
 		return []string{s.Needs()}
 	}
@@ -226,6 +238,8 @@ func (s Step) String() string {
 		return string(s.Action) + " ACL " + s.Name
 	case s.Kind == KindQuota:
 		return string(s.Action) + " the quota of " + s.Name
+	case s.Kind == KindSchema:
+		return s.schemaString()
 	case s.Action == AddPartitions:
 		return "add partitions to topic " + s.Name
 	case s.AfterMove:

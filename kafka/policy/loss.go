@@ -19,12 +19,17 @@ const (
 var keepingConfigs = []string{kafka.CleanupPolicy, kafka.RetentionMs, kafka.RetentionBytes, minCompactionLag, deleteRetention, remoteStorage}
 
 // Losses lists the topics in which steps delete records, or let Kafka delete some that it would have kept.
-// What isn't known counts as a loss, so the steps alone are enough for a cautious answer. It is never nil.
+// A deleted subject counts too, under its own name. What isn't known counts as a loss, so the steps alone are enough for a cautious answer. It is never nil.
 func Losses(steps []plan.Step, topics map[string]kafka.Topic, defaults Defaults) []plan.RecordLoss {
 	losses := []plan.RecordLoss{}
 	for _, edit := range editsOf(steps, topics, defaults) {
 		if _, how := edit.loss(); how != "" {
 			losses = append(losses, plan.RecordLoss{Topic: edit.name, How: how})
+		}
+	}
+	for _, step := range steps {
+		if step.DeletesSubject() {
+			losses = append(losses, plan.RecordLoss{Topic: step.Name, How: "deletes subject " + kafka.Visible(step.Name) + ", whose records may become unreadable"})
 		}
 	}
 	return losses

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"kastellan/kafka/plan"
+	"kastellan/kafka/spec"
 )
 
 // replaced stands in an item for the deleting and creating again of a topic. No config has such a name.
@@ -53,6 +54,12 @@ func (s *subject) effects() []effect {
 	was, left := sides(s.done)
 	switch kind := s.object.Kind; {
 	case kind == plan.KindQuota:
+	case kind == plan.KindSchema && s.did(plan.Register):
+		was, left = values{plan.SchemaVersion: "the latest"}, values{plan.SchemaVersion: "a new one"}
+		if level := slices.IndexFunc(s.done, func(step plan.Step) bool { return step.Action == plan.Alter }); level >= 0 {
+			from, to := sides(s.done[level : level+1])
+			all = append(all, effect{spec.Compatibility, from.get(spec.Compatibility), to.get(spec.Compatibility)})
+		}
 	case creates && deletes:
 		all = append(all, effect{field: replaced, to: new(string)})
 	case deletes:

@@ -15,6 +15,7 @@ type entry struct {
 	declared, disabled, recreate bool
 	fields                       values
 	stream                       spec.Stream
+	schema                       kafka.Schema
 }
 
 func entriesOf(desired spec.Desired) map[plan.Object]entry {
@@ -34,6 +35,9 @@ func entriesOf(desired spec.Desired) map[plan.Object]entry {
 	}
 	for _, stream := range desired.Streams {
 		add(plan.KindStream, stream.Name, stream.Disabled, entry{stream: stream})
+	}
+	for _, schema := range desired.Schemas {
+		add(plan.KindSchema, schema.Subject, schema.Disabled, entry{fields: timeline.SchemaFields(schema), schema: schema.Schema})
 	}
 	return entries
 }

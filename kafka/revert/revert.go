@@ -38,7 +38,7 @@ type Later struct {
 
 // Choices are those of the person who reverts.
 type Choices struct {
-	// KeepTopics deletes no records: a created topic is released, and a recreated one keeps its shape.
+	// KeepTopics deletes no records: a created topic or subject is released, and a recreated one keeps its shape.
 	KeepTopics bool
 	// Overwrite has the keys of the conflicts to revert all the same.
 	Overwrite []string
@@ -146,6 +146,8 @@ func invert(in Input, release bool) *inverter {
 			s.invertACL()
 		case plan.KindQuota:
 			s.invertQuota()
+		case plan.KindSchema:
+			s.invertSchema()
 		default:
 			s.invertStream()
 		}
@@ -193,6 +195,8 @@ func (s *subject) String() string {
 		return "the binding " + s.step.Name
 	case plan.KindQuota:
 		return "the quota of " + s.step.Name
+	case plan.KindSchema:
+		return "subject " + kafka.Visible(s.step.Name)
 	default:
 		return string(s.object.Kind) + " " + s.step.Name
 	}

@@ -19,6 +19,11 @@ func adviceForKey(key string, known keys) string {
 	if known.has(kafka.QuotaClientID) && slices.Contains([]string{"name", "principal", "principals", "username"}, usertext.Fold(key)) {
 		return `a quota's user goes under "user", without "User:"`
 	}
+	if known.has(SchemaText) {
+		if meant, found := map[string]string{"name": "subject", "schematype": SchemaType, "format": SchemaType}[usertext.Fold(key)]; found {
+			return "did you mean " + usertext.Quote(meant) + "?"
+		}
+	}
 	return usertext.Suggest(key, known.names)
 }
 

@@ -25,6 +25,13 @@ func checkArrivals(target, arriving *Spec) error {
 		}
 		quotas.add(quota.QuotaEntity, quota.Clusters)
 	}
+	subjects := claims[string]{}
+	for i, schema := range slices.Concat(target.Schemas, arriving.Schemas) {
+		if i >= len(target.Schemas) && subjects.meet(schema.Subject, schema.Clusters) {
+			return fmt.Errorf("the target spec would declare subject %s twice; remove one of the entries first", kafka.Visible(schema.Subject))
+		}
+		subjects.add(schema.Subject, schema.Clusters)
+	}
 	return checkArrivingACLs(target.ACLs, arriving.ACLs)
 }
 

@@ -14,6 +14,8 @@ type Desired struct {
 	ACLs    []Binding
 	Streams []Stream
 	Quotas  []Quota
+	// Schemas come after those that they refer to.
+	Schemas []Schema
 	// Conflicts are errors between entries that are each valid alone.
 	Conflicts kafka.Findings
 }
@@ -26,6 +28,7 @@ func (s *Spec) For(cluster string) Desired {
 	desired.addACLs(s.ACLs, cluster)
 	desired.addStreams(s.Streams, cluster)
 	desired.addQuotas(s.Quotas, cluster)
+	desired.addSchemas(s.Schemas, cluster)
 	return desired
 }
 
@@ -131,6 +134,7 @@ func (s *Spec) Conflicts() kafka.Findings {
 		desired.addTopics(suspects, cluster)
 		desired.addStreams(s.Streams, cluster)
 		desired.addQuotas(quotas, cluster)
+		desired.addSchemas(s.Schemas, cluster)
 		for _, conflict := range desired.Conflicts {
 			if !seen[conflict] {
 				seen[conflict] = true

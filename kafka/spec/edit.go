@@ -28,6 +28,7 @@ type Edits struct {
 	ACLs    []ACLEdit
 	Quotas  []QuotaEdit
 	Streams []StreamEdit
+	Schemas []SchemaEdit
 }
 
 // TopicEdit gives values to a topic's Partitions, ReplicationFactor and configs, or stops naming them.
@@ -72,6 +73,7 @@ func Edit(text, cluster string, keep []string, edits Edits) (string, error) {
 	if err := cmp.Or(e.topics(edits.Topics), e.acls(edits.ACLs), e.quotas(edits.Quotas)); err != nil {
 		return "", err
 	}
+	e.schemas(edits.Schemas)
 	if e.streams(edits.Streams); e.rewrite.isEmpty() {
 		return text, nil
 	}

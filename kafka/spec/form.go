@@ -20,6 +20,8 @@ type formKey struct {
 	under, key string
 	values     []string
 	list       bool
+	// written marks a value that is YAML already.
+	written bool
 }
 
 func (f *form) text(key, value, fallback string) {
@@ -102,7 +104,7 @@ func (s Stream) form() (f form) {
 }
 
 func (s *Spec) count(kind int) int {
-	return [listKinds]int{topicList: len(s.Topics), aclList: len(s.ACLs), streamList: len(s.Streams), quotaList: len(s.Quotas)}[kind]
+	return [listKinds]int{topicList: len(s.Topics), aclList: len(s.ACLs), streamList: len(s.Streams), quotaList: len(s.Quotas), schemaList: len(s.Schemas)}[kind]
 }
 
 func (s *Spec) form(kind, index int) form {
@@ -113,6 +115,8 @@ func (s *Spec) form(kind, index int) form {
 		return s.ACLs[index].form()
 	case streamList:
 		return s.Streams[index].form()
+	case schemaList:
+		return s.Schemas[index].form()
 	}
 	return s.Quotas[index].form()
 }
@@ -132,7 +136,7 @@ func (f form) on(clusters Clusters) form {
 	if clusters == nil {
 		return f
 	}
-	at := slices.IndexFunc(f, func(k formKey) bool { return k.under != "" })
+	at := slices.IndexFunc(f, func(k formKey) bool { return k.under != "" || k.key == References || k.key == SchemaText })
 	if at < 0 {
 		at = len(f)
 	}
@@ -187,6 +191,10 @@ func (h hand) value(k formKey, style yaml.Style) string {
 	switch {
 	case k.under == "others" && k.values[0] == "":
 		return "[]"
+	case k.written:
+		return k.values[0]
+	case k.under == "" && k.key == SchemaText && !h.flow && fitsBlock(k.values[0]):
+		return "|\n" + strings.TrimSuffix(reindent(k.values[0], 0, 2), "\n")
 	case !k.list:
 		return h.scalar(k.values[0], style)
 	}
@@ -195,6 +203,11 @@ func (h hand) value(k formKey, style yaml.Style) string {
 		items[i] = hand{flow: true, json: h.json}.scalar(value, style)
 	}
 	return "[" + strings.Join(items, ", ") + "]"
+}
+
+// fitsBlock reports whether a text has several lines, and stays as it is in a block scalar.
+func fitsBlock(text string) bool {
+	return strings.Contains(text, "\n") && !strings.ContainsFunc(text, func(r rune) bool { return r != '\n' && r != '\t' && !strconv.IsPrint(r) })
 }
 
 // pairs writes the keys under one name. At the top, with no name, each mapping is a pair too.

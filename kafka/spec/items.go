@@ -6,20 +6,21 @@ import (
 	"kastellan/kafka"
 )
 
-// Item is something that can be moved: a topic, a stream or a quota (all entries of that name, on any cluster), or one entry of acls.
+// Item is something that can be moved: a topic, a stream, a quota or a subject (all entries of that name, on any cluster), or one entry of acls.
 type Item struct {
-	// Key is "topic:NAME", "stream:NAME", "quota:KEY" or "acl:INDEX", counted from 0. It is stable for one text only.
+	// Key is "topic:NAME", "stream:NAME", "quota:KEY", "schema:SUBJECT" or "acl:INDEX", counted from 0. It is stable for one text only.
 	Key string
-	// One of Topic, ACL, Stream and Quota is set.
-	Topic  string
-	ACL    *ACLEntry
-	Stream *Stream
-	Quota  *Quota
+	// One of Topic, ACL, Stream, Quota and Subject is set.
+	Topic   string
+	ACL     *ACLEntry
+	Stream  *Stream
+	Quota   *Quota
+	Subject string
 	// Line is that of the first entry.
 	Line int
 }
 
-// Items lists the topics, the ACL entries, the streams and the quotas, each in the order of the text.
+// Items lists the topics, the ACL entries, the streams, the quotas and the subjects, each in the order of the text.
 func (s *Spec) Items() []Item {
 	items := make([]Item, 0, len(s.Topics)+len(s.ACLs))
 	seen := make(map[string]bool, len(s.Topics))
@@ -46,6 +47,13 @@ func (s *Spec) Items() []Item {
 			items = append(items, Item{Key: key, Quota: &s.Quotas[i], Line: quota.Line})
 		}
 	}
+	clear(seen)
+	for _, schema := range s.Schemas {
+		if !seen[schema.Subject] {
+			seen[schema.Subject] = true
+			items = append(items, Item{Key: schemaKey(schema.Subject), Subject: schema.Subject, Line: schema.Line})
+		}
+	}
 	return items
 }
 
@@ -53,4 +61,5 @@ func quotaKey(entity kafka.QuotaEntity) string { return "quota:" + entity.Key() 
 
 func topicKey(name string) string  { return "topic:" + name }
 func streamKey(name string) string { return "stream:" + name }
+func schemaKey(name string) string { return "schema:" + name }
 func aclKey(index int) string      { return "acl:" + strconv.Itoa(index) }

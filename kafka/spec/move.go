@@ -45,12 +45,12 @@ func Move(source, target string, keys []string) (Moved, error) {
 	return moved, nil
 }
 
-// selection says, for each of a spec's Topics, ACLs, Streams and Quotas, whether it moves.
+// selection says, for each of a spec's Topics, ACLs, Streams, Quotas and Schemas, whether it moves.
 type selection [listKinds][]bool
 
 func choose(s *Spec, keys []string) (selection, error) {
 	if len(keys) == 0 {
-		return selection{}, errors.New("nothing is chosen; choose the topics, ACLs, streams or quotas to move")
+		return selection{}, errors.New("nothing is chosen; choose the topics, ACLs, streams, quotas or schemas to move")
 	}
 	wanted := map[string]bool{}
 	for _, item := range s.Items() {
@@ -75,6 +75,9 @@ func choose(s *Spec, keys []string) (selection, error) {
 	for _, quota := range s.Quotas {
 		chosen[quotaList] = append(chosen[quotaList], wanted[quotaKey(quota.QuotaEntity)])
 	}
+	for _, schema := range s.Schemas {
+		chosen[schemaList] = append(chosen[schemaList], wanted[schemaKey(schema.Subject)])
+	}
 	return chosen, nil
 }
 
@@ -89,6 +92,7 @@ func (c selection) split(s *Spec) (leaving, staying *Spec) {
 	leaving.ACLs, staying.ACLs = partition(s.ACLs, c[aclList])
 	leaving.Streams, staying.Streams = partition(s.Streams, c[streamList])
 	leaving.Quotas, staying.Quotas = partition(s.Quotas, c[quotaList])
+	leaving.Schemas, staying.Schemas = partition(s.Schemas, c[schemaList])
 	return leaving, staying
 }
 

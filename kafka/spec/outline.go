@@ -23,7 +23,7 @@ type section struct {
 	document
 	root   *yaml.Node
 	fields map[string]field
-	// lists are topics, acls, streams and quotas, whether the document has them or not.
+	// lists are topics, acls, streams, quotas and schemas, whether the document has them or not.
 	lists [listKinds]entryList
 }
 
@@ -31,7 +31,7 @@ type entryList struct {
 	field
 	keys    keys
 	entries []*yaml.Node
-	// first is the index of the first entry in the spec's Topics, ACLs, Streams or Quotas.
+	// first is the index of the first entry in the spec's Topics, ACLs, Streams, Quotas or Schemas.
 	first int
 }
 
@@ -40,10 +40,11 @@ const (
 	aclList
 	streamList
 	quotaList
+	schemaList
 	listKinds
 )
 
-var listNames = [listKinds]string{topicList: "topics", aclList: "acls", streamList: "streams", quotaList: "quotas"}
+var listNames = [listKinds]string{topicList: "topics", aclList: "acls", streamList: "streams", quotaList: "quotas", schemaList: "schemas"}
 
 func newOutline(text, role string) (*outline, error) {
 	text = usertext.DecodeValid([]byte(text))
@@ -60,7 +61,7 @@ func fixFirst(what string, findings kafka.Findings) error {
 	return fmt.Errorf("%s has errors that must be fixed first; on line %d, %s", what, first.Line, first.Message)
 }
 
-// sectionsOf takes the roots of a valid spec, in which each entry is one of Topics, ACLs, Streams or Quotas.
+// sectionsOf takes the roots of a valid spec, in which each entry is one of Topics, ACLs, Streams, Quotas or Schemas.
 func sectionsOf(roots []*yaml.Node) []section {
 	p := newParser()
 	var sections []section
@@ -72,7 +73,7 @@ func sectionsOf(roots []*yaml.Node) []section {
 		s := section{root: root}
 		s.fields, _ = p.fields(root, "a spec", documentKeys, lastWins)
 		s.document = p.settings(s.fields)
-		for kind, known := range [listKinds]keys{topicList: topicKeys, aclList: aclKeys, streamList: streamKeys, quotaList: quotaKeys} {
+		for kind, known := range [listKinds]keys{topicList: topicKeys, aclList: aclKeys, streamList: streamKeys, quotaList: quotaKeys, schemaList: schemaKeys} {
 			f := s.fields[listNames[kind]]
 			s.lists[kind] = entryList{field: f, keys: known, entries: p.entries(f), first: counts[kind]}
 			counts[kind] += len(s.lists[kind].entries)
@@ -84,7 +85,7 @@ func sectionsOf(roots []*yaml.Node) []section {
 
 // kinds lists a document's lists in the order of the text, and then those that it lacks.
 func (s section) kinds() []int {
-	kinds := []int{topicList, aclList, streamList, quotaList}
+	kinds := []int{topicList, aclList, streamList, quotaList, schemaList}
 	place := func(kind int) []int {
 		if key := s.lists[kind].key; key != nil {
 			return []int{key.Line, key.Column}

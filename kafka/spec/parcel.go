@@ -53,6 +53,10 @@ func (o *outline) objects(kind int, list entryList, picks []bool) (picked Spec) 
 		picked.Quotas, _ = partition(o.spec.Quotas[list.first:][:len(picks)], picks)
 		return picked
 	}
+	if kind == schemaList {
+		picked.Schemas, _ = partition(o.spec.Schemas[list.first:][:len(picks)], picks)
+		return picked
+	}
 	picked.ACLs, _ = partition(o.spec.ACLs[list.first:][:len(picks)], picks)
 	for i := range picked.ACLs {
 		// The source's expectations stay behind.
@@ -76,6 +80,9 @@ func (p parcel) fits(doc document) bool {
 		case quotaList:
 			quota, valid := reader.quota(entry, doc)
 			same = valid && quota.same(p.want.Quotas[i])
+		case schemaList:
+			schema, _, valid := reader.schema(entry, doc)
+			same = valid && schema.same(p.want.Schemas[i])
 		default:
 			stream, valid := reader.stream(entry, doc)
 			same = valid && stream.same(p.want.Streams[i])

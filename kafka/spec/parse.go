@@ -17,7 +17,7 @@ func Parse(file []byte) (*Spec, kafka.Findings) {
 }
 
 // ParseForKoc is Parse as kafka-object-creator reads a file: clusters is ignored, and so are,
-// with a warning, the lists that it doesn't have.
+// with a warning, streams and quotas. Schemas are invalid entries.
 func ParseForKoc(file []byte) (*Spec, kafka.Findings) {
 	p := newParser()
 	p.forKoc = true
@@ -41,9 +41,11 @@ func (p *parser) parse(text string) (roots []*yaml.Node, whole bool) {
 			"the file isn't UTF-8, so some characters can't be read; save it as UTF-8 to keep them")
 	}
 	roots, syntaxError := usertext.YAMLDocuments(text)
+	p.source = text
 	for _, root := range roots {
 		p.document(root, len(roots) == 1)
 	}
+	p.compileReferrers()
 	if syntaxError != nil {
 		p.findings = append(p.findings, *syntaxError)
 	} else if len(p.spec.Documents) == 0 && !p.findings.HasError() {
@@ -80,15 +82,17 @@ func (p *parser) document(root *yaml.Node, alone bool) {
 	if !ok {
 		return
 	}
-	for _, name := range []string{"streams", "quotas", "schemas"} {
+	for _, name := range []string{"streams", "quotas"} {
 		if field, present := fields[name]; present && p.forKoc {
 			p.warnf(field.key, "%s are for the console, and are ignored here", name)
 			delete(fields, name)
-		} else if present && name == "schemas" {
-			p.errorf(field.key, "%s are not supported in this release", name)
 		}
 	}
-	if fields["topics"].missing() && fields["acls"].missing() && fields["streams"].missing() && fields["quotas"].missing() {
+	if p.forKoc {
+		p.refuseSchemas(fields["schemas"])
+		delete(fields, "schemas")
+	}
+	if !slices.ContainsFunc(listNames[:], func(name string) bool { return !fields[name].missing() }) {
 		for _, name := range []string{"clusters", "defaults", "expectations"} {
 			if field, present := fields[name]; present && !alone {
 				p.warnf(field.key, `%s holds for its own document only, and this one has no topics or acls; remove the "---" if it is meant for the next`, name)
@@ -99,9 +103,9 @@ func (p *parser) document(root *yaml.Node, alone bool) {
 	p.spec.Documents = append(p.spec.Documents, doc.clusters)
 
 	topics, acls, streams := p.entries(fields["topics"]), p.entries(fields["acls"]), p.entries(fields["streams"])
-	quotas := p.entries(fields["quotas"])
+	quotas, schemas := p.entries(fields["quotas"]), p.entries(fields["schemas"])
 	tally, before := &p.spec.Tally, p.mistakes
-	tally.Entries += len(topics) + len(acls) + len(streams) + len(quotas)
+	tally.Entries += len(topics) + len(acls) + len(streams) + len(quotas) + len(schemas)
 	for _, entry := range topics {
 		if topic, valid := p.topic(entry, doc); valid && p.count(entry, 1) {
 			p.spec.Topics = append(p.spec.Topics, topic)
@@ -118,6 +122,7 @@ func (p *parser) document(root *yaml.Node, alone bool) {
 	}
 	p.streams(streams, doc)
 	p.quotas(quotas, doc)
+	p.schemas(schemas, doc)
 	p.inEntries += p.mistakes - before
 }
 

@@ -115,7 +115,6 @@ func TestFindings(t *testing.T) {
 		"empty file":          {"# nothing\n---\n", "error 1:1 the spec is empty"},
 		"list at the top":     {"- name: a", "error 1:1 key: value"},
 		"unknown list":        {"topic: []", `error 1:1 did you mean "topics"?`},
-		"not built":           {"streams: []\nquotas: []\nschemas: []", "error 3:1 schemas are not"},
 		"top-level key twice": {"topics: []\ntopics: []", "warning 2:1 also on line 1"},
 		"lost dash":           {"topics:\n- name: a\n  name: b", "error 3:3 already set on line 2"},
 		"two spellings":       {"topics:\n- {name: a, replicationFactor: 1, replication.factor: 2}", "error 2:35 already set"},

@@ -32,6 +32,10 @@ type parser struct {
 	// inEntries is how many of the mistakes were inside an entry.
 	inEntries int
 	forKoc    bool
+	// schemaTexts has the node of each of the spec's schemas. lines is made from source for the first mistake inside one.
+	schemaTexts []*yaml.Node
+	source      string
+	lines       *page
 }
 
 func newParser() *parser {

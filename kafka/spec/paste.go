@@ -82,6 +82,7 @@ func (p *paster) paste() (string, *Spec) {
 		want.ACLs = append(want.ACLs, p.spec.ACLs[acls.first:][:len(acls.entries)]...)
 		want.Streams = append(want.Streams, p.spec.Streams[streams.first:][:len(streams.entries)]...)
 		want.Quotas = append(want.Quotas, p.spec.Quotas[quotas.first:][:len(quotas.entries)]...)
+		want.Schemas = append(want.Schemas, p.spec.Schemas[s.lists[schemaList].first:][:len(s.lists[schemaList].entries)]...)
 		// A new key can start where a list ends, and must come after that list's new entries.
 		for _, kind := range s.kinds() {
 			if parcels := p.joined[slot{i, kind}]; len(parcels) > 0 {
@@ -98,6 +99,7 @@ func (s *Spec) add(parcels ...parcel) {
 	for _, one := range parcels {
 		s.Topics, s.ACLs = append(s.Topics, one.want.Topics...), append(s.ACLs, one.want.ACLs...)
 		s.Streams, s.Quotas = append(s.Streams, one.want.Streams...), append(s.Quotas, one.want.Quotas...)
+		s.Schemas = append(s.Schemas, one.want.Schemas...)
 	}
 }
 

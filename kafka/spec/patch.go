@@ -124,14 +124,18 @@ func (p *patcher) mapping(mapping *yaml.Node, known keys, under string, set, uns
 func (p *patcher) replace(mapping *yaml.Node, i int, k formKey) {
 	key, value := mapping.Content[i], mapping.Content[i+1]
 	h, colon := handOf(mapping), p.skip(p.start(key), keyAndColon)
+	// The lines of a block scalar go under its key.
+	indented := func(text string) string {
+		return strings.ReplaceAll(text, "\n", "\n"+strings.Repeat(" ", key.Column-1))
+	}
 	switch {
 	case k.list && p.shorten(value, k.values):
 	case usertext.IsNull(value) && value.Value == "":
-		p.edits = append(p.edits, edit{colon, colon, " " + h.value(k, 0)})
+		p.edits = append(p.edits, edit{colon, colon, " " + indented(h.value(k, 0))})
 	case value.Kind == yaml.ScalarNode && value.Style&(yaml.LiteralStyle|yaml.FoldedStyle) == 0, value.Kind == yaml.AliasNode, isFlow(value):
-		p.edits = append(p.edits, edit{p.start(value), p.end(value), h.value(k, value.Style)})
+		p.edits = append(p.edits, edit{p.start(value), p.end(value), indented(h.value(k, value.Style))})
 	default:
-		p.edits = append(p.edits, edit{colon, p.end(value), " " + h.value(k, 0)})
+		p.edits = append(p.edits, edit{colon, p.end(value), " " + indented(h.value(k, 0))})
 	}
 }
 
@@ -188,7 +192,7 @@ func (p *patcher) add(mapping *yaml.Node, pairs []string) bool {
 		case isFlow(mapping):
 			p.edits = append(p.edits, edit{p.end(value), p.end(value), ", " + strings.Join(pairs, ", ")})
 			return true
-		case value.Kind == yaml.ScalarNode || value.Kind == yaml.AliasNode || isFlow(value) || i == 0:
+		case value.Kind == yaml.ScalarNode && key.Value != SchemaText || value.Kind == yaml.AliasNode || isFlow(value) || i == 0:
 			next := p.lineAfter(value)
 			p.edits = append(p.edits, edit{next, next, reindent(strings.Join(pairs, "\n"), 0, key.Column-1)})
 			return true

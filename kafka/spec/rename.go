@@ -78,6 +78,9 @@ func keyOf(node *yaml.Node, child int, outer string) string {
 		return outer
 	case child%2 == 0:
 		return ""
+	case schemaKeys.spell(outer) == SchemaText:
+		// The keys inside a schema are not the spec's.
+		return outer
 	}
 	key := topicKeys.spell(usertext.Resolve(node.Content[child-1]).Value)
 	// A stream's source is a cluster's name like any in a list.
@@ -210,6 +213,10 @@ func (r *renamer) expected(s *Spec) *Spec {
 	for _, quota := range s.Quotas {
 		quota.Clusters = rename(quota.Clusters)
 		want.Quotas = append(want.Quotas, quota)
+	}
+	for _, schema := range s.Schemas {
+		schema.Clusters = rename(schema.Clusters)
+		want.Schemas = append(want.Schemas, schema)
 	}
 	return want
 }

@@ -16,7 +16,8 @@ func (s *Spec) same(other *Spec) bool {
 		slices.EqualFunc(s.Topics, other.Topics, Topic.same) &&
 		slices.EqualFunc(s.ACLs, other.ACLs, ACLEntry.same) &&
 		slices.EqualFunc(s.Streams, other.Streams, Stream.same) &&
-		slices.EqualFunc(s.Quotas, other.Quotas, Quota.same)
+		slices.EqualFunc(s.Quotas, other.Quotas, Quota.same) &&
+		slices.EqualFunc(s.Schemas, other.Schemas, Schema.same)
 }
 
 func (c Clusters) same(other Clusters) bool {

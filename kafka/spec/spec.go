@@ -1,4 +1,4 @@
-// Package spec reads the YAML, and the older CSV, in which teams declare topics, ACLs, quotas and mirror streams.
+// Package spec reads the YAML, and the older CSV, in which teams declare topics, ACLs, quotas, schemas and mirror streams.
 package spec
 
 import (
@@ -23,6 +23,7 @@ type Spec struct {
 	ACLs    []ACLEntry
 	Streams []Stream
 	Quotas  []Quota
+	Schemas []Schema
 	// Documents says where each document may be applied.
 	Documents []Clusters
 	// Mentions has the first place of each name in a clusters list.
@@ -33,7 +34,7 @@ type Spec struct {
 	Skipped []string
 }
 
-// Tally counts a text's entries as they were written: the items of topics, acls, streams and quotas, or the rows of a CSV file.
+// Tally counts a text's entries as they were written: the items of topics, acls, streams, quotas and schemas, or the rows of a CSV file.
 type Tally struct {
 	Entries int
 	// Invalid is how many of them were left out for a mistake, and InvalidACLs how many of those were ACLs.

@@ -72,7 +72,19 @@ func Declare(parsed *spec.Spec) Declarations {
 		resolved.GroupID = stream.GroupID
 		add(declared{kind: plan.KindStream, name: stream.Name}, stream.Clusters, stream.Disabled, StreamFields(resolved))
 	}
+	for _, schema := range parsed.Schemas {
+		add(declared{kind: plan.KindSchema, name: schema.Subject}, schema.Clusters, schema.Disabled, SchemaFields(schema))
+	}
 	return all
+}
+
+// SchemaFields are the values that an entry gives a subject, as steps have them.
+func SchemaFields(schema spec.Schema) map[string]string {
+	fields := plan.SchemaValues(schema.Schema)
+	if schema.Compatibility != "" {
+		fields[spec.Compatibility] = string(schema.Compatibility)
+	}
+	return fields
 }
 
 // TopicFields are the values that an entry gives, by the names that steps have for them.

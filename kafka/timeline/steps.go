@@ -144,7 +144,10 @@ func Summary(differences []Difference) string {
 			noun = usertext.Count(len(names[key]), "binding")
 		case plan.KindQuota:
 			noun = usertext.Count(len(names[key]), "quota")
-		case plan.KindTopic, plan.KindStream:
+		case plan.KindTopic, plan.KindStream, plan.KindSchema:
+			if key.kind == plan.KindSchema {
+				noun = "subject"
+			}
 			if other, has := map[plan.Verdict]string{plan.Added: "created", plan.Removed: "deleted"}[key.verdict]; has {
 				verb = other
 			}

@@ -15,10 +15,10 @@ const KindPrincipal plan.Kind = "principal"
 
 // Kinds lists what has a timeline.
 func Kinds() []plan.Kind {
-	return []plan.Kind{plan.KindTopic, KindPrincipal, plan.KindStream}
+	return []plan.Kind{plan.KindTopic, KindPrincipal, plan.KindStream, plan.KindSchema}
 }
 
-// Object is a topic, a principal or a stream.
+// Object is a topic, a principal, a stream or a subject.
 type Object struct {
 	Kind plan.Kind
 	Name string

@@ -17,8 +17,8 @@ import (
 	"kastellan/store"
 )
 
-// Apply starts an approved change, and returns. confirm must name each topic that it
-// deletes. Of two people who call it at once, one gets a Conflict.
+// Apply starts an approved change, and returns. confirm must name each topic and subject
+// that it deletes. Of two people who call it at once, one gets a Conflict.
 func (s *Service) Apply(ctx context.Context, actor service.Actor, id int64, confirm []string) error {
 	return s.start(ctx, actor, id, "change.apply", "", confirm, func(tx *store.Tx, j *judge, change store.Change) error {
 		if err := j.mayApply(ctx, change); err != nil {
@@ -48,7 +48,8 @@ func (s *Service) start(ctx context.Context, actor service.Actor, id int64, acti
 	}
 	held := s.heldUp(ctx, actor, id, reviewed)
 	err = s.act(ctx, actor, id, action, "started to apply", words, func(tx *store.Tx, j *judge, change store.Change) (err error) {
-		if err := cmp.Or(begin(tx, j, change), held, mustBeFree(ctx, tx.Reader, change, reviewed), mustBeConfirmed(reviewed.Destroys(), confirm), tx.SetApplier(ctx, id, actor.ID, actor.Origin())); err != nil {
+		if err := cmp.Or(begin(tx, j, change), held, mustBeFree(ctx, tx.Reader, change, reviewed), mustBeConfirmed(reviewed.Destroys(), confirm),
+			mustConfirmSubjects(reviewed.DeletedSubjects(), confirm), tx.SetApplier(ctx, id, actor.ID, actor.Origin())); err != nil {
 			return err
 		}
 		started, err = tx.Change(ctx, id)
@@ -116,7 +117,7 @@ func (s *Service) carryOut(ctx context.Context, change store.Change, reviewed *p
 		if err := s.checkRights(ctx, change); err != nil {
 			return err
 		}
-		err := apply.Run(ctx, client, reviewed, streamKeeper{journal{s.db, change, reviewed}, s.clusters}, s.patience)
+		err := s.runSteps(ctx, client, change, reviewed)
 		if err != nil || len(reviewed.Goals()) == 0 {
 			return err
 		}

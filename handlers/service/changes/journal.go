@@ -48,7 +48,9 @@ func (j journal) record(ctx context.Context, tx *store.Tx, result apply.Result) 
 	if err != nil || result.Outcome != apply.Done || !j.change.HasSpec() {
 		return err
 	}
-	return tx.Transfer(ctx, j.change.ClusterID, j.change.SpecID, step.Transfer())
+	transfer := step.Transfer()
+	maps.Copy(transfer.Take, result.Owns)
+	return tx.Transfer(ctx, j.change.ClusterID, j.change.SpecID, transfer)
 }
 
 func (j journal) entry(step plan.Step, result apply.Result) store.Entry {
@@ -69,6 +71,10 @@ func (j journal) entry(step plan.Step, result apply.Result) store.Entry {
 		entry.Outcome = string(result.Outcome)
 	}
 	before, after := j.values(step)
+	if step.Action == plan.Register {
+		maps.Copy(before, plan.VersionClaims(step.Schema.Version, step.Schema.ID))
+	}
+	maps.Copy(after, result.Owns)
 	entry.Before, entry.After = before.JSON(), after.JSON()
 	return entry
 }
@@ -86,7 +92,7 @@ func (j journal) values(step plan.Step) (before, after service.Values) {
 			"host": acl.Host, "operation": string(acl.Operation), "permission": string(acl.Permission),
 		})
 	}
-	if j.change.HasSpec() && step.Action != plan.Alter && step.Action != plan.AddPartitions && step.Action != plan.Reassign {
+	if j.change.HasSpec() && step.Action != plan.Alter && step.Action != plan.AddPartitions && step.Action != plan.Reassign && step.Action != plan.Register {
 		present["spec"] = j.change.Spec
 	}
 	if step.Destructive() && step.TopicID != "" {

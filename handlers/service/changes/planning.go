@@ -131,6 +131,7 @@ func (s *Service) plan(ctx context.Context, request planRequest) (Preview, error
 		if input.Unfinished, err = s.unfinishedReplacements(ctx, request.spec, input.State.ClusterID); err != nil {
 			return Preview{}, err
 		}
+		input.State = s.clusters.WithTrials(ctx, request.cluster, input.State, input.Desired)
 		if input.Streams, err = s.streamInput(ctx, request, input.Desired, input.State.ClusterID); err != nil {
 			return Preview{}, err
 		}

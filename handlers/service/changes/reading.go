@@ -108,6 +108,7 @@ func (d *Detail) narrowTo(covered func(name string) bool) {
 	if !covered(grants.All) {
 		p.Same.Quotas = nil
 	}
+	p.Same.Schemas = slices.DeleteFunc(p.Same.Schemas, func(schema plan.SameSchema) bool { return !covered(schema.Subject) })
 	p.Offers = plan.Options{}
 	var shown kafka.Findings
 	hidden := map[kafka.Severity]int{}

@@ -122,6 +122,7 @@ func (s *Service) settle(ctx context.Context, change store.Change, patience appl
 		doubts, unread = apply.Settle(ctx, client, p, doubts, patience)
 		return nil
 	})
+	doubts = s.settleSubjects(ctx, change, p, doubts, patience)
 	news := slices.DeleteFunc(doubts, func(r apply.Result) bool { return r.Outcome == recorded[r.Index] })
 	return look{len(news) > 0, unread}, journal{s.db, change, p}.Finished(ctx, news)
 }

@@ -106,6 +106,7 @@ func (s *Service) look(ctx context.Context, id string, c *checker) (found findin
 	if in.State, err = s.read(ctx, id, in.Scope()); err != nil {
 		return found, err
 	}
+	in.State = s.clusters.WithSubjects(ctx, s.registryName(id), in.State, in.Subjects())
 	var writingErr, copiesErr error
 	in.Writing, writingErr = s.writing(ctx, id, found.began)
 	in.Copies, copiesErr = s.copies(ctx, id)

@@ -25,6 +25,15 @@ func (s *Service) namesByID() map[string][]string {
 	return names
 }
 
+// registryName is the first of a cluster's names that has a registry.
+func (s *Service) registryName(id string) string {
+	names := s.namesByID()[id]
+	if i := slices.IndexFunc(names, s.clusters.HasRegistry); i >= 0 {
+		return names[i]
+	}
+	return ""
+}
+
 func (s *Service) deployments(ctx context.Context, id string) ([]store.Change, error) {
 	all, err := s.db.Deployments(ctx)
 	return slices.DeleteFunc(all, func(d store.Change) bool { return d.ClusterID != id }), err

@@ -19,7 +19,7 @@ var (
 	itemsSeries      = series("items", "Objects that differ from what was applied, once for each spec. Missing until a check has read the cluster.")
 	successSeries    = series("last_success_timestamp_seconds", "When the last check that could read the cluster began. Missing until there was one.")
 	failedSeries     = series("check_failed", "1 if the cluster couldn't be read, so that the items are those of an earlier check.")
-	incompleteSeries = series("check_incomplete", "1 if the login was refused some of the topics, the ACLs or the quotas that were applied.")
+	incompleteSeries = series("check_incomplete", "1 if the login was refused some of the topics, the ACLs or the quotas that were applied, or subjects couldn't be read.")
 )
 
 // Collector gives the series of each name of a cluster, from the store.

@@ -151,6 +151,9 @@ func (s *Service) report(ctx context.Context, actor service.Actor, c kafka.Clust
 	if report.Unread.Topics = covered.Sorted(report.Unread.Topics); !covered.Cover(grants.All) {
 		report.Unread.Quotas = ""
 	}
+	if report.Unread.Subjects = covered.Sorted(report.Unread.Subjects); len(report.Unread.Subjects) == 0 {
+		report.Unread.Registry = ""
+	}
 	for _, alias := range s.clusters.Aliases(c.Name) {
 		if !actor.Rights.Sees(alias) && strings.HasPrefix(report.Problem, "cluster "+alias+" ") {
 			report.Problem = "cluster " + c.Name + " can't be read"

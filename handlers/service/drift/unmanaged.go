@@ -42,6 +42,9 @@ func (s *Service) Unmanaged(ctx context.Context, actor service.Actor, search Sea
 	if err != nil {
 		return Strays{}, err
 	}
+	if search.Kind == plan.KindSchema {
+		return Strays{}, service.BadField("kind", "subjects aren't listed as unmanaged; the cluster's page of schemas has them all")
+	}
 	if !slices.Contains([]plan.Kind{"", plan.KindTopic, plan.KindACL, plan.KindQuota}, search.Kind) {
 		return Strays{}, service.BadField("kind", "kind is %s, but must be topic, acl or quota", usertext.Quote(string(search.Kind)))
 	}

@@ -10,7 +10,9 @@ import (
 	"kastellan/handlers/service"
 	"kastellan/handlers/service/changes"
 	"kastellan/handlers/service/specs"
+	"kastellan/kafka"
 	"kastellan/kafka/plan"
+	"kastellan/kafka/spec"
 	"kastellan/kafka/usertext"
 )
 
@@ -43,10 +45,15 @@ func (s *Service) offerToPutBack(ctx context.Context, actor service.Actor, o *Of
 		case item.HasGrown() && len(own) == 0:
 			o.Obstacle = cmp.Or(o.Obstacle, fmt.Sprintf("topic %s has more partitions than were applied, and Kafka can't take any away; "+
 				"a change puts back all of a spec's drift or none, so adopt that topic first", item.Name))
+		case item.HasNewVersion() && !item.PutBackBy(own):
+			o.Obstacle = cmp.Or(o.Obstacle, o.firstError(), fmt.Sprintf("%s has a version that was registered from outside, and the console deletes no single version; "+
+				"a change puts back all of a spec's drift or none, so adopt that subject first", item.Target))
 		case !item.PutBackBy(own):
 			left = append(left, item.Target.String())
 		case i >= len(o.Items) && slices.ContainsFunc(own, plan.Step.Destructive):
 			o.Also = append(o.Also, "delete "+item.Target.String()+" with all its records, to put it back")
+		case i >= len(o.Items) && slices.ContainsFunc(own, plan.Step.DeletesSubject):
+			o.Also = append(o.Also, "delete "+item.Target.String()+", to put it back")
 		case i >= len(o.Items):
 			o.Also = append(o.Also, "put back "+item.Target.String())
 		}
@@ -148,9 +155,22 @@ func (s *Service) stage(ctx context.Context, actor service.Actor, o *Offer) (sta
 		return staged, err
 	}
 	o.After, o.Also = after, replaced
+	if o.Applied != o.Base.Number {
+		o.Also = append(o.Also, overwrittenSchemas(edits)...)
+	}
 	var what []string
 	for _, item := range o.Items {
 		what = append(what, item.Target.String())
 	}
 	return s.specs.StageEdit(ctx, actor, o.Base, o.Cluster, o.After, "Adopt the drift of "+usertext.JoinSome(what, 3)+" on "+o.Cluster)
+}
+
+// overwrittenSchemas is for a revision that hasn't been applied here, whose schemas may be new.
+func overwrittenSchemas(edits spec.Edits) (also []string) {
+	for _, edit := range edits.Schemas {
+		if edit.Schema != nil {
+			also = append(also, "overwrite the schema of subject "+kafka.Visible(edit.Subject)+" in a revision that was saved and not applied here")
+		}
+	}
+	return also
 }

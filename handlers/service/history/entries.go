@@ -58,6 +58,9 @@ func drifted(e store.Entry) plan.Step {
 			return plan.Step{Kind: plan.KindACL, Name: acl.String(), ACL: &acl}
 		}
 	}
+	if strings.HasPrefix(e.Detail, "subject ") {
+		return plan.Step{Kind: plan.KindSchema, Name: e.Object}
+	}
 	// No topic's name has a space, and every quota's has.
 	if !strings.Contains(e.Object, " ") {
 		return plan.Step{Kind: plan.KindTopic, Name: e.Object}
@@ -91,7 +94,7 @@ func (r *reading) fromLog(ctx context.Context, moment store.Moment) (*timeline.E
 		return nil, nil //nolint:nilnil // It is left out.
 	}
 	var differences []timeline.Difference
-	if fields := timeline.Compare(valuesOf(e.Before), valuesOf(e.After)); len(fields) > 0 && (about.Kind == plan.KindTopic || about.Kind == plan.KindQuota) {
+	if fields := timeline.Compare(valuesOf(e.Before), valuesOf(e.After)); len(fields) > 0 && (about.Kind == plan.KindTopic || about.Kind == plan.KindQuota || about.Kind == plan.KindSchema) {
 		differences = []timeline.Difference{{Kind: about.Kind, Name: about.Name, Verdict: plan.Changed, Fields: fields}}
 		if what, _, listed := strings.Cut(e.Detail, " has changed: "); listed && entry.Source == timeline.FromDrift {
 			entry.Summary = what + " has changed"

@@ -190,7 +190,7 @@ func (s *Service) fileRevision(ctx context.Context, b *batch, revision store.Rev
 // declarations are nil for a text that an earlier release took and this one doesn't. The next revision then has its edits too.
 func (s *Service) declarations(ctx context.Context, b *batch, number int64) (store.Revision, timeline.Declarations, error) {
 	id := store.RevisionID{SpecID: b.SpecID, Number: int(number)}
-	if r, err := s.db.RevisionOf(ctx, id); err != nil || r.Topics+r.Bindings+r.Quotas > b.largest {
+	if r, err := s.db.RevisionOf(ctx, id); err != nil || r.Topics+r.Bindings+r.Quotas+r.Schemas > b.largest {
 		return r, nil, cmp.Or(err, errTooLarge)
 	}
 	revision, parsed, err := s.parse(ctx, id)

@@ -68,6 +68,13 @@ func (s *Service) loadCluster(ctx context.Context, r *reverting) error {
 		slices.ContainsFunc(scope.Topics, func(name string) bool { return state.Denied[name] }) {
 		return service.Errorf(service.Unavailable, "the login %s can't read all that this change touched on %s, so the console can't tell what has become of it", state.Principal, r.cluster)
 	}
+	subjects := plan.SubjectsOf(r.input.Steps)
+	state = s.clusters.WithSubjects(ctx, r.cluster, state, subjects)
+	for _, name := range subjects {
+		if problem := state.Subjects.Unread(name); problem != "" {
+			return service.Errorf(service.Unavailable, "subject %s can't be read, so the console can't tell what has become of it: %s", kafka.Visible(name), problem)
+		}
+	}
 	claims, claimsErr := s.db.Claims(ctx, state.ClusterID)
 	streams, err := s.db.Streams(ctx)
 	r.input.State, r.input.Others = state, slices.DeleteFunc(claims, func(c plan.Claim) bool { return c.Spec == r.latest.Spec })

@@ -59,8 +59,11 @@ type Change struct {
 	Names     []string `json:"names"`
 	NameCount int      `json:"name_count"`
 	// Destroys are the first of the DestroyCount topics that it deletes or recreates.
-	Destroys        []string `json:"destroys,omitempty"`
-	DestroyCount    int      `json:"destroy_count,omitempty"`
+	Destroys     []string `json:"destroys,omitempty"`
+	DestroyCount int      `json:"destroy_count,omitempty"`
+	// DeletesSubjects are the first of the SubjectCount subjects that it deletes.
+	DeletesSubjects []string `json:"deletes_subjects,omitempty"`
+	SubjectCount    int      `json:"deletes_subject_count,omitempty"`
 	ApprovalsNeeded int      `json:"approvals_needed"`
 	Emergency       bool     `json:"emergency"`
 	EmergencyReason string   `json:"emergency_reason,omitempty"`

@@ -23,7 +23,7 @@ type changeEvent struct {
 	store.Change
 	actor, problem string
 	// names are those on all its clusters.
-	names, clusters, destroys []string
+	names, clusters, destroys, subjects []string
 }
 
 func (s *Service) tellChange(ctx context.Context, entry store.Entry) (telling, error) {
@@ -32,7 +32,7 @@ func (s *Service) tellChange(ctx context.Context, entry store.Entry) (telling, e
 	if err := errors.Join(err, namesErr); err != nil {
 		return nil, err
 	}
-	e := changeEvent{Change: detail.Change, actor: entry.Actor, names: names, clusters: []string{detail.Cluster}, destroys: detail.Plan.Destroys()}
+	e := changeEvent{Change: detail.Change, actor: entry.Actor, names: names, clusters: []string{detail.Cluster}, destroys: detail.Plan.Destroys(), subjects: detail.Plan.DeletedSubjects()}
 	if e.State = store.State(strings.TrimPrefix(entry.Action, "change.")); entry.Action == "change.propose" {
 		if e.Needed == 0 || e.Blocked || e.Steps == 0 {
 			return nil, nil
@@ -90,6 +90,13 @@ func (e changeEvent) seenBy(w *webhook, sight service.Sight) *Change {
 			}
 		}
 	}
+	for _, subject := range e.subjects {
+		if w.covers(subject) {
+			if c.SubjectCount++; c.SubjectCount <= mostListed {
+				c.DeletesSubjects = append(c.DeletesSubjects, clip(subject, longestName))
+			}
+		}
+	}
 	if sight == service.Unseen {
 		return c
 	}
@@ -127,6 +134,11 @@ func changeMessage(data Data) *message {
 		m.say(nameList("It would delete all records of ", c.Destroys, c.DestroyCount)...)
 	} else if c.DestroyCount > 0 && c.State == store.StateApplied {
 		m.say(nameList("It has deleted all records of ", c.Destroys, c.DestroyCount)...)
+	}
+	if c.SubjectCount > 0 && c.State == store.StateOpen {
+		m.say(nameList("It would delete the schemas of ", c.DeletesSubjects, c.SubjectCount)...)
+	} else if c.SubjectCount > 0 && c.State == store.StateApplied {
+		m.say(nameList("It has deleted the schemas of ", c.DeletesSubjects, c.SubjectCount)...)
 	}
 	m.note("Problem", c.Problem)
 	m.note("Why it couldn't wait", c.EmergencyReason)

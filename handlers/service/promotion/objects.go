@@ -26,13 +26,13 @@ type Objects struct {
 	OneCluster bool
 }
 
-// Objects compares the live topics, ACLs or quotas with a text in their names, from recent reads.
+// Objects compares the live topics, ACLs, quotas or subjects with a text in their names, from recent reads.
 func (s *Service) Objects(ctx context.Context, actor service.Actor, names Two, kind plan.Kind, text string) (Objects, error) {
 	if err := s.require(actor, names); err != nil {
 		return Objects{}, err
 	}
-	if !slices.Contains([]plan.Kind{plan.KindTopic, plan.KindACL, plan.KindQuota}, kind) {
-		return Objects{}, service.Errorf(service.Invalid, "the kind is %s, but must be topic, acl or quota", usertext.Quote(string(kind)))
+	if !slices.Contains([]plan.Kind{plan.KindTopic, plan.KindACL, plan.KindQuota, plan.KindSchema}, kind) {
+		return Objects{}, service.Errorf(service.Invalid, "the kind is %s, but must be topic, acl, quota or schema", usertext.Quote(string(kind)))
 	}
 	var objects Objects
 	var sides [2]plan.Side
@@ -66,6 +66,8 @@ func (s *Service) Objects(ctx context.Context, actor service.Actor, names Two, k
 			return objects, cmp.Or(errs[:]...)
 		}
 		objects.Pairs = plan.PairTopics(sides, topics)
+	case plan.KindSchema:
+		objects.Pairs, objects.Gaps = s.pairSubjects(ctx, names, sides, text)
 	case plan.KindACL:
 		objects.Pairs = plan.PairACLs(sides, text)
 	default:
@@ -75,7 +77,9 @@ func (s *Service) Objects(ctx context.Context, actor service.Actor, names Two, k
 	slices.SortStableFunc(objects.Pairs, func(a, b plan.Pair) int { return slices.Index(order, a.Likeness) - slices.Index(order, b.Likeness) })
 	left, right := sides[0].State, sides[1].State
 	objects.ReadAt, objects.OneCluster = slices.MinFunc([]time.Time{left.ReadAt, right.ReadAt}, time.Time.Compare), left.ClusterID == right.ClusterID
-	objects.Gaps = [2]string{gapIn(sides[0], names[0], kind), gapIn(sides[1], names[1], kind)}
+	for i, side := range sides {
+		objects.Gaps[i] = cmp.Or(objects.Gaps[i], gapIn(side, names[i], kind))
+	}
 	return objects, nil
 }
 

@@ -43,6 +43,9 @@ func declared(parsed *spec.Spec, names []string) map[plan.Object]bool {
 		for _, quota := range desired.Quotas {
 			objects[plan.Object{Kind: plan.KindQuota, Key: quota.Key()}] = true
 		}
+		for _, schema := range desired.Schemas {
+			objects[plan.Object{Kind: plan.KindSchema, Key: schema.Subject}] = true
+		}
 	}
 	return objects
 }

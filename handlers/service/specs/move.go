@@ -13,7 +13,7 @@ import (
 	"kastellan/store"
 )
 
-// Move asks for topics, ACL entries, streams and quotas to go from one spec to another.
+// Move asks for topics, ACL entries, streams, quotas and subjects to go from one spec to another.
 type Move struct {
 	Source, Target string
 	// Keys are those of spec.Item, in the revision SourceBase.
@@ -144,6 +144,9 @@ func (m Moving) summary(named int) string {
 	}
 	if quotas := len(m.moved.Taken.Quotas); quotas > 0 {
 		what = append(what, usertext.Count(quotas, "quota"))
+	}
+	if schemas := len(m.moved.Taken.Schemas); schemas > 0 {
+		what = append(what, usertext.Count(schemas, "subject"))
 	}
 	return "Move " + usertext.Join(what)
 }

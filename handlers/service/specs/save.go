@@ -145,6 +145,7 @@ func (s *Service) prepare(ctx context.Context, actor service.Actor, draft Draft)
 // describe is what a revision says of its text.
 func describe(parsed *spec.Spec, scope grants.Scope) store.Revision {
 	revision := store.Revision{Scope: scope, Topics: len(parsed.Topics), Bindings: len(parsed.Bindings()), Streams: len(parsed.Streams), Quotas: len(parsed.Quotas), Prefix: scope.Prefix}
+	revision.Schemas = len(parsed.Schemas)
 	var names []string
 	for _, entry := range entries(parsed) {
 		names = append(names, entry.needs)
@@ -177,6 +178,9 @@ func auditValues(r store.Revision) string {
 	}
 	if r.Quotas > 0 {
 		values["quotas"] = strconv.Itoa(r.Quotas)
+	}
+	if r.Schemas > 0 {
+		values["schemas"] = strconv.Itoa(r.Schemas)
 	}
 	return values.JSON()
 }

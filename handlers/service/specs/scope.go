@@ -24,7 +24,7 @@ func (s Scope) within(actor service.Actor) grants.Scope {
 	return widest
 }
 
-// entry is a topic, an ACL entry, a stream or a quota, with the name that a grant or scope must cover.
+// entry is a topic, an ACL entry, a stream, a quota or a subject, with the name that a grant or scope must cover.
 type entry struct {
 	what, needs string
 	kafka.Position
@@ -46,6 +46,12 @@ func entries(parsed *spec.Spec) []entry {
 	}
 	for _, quota := range parsed.Quotas {
 		all = append(all, entry{"the quota of " + quota.String(), grants.All, quota.Position})
+	}
+	for _, schema := range parsed.Schemas {
+		all = append(all, entry{"subject " + kafka.Visible(schema.Subject), schema.Subject, schema.Position})
+		for _, referred := range schema.Names()[1:] {
+			all = append(all, entry{"the reference to subject " + kafka.Visible(referred), referred, schema.Position})
+		}
 	}
 	return all
 }

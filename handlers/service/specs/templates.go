@@ -20,7 +20,7 @@ type Template struct {
 
 // Templates lists those that fit under any prefix. A new spec starts from the first, unless another is chosen.
 func Templates() []Template {
-	return []Template{{"events", "events"}, {"state", "compacted"}, {"consumer", "consumer"}, {"transactions", "transactions"}}
+	return []Template{{"events", "events"}, {"state", "compacted"}, {"consumer", "consumer"}, {"transactions", "transactions"}, {"schemas", "schemas"}}
 }
 
 // TemplatesFor adds those that take a scope with no prefix, for someone who can have one.

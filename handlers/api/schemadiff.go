@@ -1,0 +1,24 @@
+package api
+
+import (
+	"github.com/aymanbagabas/go-udiff"
+
+	"kastellan/kafka/plan"
+	"kastellan/kafka/spec"
+)
+
+// schemaDiff is empty for a step that leaves a subject's text as it is.
+func schemaDiff(step plan.Step) string {
+	lines := func(value *plan.Value) string {
+		if value == nil {
+			return ""
+		}
+		return value.Text + "\n"
+	}
+	for _, field := range step.Fields {
+		if field.Name == spec.SchemaText {
+			return udiff.Unified("registry", "proposed", lines(field.Before), lines(field.After))
+		}
+	}
+	return ""
+}

@@ -1,0 +1,3 @@
+-- +goose Up
+
+ALTER TABLE revision_details ADD COLUMN schemas INTEGER NOT NULL DEFAULT 0;
