@@ -132,7 +132,7 @@ func (b block) historyOf() (plan.Kind, string) {
 	switch {
 	case b.topic == nil:
 		return timeline.KindPrincipal, b.principal
-	case b.kind == plan.KindTopic, b.kind == plan.KindStream:
+	case b.kind == plan.KindTopic, b.kind == plan.KindStream, b.kind == plan.KindSchema:
 		return b.kind, b.topic.Name
 	case b.kind == plan.KindScramUser:
 		return timeline.KindPrincipal, "User:" + b.topic.Name

@@ -55,7 +55,13 @@ func fold[T any](rows []T, same func(T) bool) folded[T] {
 }
 
 func (b block) rows() int {
-	return 2 + len(b.fields.shown) + len(b.fields.hidden) + len(b.access.shown) + len(b.access.hidden)
+	lines := 0
+	for _, row := range slices.Concat(b.fields.shown, b.fields.hidden) {
+		if isSchemaText(b.kind, row.Name) {
+			lines += strings.Count(cmp.Or(row.After, row.Before).Text, "\n")
+		}
+	}
+	return 2 + lines + len(b.fields.shown) + len(b.fields.hidden) + len(b.access.shown) + len(b.access.hidden)
 }
 
 // diffLayout is a diff cut into pages.
@@ -95,6 +101,7 @@ func layOut(p *plan.Plan, query DiffQuery) diffLayout {
 	add(plan.KindTopic, diff.Topics)
 	add(plan.KindGroup, diff.Groups)
 	add(plan.KindQuota, diff.Quotas)
+	add(plan.KindSchema, diff.Schemas)
 	for _, principal := range diff.Principals {
 		if principal.Same() && !unfold {
 			same, layout.samePrincipals = append(same, accessBlocks(principal)...), layout.samePrincipals+1
@@ -148,7 +155,7 @@ func hasVerdict(row plan.AccessRow, verdict plan.Verdict) bool {
 
 func (l diffLayout) sameInWords() string {
 	var parts []string
-	for _, kind := range []plan.Kind{plan.KindTopic, plan.KindStream, plan.KindQuota} {
+	for _, kind := range []plan.Kind{plan.KindTopic, plan.KindStream, plan.KindQuota, plan.KindSchema} {
 		if count := l.sameObjects[kind]; count > 0 {
 			parts = append(parts, usertext.Count(count, string(kind)))
 		}
@@ -169,6 +176,8 @@ func (b block) unset(field string) string {
 		return "the broker's default"
 	case b.kind == plan.KindQuota:
 		return "no limit of its own"
+	case b.kind == plan.KindSchema && field == spec.Compatibility:
+		return "the registry's default"
 	case field == spec.MaxBytesPerSecond:
 		return "no limit"
 	}
@@ -188,6 +197,9 @@ func (b block) note() string {
 	}
 	if b.kind == plan.KindQuota && topic.Verdict == plan.Removed {
 		return "delete all its limits"
+	}
+	if b.kind == plan.KindSchema && topic.Verdict == plan.Removed {
+		return "delete softly, with all its versions"
 	}
 	switch topic.Verdict {
 	case plan.Added:

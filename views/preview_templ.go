@@ -632,7 +632,7 @@ func proposalForm(f Frame, preview Preview, proposal Proposal, records bool) tem
 					return templ_7745c5c3_Err
 				}
 			}
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 43, " data-submit=\"replan\"> <span>Keep the configs, ACLs and quotas that the spec no longer declares, and only stop managing them</span></label> ")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 43, " data-submit=\"replan\"> <span>Keep the configs, ACLs, quotas and compatibility levels that the spec no longer declares, and only stop managing them</span></label> ")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

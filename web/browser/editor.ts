@@ -2,6 +2,7 @@ import { yaml } from "@codemirror/lang-yaml";
 import { linter, lintGutter } from "@codemirror/lint";
 import { StateEffect } from "@codemirror/state";
 import { basicSetup, EditorView } from "codemirror";
+import { completion } from "./completion";
 import { forgetDraft, keepDraft, keptDraft } from "./drafts";
 import { type Finding, Marks } from "./marks";
 import { theme } from "./theme";
@@ -34,6 +35,7 @@ export function startEditor(form: HTMLFormElement): void {
     extensions: [
       basicSetup,
       yaml(),
+      completion,
       theme,
       lintGutter(),
       linter(async ({ state }) => marks.withMistakes(state.doc, await check(form)), {

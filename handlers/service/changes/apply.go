@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"kastellan/handlers/service"
-	"kastellan/kafka/apply"
 	"kastellan/kafka/cluster"
 	"kastellan/kafka/grants"
 	"kastellan/kafka/plan"
