@@ -307,6 +307,7 @@ func FuzzParse(f *testing.F) {
 	f.Add([]byte(twoStreams))
 	f.Add([]byte(testdata(f, "quotas.yaml")))
 	f.Add([]byte(oddQuotas))
+	f.Add([]byte(testdata(f, "schemas.yaml")))
 	f.Add([]byte("topics: [&a {name: a, others: {x: [1]}}, {<<: *a}]"))
 	f.Fuzz(func(t *testing.T, file []byte) {
 		parsed, findings := spec.Check(file)

@@ -112,6 +112,9 @@ func Seed(ctx context.Context, services handlers.Services, db *store.Store, clus
 	s.clock.rewind(3 * time.Hour)
 	s.comment(ctx, developer, s.propose(ctx, developer, "payments", "prod", reason), "This has run on stage since yesterday, with no trouble.")
 
+	s.clock.rewind(160 * time.Minute)
+	s.evolveSchemas(ctx, orders, platform)
+
 	s.clock.rewind(100 * time.Minute)
 	s.drift(ctx, reviewer, clusters)
 

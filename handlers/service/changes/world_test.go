@@ -154,7 +154,7 @@ func (w *world) await(id int64) changes.Detail {
 // ends applies a change, and wants it to end in a state, with some words in the reason.
 func (w *world) ends(change changes.Detail, state store.State, words string) changes.Detail {
 	w.tb.Helper()
-	if err := w.Apply(w.ctx, w.editor, change.ID, change.Plan.Destroys()); err != nil {
+	if err := w.Apply(w.ctx, w.editor, change.ID, change.Plan.ToConfirm()); err != nil {
 		w.tb.Fatal(err, change.Plan.Findings)
 	}
 	change = w.await(change.ID)

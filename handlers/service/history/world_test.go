@@ -155,7 +155,7 @@ func (w *world) await(id int64, state store.State) int64 {
 func (w *world) ends(id int64, state store.State) int64 {
 	w.tb.Helper()
 	p := must(w.db.Plan(w.ctx, id))
-	if err := w.changes.Apply(w.ctx, w.editor, id, p.Destroys()); err != nil {
+	if err := w.changes.Apply(w.ctx, w.editor, id, p.ToConfirm()); err != nil {
 		w.tb.Fatal(err, p.Findings)
 	}
 	return w.await(id, state)
