@@ -7,6 +7,7 @@ import (
 
 	"github.com/chromedp/chromedp"
 
+	"kastellan/handlers/api"
 	"kastellan/kafka/embedded"
 	"kastellan/kafka/grants"
 )
@@ -48,17 +49,14 @@ func TestProposingAndApplyingSchemasInTheBrowser(t *testing.T) {
 	b.inspect("schema-change")
 	b.fill("[name=confirm]", old)
 	b.follow("#apply")
-	change := s.ended(first.ID + 1)
+	s.ended(2)
 	b.open("/changes/2")
 	b.see("main", "Applied", "it is version 2")
 	b.open("/clusters/prod/history?kind=schema&name=orders-value")
 	b.see("main", "Owned by shop", `{"name": "note"`)
 	b.inspect("schema-history")
 
-	var answer struct {
-		Steps []struct{ Action, Diff string }
-	}
-	s.API(change.ID, &answer)
+	answer := decode[api.Change](s.script(grants.Viewer).get(api.Prefix+"/changes/2").want(t, http.StatusOK))
 	if step := answer.Steps[0]; step.Action != "register" || !strings.Contains(step.Diff, "\n+    {\"name\": \"note\"") {
 		t.Errorf("the API has %+v", answer)
 	}

@@ -84,3 +84,16 @@ func FuzzSchemaLayout(f *testing.F) {
 		}
 	})
 }
+
+func TestAnotherRegistryIsAnotherPlan(t *testing.T) {
+	on := func(registry string) *plan.Plan {
+		return plan.Make(plan.Input{
+			Desired: spec.Desired{Schemas: []spec.Schema{{Subject: "a", Disabled: true}}},
+			State:   &kafka.State{Subjects: kafka.SubjectStates{Registry: registry, ByName: map[string]kafka.SubjectState{"a": {Versions: []int{1}}}}},
+		})
+	}
+	reviewed, now := on("one"), on("two")
+	if moved := plan.Moved(reviewed, now); reviewed.Digest == now.Digest || len(moved) != 1 || !strings.Contains(moved[0], "another Schema Registry") {
+		t.Errorf("got %q", moved)
+	}
+}

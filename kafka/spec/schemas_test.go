@@ -55,7 +55,7 @@ func TestMistakesInSchemas(t *testing.T) {
 		"subject: a\n  schema: {type: fixed, name: F, size: 0x10}":                           "error 3:40 JSON has no 0x10",
 		"subject: a\n  type: protobuf\n  schema: 'message {'":                                "error 4:11 not valid Protobuf",
 		"subject: a\n  type: protobuf\n  schema: {message: A}":                               "error 4:11 a Protobuf schema is text",
-		"subject: a\n  schema: &s {type: array, items: *s}":                                  "error 3:35 contains itself",
+		"subject: a\n  schema: &s {type: array, items: *s}":                                  "error 3:21 contains itself",
 		"subject: a" + referring + "[{subject: b}]":                                          "error 4:16 has no name",
 		"subject: a" + referring + "[{name: X}]":                                             "error 4:16 has no subject",
 		"subject: a" + referring + "[{name: X, subject: b, version: 0}]":                     "error 4:47 leave the key out",

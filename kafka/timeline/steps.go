@@ -33,7 +33,7 @@ func StepsByKey(request plan.Request, steps []plan.Step) map[string][]Step {
 
 const done = "done"
 
-// Differences says what steps do. The steps on a topic read as one, unless they ended differently.
+// Differences says what steps do. The steps on a topic or a subject read as one, unless they ended differently.
 func Differences(steps []Step) []Difference {
 	var all []Difference
 	replaced := map[string]int{}
@@ -43,8 +43,7 @@ func Differences(steps []Step) []Difference {
 			all[i].Verdict, all[i].Fields = plan.Recreated, Compare(side(all[i].Fields, before), side(d.Fields, after))
 			continue
 		}
-		if last := len(all) - 1; last >= 0 && d.Kind == plan.KindTopic && d.Verdict == plan.Changed &&
-			all[last].Kind == d.Kind && all[last].Name == d.Name && all[last].Verdict == d.Verdict && all[last].Outcome == d.Outcome {
+		if last := len(all) - 1; last >= 0 && d.continues(all[last]) {
 			all[last].Fields = slices.Concat(all[last].Fields, d.Fields)
 			continue
 		}
@@ -54,6 +53,12 @@ func Differences(steps []Step) []Difference {
 		all = append(all, d)
 	}
 	return all
+}
+
+// continues reports whether a difference only adds fields to the one before it. A new subject gets its level in a second step.
+func (d Difference) continues(last Difference) bool {
+	return d.Verdict == plan.Changed && last.Kind == d.Kind && last.Name == d.Name && last.Outcome == d.Outcome &&
+		(d.Kind == plan.KindSchema || d.Kind == plan.KindTopic && last.Verdict == d.Verdict)
 }
 
 func verdictOf(action plan.Action) plan.Verdict {

@@ -14,6 +14,7 @@ import (
 	"kastellan/kafka/embedded"
 	"kastellan/kafka/grants"
 	"kastellan/kafka/kafkatest"
+	"kastellan/kafka/plan"
 	"kastellan/store"
 )
 
@@ -100,14 +101,16 @@ func TestSchemasOnARealRegistry(t *testing.T) {
 	w.hasSteps(loosened, "set the compatibility of subject NS-Order", "register a new version of subject NS-Order")
 	w.finds(loosened, kafka.Warning, "will take any schema")
 	answers("/subjects/NS-Order/versions", "[1,2,3]")
-	w.hasSteps(w.converge("schemas:"+subject("Order", "", idField, neededField)), "remove the compatibility of subject NS-Order")
+	// Apicurio has no call for this.
+	w.ends(w.propose("schemas:"+subject("Order", "", idField, neededField)), store.StateFailed, "can't take a subject's own level away")
 
 	cart := subject("Cart", "references: [{name: Money, subject: NS-Money}],", `{"name": "total", "type": "Money"}`)
-	others := "\n- {subject: NS-card, type: protobuf, schema: 'syntax = \"proto3\";  message Card{string   a=1;}'}\n- {subject: NS-view, type: json, schema: {type: object}}"
+	others := "\n- {subject: NS-card, type: protobuf, schema: 'syntax = \"proto3\";  message Card{string   a=1;}'}\n- {subject: NS-view, type: json, schema: {$schema: 'http://json-schema.org/draft-07/schema#', type: object}}"
 	w.hasSteps(w.converge("schemas:"+cart+subject("Money", "", idField)+others),
 		"create subject NS-Money", "create subject NS-Cart", "create subject NS-card", "create subject NS-view", "release subject NS-Order")
 	answers("/subjects/NS-Order/versions", "[1,2,3]")
 	w.finds(w.converge("schemas:"+cart+subject("Money", "", idField, optionalField)), kafka.Warning, "refers to a version of NS-Money that this change registers first")
+	t.Log(w.propose("schemas:" + cart + subject("Money", "", idField, optionalField, neededField)).Plan)
 	answers("/subjects/NS-Cart/versions/2", `"subject":"NS-Money","version":2`)
 
 	w.blocked("schemas: [{subject: NS-Money, disabled: true}]", "referred to by NS-Cart")
@@ -135,13 +138,24 @@ func TestAnothersVersionMakesASchemaChangeStale(t *testing.T) {
 	}
 }
 
+func TestALevelThatIsNoLongerDeclaredIsRemovedOrReleased(t *testing.T) {
+	w, _ := onFakeRegistry(t)
+	w.converge("schemas:" + subject("A", "compatibility: full,", idField))
+	w.saveAs(w.editor, "shop", "schemas:"+subject("A", "", idField))
+	w.hasSteps(w.proposeAs(w.editor, changes.Proposal{Spec: "shop", Cluster: "prod", Options: plan.Options{Release: true}}), "release subject NS-A")
+	removed := w.converge("schemas:" + subject("A", "", idField))
+	w.hasSteps(removed, "remove the compatibility of subject NS-A")
+	w.finds(removed, kafka.Warning, "goes from FULL to BACKWARD")
+}
+
 func TestARegistryThatIsDownOrMissingBlocksOnlySchemas(t *testing.T) {
 	w, fake := onFakeRegistry(t)
 	w.converge("schemas:" + subject("A", "", idField))
-	w.crash(w.propose("schemas:"+subject("A", "", idField, optionalField)), 1)
+	change := w.propose("schemas:" + subject("A", "", idField, optionalField))
+	w.crash(change, 1)
 	fake.Close()
 	w.check(w.Recover(w.ctx))
-	if got := outcomes(w.await(3)); got != "in-doubt" {
+	if got := outcomes(w.await(change.ID)); got != "in-doubt" {
 		t.Errorf("got %s", got)
 	}
 	w.blocked("schemas: [{subject: NS-A, disabled: true}]", "Schema Registry can't be read")

@@ -64,7 +64,7 @@ func TestRevertingSchemas(t *testing.T) {
 	w.revert(deleted, revert.Choices{})
 
 	history := story(w.page(w.admin, "prod", plan.KindSchema, "a-value"))
-	for _, want := range []string{"applied shop: subject created and subject changed", `compatibility=BACKWARD>NONE schema="int">"long"`, "subject released", "subject adopted", "subject deleted"} {
+	for _, want := range []string{"applied shop: subject created type=>avro schema=>\"int\" compatibility=>BACKWARD", `compatibility=BACKWARD>NONE schema="int">"long"`, "subject released", "subject adopted", "subject deleted"} {
 		if !strings.Contains(history, want) {
 			t.Errorf("no %q in:\n%s", want, history)
 		}
@@ -102,7 +102,7 @@ func TestDriftOfSubjects(t *testing.T) {
 
 	must(fake.Add("a-value", kafka.Schema{Type: kafka.Avro, Text: `"long"`}))
 	w.check(fake.SetLevel("a-value", "FORWARD"))
-	finds("subject a-value has changed: compatibility from FULL to FORWARD, schema id from 1 to 2 and version from 1 to 2")
+	finds("subject a-value has changed: compatibility from FULL to FORWARD, schema id from 1 to 2, version from 1 to 2")
 	if offer := must(checks.Offer(w.ctx, w.editor, drift.Choice{Way: drift.PutBack, Cluster: "prod", Spec: "shop"})); !strings.Contains(offer.Obstacle, "deletes no single version") {
 		t.Errorf("the obstacle is %q", offer.Obstacle)
 	}
