@@ -121,7 +121,7 @@ applied: topic changed partitions=1>2`)
 	}{
 		{"prod", plan.KindTopic, "y.a", "", service.Forbidden, "don't cover"},
 		{"stage", plan.KindTopic, "x.a", "", service.NotFound, "no cluster"},
-		{"prod", "group", "x.a", "", service.Invalid, "topic, principal or stream"},
+		{"prod", "group", "x.a", "", service.Invalid, "topic, principal, stream or schema"},
 		{"prod", plan.KindTopic, "x.*", "", service.Invalid, "can't be a topic's name"},
 		{"prod", timeline.KindPrincipal, "p", "", service.Invalid, "User:alice"},
 		{"prod", plan.KindStream, "", "", service.Invalid, "the stream's name"},
