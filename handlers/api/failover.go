@@ -22,6 +22,7 @@ type Readiness struct {
 	Concerns      plan.Concerns         `json:"concerns"`
 	Groups        []CarriedGroup        `json:"groups"`
 	Access        *ReaderAccess         `json:"access,omitempty"`
+	Schemas       *plan.SchemaIDs       `json:"schemas,omitempty"`
 	TurningPoints []kafka.TurningPoint  `json:"turning_points,omitempty"`
 }
 
@@ -98,6 +99,7 @@ func readinessOf(f streams.Failover) Readiness {
 	concerns := append(plan.Concerns{}, r.Concerns()...)
 	readiness := Readiness{
 		Verdict: concerns.Verdict(), CheckedAt: r.CheckedAt.UTC(), Lag: orNull(r.Lag(), r.SourceProblem == ""), Concerns: concerns, Groups: each(r.Groups, carriedGroupOf),
+		Schemas: r.Schemas,
 	}
 	if access := r.Access; access != nil {
 		readiness.Access = &ReaderAccess{Unknown: access.Unknown, HiddenReaders: access.Hidden, MissingACLs: f.MissingACLs, Readers: each(access.All, func(r authz.Reader) Reader {

@@ -12,6 +12,17 @@ type Record struct {
 	Body []byte
 }
 
+// Value is nil if it is null, or if the record is cut short.
+func (r Record) Value() []byte {
+	var reader Records
+	_, rest := reader.varint(r.Body)
+	size, value := reader.varint(rest[min(len(rest), len(r.Key)):])
+	if reader.failed || size < 0 || size > int64(len(value)) {
+		return nil
+	}
+	return value[:size]
+}
+
 // Records reads the records of a batch in turn.
 type Records struct {
 	data                      []byte

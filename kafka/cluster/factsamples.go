@@ -67,6 +67,8 @@ type sample struct {
 	led
 	sizes []int
 	why   string
+	// inspect, if it is set, is given the batches.
+	inspect func([]byte)
 }
 
 // fetchSamples makes one call, for samples of one leader that are ordered by topic.
@@ -103,6 +105,9 @@ func (s *sample) sizesIn(response *kmsg.FetchResponse) ([]int, error) {
 		named := topic.Topic == s.Topic || topic.Topic == "" && topic.TopicID == s.topicID
 		for _, p := range topic.Partitions {
 			if named && p.Partition == s.Partition {
+				if s.inspect != nil {
+					s.inspect(p.RecordBatches)
+				}
 				return batchSizes(p.RecordBatches), kerr.ErrorForCode(p.ErrorCode)
 			}
 		}

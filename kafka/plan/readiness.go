@@ -36,6 +36,8 @@ type Readiness struct {
 	Intruded []string
 	// Access is nil if it wasn't looked at.
 	Access *Access
+	// Schemas is nil if they weren't looked at, if the source has no Schema Registry, or if both clusters have the same.
+	Schemas *SchemaIDs
 }
 
 // Backlog is how far a partition of the source is from being drained.
@@ -182,6 +184,9 @@ func (r Readiness) Concerns() Concerns {
 	}
 	if r.Access != nil {
 		r.Access.judge(&cs, r.Stream)
+	}
+	if r.Schemas != nil {
+		r.Schemas.judge(&cs, r.Stream)
 	}
 	order := []ConcernKind{Trouble, Doubt, Traffic, Caveat}
 	slices.SortStableFunc(cs, func(a, b Concern) int { return slices.Index(order, a.Kind) - slices.Index(order, b.Kind) })

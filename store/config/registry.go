@@ -19,7 +19,10 @@ import (
 func (r *reader) registry(block pair) *conn.Registry {
 	before := len(r.mistakes)
 	pairs := []pair{{name: "url", key: block.key, value: block.value}}
-	if block.value.Kind == yaml.MappingNode {
+	if usertext.IsNull(block.value) {
+		r.fail(block.key, "%s has no value; give it an address, or a url indented below it", block.name)
+		return nil
+	} else if block.value.Kind == yaml.MappingNode {
 		pairs = r.mapping(block.value, block.name, "url", "username", "password", "token", "ca_file", "certificate_file", "key_file", "key_password", "timeout")
 	}
 	var form conn.RegistryForm

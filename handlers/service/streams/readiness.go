@@ -193,12 +193,16 @@ func (s *Service) lookAgain(ctx context.Context, stream store.Stream, earlier fa
 // assess is all that a cut-over depends on, whoever asks.
 func (s *Service) assess(ctx context.Context, stream store.Stream) (plan.Readiness, error) {
 	f, err := s.look(ctx, stream)
+	// The registries are compared during the pause between the two looks.
+	schemas := make(chan *plan.SchemaIDs, 1)
+	go func(source *kafka.State) { schemas <- s.compareSchemaIDs(ctx, stream, source) }(f.source)
 	if err == nil && f.source != nil && f.destination != nil {
 		f, err = s.lookAgain(ctx, stream, f)
 	}
 	if err == nil && f.source != nil && f.destination != nil {
 		f.Access = s.compareAccess(ctx, f)
 	}
+	f.Schemas = <-schemas
 	return f.Readiness, err
 }
 

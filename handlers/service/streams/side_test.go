@@ -25,6 +25,8 @@ type side struct {
 	admin      *kadm.Client
 	// reading and writing are the logins of streams, if it has them.
 	reading, writing *conn.Settings
+	// registry is nil if it has none.
+	registry *conn.Registry
 }
 
 func newSide(t *testing.T, properties map[string]string) *side {

@@ -78,8 +78,8 @@ func (f failing) Write(line []byte) (int, error) {
 func (w *world) open() {
 	db := must(store.Open(w.ctx, w.dir))
 	all := must(clusters.Open(w.ctx, db, must(secret.Open(w.dir)), config.Config{Policies: w.policies, Clusters: []config.Cluster{
-		{Name: "a", Settings: kafkatest.Settings(w.t, w.a.properties), Read: w.a.reading, Write: w.a.writing},
-		{Name: "b", Settings: kafkatest.Settings(w.t, w.b.properties), Read: w.b.reading, Write: w.b.writing},
+		{Name: "a", Settings: kafkatest.Settings(w.t, w.a.properties), Read: w.a.reading, Write: w.a.writing, Registry: w.a.registry},
+		{Name: "b", Settings: kafkatest.Settings(w.t, w.b.properties), Read: w.b.reading, Write: w.b.writing, Registry: w.b.registry},
 	}}))
 	log := slog.New(slog.NewTextHandler(failing{w.t}, &slog.HandlerOptions{Level: slog.LevelError}))
 	w.specs = specs.New(db, all.NamesFor)
