@@ -22,6 +22,8 @@ clusters:
     approvals: 0
     properties:
       bootstrap.servers: localhost:9092
+    # docs/schemas.md has logins and certificates.
+    # schema_registry: http://localhost:8081
 
   - name: prod
     approvals: 1
@@ -32,3 +34,8 @@ clusters:
       sasl.mechanism: SCRAM-SHA-512
       sasl.username: kastellan
       sasl.password: ${PROD_PASSWORD}
+    # schema_registry:
+    #   url: [https://registry-1.example:8081, https://registry-2.example:8081]
+    #   username: kastellan
+    #   password: ${REGISTRY_PASSWORD}
+    #   ca_file: registry-ca.pem

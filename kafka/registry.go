@@ -84,6 +84,8 @@ type RegistrySettings struct {
 	Username string
 	// Authorities and Certificate are PEM.
 	Authorities, Certificate string
+	// These say which secrets there are.
+	HasPassword, HasToken, HasKey bool
 }
 
 // RegistryTrial is how a test of a registry's settings went.

@@ -236,9 +236,9 @@ type RegistrySettings struct {
 	Trial *kafka.RegistryTrial
 }
 
-func (s RegistrySettings) secretHint(stored bool) string {
+func (s RegistrySettings) secretHint(typed, stored bool) string {
 	switch {
-	case s.Held != "":
+	case typed && s.Held != "":
 		return "What you typed is still attached. Type another to replace it."
 	case stored:
 		return "Leave it empty to keep the stored one. That holds only while the address, user and authorities stay."
@@ -765,7 +765,7 @@ func registryLoginFields(f form, s RegistrySettings) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = field(f, "password", "Password, or API secret", s.secretHint(s.Stored.Login == kafka.BasicLogin)).Render(templ.WithChildren(ctx, templ_7745c5c3_Var31), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = field(f, "password", "Password, or API secret", s.secretHint(s.Shown.HasPassword, s.Stored.HasPassword)).Render(templ.WithChildren(ctx, templ_7745c5c3_Var31), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -791,7 +791,7 @@ func registryLoginFields(f form, s RegistrySettings) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = field(f, "token", "Token", s.secretHint(s.Stored.Login == kafka.BearerLogin)).Render(templ.WithChildren(ctx, templ_7745c5c3_Var32), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = field(f, "token", "Token", s.secretHint(s.Shown.HasToken, s.Stored.HasToken)).Render(templ.WithChildren(ctx, templ_7745c5c3_Var32), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -933,7 +933,7 @@ func registryTLSFields(f form, s RegistrySettings) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = pemField(f, "key", "Its private key", "As PEM. "+s.secretHint(s.Stored.Certificate != ""), "").Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = pemField(f, "key", "Its private key", "As PEM. "+s.secretHint(s.Shown.HasKey, s.Stored.HasKey), "").Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

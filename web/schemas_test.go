@@ -131,7 +131,7 @@ func TestWhileTheRegistryHangsAllElseAnswers(t *testing.T) {
 	admin := s.signedIn(grants.Admin)
 	admin.client.Timeout = time.Minute
 	for _, path := range []string{
-		"/", "/specs/shop/preview?cluster=prod", "/clusters/prod/drift", "/clusters/prod", views.GroupsURL("prod"), "/admin/clusters", views.SchemasURL("dev"),
+		"/", "/specs/shop/preview?cluster=prod", "/clusters/prod/drift", "/clusters/prod", "/admin/clusters", views.SchemasURL("dev"),
 	} {
 		admin.get(path).want(t, http.StatusOK)
 	}

@@ -2,7 +2,6 @@ package embedded
 
 import (
 	"crypto/rand"
-	"encoding/base64"
 	"fmt"
 	"net/http"
 	"strings"
@@ -27,18 +26,25 @@ type Registry struct {
 // StartRegistry runs an empty registry, with one user whose password is random.
 func StartRegistry() *Registry {
 	r := &Registry{password: rand.Text(), closed: make(chan struct{})}
-	r.Registry = srfake.New(srfake.WithAuth("Basic " + base64.StdEncoding.EncodeToString([]byte(user+":"+r.password))))
-	r.Intercept(func(_ http.ResponseWriter, request *http.Request) bool {
-		if !r.hangs.Load() {
-			return false
-		}
+	r.Registry = srfake.New()
+	r.Intercept(r.guard)
+	return r
+}
+
+// guard checks the login itself, since srfake calls a wrong password forbidden.
+func (r *Registry) guard(w http.ResponseWriter, request *http.Request) (handled bool) {
+	if r.hangs.Load() {
 		select {
 		case <-request.Context().Done():
 		case <-r.closed:
 		}
 		panic(http.ErrAbortHandler)
-	})
-	return r
+	}
+	if name, password, _ := request.BasicAuth(); name != user || password != r.password {
+		http.Error(w, `{"error_code":401,"message":"Unauthorized"}`, http.StatusUnauthorized)
+		return true
+	}
+	return false
 }
 
 // Settings are those of its user, as a cluster's configuration takes them.

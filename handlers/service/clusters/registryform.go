@@ -67,6 +67,7 @@ func (s *Service) ConcealRegistry(actor service.Actor, name string, form Registr
 		Authorities: certificates(form.CA), Certificate: certificates(form.Certificate),
 	}
 	form = s.withHeld(actor, name, form)
+	shown.HasPassword, shown.HasToken, shown.HasKey = form.Password != "", form.Token != "", form.Key != ""
 	if typed := (registrySecrets{string(form.Password), string(form.Token), string(form.Key), string(form.KeyPassword)}); typed != (registrySecrets{}) {
 		held = base64.RawURLEncoding.EncodeToString(s.box.Seal(heldFor(actor, name), typed.encode()))
 	}

@@ -26,6 +26,7 @@ func (s *Service) RegistrySettings(actor service.Actor, name string) (kafka.Regi
 		return shown, err
 	}
 	shown.URLs, shown.Username, shown.Authorities, shown.Certificate = r.settings.URLs, r.settings.Username, r.settings.TLS.Trusted, r.settings.TLS.Chain
+	shown.HasPassword, shown.HasToken, shown.HasKey = r.settings.Password != "", r.settings.Token != "", r.settings.TLS.Key != ""
 	if r.settings.Username != "" {
 		shown.Login = kafka.BasicLogin
 	} else if r.settings.Token != "" {
