@@ -18,7 +18,7 @@ import (
 
 func schemaFitLabel(fit plan.SchemaFit) (string, tone) {
 	switch fit {
-	case plan.SameSchema:
+	case plan.MatchingSchema:
 		return "The same", good
 	case plan.OtherSchema:
 		return "Another schema", bad
@@ -29,7 +29,7 @@ func schemaFitLabel(fit plan.SchemaFit) (string, tone) {
 }
 
 func worstFitFirst(uses []plan.SchemaUse) []plan.SchemaUse {
-	order := []plan.SchemaFit{plan.OtherSchema, plan.MissingSchema, plan.UnknownSchema, plan.SameSchema}
+	order := []plan.SchemaFit{plan.OtherSchema, plan.MissingSchema, plan.UnknownSchema, plan.MatchingSchema}
 	return slices.SortedStableFunc(slices.Values(uses), func(a, b plan.SchemaUse) int { return slices.Index(order, a.Fit) - slices.Index(order, b.Fit) })
 }
 

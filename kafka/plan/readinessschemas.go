@@ -17,10 +17,10 @@ type SchemaFit string
 
 // The fits, the worst first.
 const (
-	OtherSchema   SchemaFit = "other"
-	MissingSchema SchemaFit = "missing"
-	UnknownSchema SchemaFit = "unknown"
-	SameSchema    SchemaFit = "same"
+	OtherSchema    SchemaFit = "other"
+	MissingSchema  SchemaFit = "missing"
+	UnknownSchema  SchemaFit = "unknown"
+	MatchingSchema SchemaFit = "same"
 )
 
 // SchemaUse is an id that a stream's records use, or may.
@@ -92,7 +92,7 @@ func CompareSchemas(source, destination kafka.ResolvedSchema) SchemaFit {
 	if sameText(source.Schema, destination.Schema) && slices.EqualFunc(byName(source.Imports), byName(destination.Imports), func(a, b kafka.SchemaImport) bool {
 		return a.Name == b.Name && sameText(a.Schema, b.Schema)
 	}) {
-		return SameSchema
+		return MatchingSchema
 	}
 	return OtherSchema
 }

@@ -20,13 +20,13 @@ func TestSchemasOfTwoRegistriesDifferOnlyInWhatReadsARecord(t *testing.T) {
 		a, b kafka.ResolvedSchema
 		want SchemaFit
 	}{
-		{of(avro, `{"name":"A","fields":[1,2]}`), of(avro, "{\n \"fields\": [1, 2], \"name\": \"A\"}"), SameSchema},
+		{of(avro, `{"name":"A","fields":[1,2]}`), of(avro, "{\n \"fields\": [1, 2], \"name\": \"A\"}"), MatchingSchema},
 		{of(avro, `{"fields":[1,2]}`), of(avro, `{"fields":[2,1]}`), OtherSchema},
 		{of(avro, `{}`), of(kafka.JSONSchema, `{}`), OtherSchema},
 		{of(avro, `{`), of(avro, `[`), OtherSchema},
-		{of(avro, `"M"`, "M", `"int"`, "N", `1`), of(avro, `"M"`, "N", `1`, "M", ` "int"`), SameSchema},
+		{of(avro, `"M"`, "M", `"int"`, "N", `1`), of(avro, `"M"`, "N", `1`, "M", ` "int"`), MatchingSchema},
 		{of(avro, `"M"`, "M", `"int"`), of(avro, `"M"`, "M", `"long"`), OtherSchema},
-		{of(proto, "message A{int32 a=1;}"), of(proto, "// One.\nmessage A {\n  int32 a = 1; /* x */\n}\n"), SameSchema},
+		{of(proto, "message A{int32 a=1;}"), of(proto, "// One.\nmessage A {\n  int32 a = 1; /* x */\n}\n"), MatchingSchema},
 		{of(proto, "message A{int32 a=1;}"), of(proto, "message A{int32 a=2;}"), OtherSchema},
 		{of(proto, `import "a//b";`), of(proto, `import "a//c";`), OtherSchema},
 	} {

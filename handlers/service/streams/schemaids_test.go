@@ -51,7 +51,7 @@ func TestReadinessComparesTheRegistriesIDs(t *testing.T) {
 		}
 		return all
 	}
-	const missing, same = plan.MissingSchema, plan.SameSchema
+	const missing, same = plan.MissingSchema, plan.MatchingSchema
 
 	w.a.withRegistry("orders-value", "int", "orders-value", "long", "shop.Refund", "string", "other-value", "bytes")
 	w.restart()
