@@ -19,6 +19,9 @@ func requestURL(request plan.Request) string {
 	if request.AboutCredential() {
 		return credentialURL(request)
 	}
+	if request.AboutGroup() {
+		return GroupURL(request.Cluster, request.Name, "")
+	}
 	return StreamURL(request.Name, "/failover")
 }
 
@@ -85,7 +88,7 @@ func requestInWords(c Change) templ.Component {
 				var templ_7745c5c3_Var3 string
 				templ_7745c5c3_Var3, templ_7745c5c3_Err = templ.JoinStringErrs(sentence(step.Says))
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/request.templ`, Line: 36, Col: 30}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/request.templ`, Line: 39, Col: 30}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var3))
 				if templ_7745c5c3_Err != nil {

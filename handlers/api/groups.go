@@ -1,3 +1,158 @@
 package api
 
-func (a *API) registerGroups() {}
+import (
+	"context"
+	"encoding/base64"
+	"net/http"
+	"net/url"
+	"slices"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"kastellan/handlers/service"
+	"kastellan/handlers/service/groups"
+	"kastellan/kafka"
+	"kastellan/kafka/usertext"
+)
+
+// ListedGroup is a consumer group in a list. A number that is unknown is null.
+type ListedGroup struct {
+	Name  string          `json:"name"`
+	State string          `json:"state"`
+	Type  kafka.GroupType `json:"type"`
+	Lag   *int64          `json:"lag"`
+	// LagPartial is set if the lag leaves out partitions: without a commit or an end, or outside the caller's grants.
+	LagPartial  bool     `json:"lag_partial"`
+	OutOfRange  int      `json:"out_of_range"`
+	MemberCount *int     `json:"member_count"`
+	Topics      []string `json:"topics"`
+}
+
+// GroupList says when it was read. Gaps say why groups may be missing, and Stale why it isn't newer.
+type GroupList struct {
+	List[ListedGroup]
+	ReadAt time.Time `json:"read_at"`
+	Gaps   []string  `json:"gaps"`
+	Stale  string    `json:"stale,omitempty"`
+}
+
+// ConsumerGroup is a group as it is now.
+type ConsumerGroup struct {
+	ListedGroup
+	Coordinator int              `json:"coordinator"`
+	Assignor    string           `json:"assignor"`
+	Members     []GroupConsumer  `json:"members"`
+	Partitions  []GroupPartition `json:"partitions"`
+}
+
+// GroupConsumer is a member of a group.
+type GroupConsumer struct {
+	ID         string                 `json:"id"`
+	ClientID   string                 `json:"client_id"`
+	Host       string                 `json:"host"`
+	InstanceID string                 `json:"instance_id,omitempty"`
+	Assigned   []kafka.TopicPartition `json:"assigned"`
+}
+
+// GroupPartition is where a group stands in a partition. Owner is a member's id.
+type GroupPartition struct {
+	kafka.TopicPartition
+	Committed  *int64 `json:"committed"`
+	Oldest     *int64 `json:"oldest"`
+	End        *int64 `json:"end"`
+	Lag        *int64 `json:"lag"`
+	OutOfRange bool   `json:"out_of_range"`
+	Owner      string `json:"owner,omitempty"`
+}
+
+func (a *API) registerGroups() {
+	const group = "/clusters/{name}/groups/{group}"
+	route(a, huma.Operation{OperationID: "list-groups", Method: http.MethodGet, Path: "/clusters/{name}/groups"}, a.listGroups)
+	route(a, huma.Operation{OperationID: "get-group", Method: http.MethodGet, Path: group}, a.getGroup)
+	route(a, huma.Operation{OperationID: "reset-group", Method: http.MethodPost, Path: group + "/reset", DefaultStatus: http.StatusCreated}, a.resetGroup)
+	route(a, huma.Operation{OperationID: "preview-group-reset", Method: http.MethodPost, Path: group + "/reset/preview", DefaultStatus: http.StatusOK}, a.previewGroupReset)
+	route(a, huma.Operation{OperationID: "delete-group", Method: http.MethodPost, Path: group + "/delete", DefaultStatus: http.StatusCreated}, a.deleteGroup)
+	route(a, huma.Operation{OperationID: "get-change-offsets", Method: http.MethodGet, Path: "/changes/{id}/offsets"}, a.changeOffsets)
+}
+
+func listedGroupOf(g kafka.GroupSummary) ListedGroup {
+	listed := ListedGroup{
+		Name: g.Name, State: g.State, Type: g.Type, Lag: orNull(g.Lag.Records, g.Type.Commits() && g.Lag.Known()), LagPartial: g.Type.Commits() && g.Lag.Partial(),
+		OutOfRange: g.Lag.OutOfRange, Topics: make([]string, len(g.Topics)),
+	}
+	if g.NoMembers == "" {
+		listed.MemberCount = &g.Members
+	}
+	for i, topic := range g.Topics {
+		listed.Topics[i] = topic.Topic
+	}
+	return listed
+}
+
+type groupsInput struct {
+	Cluster string `path:"name"`
+	Text    string `query:"q"`
+	State   string `query:"state"`
+	Topic   string `query:"topic"`
+	Cursor  string `query:"cursor"`
+	Limit   int    `query:"limit" default:"100" minimum:"1" maximum:"1000"`
+}
+
+// listGroups pages by name, so that a new snapshot between two pages skips no group and repeats none.
+func (a *API) listGroups(ctx context.Context, actor service.Actor, in *groupsInput) (*answer[GroupList], error) {
+	listing, err := a.Groups.List(ctx, actor, in.Cluster, groups.Query{Text: in.Text, State: in.State, Topic: in.Topic})
+	if err != nil {
+		return nil, err
+	}
+	from, err := base64.RawURLEncoding.DecodeString(in.Cursor)
+	if err != nil {
+		return nil, service.BadField("cursor", "%s is not the cursor of a page of groups", usertext.Quote(in.Cursor))
+	}
+	page, next := slices.DeleteFunc(listing.Groups, func(g kafka.GroupSummary) bool { return g.Name < string(from) }), ""
+	if len(page) > in.Limit {
+		page, next = page[:in.Limit], base64.RawURLEncoding.EncodeToString([]byte(page[in.Limit].Name))
+	}
+	list := listOf(page, next, listedGroupOf).Body
+	return &answer[GroupList]{GroupList{List: list, ReadAt: listing.ReadAt, Gaps: append([]string{}, listing.Gaps...), Stale: listing.Problem}}, nil
+}
+
+// GroupPath is exported so that huma reads it where it is embedded.
+type GroupPath struct {
+	Cluster string `path:"name"`
+	Group   string `path:"group"`
+}
+
+// Resolve decodes the name exactly once. The router gives it encoded only where the address has escapes that Go wouldn't write, such as %2F.
+func (p *GroupPath) Resolve(ctx huma.Context) []error {
+	if ctx.URL().RawPath != "" {
+		// The server has refused an address with a bad escape.
+		p.Group, _ = url.PathUnescape(ctx.Param("group"))
+	}
+	return nil
+}
+
+func (a *API) getGroup(ctx context.Context, actor service.Actor, in *GroupPath) (*answer[ConsumerGroup], error) {
+	detail, err := a.Groups.Get(ctx, actor, in.Cluster, in.Group)
+	group := ConsumerGroup{
+		ListedGroup: listedGroupOf(detail.GroupSummary), Coordinator: detail.Coordinator.ID, Assignor: detail.Assignor,
+		Members: make([]GroupConsumer, len(detail.Consumers)), Partitions: make([]GroupPartition, len(detail.Positions)),
+	}
+	for i, m := range detail.Consumers {
+		group.Members[i] = GroupConsumer{ID: m.ID, ClientID: m.ClientID, Host: m.Host, InstanceID: m.InstanceID, Assigned: append([]kafka.TopicPartition{}, m.Assigned...)}
+	}
+	for i, p := range detail.Positions {
+		group.Partitions[i] = GroupPartition{
+			TopicPartition: p.TopicPartition, Committed: offsetOrNull(p.Committed), Oldest: orNull(p.Oldest.Value, p.Oldest.Known), End: orNull(p.End.Value, p.End.Known),
+			Lag: orNull(p.Lag()), OutOfRange: p.Ahead() || p.Missed() > 0,
+		}
+		if p.Owner != nil {
+			group.Partitions[i].Owner = p.Owner.ID
+		}
+	}
+	return &answer[ConsumerGroup]{group}, err
+}
+
+func offsetOrNull(offset int64) *int64 {
+	return orNull(offset, offset != kafka.None)
+}

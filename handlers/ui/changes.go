@@ -78,6 +78,9 @@ func (u *UI) changeView(ctx context.Context, r request) (views.Change, error) {
 	if view.Reverting, err = u.reverting(ctx, r, detail); err != nil {
 		return views.Change{}, err
 	}
+	if view.Offsets, err = u.changeOffsets(ctx, r, detail); err != nil {
+		return views.Change{}, err
+	}
 	view.Handover, err = u.Credentials.Handover(ctx, r.actor, detail)
 	return view, err
 }

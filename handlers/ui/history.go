@@ -27,8 +27,8 @@ func (u *UI) registerHistory(r router) {
 
 func (u *UI) historyPage(ctx context.Context, r request) error {
 	view := views.History{Cluster: r.Param("name"), Object: timeline.Object{Kind: cmp.Or(plan.Kind(r.QueryParam("kind")), plan.KindTopic), Name: r.QueryParam("name")}}
-	// Spaces count in a principal's name, and no other can have any.
-	if view.Kind != timeline.KindPrincipal {
+	// Spaces count in the name of a principal or a group, and no other can have any.
+	if view.Kind != timeline.KindPrincipal && view.Kind != plan.KindGroup {
 		view.Name = r.text("name")
 	}
 	status, err := http.StatusOK, u.Clusters.Require(r.actor, view.Cluster)

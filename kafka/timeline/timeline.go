@@ -15,10 +15,10 @@ const KindPrincipal plan.Kind = "principal"
 
 // Kinds lists what has a timeline.
 func Kinds() []plan.Kind {
-	return []plan.Kind{plan.KindTopic, KindPrincipal, plan.KindStream, plan.KindSchema}
+	return []plan.Kind{plan.KindTopic, KindPrincipal, plan.KindStream, plan.KindGroup, plan.KindSchema}
 }
 
-// Object is a topic, a principal, a stream or a subject.
+// Object is a topic, a principal, a stream, a group or a subject.
 type Object struct {
 	Kind plan.Kind
 	Name string
@@ -59,6 +59,12 @@ func KeysOf(step plan.Step) []string {
 		return []string{Object{KindPrincipal, "User:" + step.Quota.User.Name}.Key()}
 	case step.Quota != nil:
 		return []string{Object{plan.KindQuota, step.Name}.Key()}
+	case step.Group != nil:
+		keys := []string{Object{plan.KindGroup, step.Name}.Key()}
+		for _, topic := range step.Group.Topics {
+			keys = append(keys, Object{plan.KindTopic, topic.Name}.Key())
+		}
+		return keys
 	case step.Credential != nil:
 		return []string{Object{KindPrincipal, step.Credential.Principal}.Key()}
 	}

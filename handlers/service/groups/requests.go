@@ -12,6 +12,7 @@ import (
 
 	"kastellan/handlers/service"
 	"kastellan/kafka"
+	"kastellan/kafka/grants"
 	"kastellan/kafka/plan"
 	"kastellan/kafka/usertext"
 )
@@ -165,6 +166,14 @@ func ParsePartitions(text string) ([]int32, error) {
 	}
 	slices.Sort(partitions)
 	return slices.Compact(partitions), nil
+}
+
+// MayPropose says why the actor can change no group of a cluster, or is nil.
+func (s *Service) MayPropose(actor service.Actor, cluster string) error {
+	if err := s.clusters.Require(actor, cluster); err != nil || actor.Rights.On(grants.Editor, cluster).Meet(grants.All) {
+		return err
+	}
+	return service.Errorf(service.Forbidden, "resetting or deleting a group takes the editor role on %s", cluster)
 }
 
 // Preview plans a request from a fresh read, and stores nothing.

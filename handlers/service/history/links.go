@@ -112,6 +112,8 @@ func whyNoInverse(request plan.Request) string {
 		return "a reopening has no revert, since what the stream has copied since stays; cut it over again on its failover page"
 	case plan.CreationForm:
 		return "a credential has no revert, since no spec declares it; to end this one, delete the user or expire the token on its page"
+	case plan.OffsetResetForm, plan.GroupDeletionForm:
+		return "no spec declares a group's offsets, so there is nothing to revert; a reset to before this change takes the group back"
 	case plan.RenewalForm:
 		return "a renewal has no revert; to end the token sooner, expire it on its page"
 	case plan.RotationForm:

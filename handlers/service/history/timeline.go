@@ -39,7 +39,7 @@ func (q Query) check() (after store.Place, err error) {
 	kind, name, typed := strings.Cut(q.Name, ":")
 	switch {
 	case !slices.Contains(timeline.Kinds(), q.Kind):
-		return after, service.BadField("kind", "kind is %s, but must be topic, principal, stream or schema", usertext.Quote(string(q.Kind)))
+		return after, service.BadField("kind", "kind is %s, but must be topic, principal, stream, group or schema", usertext.Quote(string(q.Kind)))
 	case q.Name == "":
 		return after, service.BadField("name", "give the %s's name", q.Kind)
 	case q.Kind == plan.KindTopic:
@@ -48,6 +48,7 @@ func (q Query) check() (after store.Place, err error) {
 		err = spec.CheckStreamName(q.Name)
 	case q.Kind == plan.KindSchema:
 		err = kafka.CheckSubject(q.Name)
+	case q.Kind == plan.KindGroup:
 	case !typed || kind == "" || name == "":
 		err = errors.New("write its type too, as in User:alice")
 	}
@@ -83,7 +84,7 @@ func (s *Service) Timeline(ctx context.Context, actor service.Actor, q Query) (t
 	if err != nil {
 		return timeline.Page{}, err
 	}
-	if (q.Kind == plan.KindTopic || q.Kind == plan.KindSchema) && !actor.Rights.On(grants.Viewer, q.Cluster).Cover(q.Name) {
+	if (q.Kind == plan.KindTopic || q.Kind == plan.KindGroup || q.Kind == plan.KindSchema) && !actor.Rights.On(grants.Viewer, q.Cluster).Cover(q.Name) {
 		entry := actor.Entry("history.read", q.Name)
 		entry.Cluster = q.Cluster
 		return timeline.Page{}, service.RecordRefusal(ctx, s.db, entry, service.Errorf(service.Forbidden, "your grants on %s don't cover that name; an admin can add one that does", q.Cluster))

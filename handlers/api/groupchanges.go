@@ -1,0 +1,125 @@
+package api
+
+import (
+	"context"
+	"strconv"
+	"strings"
+	"time"
+
+	"kastellan/handlers/service"
+	"kastellan/handlers/service/groups"
+	"kastellan/kafka"
+	"kastellan/kafka/plan"
+)
+
+// OffsetChanges are the two columns of a reset or a deletion.
+type OffsetChanges struct {
+	Basis      plan.OffsetBasis `json:"basis"`
+	ReadAt     time.Time        `json:"read_at"`
+	Skipped    int64            `json:"skipped"`
+	ReadAgain  int64            `json:"read_again"`
+	Partitions []OffsetChange   `json:"partitions"`
+	Findings   kafka.Findings   `json:"findings"`
+	// Holds say why it can't be applied just now, Moved why it would turn stale, and Unread why the cluster couldn't be asked.
+	Holds  []string `json:"holds"`
+	Moved  []string `json:"moved,omitempty"`
+	Unread string   `json:"unread,omitempty"`
+}
+
+// OffsetChange has null for no commit, and for an offset that can't be read.
+type OffsetChange struct {
+	kafka.TopicPartition
+	Before *int64 `json:"before"`
+	After  *int64 `json:"after"`
+}
+
+func offsetChangesOf(o groups.Offsets) *answer[OffsetChanges] {
+	changes := OffsetChanges{
+		Basis: o.Basis, ReadAt: o.ReadAt, Partitions: make([]OffsetChange, len(o.Moves)), Findings: append(kafka.Findings{}, o.Findings...),
+		Holds: append([]string{}, o.Holds...), Moved: o.Moved, Unread: o.Unread,
+	}
+	changes.Skipped, changes.ReadAgain = o.Shifts()
+	for i, move := range o.Moves {
+		changes.Partitions[i] = OffsetChange{move.TopicPartition, offsetOrNull(move.From), offsetOrNull(move.To)}
+	}
+	return &answer[OffsetChanges]{changes}
+}
+
+type groupResetInput struct {
+	GroupPath
+	Body struct {
+		Reason     string        `json:"reason,omitempty"`
+		To         plan.OffsetTo `json:"to"`
+		Time       string        `json:"time,omitempty"`
+		Zone       string        `json:"zone,omitempty"`
+		Offset     *int64        `json:"offset,omitempty"`
+		Change     int64         `json:"change,omitempty"`
+		Topic      *string       `json:"topic,omitempty"`
+		Partitions []int         `json:"partitions,omitempty"`
+	}
+}
+
+// request refuses an empty topic or list, with which a script's slip would reset everything.
+func (in *groupResetInput) request() (plan.Request, error) {
+	body := in.Body
+	reset := groups.Reset{To: body.To, Time: body.Time, Zone: body.Zone, Offset: body.Offset, Change: body.Change}
+	if body.Topic != nil {
+		if reset.Topic = *body.Topic; reset.Topic == "" {
+			return plan.Request{}, service.BadField("topic", "topic is empty; leave it out for all the group's topics")
+		}
+	}
+	if body.Partitions != nil && len(body.Partitions) == 0 {
+		return plan.Request{}, service.BadField("partitions", "partitions is empty; leave it out for all")
+	}
+	numbers := make([]string, len(body.Partitions))
+	for i, partition := range body.Partitions {
+		numbers[i] = strconv.Itoa(partition)
+	}
+	reset.Partitions = strings.Join(numbers, ",")
+	return groups.ResetRequest(in.Cluster, in.Group, reset)
+}
+
+func (a *API) resetGroup(ctx context.Context, actor service.Actor, in *groupResetInput) (*answer[Change], error) {
+	request, err := in.request()
+	if err != nil {
+		return nil, err
+	}
+	id, err := a.Groups.Propose(ctx, actor, request, in.Body.Reason)
+	return a.changeAfter(ctx, actor, id, err)
+}
+
+func (a *API) previewGroupReset(ctx context.Context, actor service.Actor, in *groupResetInput) (*answer[OffsetChanges], error) {
+	request, err := in.request()
+	if err != nil {
+		return nil, err
+	}
+	p, err := a.Groups.Preview(ctx, actor, request)
+	if err != nil {
+		return nil, err
+	}
+	return offsetChangesOf(groups.Offsets{OffsetMoves: p.Offsets, Basis: plan.AsOfNow, Findings: p.Findings}), nil
+}
+
+type groupDeletionInput struct {
+	GroupPath
+	Body struct {
+		Reason string `json:"reason"`
+	}
+}
+
+func (a *API) deleteGroup(ctx context.Context, actor service.Actor, in *groupDeletionInput) (*answer[Change], error) {
+	id, err := a.Groups.Propose(ctx, actor, groups.DeletionRequest(in.Cluster, in.Group), in.Body.Reason)
+	return a.changeAfter(ctx, actor, id, err)
+}
+
+func (a *API) changeOffsets(ctx context.Context, actor service.Actor, in *changeInput) (*answer[OffsetChanges], error) {
+	change, err := a.Changes.Stored(ctx, actor, in.ID)
+	if err != nil {
+		return nil, err
+	}
+	offsets, err := a.Groups.OffsetsOf(ctx, actor, change)
+	if err != nil {
+		return nil, err
+	}
+	return offsetChangesOf(offsets), nil
+}
