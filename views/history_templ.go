@@ -28,7 +28,7 @@ type History struct {
 	Forbidden bool
 }
 
-// TimelinePage lists what has happened to a topic, a principal or a stream.
+// TimelinePage lists what has happened to a topic, a principal, a stream or a group.
 func TimelinePage(f Frame, h History) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context

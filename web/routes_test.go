@@ -199,6 +199,11 @@ var writes = map[string]write{
 	"POST /api/v1/clusters/:name/tokens/expire": {grants.Editor, "change.propose", onSpec("/api/v1/clusters/prod/tokens/expire", `{"id":"a","reason":"r"}`)},
 	"POST /api/v1/changes/:id/secret":           {grants.Editor, "secret.collect", onNewUser("/api/v1/changes/%d/secret")},
 
+	"POST /clusters/:name/groups/group/reset":          {grants.Editor, "change.propose", onGroup("/clusters/extra/groups/group/reset?name=g&to=latest", "reason=r")},
+	"POST /clusters/:name/groups/group/delete":         {grants.Editor, "change.propose", onGroup("/clusters/extra/groups/group/delete?name=g", "reason=r")},
+	"POST /api/v1/clusters/:name/groups/:group/reset":  {grants.Editor, "change.propose", onGroup("/api/v1/clusters/extra/groups/g/reset", `{"to":"latest","reason":"r"}`)},
+	"POST /api/v1/clusters/:name/groups/:group/delete": {grants.Editor, "change.propose", onGroup("/api/v1/clusters/extra/groups/g/delete", `{"reason":"r"}`)},
+
 	"POST /streams/:name/cut-over":        {grants.Editor, "change.propose", onLostCheckpoint("/streams/copy/cut-over", "way=lost&reason=r")},
 	"POST /streams/:name/reopen":          {grants.Editor, "change.propose", onLostCheckpoint("/streams/copy/reopen", "reason=r")},
 	"POST /api/v1/streams/:name/cut-over": {grants.Editor, "change.propose", onLostCheckpoint("/api/v1/streams/copy/cut-over", `{"reason":"r","source_lost":true}`)},
@@ -229,7 +234,7 @@ func TestEveryRouteThatWritesIsGuardedAndAudited(t *testing.T) {
 	found := 0
 	for _, route := range fakeSite(t).Routes().Routes() {
 		name := route.Method + " " + route.Path
-		if isForWorkers(route.Path) {
+		if isForWorkers(route.Path) || name == resetPreview {
 			continue
 		}
 		if route.Method == http.MethodGet || route.Method == "echo_route_not_found" || name == "POST /login" || name == "POST /welcome" || slices.Contains(previews, name) || slices.Contains(driftChecks, name) || isRefresh(name) {

@@ -16,6 +16,7 @@ import (
 	"kastellan/handlers/service"
 	"kastellan/handlers/service/accounts"
 	"kastellan/handlers/service/changes"
+	"kastellan/handlers/service/groups"
 	"kastellan/handlers/service/specs"
 	"kastellan/kafka/grants"
 	"kastellan/store"
@@ -107,6 +108,13 @@ func twoTeams(t *testing.T) *site {
 	s.check(prod.Grow(ctx, "team-a.shared", 4))
 	must(s.Drift.CheckNow(ctx, admin, "prod"))
 
+	// A group of team-a also reads a topic of team-b, and a group of team-b one of theirs. Each has a reset waiting.
+	for _, group := range []string{"team-a.billing", "team-b.billing"} {
+		s.check(errors.Join(prod.Commit(ctx, group, "team-a.orders", 0), prod.Commit(ctx, group, "team-b.orders", 0)))
+		must(s.Groups.Propose(ctx, admin, must(groups.ResetRequest("prod", group, groups.Reset{To: "latest"})), "Skip it all"))
+	}
+	s.check(s.Groups.Refresh(ctx, admin, "prod"))
+
 	// A spec of both teams is split.
 	s.saveAs(admin, "split", "topics: [{name: team-a.half}, {name: team-b.half}]")
 	s.check(s.Specs.Move(ctx, admin, specs.Move{Source: "split", Target: "team-b-spec", Keys: []string{"topic:team-b.half"}, SourceBase: 1}))
@@ -155,13 +163,16 @@ func (s *site) everyRead() (gets []string, posts map[string][]url.Values) {
 		if strings.HasSuffix(route.Path, "/failover") || strings.HasSuffix(route.Path, "/readiness") {
 			// Each of these watches the cluster for two seconds, and reads none of the queries.
 			tried = []string{""}
+		} else if strings.Contains(route.Path, "/groups/group") {
+			tried = []string{"?name=team-a.billing", "?name=team-a.billing&to=latest", "?name=team-a.billing&to=latest&topic=team-a.orders", "?name=team-b.billing&to=latest"}
 		} else if strings.HasSuffix(route.Path, "/clusters/:name/history") {
 			tried = []string{
 				"?name=team-a.shared", "?name=team-a.moved", "?name=team-a.gift", "?name=team-a.copied", "?name=team-b.orders",
 				"?kind=principal&name=User:team-a-app", "?kind=principal&name=User:team-b-app", "?kind=stream&name=ours", "?kind=stream&name=team-b-stream",
+				"?kind=group&name=team-a.billing", "?name=team-a.orders",
 			}
 		}
-		for _, path := range pathsOf(route.Path, kinds, names) {
+		for _, path := range pathsOf(strings.Replace(route.Path, ":group", "team-a.billing", 1), kinds, names) {
 			for _, query := range tried {
 				// The metrics go by a token or a listener of their own, and by nobody's grants.
 				if route.Method == http.MethodGet && route.Path != "/metrics" {

@@ -64,7 +64,13 @@ func (c *Client) describeGroupOnce(ctx context.Context, name string) (none kafka
 	if err != nil {
 		return none, err
 	}
-	versions, err := askBroker[*kmsg.ApiVersionsResponse](ctx, c, found.NodeID, kmsg.NewPtrApiVersionsRequest())
+	hello := kmsg.NewPtrApiVersionsRequest()
+	// A broker refuses this without them.
+	hello.ClientSoftwareName, hello.ClientSoftwareVersion = "kastellan", "1"
+	versions, err := askBroker[*kmsg.ApiVersionsResponse](ctx, c, found.NodeID, hello)
+	if err == nil {
+		err = kerr.ErrorForCode(versions.ErrorCode)
+	}
 	if err != nil {
 		return none, err
 	}

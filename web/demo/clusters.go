@@ -25,6 +25,8 @@ type Clusters struct {
 	Client Login
 	// quiet ends the traffic on prod, and waits for that.
 	quiet func()
+	// leaves take the consumers out of their groups.
+	leaves []func()
 }
 
 // StartClusters starts them with a few topics and ACLs that were there before the console, and with traffic on prod.
@@ -38,6 +40,10 @@ func StartClusters(ctx context.Context) (*Clusters, error) {
 		}
 	}
 	if err := errors.Join(addLeftovers(ctx, c.running[2]), addSessions(ctx, c.running[2]), c.startTraffic(ctx, c.running[2])); err != nil {
+		c.Close()
+		return nil, err
+	}
+	if err := c.addLogReaders(ctx, c.running[2]); err != nil {
 		c.Close()
 		return nil, err
 	}
@@ -72,6 +78,9 @@ func (c *Clusters) start(ctx context.Context, cluster config.Cluster) error {
 // Close stops them.
 func (c *Clusters) Close() {
 	c.quiet()
+	for _, leave := range c.leaves {
+		leave()
+	}
 	for _, running := range c.running {
 		running.Close()
 	}

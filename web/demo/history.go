@@ -125,5 +125,6 @@ func Seed(ctx context.Context, services handlers.Services, db *store.Store, clus
 	s.breakPolicies(ctx, developer)
 	s.move(ctx, developer, reviewer, clusters)
 	s.overlookConsequences(ctx, developer)
+	s.replayLogs(ctx, developer, clusters)
 	return logins, s.err
 }

@@ -1,4 +1,4 @@
-// Package history tells what has happened to a topic, a principal or a stream, and proposes the inverse of a change.
+// Package history tells what has happened to a topic, a principal, a stream or a group, and proposes the inverse of a change.
 package history
 
 import (

@@ -121,7 +121,8 @@ applied: topic changed partitions=1>2`)
 	}{
 		{"prod", plan.KindTopic, "y.a", "", service.Forbidden, "don't cover"},
 		{"stage", plan.KindTopic, "x.a", "", service.NotFound, "no cluster"},
-		{"prod", "group", "x.a", "", service.Invalid, "topic, principal, stream or schema"},
+		{"prod", "broker", "x.a", "", service.Invalid, "topic, principal, stream, group or schema"},
+		{"prod", plan.KindGroup, "y.a", "", service.Forbidden, "don't cover"},
 		{"prod", plan.KindTopic, "x.*", "", service.Invalid, "can't be a topic's name"},
 		{"prod", timeline.KindPrincipal, "p", "", service.Invalid, "User:alice"},
 		{"prod", plan.KindStream, "", "", service.Invalid, "the stream's name"},

@@ -12,6 +12,7 @@ import java.util.concurrent.*;
 import java.util.concurrent.atomic.AtomicReference;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
+import org.apache.kafka.clients.consumer.KafkaShareConsumer;
 import org.apache.kafka.clients.producer.*;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.compress.Compression;
@@ -41,6 +42,7 @@ public class Clients {
             "abort", call -> { producers.get(call.Producer).abortTransaction(); return null; },
             "close", call -> { producers.remove(call.Producer).close(Duration.ZERO); return null; }));
         actions.putAll(Map.of("consume", Clients::consume, "produce", Clients::produce, "login", Clients::logIn, "tool", Clients::tool));
+        actions.putAll(Map.of("join", Clients::join, "leave", call -> members.remove(call.Producer).call()));
         actions.forEach((name, action) -> server.createContext("/" + name, exchange -> {
             int status = 200;
             byte[] answer;
@@ -95,6 +97,32 @@ public class Clients {
             consumer.commitSync();
             return read;
         }
+    }
+
+    /** How each member that has joined leaves, by the name in Producer. */
+    static final Map<String, Callable<?>> members = new ConcurrentHashMap<>();
+
+    /** Starts a consumer that polls until it is told to leave. */
+    static Object join(Call call) throws Exception {
+        var leaving = new CountDownLatch(1);
+        var member = new FutureTask<>(() -> {
+            if (call.Properties.remove("group.protocol", "share")) {
+                try (var consumer = new KafkaShareConsumer<>(call.Properties, new ByteArrayDeserializer(), new ByteArrayDeserializer())) {
+                    consumer.subscribe(List.of(call.Topic));
+                    while (leaving.getCount() > 0) consumer.poll(Duration.ofMillis(50));
+                }
+                return null;
+            }
+            call.Properties.putAll(Map.of("enable.auto.commit", "false", "fetch.max.wait.ms", "100"));
+            try (var consumer = new KafkaConsumer<>(call.Properties, new ByteArrayDeserializer(), new ByteArrayDeserializer())) {
+                consumer.subscribe(List.of(call.Topic));
+                while (leaving.getCount() > 0) consumer.poll(Duration.ofMillis(50));
+            }
+            return null;
+        });
+        members.put(call.Producer, () -> { leaving.countDown(); return member.get(); });
+        new Thread(member).start();
+        return null;
     }
 
     /** Connects, sends and disconnects, in one transaction if there is a transactional.id. */
