@@ -87,7 +87,7 @@ func TestComparingAndPromotingOverTheAPI(t *testing.T) {
 		t.Errorf("the pages are %+v and %+v", first, second)
 	}
 	script.get("/api/v1/compare/objects?left=stage&right=down").want(t, http.StatusBadGateway, "down")
-	script.get("/api/v1/compare/objects"+sides+"&kind=group").want(t, http.StatusUnprocessableEntity, "topic, acl or quota")
+	script.get("/api/v1/compare/objects"+sides+"&kind=group").want(t, http.StatusUnprocessableEntity, "topic, acl, quota or schema")
 	page.get("/compare?left=stage&right=down&kind=topic").want(t, http.StatusBadGateway, "so nothing is compared")
 	page.get("/compare?left=stage&right=stage").want(t, http.StatusUnprocessableEntity, "choose two clusters")
 
