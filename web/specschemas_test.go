@@ -51,7 +51,7 @@ func TestProposingAndApplyingSchemasInTheBrowser(t *testing.T) {
 	b.follow("#apply")
 	s.ended(2)
 	b.open("/changes/2")
-	b.see("main", "Applied", "it is version 2")
+	b.see("main", "Applied", "It is version 2")
 	b.open("/clusters/prod/history?kind=schema&name=orders-value")
 	b.see("main", "Owned by shop", `{"name": "note"`)
 	b.inspect("schema-history")

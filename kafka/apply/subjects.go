@@ -50,7 +50,7 @@ func (r *run) writeSubject(ctx context.Context, index int) Result {
 	// Only the read tells a new version's number, so the step isn't done without it.
 	switch effect, found, err := step.watch(ctx, r.Patience.Accepted); {
 	case effect == plan.Present:
-		return withVersion(Result{Index: index, Outcome: Done}, found)
+		return step.withVersion(Result{Index: index, Outcome: Done}, found)
 	case err != nil:
 		return Result{Index: index, Outcome: InDoubt, Detail: "the registry accepted it, but could not be read back: " + err.Error()}
 	}
@@ -145,12 +145,16 @@ func (s subjectStep) watch(ctx context.Context, patience time.Duration) (effect 
 
 func (s subjectStep) settle(ctx context.Context, doubt Result, patience time.Duration) Result {
 	effect, found, err := s.watch(ctx, patience)
-	return withVersion(doubt.settledBy("registry", effect, err), found)
+	return s.withVersion(doubt.settledBy("registry", effect, err), found)
 }
 
-func withVersion(result Result, found kafka.RegisteredSchema) Result {
+func (s subjectStep) withVersion(result Result, found kafka.RegisteredSchema) Result {
 	if result.Outcome != Done || found.Version == 0 {
 		return result
+	}
+	if found.Version <= s.Schema.Version {
+		detail := fmt.Sprintf("the registry takes it for version %d, and registered nothing; some ignore a change of references alone, so change the text too", found.Version)
+		return Result{Index: result.Index, Outcome: Failed, Detail: detail}
 	}
 	if result.Detail != "" {
 		result.Detail += "; "

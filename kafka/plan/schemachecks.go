@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"kastellan/kafka"
@@ -44,8 +45,15 @@ func (s *schemaPlanner) warnOfLevel(step Step) {
 	}
 }
 
-func (s *schemaPlanner) warnOfOlder(version int) {
-	if latest := s.live.Version(); version != latest {
+// warnOfMatch is for a schema that the registry has already, but not as the spec means it.
+func (s *schemaPlanner) warnOfMatch(schema kafka.Schema, version int) {
+	lacks := func(reference kafka.SchemaReference) bool {
+		return !slices.Contains(s.live.Latest.References, reference)
+	}
+	switch latest := s.live.Version(); {
+	case version == latest && slices.ContainsFunc(schema.References, lacks):
+		s.say(kafka.Warning, "the registry takes the schema of subject %s for its version %d, which has other references; change the text too, to get a new version", s.name, version)
+	case version != latest:
 		s.say(kafka.Warning, "the schema of subject %s is its version %d, and the latest is version %d. Registering a schema that a subject has already does nothing, "+
 			"so version %[3]d stays the latest; to go back, declare a schema that differs from all its versions", s.name, version, latest)
 	}
@@ -91,7 +99,9 @@ func (s *schemaPlanner) judge(trial kafka.SchemaTrial, awaited []kafka.SchemaRef
 	case s.live.Version() == 0 && trial.Judged && !trial.Compatible:
 		s.say(kafka.Error, "the registry refuses the schema of subject %s: %s", s.name, cmp.Or(strings.Join(trial.Messages, "; "), "it gives no reason"))
 	case s.live.Version() == 0:
-	case then == noChecks && trial.Judged && !trial.Compatible && now != noChecks:
+	case trial.Judged && !trial.Compatible && implies(then, now):
+		s.say(kafka.Error, "%s", verdict)
+	case then == noChecks && trial.Judged && !trial.Compatible:
 		s.say(kafka.Warning, "%s. This change first sets NONE, under which it is taken all the same", verdict)
 	case then == noChecks:
 		s.say(kafka.Warning, "the new schema of subject %s is not checked against its earlier versions, since its level is NONE", s.name)
@@ -104,8 +114,6 @@ func (s *schemaPlanner) judge(trial kafka.SchemaTrial, awaited []kafka.SchemaRef
 		s.say(kafka.Note, "%s", verdict)
 	case trial.Compatible && implies(now, then):
 		s.say(kafka.Note, "%s, and so it is under %s, which this change sets first", verdict, then)
-	case !trial.Compatible && implies(then, now):
-		s.say(kafka.Error, "%s", verdict)
 	default:
 		if now == noChecks {
 			verdict = fmt.Sprintf("subject %s has the level NONE, so the registry takes any schema for now", s.name)

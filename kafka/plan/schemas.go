@@ -141,7 +141,7 @@ func (s *schemaPlanner) update() {
 	} else {
 		_, kept := schemaFields(s.live.Latest, s.live.Latest)
 		same = slices.Concat(same, kept, []Field{{SchemaVersion, s.value(SchemaVersion), s.value(SchemaVersion)}})
-		s.warnOfOlder(trial.Version)
+		s.warnOfMatch(schema, trial.Version)
 	}
 	s.plan.Same.Schemas = append(s.plan.Same.Schemas, SameSchema{s.want.Subject, same})
 	s.plan.Steps = append(s.plan.Steps, s.withOwnership(steps, trial.Version)...)

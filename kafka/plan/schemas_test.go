@@ -25,6 +25,7 @@ func TestWhatAVerdictSaysOfAnotherLevel(t *testing.T) {
 		{"BACKWARD", "FORWARD", false, "warning will take versions|warning not checked under FORWARD"},
 		{"BACKWARD", "NONE", false, "warning will take any schema|warning first sets NONE"},
 		{"NONE", "NONE", true, "warning its level is NONE"},
+		{"NONE", "NONE", false, "error incompatible"},
 		{"NONE", "BACKWARD", true, "warning takes any schema for now. It was not checked under BACKWARD"},
 	} {
 		schema := spec.Schema{Subject: "a", Compatibility: c.then, Schema: kafka.Schema{Type: kafka.Avro, Text: `"long"`}}

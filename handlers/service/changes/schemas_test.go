@@ -104,14 +104,19 @@ func TestSchemasOnARealRegistry(t *testing.T) {
 	// Apicurio has no call for this.
 	w.ends(w.propose("schemas:"+subject("Order", "", idField, neededField)), store.StateFailed, "can't take a subject's own level away")
 
-	cart := subject("Cart", "references: [{name: Money, subject: NS-Money}],", `{"name": "total", "type": "Money"}`)
+	const total, money = `{"name": "total", "type": "Money"}`, "references: [{name: Money, subject: NS-Money}],"
+	cart := subject("Cart", money, total)
 	others := "\n- {subject: NS-card, type: protobuf, schema: 'syntax = \"proto3\";  message Card{string   a=1;}'}\n- {subject: NS-view, type: json, schema: {$schema: 'http://json-schema.org/draft-07/schema#', type: object}}"
 	w.hasSteps(w.converge("schemas:"+cart+subject("Money", "", idField)+others),
 		"create subject NS-Money", "create subject NS-Cart", "create subject NS-card", "create subject NS-view", "release subject NS-Order")
 	answers("/subjects/NS-Order/versions", "[1,2,3]")
-	w.finds(w.converge("schemas:"+cart+subject("Money", "", idField, optionalField)), kafka.Warning, "refers to a version of NS-Money that this change registers first")
-	t.Log(w.propose("schemas:" + cart + subject("Money", "", idField, optionalField, neededField)).Plan)
+	cart = subject("Cart", money, total, optionalField)
+	w.converge("schemas:" + cart + subject("Money", "", idField, optionalField))
 	answers("/subjects/NS-Cart/versions/2", `"subject":"NS-Money","version":2`)
+	// Apicurio tells schemas apart by their texts alone.
+	sameText := "schemas:" + cart + subject("Money", "", idField, optionalField, neededField)
+	w.ends(w.propose(sameText), store.StateFailed, "takes it for version 2, and registered nothing")
+	w.finds(w.propose(sameText), kafka.Warning, "which has other references")
 
 	w.blocked("schemas: [{subject: NS-Money, disabled: true}]", "referred to by NS-Cart")
 	gone := "schemas: [{subject: NS-Money, disabled: true}, {subject: NS-Cart, disabled: true}]"
@@ -136,6 +141,16 @@ func TestAnothersVersionMakesASchemaChangeStale(t *testing.T) {
 		!strings.Contains(entry.After, `"version":"3"`) || entry.ChangeID != change.ID {
 		t.Errorf("the audit log has %+v", entry)
 	}
+}
+
+func TestANewVersionReachesThoseThatReferToIt(t *testing.T) {
+	w, _ := onFakeRegistry(t)
+	referrers := "schemas:" + subject("Shop", "references: [{name: Cart, subject: NS-Cart}],", `{"name": "cart", "type": "Cart"}`) +
+		subject("Cart", "references: [{name: Money, subject: NS-Money}],", `{"name": "total", "type": "Money"}`)
+	w.converge(referrers + subject("Money", "", idField))
+	change := w.converge(referrers + subject("Money", "", idField, optionalField))
+	w.hasSteps(change, "register a new version of subject NS-Money", "register a new version of subject NS-Cart", "register a new version of subject NS-Shop")
+	w.finds(change, kafka.Warning, "not checked, since it refers to a version of NS-Money that this change registers first")
 }
 
 func TestALevelThatIsNoLongerDeclaredIsRemovedOrReleased(t *testing.T) {
