@@ -16,6 +16,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"kastellan/kafka/conn"
+	"kastellan/kafka/records"
 )
 
 // adminIdle is how long an unused confluent client is kept. Nothing drains its error
@@ -29,6 +30,7 @@ type Client struct {
 	franz    punctual
 	// franzOnly is set if the settings don't suit the confluent client.
 	franzOnly bool
+	records   *records.Reader
 
 	mu         sync.Mutex
 	admin      *confluent.AdminClient
@@ -51,6 +53,7 @@ func Open(settings conn.Settings) (*Client, error) {
 		return nil, fmt.Errorf("making a Kafka client: %w", err)
 	}
 	c := &Client{settings: settings, tokens: tokens, franz: punctual{franz}, franzOnly: !settings.SuitsConfluent()}
+	c.records = records.NewReader(settings, tokens)
 	c.idle = time.AfterFunc(adminIdle, c.dropAdmin)
 	return c, nil
 }
@@ -66,6 +69,7 @@ func (c *Client) Close() {
 		side.Close()
 	}
 	c.dropAdmin()
+	c.records.Close()
 	c.franz.Close()
 }
 

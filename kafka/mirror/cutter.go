@@ -90,7 +90,7 @@ func (c *cutter) cut(job *cut) error {
 		if b.Legacy() {
 			err = c.cutLegacy(job, b)
 		} else {
-			err = c.cutBatch(job, b, rest, aborts.skips(b))
+			err = c.cutBatch(job, b, rest, aborts.Skips(b))
 		}
 		if err != nil {
 			return err

@@ -3,7 +3,6 @@ package mirror
 import (
 	"bytes"
 	"cmp"
-	"slices"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -44,21 +43,12 @@ type legacyUnpacker struct {
 	err    error
 }
 
-// With magic 0, Kafka wrote a wrong checksum in the header of an lz4 frame (KAFKA-3160).
-var (
-	brokenLZ4Header = []byte{0x04, 0x22, 0x4d, 0x18, 0x60, 0x40, 0x1a}
-	mendedLZ4Header = []byte{0x04, 0x22, 0x4d, 0x18, 0x60, 0x40, 0x82}
-)
-
 func (u *legacyUnpacker) Decompress(packed []byte, codec kgo.CompressionCodecType) ([]byte, error) {
 	if codec == kgo.CodecNone {
 		return packed, nil
 	}
 	u.codec = batch.Codec(codec) //nolint:gosec // It comes from three bits.
-	if blocks, broken := bytes.CutPrefix(packed, brokenLZ4Header); broken && u.codec == batch.LZ4 {
-		packed = slices.Concat(mendedLZ4Header, blocks)
-	}
 	var unpacked []byte
-	unpacked, u.err = u.codecs.Unpack(u.codec, packed)
+	unpacked, u.err = u.codecs.Unpack(u.codec, batch.MendLegacy(u.codec, packed))
 	return bytes.Clone(unpacked), u.err
 }
