@@ -47,6 +47,12 @@ func (r Reader) Credential(ctx context.Context, kind CredentialKind, secretHash 
 		" WHERE secret_hash = ? AND kind = ? AND (expires_at IS NULL OR expires_at > ?) AND NOT people.disabled", secretHash, kind, now.UnixMicro())
 }
 
+// Holds reports whether a session or token is still good.
+func (r Reader) Holds(ctx context.Context, id, personID int64, now time.Time) (bool, error) {
+	return one(ctx, r, single[bool], "SELECT EXISTS (SELECT 1 FROM credentials WHERE id = ? AND person_id = ? AND (expires_at IS NULL OR expires_at > ?))",
+		id, personID, now.UnixMicro())
+}
+
 // Token finds an API token by its number.
 func (r Reader) Token(ctx context.Context, id int64) (Credential, error) {
 	return one(ctx, r, credentialColumns, selectCredentials+" WHERE kind = ? AND c.id = ?", Token, id)

@@ -25,11 +25,11 @@ type Grant struct {
 	grants.Grant
 }
 
-const selectGrants = `SELECT g.id, ifnull(people.name, ''), ifnull(teams.name, ''), g.role, g.cluster, g.prefix, g.messages
+const selectGrants = `SELECT g.id, ifnull(people.name, ''), ifnull(teams.name, ''), g.role, g.cluster, g.prefix, g.messages, g.produce
 	FROM grants g LEFT JOIN people ON people.id = g.person_id LEFT JOIN teams ON teams.id = g.team_id`
 
 func grantColumns(g *Grant) []any {
-	return []any{&g.ID, &g.Person, &g.Team, &g.Role, &g.Cluster, &g.Prefix, &g.Messages}
+	return []any{&g.ID, &g.Person, &g.Team, &g.Role, &g.Cluster, &g.Prefix, &g.Messages, &g.Produce}
 }
 
 // Grant finds a grant.
@@ -44,8 +44,11 @@ func (r Reader) Grants(ctx context.Context) ([]Grant, error) {
 
 // Rights are what a person's own grants and their teams' come to now. Someone who is disabled has none.
 func (r Reader) Rights(ctx context.Context, personID int64) (grants.Rights, error) {
-	held, err := all(ctx, r, func(g *grants.Grant) []any { return []any{(*string)(&g.Role), &g.Cluster, &g.Prefix, &g.Messages} },
-		`SELECT role, cluster, prefix, messages FROM grants
+	columns := func(g *grants.Grant) []any {
+		return []any{(*string)(&g.Role), &g.Cluster, &g.Prefix, &g.Messages, &g.Produce}
+	}
+	held, err := all(ctx, r, columns,
+		`SELECT role, cluster, prefix, messages, produce FROM grants
 		WHERE (person_id = ?1 OR team_id IN (SELECT team_id FROM members WHERE person_id = ?1)) AND NOT (SELECT disabled FROM people WHERE id = ?1)`, personID)
 	return grants.Of(held...), err
 }
@@ -59,9 +62,9 @@ func (r Reader) HasAdmin(ctx context.Context) (bool, error) {
 
 // AddGrant gives a grant to a person or team that exists.
 func (t *Tx) AddGrant(ctx context.Context, to Holder, g grants.Grant) error {
-	return t.run(ctx, `INSERT INTO grants (person_id, team_id, role, cluster, prefix, messages)
-		VALUES ((SELECT id FROM people WHERE name = ?), (SELECT id FROM teams WHERE name = ?), ?, ?, ?, ?)`,
-		to.Person, to.Team, g.Role, g.Cluster, g.Prefix, g.Messages)
+	return t.run(ctx, `INSERT INTO grants (person_id, team_id, role, cluster, prefix, messages, produce)
+		VALUES ((SELECT id FROM people WHERE name = ?), (SELECT id FROM teams WHERE name = ?), ?, ?, ?, ?, ?)`,
+		to.Person, to.Team, g.Role, g.Cluster, g.Prefix, g.Messages, g.Produce)
 }
 
 // DeleteGrant withdraws a grant.

@@ -57,6 +57,7 @@ func User() *cobra.Command {
 	add.Flags().Func("cluster", "narrow the role to the cluster of this `NAME`", narrowOnce(&grant.Cluster))
 	add.Flags().Func("prefix", "narrow the role to the names that start with this `TEXT`", narrowOnce(&grant.Prefix))
 	add.Flags().BoolVar(&grant.Messages, "messages", false, "also give the right to read messages")
+	add.Flags().BoolVar(&grant.Produce, "produce", false, "also give the right to write test records")
 	add.RunE = func(command *cobra.Command, args []string) error {
 		grant.Role = grants.Role(strings.ToLower(*role))
 		if err := grant.Role.Check(); err != nil {

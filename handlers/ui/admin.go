@@ -90,7 +90,10 @@ func (u *UI) origin(r request, usual place) place {
 }
 
 func grantForm(r request) grants.Grant {
-	return grants.Grant{Role: grants.Role(r.FormValue("role")), Cluster: r.FormValue("cluster"), Prefix: r.text("prefix"), Messages: r.FormValue("messages") != ""}
+	return grants.Grant{
+		Role: grants.Role(r.FormValue("role")), Cluster: r.FormValue("cluster"), Prefix: r.text("prefix"),
+		Messages: r.FormValue("messages") != "", Produce: r.FormValue("produce") != "",
+	}
 }
 
 func (u *UI) invite(ctx context.Context, r request) error {

@@ -66,6 +66,8 @@ type Grant struct {
 	Prefix  string
 	// Messages is the right to read the records of these topics, which an admin has without it.
 	Messages bool
+	// Produce is the right to write test records to them, which an admin also has without it.
+	Produce bool
 }
 
 // Everything is a role on all names of all clusters.
@@ -78,10 +80,18 @@ func (g Grant) ReadsMessages() bool {
 	return g.Messages || g.Role == Admin
 }
 
+// Produces reports whether the grant gives the right to write test records.
+func (g Grant) Produces() bool {
+	return g.Produce || g.Role == Admin
+}
+
 func (g Grant) String() string {
 	words := string(g.Role) + " on " + ScopeOn(g.Cluster, g.Prefix).String()
 	if g.Messages && g.Role != Admin {
 		words += ", with messages"
+	}
+	if g.Produce && g.Role != Admin {
+		words += ", with test records"
 	}
 	return words
 }

@@ -33,6 +33,7 @@ func (p prefixes) with(prefix string) prefixes {
 type held struct {
 	byRank   [4]prefixes
 	messages prefixes
+	produce  prefixes
 }
 
 // Rights are all of a person's grants, indexed. The zero value allows nothing.
@@ -54,6 +55,9 @@ func Of(grants ...Grant) Rights {
 		}
 		if grant.ReadsMessages() {
 			h.messages = h.messages.with(grant.Prefix)
+		}
+		if grant.Produces() {
+			h.produce = h.produce.with(grant.Prefix)
 		}
 	}
 	return rights
@@ -118,6 +122,11 @@ func (r Rights) On(role Role, cluster string) Names {
 // Messages is the topics whose records the person may read on a cluster.
 func (r Rights) Messages(cluster string) Names {
 	return r.names(cluster, func(h *held) prefixes { return h.messages })
+}
+
+// Produce is the topics that the person may write test records to on a cluster.
+func (r Rights) Produce(cluster string) Names {
+	return r.names(cluster, func(h *held) prefixes { return h.produce })
 }
 
 // Everywhere reports whether the person has a role on all names of all clusters.

@@ -27,7 +27,7 @@ func (s *Service) checkGrant(grant grants.Grant) error {
 func grantValues(grant grants.Grant) service.Values {
 	return service.Values{
 		"role": string(grant.Role), "cluster": cmp.Or(grant.Cluster, "(all)"), "prefix": cmp.Or(grant.Prefix, "(all names)"),
-		"messages": strconv.FormatBool(grant.ReadsMessages()),
+		"messages": strconv.FormatBool(grant.ReadsMessages()), "produce": strconv.FormatBool(grant.Produces()),
 	}
 }
 
