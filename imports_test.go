@@ -33,7 +33,7 @@ var layers = [][]string{
 	{"kafka/revert"},
 	{"kafka/timeline"},
 	{"kafka/impact", "kafka/policy"},
-	{"kafka/plan", "kafka/datastream", "kafka/whocan"},
+	{"kafka/plan", "kafka/datastream", "kafka/whocan", "kafka/message"},
 	{"kafka/replicas", "kafka/spec", "kafka/grants", "kafka/clientconfig", "kafka/authz", "kafka/batch", "kafka/ledger"},
 	{"kafka/serde"},
 	{"kafka/usertext"},
@@ -53,7 +53,7 @@ var confined = map[string][]string{
 }
 
 var (
-	pure     = []string{"kafka", "kafka/usertext", "kafka/spec", "kafka/grants", "kafka/clientconfig", "kafka/authz", "kafka/batch", "kafka/ledger", "kafka/plan", "kafka/datastream", "kafka/whocan", "kafka/impact", "kafka/policy", "kafka/replicas", "kafka/timeline", "kafka/revert", "kafka/serde", "handlers/importer", "views"}
+	pure     = []string{"kafka", "kafka/usertext", "kafka/spec", "kafka/grants", "kafka/clientconfig", "kafka/authz", "kafka/batch", "kafka/ledger", "kafka/plan", "kafka/datastream", "kafka/whocan", "kafka/impact", "kafka/policy", "kafka/replicas", "kafka/timeline", "kafka/revert", "kafka/serde", "kafka/message", "handlers/importer", "views"}
 	ioImport = []string{"os", "os/exec", "net", "net/http", "log", "log/slog"}
 )
 

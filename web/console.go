@@ -23,6 +23,7 @@ import (
 	"kastellan/handlers/service/drift"
 	"kastellan/handlers/service/groups"
 	"kastellan/handlers/service/history"
+	"kastellan/handlers/service/messages"
 	"kastellan/handlers/service/notify"
 	"kastellan/handlers/service/promotion"
 	"kastellan/handlers/service/schemas"
@@ -76,6 +77,7 @@ func Open(ctx context.Context, configuration config.Config, log *slog.Logger) (*
 	c.History = history.New(db, c.Specs, c.Clusters, c.Changes, log)
 	c.Credentials = credentials.New(db, c.Clusters, c.Changes, apply.DefaultPatience, credentials.DefaultHold)
 	c.Groups = groups.New(db, c.Clusters, c.Changes, apply.DefaultPatience)
+	c.Messages = messages.New(db, c.Clusters, log, messages.DefaultPace)
 	engine := mirror.NewEngine(mirror.Options{})
 	c.reporter = metrics.New(engine, metrics.Console, configuration.Metrics, log)
 	if configuration.NoLocalWorker {
@@ -91,7 +93,7 @@ func Open(ctx context.Context, configuration config.Config, log *slog.Logger) (*
 	if c.Notify, err = notify.Open(ctx, db, c.Clusters, c.Changes, configuration, log, notify.DefaultPace); err != nil {
 		return nil, errors.Join(err, c.Close(ctx))
 	}
-	if err := errors.Join(c.Streams.Recover(ctx), c.Changes.Recover(ctx)); err != nil {
+	if err := errors.Join(c.Streams.Recover(ctx), c.Changes.Recover(ctx), c.Messages.Recover(ctx)); err != nil {
 		return nil, errors.Join(err, c.Close(ctx))
 	}
 	return c, nil
@@ -105,6 +107,7 @@ func (c *Console) Close(ctx context.Context) error {
 	applies.Go(func() { c.Changes.Close(ctx) })
 	err := c.Streams.Close(ctx)
 	applies.Wait()
+	c.Messages.Close()
 	c.Clusters.Close()
 	return errors.Join(err, c.db.Close(), c.unlock())
 }
@@ -128,6 +131,7 @@ func (c *Console) Serve(ctx context.Context, listener net.Listener) error {
 	jobs.Go(func() { c.Streams.Run(ctx) })
 	jobs.Go(func() { c.Schemas.Run(ctx) })
 	jobs.Go(func() { c.Notify.Run(ctx) })
+	jobs.Go(func() { c.Messages.Run(ctx) })
 	jobs.Go(func() { c.reporter.Run(ctx) })
 	return c.answer(ctx, listener, c.Routes())
 }

@@ -1,3 +1,207 @@
 package api
 
-func (a *API) registerMessages() {}
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"kastellan/handlers/service"
+	"kastellan/handlers/service/messages"
+	"kastellan/kafka/message"
+	"kastellan/kafka/records"
+)
+
+func (a *API) registerMessages() {
+	operation := func(id, method, path string, status int) huma.Operation {
+		return huma.Operation{OperationID: id, Method: method, Path: "/clusters/{name}/topics/{topic}" + path, DefaultStatus: status}
+	}
+	route(a, operation("list-messages", http.MethodGet, "/messages", http.StatusOK), a.listMessages)
+	route(a, operation("get-message", http.MethodGet, "/messages/{partition}/{offset}", http.StatusOK), a.getMessage)
+	route(a, operation("download-message", http.MethodGet, "/messages/{partition}/{offset}/{part}", http.StatusOK), a.downloadMessage)
+	route(a, operation("produce-message", http.MethodPost, "/messages", http.StatusCreated), a.produceMessage)
+	route(a, operation("begin-search", http.MethodPost, "/searches", http.StatusAccepted), a.beginSearch)
+	route(a, operation("get-search", http.MethodGet, "/searches/{id}", http.StatusOK), onSearch(a.Messages.Search))
+	route(a, operation("cancel-search", http.MethodPost, "/searches/{id}/cancel", http.StatusOK), onSearch(a.Messages.CancelSearch))
+	route(a, operation("continue-search", http.MethodPost, "/searches/{id}/continue", http.StatusAccepted), onSearch(a.Messages.ContinueSearch))
+}
+
+// MessagePlace is the topic of a route. It is exported so that huma reads it where it is embedded.
+type MessagePlace struct {
+	Cluster string `path:"name"`
+	Topic   string `path:"topic"`
+}
+
+// MessageQuery says what to read, in an address or in a body.
+type MessageQuery struct {
+	From        string `query:"from" json:"from,omitempty"`
+	At          string `query:"at" json:"at,omitempty"`
+	Before      string `query:"before" json:"before,omitempty"`
+	After       string `query:"after" json:"after,omitempty"`
+	Partitions  string `query:"partitions" json:"partitions,omitempty"`
+	Isolation   string `query:"isolation" json:"isolation,omitempty"`
+	KeyFormat   string `query:"key" json:"key,omitempty"`
+	ValueFormat string `query:"value" json:"value,omitempty"`
+}
+
+type listMessagesInput struct {
+	MessagePlace
+	MessageQuery
+	Cursor string `query:"cursor"`
+	Limit  int    `query:"limit" default:"50"`
+}
+
+// MessageList is a page of records. Next goes on in the same direction; Older and Newer are for before and after, also where nothing is yet.
+type MessageList struct {
+	List[message.Message]
+	Older records.Cursor `json:"older"`
+	Newer records.Cursor `json:"newer"`
+	Notes []string       `json:"notes,omitempty"`
+}
+
+func (a *API) listMessages(ctx context.Context, actor service.Actor, in *listMessagesInput) (*answer[MessageList], error) {
+	page, err := a.Messages.Read(ctx, actor, messages.Place(in.MessagePlace), messages.Query(in.MessageQuery).Continued(in.Cursor), in.Limit)
+	list := MessageList{List: List[message.Message]{Items: page.Messages}, Older: page.Older, Newer: page.Newer, Notes: page.Notes}
+	if page.Backward && page.HasOlder {
+		list.Next = string(page.Older)
+	} else if !page.Backward && page.HasNewer {
+		list.Next = string(page.Newer)
+	}
+	return &answer[MessageList]{list}, err
+}
+
+// MessageSpot is the record of a route.
+type MessageSpot struct {
+	Partition int32 `path:"partition"`
+	Offset    int64 `path:"offset"`
+}
+
+type getMessageInput struct {
+	MessagePlace
+	MessageSpot
+	KeyFormat   string `query:"key"`
+	ValueFormat string `query:"value"`
+}
+
+func (a *API) getMessage(ctx context.Context, actor service.Actor, in *getMessageInput) (*answer[message.Message], error) {
+	record, err := a.Messages.Get(ctx, actor, messages.Place(in.MessagePlace), messages.Spot(in.MessageSpot), messages.Query{KeyFormat: in.KeyFormat, ValueFormat: in.ValueFormat})
+	return &answer[message.Message]{record}, err
+}
+
+type downloadMessageInput struct {
+	MessagePlace
+	MessageSpot
+	Part string `path:"part"`
+}
+
+type rawMessage struct {
+	ContentType string `header:"Content-Type"`
+	Body        []byte
+}
+
+func (a *API) downloadMessage(ctx context.Context, actor service.Actor, in *downloadMessageInput) (*rawMessage, error) {
+	data, err := a.Messages.Download(ctx, actor, messages.Place(in.MessagePlace), messages.Spot(in.MessageSpot), message.Part(in.Part))
+	return &rawMessage{"application/octet-stream", data}, err
+}
+
+type produceMessageInput struct {
+	MessagePlace
+	Token string `header:"Idempotency-Key"`
+	Body  struct {
+		Key   *message.Field `json:"key,omitempty"`
+		Value *message.Field `json:"value,omitempty"`
+		// Tombstone is asked for in so many words, since a value that was forgotten would delete its key.
+		Tombstone bool                  `json:"tombstone,omitempty"`
+		Headers   []message.DraftHeader `json:"headers,omitempty"`
+		Partition *int32                `json:"partition,omitempty"`
+		Confirm   string                `json:"confirm,omitempty"`
+		Reason    string                `json:"reason,omitempty"`
+	}
+}
+
+func (a *API) produceMessage(ctx context.Context, actor service.Actor, in *produceMessageInput) (*answer[message.Sent], error) {
+	body := in.Body
+	if body.Tombstone == (body.Value != nil) {
+		return nil, service.BadField("value", `give either a value or "tombstone": true`)
+	}
+	sent, err := a.Messages.Produce(ctx, actor, messages.Place(in.MessagePlace), messages.Order{
+		Draft: message.Draft{Key: body.Key, Value: body.Value, Headers: body.Headers, Partition: body.Partition}, Token: in.Token, Confirm: body.Confirm, Reason: body.Reason,
+	})
+	return &answer[message.Sent]{sent}, err
+}
+
+// SearchBounds are the most that a search reads, takes and finds. One that is left out is the default.
+type SearchBounds struct {
+	Records int64 `json:"records,omitempty"`
+	Bytes   int64 `json:"bytes,omitempty"`
+	Seconds int32 `json:"seconds,omitempty"`
+	Hits    int   `json:"hits,omitempty"`
+}
+
+type beginSearchInput struct {
+	MessagePlace
+	Body struct {
+		MessageQuery
+		Text      string       `json:"text"`
+		Regexp    bool         `json:"regexp,omitempty"`
+		MatchCase bool         `json:"match_case,omitempty"`
+		In        message.Part `json:"in,omitempty"`
+		Bounds    SearchBounds `json:"bounds,omitzero" required:"false"`
+	}
+}
+
+// MessageSearch is how a search stands.
+type MessageSearch struct {
+	ID string `json:"id"`
+	// State is running, or why it has ended.
+	State       string            `json:"state"`
+	Problem     string            `json:"problem,omitempty"`
+	Items       []message.Message `json:"items"`
+	Records     int64             `json:"records"`
+	Bytes       int64             `json:"bytes"`
+	Seconds     float64           `json:"seconds"`
+	OffsetsLeft int64             `json:"offsets_left"`
+	Cut         int64             `json:"cut,omitempty"`
+	Undecoded   int               `json:"undecoded,omitempty"`
+	Unreadable  int64             `json:"unreadable,omitempty"`
+	Bounds      SearchBounds      `json:"bounds"`
+	CanContinue bool              `json:"can_continue"`
+	Notes       []string          `json:"notes,omitempty"`
+}
+
+func messageSearchOf(s messages.Search) *answer[MessageSearch] {
+	shown := MessageSearch{
+		ID: s.ID, State: string(s.Ending), Problem: s.Problem, Items: append([]message.Message{}, s.Found...),
+		Records: s.Records, Bytes: s.Bytes, Seconds: s.Took.Seconds(), OffsetsLeft: s.Total - s.Passed, Cut: s.Cut, Undecoded: s.Undecoded, Unreadable: s.Unreadable,
+		Bounds: SearchBounds{s.Bounds.Records, s.Bounds.Bytes, int32(s.Bounds.Time.Seconds()), s.Bounds.Hits}, CanContinue: s.CanContinue(), Notes: s.Notes,
+	}
+	if s.Ending == "" {
+		shown.State = "running"
+	}
+	return &answer[MessageSearch]{shown}
+}
+
+func (a *API) beginSearch(ctx context.Context, actor service.Actor, in *beginSearchInput) (*answer[MessageSearch], error) {
+	body := in.Body
+	search, err := a.Messages.BeginSearch(ctx, actor, messages.Place(in.MessagePlace), messages.SearchRequest{
+		Query:  messages.Query(body.MessageQuery),
+		Wanted: message.Wanted{Text: body.Text, Regexp: body.Regexp, MatchCase: body.MatchCase, In: body.In},
+		Bounds: records.Bounds{Records: body.Bounds.Records, Bytes: body.Bounds.Bytes, Time: time.Duration(body.Bounds.Seconds) * time.Second, Hits: body.Bounds.Hits},
+	})
+	return messageSearchOf(search), err
+}
+
+type onSearchInput struct {
+	MessagePlace
+	ID string `path:"id"`
+}
+
+func onSearch(
+	act func(context.Context, service.Actor, messages.Place, string) (messages.Search, error),
+) func(context.Context, service.Actor, *onSearchInput) (*answer[MessageSearch], error) {
+	return func(ctx context.Context, actor service.Actor, in *onSearchInput) (*answer[MessageSearch], error) {
+		search, err := act(ctx, actor, messages.Place(in.MessagePlace), in.ID)
+		return messageSearchOf(search), err
+	}
+}

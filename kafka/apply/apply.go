@@ -1,6 +1,7 @@
 // Package apply carries out a plan. Run is the only code that changes a cluster's topics, ACLs, quotas and subjects,
 // but for the moves of replicas, which take too long for one call: StartMoves, CancelMoves and Throttle.
 // Credential is the only code that changes its SCRAM users and delegation tokens, and Group resets and deletes consumer groups.
+// Record is the only code that writes a test record.
 package apply
 
 import (

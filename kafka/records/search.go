@@ -51,8 +51,8 @@ type Search struct {
 	Range
 	Bounds Bounds
 	Keep   Keep
-	// Match may not keep the record.
-	Match func(*kafka.Record) bool
+	// Match may not keep the record. Its answer doesn't count once the context has ended.
+	Match func(context.Context, *kafka.Record) bool
 	// Report is told the progress now and then, and with each hit. Match and it are called by the caller's goroutine.
 	Report func(progress Progress, hit *kafka.Record)
 }
@@ -61,8 +61,6 @@ type search struct {
 	*walk
 	Search
 	Progress
-	// over is set when the search's context has ended. Asking that for each record would be slow.
-	over <-chan struct{}
 }
 
 // Search reads until the range or a bound ends, or ctx does. Also with an error, the progress says how far it came.
@@ -73,7 +71,7 @@ func (t *Topic) Search(ctx context.Context, wanted Search) (Progress, error) {
 	if err != nil {
 		return Progress{}, err
 	}
-	s := search{walk: w, Search: wanted, over: bounded.Done()}
+	s := search{walk: w, Search: wanted}
 	s.Total = s.left()
 	err = s.run(bounded)
 	switch {
@@ -121,9 +119,9 @@ func (s *search) run(ctx context.Context) error {
 			// Taking the batches by time makes the first hits about the nearest ones.
 			next := slices.MinFunc(stretches, s.nearer)
 			if next.backward {
-				s.searchBackward(next)
+				s.searchBackward(ctx, next)
 			} else {
-				s.searchForward(next)
+				s.searchForward(ctx, next)
 			}
 			s.Bytes += s.scanner.Unpacked()
 			stretches = slices.DeleteFunc(stretches, func(st *stretch) bool { return len(st.pieces) == 0 })
@@ -150,15 +148,6 @@ func (s *search) bound() Stop {
 	return ""
 }
 
-func (s *search) isOver() bool {
-	select {
-	case <-s.over:
-		return true
-	default:
-		return false
-	}
-}
-
 // tally is what some records add to the progress.
 type tally struct{ records, cut, unreadable int64 }
 
@@ -182,13 +171,13 @@ func (s *search) hit(r *kafka.Record) {
 	s.Report(s.Progress, r)
 }
 
-func (s *search) searchForward(st *stretch) {
+func (s *search) searchForward(ctx context.Context, st *stretch) {
 	var seen tally
 	whole, next := true, st.low
 	s.scan(st.lane, st.pieces[0], s.Keep, func(r *kafka.Record) bool {
-		matches := r.Unreadable == "" && s.Match(r)
+		matches := r.Unreadable == "" && s.Match(ctx, r)
 		// A match that was cut off may have been wrong.
-		if whole = !s.isOver(); !whole {
+		if whole = ctx.Err() == nil; !whole {
 			return false
 		}
 		if seen.count(r); matches {
@@ -206,7 +195,7 @@ func (s *search) searchForward(st *stretch) {
 
 // searchBackward can read a batch only forward. So it takes no more offsets than the bound on records has left,
 // and holds the batch's hits until it knows which are the last.
-func (s *search) searchBackward(st *stretch) {
+func (s *search) searchBackward(ctx context.Context, st *stretch) {
 	type found struct {
 		record kafka.Record
 		before tally
@@ -216,16 +205,16 @@ func (s *search) searchBackward(st *stretch) {
 	var seen tally
 	var hits []found
 	s.scan(&lane{partition: st.partition, low: from, high: st.high}, p, s.Keep, func(r *kafka.Record) bool {
-		if r.Unreadable == "" && s.Match(r) {
+		if r.Unreadable == "" && s.Match(ctx, r) {
 			if hits = append(hits, found{r.Clone(), seen}); len(hits) > room {
 				hits[0], hits = found{}, hits[1:]
 			}
 		}
 		seen.count(r)
-		return !s.isOver()
+		return ctx.Err() == nil
 	})
 	switch {
-	case s.isOver():
+	case ctx.Err() != nil:
 		return
 	case len(hits) == room:
 		before := hits[0].before

@@ -52,12 +52,21 @@ type walk struct {
 	rounds       int
 }
 
+// Check gives the BadRequest that reading a range would, without a call.
+func (t *Topic) Check(r Range) error {
+	return (&walk{Topic: t, Range: r}).prepare()
+}
+
+func (w *walk) prepare() error {
+	var givenErr, sinceErr error
+	w.given, givenErr = w.offsetsAt(w.Cursor)
+	w.since, sinceErr = w.offsetsAt(w.Since)
+	return cmp.Or(givenErr, sinceErr, w.chooseLanes())
+}
+
 func (t *Topic) newWalk(ctx context.Context, r Range) (*walk, error) {
 	w := &walk{Topic: t, Range: r}
-	var givenErr, sinceErr error
-	w.given, givenErr = t.offsetsAt(r.Cursor)
-	w.since, sinceErr = t.offsetsAt(r.Since)
-	if err := cmp.Or(givenErr, sinceErr, w.chooseLanes()); err != nil {
+	if err := w.prepare(); err != nil {
 		return nil, err
 	}
 	if err := w.place(ctx); err != nil {

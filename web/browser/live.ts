@@ -3,7 +3,7 @@ import { Idiomorph } from "idiomorph";
 const pauseMs = 2000;
 const patienceMs = 10_000;
 
-/** Keeps the parts marked data-live current from the page at an address. Only what differs is touched. */
+/** Keeps the parts marked data-live current from the page at an address. Only what differs is touched. It ends at a page with data-live-ended. */
 export async function stayLive(address: string, onRefresh: () => void): Promise<void> {
   for (;;) {
     await new Promise((resolve) => setTimeout(resolve, pauseMs));
@@ -19,6 +19,9 @@ export async function stayLive(address: string, onRefresh: () => void): Promise<
     if (answer !== "failed") {
       document.querySelectorAll("[data-live]").forEach((part) => morph(part, answer.getElementById(part.id)));
       onRefresh();
+      if (answer.querySelector("[data-live-ended]")) {
+        return;
+      }
     }
   }
 }

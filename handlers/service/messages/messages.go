@@ -100,6 +100,16 @@ func (s *Service) authorize(ctx context.Context, actor service.Actor, action str
 	return service.RecordRefusal(ctx, s.db, at.entry(actor, action, ""), err)
 }
 
+// MaySearch refuses, and audits, an actor whom a search would.
+func (s *Service) MaySearch(ctx context.Context, actor service.Actor, at Place) error {
+	return s.authorize(ctx, actor, actionSearch, at)
+}
+
+// MayProduce refuses, and audits, an actor without the right to write test records.
+func (s *Service) MayProduce(ctx context.Context, actor service.Actor, at Place) error {
+	return s.authorize(ctx, actor, actionProduce, at)
+}
+
 func (s *Service) audit(ctx context.Context, entry store.Entry) error {
 	return s.db.Write(ctx, func(tx *store.Tx) error { return tx.Audit(ctx, entry) })
 }

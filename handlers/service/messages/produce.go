@@ -24,6 +24,9 @@ const (
 	longestToken = 200
 )
 
+// SpentToken is the Field of an error after which the order's token writes nothing more.
+const SpentToken = "token"
+
 // Order is a test record to send.
 type Order struct {
 	message.Draft
@@ -56,7 +59,7 @@ func (s *Service) Produce(ctx context.Context, actor service.Actor, at Place, or
 
 func (s *Service) prepare(ctx context.Context, actor service.Actor, order Order, j *journal) (step apply.RecordStep, err error) {
 	if len(order.Token) > longestToken {
-		return step, service.BadField("token", "the token has more than %d bytes", longestToken)
+		return step, service.Errorf(service.Invalid, "the token has more than %d bytes", longestToken)
 	}
 	if j.row.Entry.Reason, err = service.Prose("reason", order.Reason); err != nil {
 		return step, err
@@ -106,7 +109,7 @@ func (j *journal) Starting(ctx context.Context, partition int32) error {
 	j.err = j.db.Write(ctx, func(tx *store.Tx) error {
 		switch earlier, err := tx.TestRecord(ctx, j.row.PersonID, j.row.Token); {
 		case err == nil:
-			return service.Errorf(service.Conflict, "this was sent before, and is not sent again: the console %s", earlier.Entry.Detail)
+			return &service.Error{Kind: service.Conflict, Field: SpentToken, Message: "this was sent before, and is not sent again: the console " + earlier.Entry.Detail}
 		case !errors.Is(err, store.ErrNotFound):
 			return err
 		}
@@ -123,7 +126,7 @@ func (j *journal) Finished(ctx context.Context, outcome apply.Outcome, offset in
 	case outcome == apply.Failed:
 		j.err = service.Errorf(service.Invalid, "nothing was written: %s", detail)
 	case outcome == apply.InDoubt:
-		j.err = service.Errorf(service.Unavailable, "the console %s; look there before you send it again", j.row.Entry.Detail)
+		j.err = &service.Error{Kind: service.Unavailable, Field: SpentToken, Message: "the console " + j.row.Entry.Detail + "; look there before you send it again"}
 	}
 	return j.err
 }

@@ -16,7 +16,7 @@ import (
 
 // Query says which records to read and how, in the words of an address.
 type Query struct {
-	// From is end, start, offset or time, and At the offset or the time. Without From, At says which by its form.
+	// From is end, start, offset or time, and At the offset or the time.
 	From, At string
 	// Before and After are cursors, which stand in for From.
 	Before, After string
@@ -25,6 +25,16 @@ type Query struct {
 	// Isolation is "committed", which it is if empty, or "uncommitted".
 	Isolation              string
 	KeyFormat, ValueFormat string
+}
+
+// Continued is the query from a cursor on, in its own direction.
+func (q Query) Continued(cursor string) Query {
+	if wanted, _, _ := q.parse(); cursor != "" && wanted.From.Backward() {
+		q.Before, q.After = cursor, ""
+	} else if cursor != "" {
+		q.Before, q.After = "", cursor
+	}
+	return q
 }
 
 // mostChosen bounds a list of partitions before the topic is known.
@@ -61,15 +71,16 @@ func (q Query) parseStart(r *records.Range) (err error) {
 		r.From, r.Cursor = records.BeforeCursor, records.Cursor(q.Before)
 	case q.After != "":
 		r.From, r.Cursor = records.AfterCursor, records.Cursor(q.After)
-	case r.From == "" && at == "":
+	case r.From == "" && at != "":
+		return service.BadField("from", "at goes with from=offset or from=time")
+	case r.From == "":
 		r.From = records.FromEnd
 	case r.From == records.FromEnd, r.From == records.FromStart:
 	case r.From == records.FromOffset && (offsetErr != nil || offset < 0):
 		return service.BadField("at", "the offset is %s, but must be a whole number, 0 or more", usertext.Quote(at))
-	case r.From == records.FromOffset, r.From == "" && offsetErr == nil && offset >= 0:
-		r.From, r.Offset = records.FromOffset, offset
-	case r.From == records.FromTime, r.From == "":
-		r.From = records.FromTime
+	case r.From == records.FromOffset:
+		r.Offset = offset
+	case r.From == records.FromTime:
 		r.Time, err = parseTime(at, time.Now())
 	default:
 		return service.BadField("from", "from is %s, but must be end, start, offset or time", usertext.Quote(q.From))

@@ -98,9 +98,7 @@ func (s *Service) ContinueSearch(ctx context.Context, actor service.Actor, at Pl
 		return Search{}, service.Errorf(service.Invalid, "the search is still running, or has nothing left to go on with")
 	}
 	request := earlier.SearchRequest
-	if request.Before, request.After = "", string(earlier.Cursor); earlier.Backward {
-		request.Before, request.After = request.After, ""
-	}
+	request.Query = request.Continued(string(earlier.Cursor))
 	return s.begin(ctx, actor, at, request, earlier.Earlier+earlier.Records)
 }
 

@@ -82,8 +82,8 @@ func (s *Service) streamCautions(ctx context.Context, actor service.Actor, at Pl
 		if stream.SourceID == clusterID && stream.Matcher()(at.Topic) {
 			cautions = append(cautions, name+" copies the topic, so the record also goes to another cluster")
 		}
-		source, renamed := strings.CutPrefix(at.Topic, stream.CopyOf(""))
-		if stream.DestinationID == clusterID && renamed && stream.Matcher()(source) {
+		source, named := strings.CutPrefix(at.Topic, stream.Prefix)
+		if stream.DestinationID == clusterID && (stream.Rename == at.Topic || stream.Rename == "" && named && stream.Matcher()(source)) {
 			cautions = append(cautions, "the topic is a copy that "+name+" writes, so it would have a record that its source lacks")
 		}
 	}
