@@ -71,15 +71,6 @@ func (r Record) Clone() Record {
 	return r
 }
 
-// Held is the number of its bytes that were kept.
-func (r *Record) Held() int {
-	held := len(r.Key.Bytes) + len(r.Value.Bytes)
-	for _, header := range r.Headers {
-		held += len(header.Name.Bytes) + len(header.Value.Bytes)
-	}
-	return held
-}
-
 // Cut reports whether any of it was left out.
 func (r *Record) Cut() bool {
 	for _, header := range r.Headers {

@@ -26,7 +26,7 @@ func MendLegacy(codec Codec, packed []byte) []byte {
 
 // scanLegacy reads a message of the formats before Kafka 0.11. A compressed one has others as its value.
 func (s *Scanner) scanLegacy(message Batch, visit func(*kafka.Record) bool) error {
-	if crc32.ChecksumIEEE(message[atMagic:]) != binary.BigEndian.Uint32(message[atLeaderEpoch:]) {
+	if legacyChecksum(message) != binary.BigEndian.Uint32(message[atLeaderEpoch:]) {
 		return ErrChecksum
 	}
 	s.open(Uncompressed, message)
@@ -58,6 +58,8 @@ func (s *Scanner) scanLegacy(message Batch, visit func(*kafka.Record) bool) erro
 	}
 	return s.err
 }
+
+func legacyChecksum(message Batch) uint32 { return crc32.ChecksumIEEE(message[atMagic:]) }
 
 func (s *Scanner) more() bool {
 	s.fill(1)

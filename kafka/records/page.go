@@ -238,8 +238,17 @@ func (m *merge) page(records []kafka.Record) Page {
 		low, high = high, low
 	}
 	page := Page{Records: records, Older: m.cursorAt(low), Newer: m.cursorAt(high), Notes: m.notes()}
+	if m.Since != "" {
+		// A partition that has shown nothing for its trouble is followed from the same place again.
+		page.Newer = m.cursorAt(func(l *lane) int64 {
+			if l.trouble != nil && m.queues[l].taken == 0 {
+				return l.low
+			}
+			return high(l)
+		})
+	}
 	for _, l := range m.lanes {
-		if !l.placed {
+		if !l.placed || m.Since != "" && l.trouble != nil && m.queues[l].taken == 0 {
 			continue
 		}
 		page.HasOlder, page.HasNewer = page.HasOlder || low(l) > l.start, page.HasNewer || high(l) < l.end
@@ -268,8 +277,7 @@ func (t *Topic) One(ctx context.Context, partition int32, offset int64, keep Kee
 // Follow gives the newest records since a cursor, and in Newer the cursor for the next call. Left counts the offsets that
 // it has skipped. Without a cursor it gives the newest of all.
 func (t *Topic) Follow(ctx context.Context, r Range, since Cursor, size PageSize) (Page, error) {
-	// As Cursor it keeps the place of a partition that can't be read now.
-	r.From, r.Since, r.Cursor = FromEnd, since, since
+	r.From, r.Since = FromEnd, since
 	page, err := t.Read(ctx, r, size)
 	if since == "" {
 		page.Left = 0

@@ -154,6 +154,8 @@ func (w *walk) cursorAt(offset func(*lane) int64) Cursor {
 			offsets[l.partition] = offset(l)
 		} else if given, found := w.given[l.partition]; found {
 			offsets[l.partition] = given
+		} else if since, found := w.since[l.partition]; found {
+			offsets[l.partition] = since
 		}
 	}
 	return w.cursor(offsets)
