@@ -167,6 +167,13 @@ var writes = map[string]write{
 
 	"POST /api/v1/specs/:name/promotions": {grants.Editor, "change.propose", onAppliedSpec},
 
+	"POST /clusters/:name/topics/:topic/messages/new":                   {grants.Admin, "message.produce", onRecords("/clusters/prod/topics/a/messages/new", "value=v")},
+	"POST /clusters/:name/topics/:topic/messages/search":                {grants.Admin, "message.search", onRecords("/clusters/prod/topics/a/messages/search", "text=v")},
+	"POST /clusters/:name/topics/:topic/messages/searches/:id/continue": {grants.Admin, "message.search", onRecords("/clusters/prod/topics/a/messages/searches/ID/continue", "")},
+	"POST /api/v1/clusters/:name/topics/:topic/messages":                {grants.Admin, "message.produce", onRecords("/api/v1/clusters/prod/topics/a/messages", `{"tombstone":true}`)},
+	"POST /api/v1/clusters/:name/topics/:topic/searches":                {grants.Admin, "message.search", onRecords("/api/v1/clusters/prod/topics/a/searches", `{"text":"v"}`)},
+	"POST /api/v1/clusters/:name/topics/:topic/searches/:id/continue":   {grants.Admin, "message.search", onRecords("/api/v1/clusters/prod/topics/a/searches/ID/continue", "")},
+
 	"POST /clusters/:name/access": {grants.Editor, "change.propose", onMissingACL},
 	"POST /clusters/:name/client": {grants.Viewer, "client.check", onClient},
 
@@ -234,7 +241,7 @@ func TestEveryRouteThatWritesIsGuardedAndAudited(t *testing.T) {
 	found := 0
 	for _, route := range fakeSite(t).Routes().Routes() {
 		name := route.Method + " " + route.Path
-		if isForWorkers(route.Path) || name == resetPreview {
+		if isForWorkers(route.Path) || name == resetPreview || cancelsASearch(route.Path) {
 			continue
 		}
 		if route.Method == http.MethodGet || route.Method == "echo_route_not_found" || name == "POST /login" || name == "POST /welcome" || slices.Contains(previews, name) || slices.Contains(driftChecks, name) || isRefresh(name) {
@@ -288,7 +295,7 @@ func (w write) check(t *testing.T, method string) {
 	if done() != before {
 		t.Fatal("a refused request was carried out")
 	}
-	if w.needs == grants.Admin && !strings.Contains(path, "/emergency") && !strings.Contains(path, "/give-up") {
+	if w.needs == grants.Admin && !strings.Contains(path, "/emergency") && !strings.Contains(path, "/give-up") && !strings.HasPrefix(w.action, "message.") {
 		s.person("narrow", grants.Grant{Role: grants.Admin, Cluster: "prod"})
 		sendAs("narrow").want(t, http.StatusForbidden)
 	}

@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"path"
+	"reflect"
 	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -30,6 +32,7 @@ func Register(e *echo.Echo, services handlers.Services) *API {
 	config := huma.DefaultConfig("kastellan", "1")
 	// No routes of huma's own, and no $schema links to them.
 	config.OpenAPIPath, config.DocsPath, config.SchemasPath, config.CreateHooks = "", "", "", nil
+	config.Components.Schemas = huma.NewMapRegistry("#/components/schemas/", qualifiedName)
 	a := &API{Services: services}
 	a.huma = humaecho.NewV4WithGroup(e, e.Group(Prefix, a.requireToken), config)
 	a.registerSpecs()
@@ -52,6 +55,14 @@ func Register(e *echo.Echo, services handlers.Services) *API {
 	a.registerGroups()
 	a.registerBrowse()
 	return a
+}
+
+// qualifiedName lets types of two packages have one name, at which huma would panic.
+func qualifiedName(t reflect.Type, hint string) string {
+	for t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	return path.Base(t.PkgPath()) + "." + huma.DefaultSchemaNamer(t, hint)
 }
 
 func (a *API) requireToken(next echo.HandlerFunc) echo.HandlerFunc {

@@ -16,6 +16,8 @@ type Record struct {
 	Key, Value []byte
 	// Time is now if it is zero.
 	Time time.Time
+	// Headers are pairs of a name and a value.
+	Headers [][2]string
 }
 
 // Producer writes to a cluster as an application would.
@@ -41,6 +43,9 @@ func (p *Producer) Produce(ctx context.Context, records ...Record) error {
 	batch := make([]*kgo.Record, len(records))
 	for i, record := range records {
 		batch[i] = &kgo.Record{Topic: record.Topic, Key: record.Key, Value: record.Value, Timestamp: record.Time}
+		for _, header := range record.Headers {
+			batch[i].Headers = append(batch[i].Headers, kgo.RecordHeader{Key: header[0], Value: []byte(header[1])})
+		}
 	}
 	return p.client.ProduceSync(ctx, batch...).FirstErr()
 }

@@ -47,7 +47,7 @@ func Seed(ctx context.Context, services handlers.Services, db *store.Store, clus
 	s.clock.rewind(21 * day)
 	reviewer := s.person(ctx, everywhere(logins.Main[0].Name, grants.Admin), logins.Main[0].Password, "192.0.2.21")
 	// Proposing a stream takes the right to read messages.
-	reading := grants.Grant{Role: grants.Editor, Messages: true}
+	reading := grants.Grant{Role: grants.Editor, Messages: true, Produce: true}
 	developer := s.person(ctx, accounts.NewPerson{Name: logins.Main[1].Name, Grant: reading}, logins.Main[1].Password, "192.0.2.34")
 	platform := s.person(ctx, everywhere("platform-team", grants.Approver), rand.Text(), "192.0.2.57")
 	onCall := s.person(ctx, everywhere("on-call", grants.Admin), rand.Text(), "192.0.2.88")
@@ -126,5 +126,6 @@ func Seed(ctx context.Context, services handlers.Services, db *store.Store, clus
 	s.move(ctx, developer, reviewer, clusters)
 	s.overlookConsequences(ctx, developer)
 	s.replayLogs(ctx, developer, clusters)
+	s.addMessages(ctx, clusters)
 	return logins, s.err
 }
