@@ -2,6 +2,7 @@ package web
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"net/http"
 	"slices"
@@ -12,6 +13,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 
 	"kastellan/handlers/api"
+	"kastellan/kafka"
+	"kastellan/kafka/batch"
 	"kastellan/kafka/grants"
 	"kastellan/kafka/kafkatest"
 	"kastellan/kafka/message"
@@ -47,6 +50,7 @@ func TestMessagesOnKafka(t *testing.T) {
 	groups := broker.RunWarm(t, kafkatest.GroupsTool, "--list")
 	t.Run("every codec", s.readsEveryCodec)
 	t.Run("transactions and a deleted head", s.readsTransactions)
+	t.Run("the formats before 0.11", s.scansLegacyMessages)
 	t.Run("huge records", s.cutsHugeRecords)
 	t.Run("a missing topic and a missing ACL", s.saysWhatIsMissing)
 	for _, group := range strings.Fields(broker.RunWarm(t, kafkatest.GroupsTool, "--list")) {
@@ -123,6 +127,30 @@ func (s javaSite) readsTransactions(t *testing.T) {
 	s.get(path+"/messages?from=offset&at=0").want(t, http.StatusOK, "has deleted 1 offset", "open transaction holds back the last 1 offset")
 	s.get(path+"/messages/0/2").want(t, http.StatusNotFound, "marker")
 	producer.Abort(t)
+}
+
+// scansLegacyMessages gives the scanner Java's bytes, since Kafka 4 takes none in these formats.
+func (s javaSite) scansLegacyMessages(t *testing.T) {
+	for magic, want := range []string{"5 -1 k a;6 -1 null b;9 -1 k null;", "5 100 k a;6 200 null b;9 300 k null;"} {
+		for _, codec := range []string{"none", "gzip", "snappy", "lz4"} {
+			stored := s.kafka.Encode(t, magic, codec, kafkatest.Record{Offset: 5, Timestamp: 100, Key: []byte("k"), Value: []byte("a")},
+				kafkatest.Record{Offset: 6, Timestamp: 200, Value: []byte("b")}, kafkatest.Record{Offset: 9, Timestamp: 300, Key: []byte("k")})
+			var got strings.Builder
+			for len(stored) > 0 {
+				first, rest, _ := batch.Next(stored)
+				err := new(batch.Scanner).Scan(first, batch.Keep{Payload: 10}, func(r *kafka.Record) bool {
+					fmt.Fprintf(&got, "%d %d %s %s;", r.Offset, r.Timestamp, cmp.Or(string(r.Key.Bytes), "null"), cmp.Or(string(r.Value.Bytes), "null"))
+					return true
+				})
+				if stored = rest; err != nil {
+					t.Errorf("magic %d, %s: %v", magic, codec, err)
+				}
+			}
+			if got.String() != want {
+				t.Errorf("magic %d, %s: got %s", magic, codec, &got)
+			}
+		}
+	}
 }
 
 func (s javaSite) cutsHugeRecords(t *testing.T) {
