@@ -200,13 +200,13 @@ func (s javaSite) writesTestRecords(t *testing.T) {
 	var want []string
 	for _, key := range []string{"", "a", "ab", "abc", "abcd", "order-48113", "ключ", "🔑 and a much longer key"} {
 		keyed = append(keyed, kafkatest.Record{Partition: kafkatest.AnyPartition, Key: []byte(key)})
-		s.send(http.MethodPost, path+"/messages", fmt.Sprintf(`{"key":{"text":%q},"value":{"text":"-7","format":"long"},"headers":[{"name":"h","value":"v"},{"name":"n","value":null}]}`, key)).
+		s.send(http.MethodPost, path+"/messages", fmt.Sprintf(`{"key":{"text":%q},"value":{"text":"68 69","format":"bytes"},"headers":[{"name":"h","value":"v"},{"name":"n","value":null}]}`, key)).
 			want(t, http.StatusCreated)
 	}
 	s.kafka.Producer(t, nil).Send(t, byJava, keyed...)
 	for partition, held := range s.kafka.Read(t, byJava) {
 		for _, record := range held {
-			want = append(want, fmt.Sprintf("Partition:%d\th:v,n:null\t%s\t-7", partition, record.Key))
+			want = append(want, fmt.Sprintf("Partition:%d\th:v,n:null\t%s\thi", partition, record.Key))
 		}
 	}
 	s.send(http.MethodPost, path+"/messages", `{"value":{"text":"`+strings.Repeat("x", 3000)+`"}}`, "Idempotency-Key", "once").want(t, http.StatusUnprocessableEntity, "max.message.bytes")
@@ -215,7 +215,6 @@ func (s javaSite) writesTestRecords(t *testing.T) {
 	}
 	want = append(want, "Partition:6\tNO_HEADERS\tnull\tnull")
 	got := s.broker.ConsoleConsumer(t, len(want), "--topic", name, "--from-beginning", "--group", name,
-		"--value-deserializer", "org.apache.kafka.common.serialization.LongDeserializer",
 		"--formatter-property", "print.key=true", "--formatter-property", "print.partition=true", "--formatter-property", "print.headers=true").Lines
 	slices.Sort(got)
 	slices.Sort(want)

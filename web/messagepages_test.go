@@ -43,7 +43,7 @@ func TestMessagesInChromium(t *testing.T) {
 	b.fill("[name=key]", recordMarkup)
 	b.fill("[name=value]", `{"note": "from the form", "cents": "many"}`)
 	b.follow("#write")
-	b.see("#field-problem", "cents")
+	b.see("#field-problem", "line 1, column 36")
 	inert()
 	b.inspect("messages-new")
 	b.fill("[name=value]", `{"note": "from the form", "cents": 7}`)
