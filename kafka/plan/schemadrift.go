@@ -66,10 +66,7 @@ func (d Drift) schemaCaveat() string {
 func (d Drift) schemaEdit(to spec.Presence) spec.SchemaEdit {
 	edit := spec.SchemaEdit{Subject: d.Name, To: to}
 	if d.Latest != nil {
-		edit.Schema = &kafka.Schema{Type: d.Latest.Type, Text: d.Latest.Text, References: d.Latest.References}
-		if d.Latest.Type == kafka.JSONSchema || d.Latest.Type == kafka.Avro {
-			edit.Schema.Text = indentJSON(d.Latest.Text)
-		}
+		edit.Schema = &kafka.Schema{Type: d.Latest.Type, Text: LayOut(*d.Latest), References: d.Latest.References}
 	}
 	if field, drifted := d.field(spec.Compatibility); drifted || d.How == DriftBack {
 		edit.Compatibility = new(kafka.CompatibilityLevel)

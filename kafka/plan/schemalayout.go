@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"kastellan/kafka"
+	"kastellan/kafka/usertext"
 )
 
 // readableSchema lays a schema out in one way, so that a diff doesn't show a registry's reformatting as a change.
@@ -17,8 +18,8 @@ func readableSchema(schema kafka.Schema) string {
 	if schema.Type == kafka.Protobuf {
 		return indentProtobuf(text)
 	}
-	if schema.Type != kafka.Avro || !json.Valid([]byte(text)) {
-		return indentJSON(text)
+	if schema.Type != kafka.Avro || nesting(text) > usertext.MaxDepth || !json.Valid([]byte(text)) {
+		return LayOut(kafka.Schema{Type: schema.Type, Text: text})
 	}
 	decoder := json.NewDecoder(strings.NewReader(text))
 	decoder.UseNumber()
@@ -29,15 +30,6 @@ func readableSchema(schema kafka.Schema) string {
 	var laid strings.Builder
 	writeAvro(&laid, value, "")
 	return laid.String()
-}
-
-// indentJSON leaves alone what isn't JSON.
-func indentJSON(text string) string {
-	var out bytes.Buffer
-	if json.Indent(&out, []byte(text), "", "  ") != nil {
-		return text
-	}
-	return out.String()
 }
 
 // avroKeys come in this order, and all others just before the last. Registries write Avro's keys in an order of their own.

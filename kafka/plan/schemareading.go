@@ -7,7 +7,7 @@ import (
 	"kastellan/kafka"
 )
 
-// LayOut is a registry's schema with a line for each field, as plans show it. One that indenting would make huge stays as it is.
+// LayOut is a registry's schema with a line for each field. One that indenting would make huge stays as it is.
 func LayOut(schema kafka.Schema) string {
 	const mostBytes, mostDepth = 2 << 20, 64
 	if len(schema.Text) > mostBytes || schema.Type != kafka.Protobuf && nesting(schema.Text) > mostDepth {

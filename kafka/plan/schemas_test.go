@@ -98,3 +98,12 @@ func TestAnotherRegistryIsAnotherPlan(t *testing.T) {
 		t.Errorf("got %q", moved)
 	}
 }
+
+func TestADeepSchemaIsNotIndented(t *testing.T) {
+	text := strings.Repeat(`{"items":`, 5000) + "1" + strings.Repeat("}", 5000)
+	for _, kind := range []kafka.SchemaType{kafka.Avro, kafka.JSONSchema} {
+		if got := plan.SchemaValues(kafka.Schema{Type: kind, Text: text})[spec.SchemaText]; got != text {
+			t.Errorf("%s grew from %d to %d bytes", kind, len(text), len(got))
+		}
+	}
+}
