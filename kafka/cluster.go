@@ -82,11 +82,9 @@ type Login struct {
 	Problem string
 }
 
-// Contents is the part of what a cluster holds that one person may see.
+// Contents is the part of a cluster's brokers and ACLs that one person may see.
 type Contents struct {
-	Brokers []Broker
-	// Topics are sorted by name.
-	Topics    []ListedTopic
+	Brokers   []Broker
 	ACLAccess ACLAccess
 	Bindings  int
 	// Authorizer has no names of super users if the contents are Partial.
@@ -99,7 +97,7 @@ type Contents struct {
 
 // ListedTopic is a topic in a list.
 type ListedTopic struct {
-	Topic
+	PlacedTopic
 	// Owners are the specs that own it, of those that the person may know of. Managed counts the others too.
 	Owners  []string
 	Managed bool

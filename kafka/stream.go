@@ -102,6 +102,15 @@ func (s Stream) CopyOf(topic string) string {
 	return s.Prefix + topic
 }
 
+// SourceOf is the topic whose copy would have this name, if the stream copies one.
+func (s Stream) SourceOf(name string) (topic string, copies bool) {
+	if s.Rename != "" && len(s.Topics) == 1 {
+		return s.Topics[0], name == s.Rename
+	}
+	topic, copies = strings.CutPrefix(name, s.Prefix)
+	return topic, copies && s.Matcher()(topic)
+}
+
 // Route is a topic that a stream copies.
 type Route struct {
 	Source, Destination string

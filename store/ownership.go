@@ -92,11 +92,16 @@ func (r Reader) ownsAny(ctx context.Context, spec string, kind plan.Kind) (bool,
 
 // ACLOwners maps the keys of some bindings of a cluster to the specs that own them.
 func (r Reader) ACLOwners(ctx context.Context, clusterID string, keys []string) (map[string][]string, error) {
+	return r.OwnersOf(ctx, clusterID, plan.KindACL, keys)
+}
+
+// OwnersOf maps the keys of a few objects of a cluster to the specs that own them.
+func (r Reader) OwnersOf(ctx context.Context, clusterID string, kind plan.Kind, keys []string) (map[string][]string, error) {
 	owners := map[string][]string{}
 	if len(keys) == 0 {
 		return owners, nil
 	}
-	args := []any{clusterID, plan.KindACL}
+	args := []any{clusterID, kind}
 	for _, key := range keys {
 		args = append(args, key)
 	}

@@ -44,6 +44,8 @@ type Frame struct {
 	// historyOn is the cluster whose timelines a diff links to, and subject is the object whose timeline an access page does.
 	historyOn string
 	subject   timeline.Object
+	// aboutPrefix is set if the subject's name is one that ACLs use as a prefix, and so may well be no topic's.
+	aboutPrefix bool
 }
 
 func (f Frame) canEdit() bool {

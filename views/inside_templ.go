@@ -369,7 +369,7 @@ func unreadable(cluster, problem string) templ.Component {
 }
 
 var topicTabs = [][2]string{
-	{"", "Partitions"},
+	{"", "Overview"},
 	{"/messages", "Messages"},
 	{"/configs", "Configs"},
 	{"/consumers", "Consumers"},

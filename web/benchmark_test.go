@@ -54,7 +54,7 @@ func BenchmarkGrants(b *testing.B) {
 			b.ReportMetric(median(1)/median(0), "ratio")
 		}
 	}
-	b.Run("topics", compare("/clusters/prod?page=200", "team-199.events-9999", s.signedIn))
+	b.Run("topics", compare("/clusters/prod/topics?page=200", "team-199.events-9999", s.signedIn))
 	b.Run("audit", compare("/audit/export?format=json&action=topic", "team-000.events-0", s.signedIn))
 	s.check(s.db.Write(ctx, func(tx *store.Tx) (err error) {
 		for i := teams; i < objects && err == nil; i++ {

@@ -88,7 +88,7 @@ func Open(ctx context.Context, configuration config.Config, log *slog.Logger) (*
 	c.brooklin, c.Datastreams = configuration.Brooklin, datastreams.New(db, c.Specs, c.Clusters, c.Changes, c.Streams, log,
 		datastreams.Options{TransportProvider: configuration.Brooklin.DefaultTransportProvider, Patience: datastreams.DefaultPatience})
 	c.Schemas = schemas.New(db, c.Clusters)
-	c.Browse = browse.New(c.Clusters)
+	c.Browse = browse.New(db, c.Clusters)
 	// It comes first, so that a new webhook hears how interrupted applies end.
 	if c.Notify, err = notify.Open(ctx, db, c.Clusters, c.Changes, configuration, log, notify.DefaultPace); err != nil {
 		return nil, errors.Join(err, c.Close(ctx))

@@ -72,6 +72,7 @@ func TestEveryPageOfTheDemo(t *testing.T) {
 		{"spec-changes", "/specs/orders/changes", "Launch the order service"},
 		{"editor", "/specs/payments/edit?cluster=prod", "~1 changed"},
 		{"cluster", "/clusters/prod", "orders.created"},
+		{"topic-streams", "/clusters/stage/topics/prod.storefront.searches/streams", "a copy from prod storefront.searches"},
 		{"drift-inbox", "/drift", "min.insync.replicas 2 → 1"},
 		{"drift", "/clusters/prod/drift", "back, although disabled"},
 		{"unmanaged", "/clusters/prod/unmanaged", "shipping.tracking"},

@@ -124,6 +124,10 @@ func twoTeams(t *testing.T) *site {
 
 // pathsOf gives a route the names of its own kind, since any other is only a name that doesn't exist. One of a new kind gets all.
 func pathsOf(route string, kinds map[string][]string, names []string) (paths []string) {
+	if strings.Contains(route, ":topic") {
+		return slices.Concat(pathsOf(strings.Replace(route, ":topic", "team-a.shared", 1), kinds, names), pathsOf(strings.Replace(route, ":topic", "team-b.orders", 1), kinds, names))
+	}
+	route = strings.Replace(route, "/brokers/:id", "/brokers/0", 1)
 	if before, after, named := strings.Cut(route, "/:name"); named {
 		if own, known := kinds[before[strings.LastIndex(before, "/")+1:]]; known {
 			names = own
@@ -258,6 +262,7 @@ func TestWhatIsHiddenAnswersAsWhatIsNotThere(t *testing.T) {
 	}
 	browser := s.signedIn("alpha")
 	browser.get("/changes?q=team-b").want(t, http.StatusOK, "No change matches")
+	browser.get("/clusters/prod/topics/team-a.orders/streams").want(t, http.StatusOK, "copied to", "team-a.copied")
 	browser.get("/clusters/team-b-door").want(t, http.StatusNotFound, "There is no cluster named")
 	browser.form("/editor/preview", url.Values{"cluster": {"prod"}, "text": {"topics: [{name: team-b.orders, others: {retention.ms: 5}}]"}}).
 		want(t, http.StatusOK, "topic team-b.orders reaches outside this spec's scope")

@@ -1,3 +1,197 @@
 package api
 
-func (a *API) registerBrowse() {}
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"kastellan/handlers/service"
+	"kastellan/kafka"
+)
+
+func (a *API) registerBrowse() {
+	route(a, huma.Operation{OperationID: "list-topics", Method: http.MethodGet, Path: "/clusters/{name}/topics"}, a.listTopics)
+	route(a, huma.Operation{OperationID: "get-topic", Method: http.MethodGet, Path: "/clusters/{name}/topics/{topic}"}, a.getTopic)
+	route(a, huma.Operation{OperationID: "list-brokers", Method: http.MethodGet, Path: "/clusters/{name}/brokers"}, a.listBrokers)
+	route(a, huma.Operation{OperationID: "get-broker", Method: http.MethodGet, Path: "/clusters/{name}/brokers/{id}"}, a.getBroker)
+}
+
+// nullable is null for a fact that is unknown.
+func nullable[T any](fact kafka.Fact[T]) *T {
+	if !fact.Known {
+		return nil
+	}
+	return &fact.Value
+}
+
+// ListedTopic is a topic in a list. Size is that of one copy, in bytes.
+type ListedTopic struct {
+	Name              string          `json:"name"`
+	ID                string          `json:"id"`
+	Partitions        int             `json:"partitions"`
+	ReplicationFactor int             `json:"replication_factor"`
+	Internal          bool            `json:"internal"`
+	Health            kafka.Condition `json:"health"`
+	UnderReplicated   int             `json:"under_replicated"`
+	Offline           int             `json:"offline"`
+	Size              *int64          `json:"size"`
+	Managed           bool            `json:"managed"`
+	Specs             []string        `json:"specs"`
+}
+
+func listedTopicOf(t kafka.ListedTopic) ListedTopic {
+	worst, _ := t.Health.Worst()
+	return ListedTopic{
+		Name: t.Name, ID: t.ID, Partitions: t.Partitions, ReplicationFactor: t.ReplicationFactor, Internal: t.IsSystem(),
+		Health: worst, UnderReplicated: t.Health.UnderReplicated, Offline: t.Health.Offline,
+		Size: nullable(t.Bytes), Managed: t.Managed, Specs: append([]string{}, t.Owners...),
+	}
+}
+
+type topicListInput struct {
+	Cluster string `path:"name"`
+	Text    string `query:"q"`
+	Cursor  string `query:"cursor"`
+	Limit   int    `query:"limit" default:"1000" minimum:"1" maximum:"10000"`
+}
+
+// TopicList is a page of topics, by name.
+type TopicList struct {
+	List[ListedTopic]
+	ReadAt time.Time `json:"read_at"`
+}
+
+func (a *API) listTopics(ctx context.Context, actor service.Actor, in *topicListInput) (*answer[TopicList], error) {
+	listing, err := a.Browse.Current(ctx, actor, in.Cluster, in.Text, in.Cursor, in.Limit)
+	return &answer[TopicList]{TopicList{listOf(listing.Topics, listing.Next, listedTopicOf).Body, listing.ReadAt.UTC()}}, err
+}
+
+// DescribedTopic is a topic as the cluster has it now. Configs is null if the login may not read them.
+type DescribedTopic struct {
+	ListedTopic
+	Placement []PlacedPartition   `json:"placement"`
+	Configs   []kafka.ConfigEntry `json:"configs"`
+}
+
+// PlacedPartition has null for a leader that it lacks, and for what the brokers don't tell.
+type PlacedPartition struct {
+	Partition    int32   `json:"partition"`
+	Leader       *int32  `json:"leader"`
+	Replicas     []int32 `json:"replicas"`
+	ISR          []int32 `json:"isr"`
+	ELR          []int32 `json:"elr"`
+	LastKnownELR []int32 `json:"last_known_elr"`
+	Oldest       *int64  `json:"oldest_offset"`
+	End          *int64  `json:"end_offset"`
+	Size         *int64  `json:"size"`
+}
+
+type describeTopicInput struct {
+	Cluster string `path:"name"`
+	Topic   string `path:"topic"`
+}
+
+func (a *API) getTopic(ctx context.Context, actor service.Actor, in *describeTopicInput) (*answer[DescribedTopic], error) {
+	topic, err := a.Browse.Topic(ctx, actor, in.Cluster, in.Topic)
+	if err != nil {
+		return nil, err
+	}
+	if topic.Stale.Problem != "" {
+		return nil, service.Errorf(service.Unavailable, "%s", topic.Stale.Problem)
+	}
+	described := DescribedTopic{ListedTopic: listedTopicOf(kafka.ListedTopic{PlacedTopic: topic.PlacedTopic, Owners: topic.Owners, Managed: topic.Managed}), Configs: topic.Configs.Value}
+	for i, p := range topic.Placed {
+		log := topic.Logs[i]
+		placed := PlacedPartition{Partition: p.Number, Replicas: p.Replicas, ISR: append([]int32{}, p.InSync...), Oldest: nullable(log.Oldest), End: nullable(log.End), Size: nullable(log.Bytes)}
+		if p.Leader != kafka.NoLeader {
+			placed.Leader = &p.Leader
+		}
+		if topic.TellsEligible {
+			placed.ELR, placed.LastKnownELR = append([]int32{}, p.Eligible...), append([]int32{}, p.LastKnown...)
+		}
+		described.Placement = append(described.Placement, placed)
+	}
+	return &answer[DescribedTopic]{described}, nil
+}
+
+// ListedBroker is a broker of the snapshot. LogDirs is null if they can't be read, or with a prefix grant.
+type ListedBroker struct {
+	ID      int    `json:"id"`
+	Address string `json:"address"`
+	Rack    string `json:"rack"`
+	// State is up, down or silent.
+	State     string         `json:"state"`
+	Leaders   int            `json:"leaders"`
+	Replicas  int            `json:"replicas"`
+	OutOfSync int            `json:"out_of_sync"`
+	LogDirs   []BrokerLogDir `json:"log_dirs"`
+}
+
+// BrokerLogDir has its sizes in bytes. Total and Free are of its volume.
+type BrokerLogDir struct {
+	Path  string `json:"path"`
+	Error string `json:"error,omitempty"`
+	Size  *int64 `json:"size"`
+	Total *int64 `json:"total"`
+	Free  *int64 `json:"free"`
+}
+
+func listedBrokerOf(b kafka.BrokerLoad) ListedBroker {
+	listed := ListedBroker{ID: b.ID, Address: b.Address, Rack: b.Rack, State: "up", Leaders: b.Leaders, Replicas: b.Replicas, OutOfSync: b.OutOfSync}
+	if b.Gone {
+		listed.State = "down"
+	} else if b.Silent {
+		listed.State = "silent"
+	}
+	for _, dir := range b.Dirs.Value {
+		size := kafka.Fact[int64]{Value: dir.Bytes, Known: dir.Problem == ""}
+		listed.LogDirs = append(listed.LogDirs, BrokerLogDir{dir.Path, dir.Problem, nullable(size), nullable(dir.Total), nullable(dir.Free)})
+	}
+	return listed
+}
+
+// BrokerList is the snapshot's brokers and figures. Stale says why it couldn't be read again since ReadAt.
+type BrokerList struct {
+	List[ListedBroker]
+	Controller      *int      `json:"controller"`
+	Topics          int       `json:"topics"`
+	Partitions      int       `json:"partitions"`
+	UnderReplicated int       `json:"under_replicated"`
+	UnderMinISR     *int      `json:"under_min_isr"`
+	Offline         int       `json:"offline"`
+	ReadAt          time.Time `json:"read_at"`
+	Stale           string    `json:"stale,omitempty"`
+}
+
+type brokerListInput struct {
+	Cluster string `path:"name"`
+}
+
+func (a *API) listBrokers(ctx context.Context, actor service.Actor, in *brokerListInput) (*answer[BrokerList], error) {
+	summary, age, err := a.Browse.Summary(ctx, actor, in.Cluster)
+	health := summary.Health
+	return &answer[BrokerList]{BrokerList{
+		List: listOf(summary.Brokers, "", listedBrokerOf).Body, Controller: nullable(summary.Controller), Topics: summary.Topics,
+		Partitions: health.Partitions, UnderReplicated: health.UnderReplicated, Offline: health.Offline,
+		UnderMinISR: nullable(kafka.Fact[int]{Value: health.UnderMinimum, Known: health.Unjudged == 0}), ReadAt: age.ReadAt.UTC(), Stale: age.Problem,
+	}}, err
+}
+
+// DescribedBroker has null for configs that can't be read, and Unread then says why.
+type DescribedBroker struct {
+	ListedBroker
+	Configs []kafka.ConfigEntry `json:"configs"`
+	Unread  string              `json:"unread,omitempty"`
+}
+
+type describeBrokerInput struct {
+	Cluster string `path:"name"`
+	ID      int    `path:"id"`
+}
+
+func (a *API) getBroker(ctx context.Context, actor service.Actor, in *describeBrokerInput) (*answer[DescribedBroker], error) {
+	broker, err := a.Browse.Broker(ctx, actor, in.Cluster, in.ID)
+	return &answer[DescribedBroker]{DescribedBroker{listedBrokerOf(broker.BrokerLoad), broker.Configs.Value, broker.Configs.Why}}, err
+}

@@ -14,6 +14,10 @@ import (
 
 func (u *UI) cluster(name string) place {
 	return place{views.ClusterURL(name), func(ctx context.Context, r request) error {
+		if query := r.Request().URL.Query(); query.Has("q") || query.Has("page") {
+			// Bookmarks from when this page had the list of topics.
+			return r.seeOther(views.TopicsURL(name) + "?" + query.Encode())
+		}
 		overview, err := u.Clusters.Overview(ctx, r.actor, name)
 		if err != nil {
 			return err
@@ -24,6 +28,9 @@ func (u *UI) cluster(name string) place {
 		}
 		view := views.Cluster{Cluster: overview.Cluster, Contents: overview.Contents, Deployments: deployments}
 		if view.Streams, err = u.streamsAt(ctx, r, view.ID); err != nil {
+			return err
+		}
+		if err := u.survey(ctx, r, &view); err != nil {
 			return err
 		}
 		return u.page(ctx, r, http.StatusOK, func(f views.Frame) templ.Component { return views.ClusterPage(f, view) })

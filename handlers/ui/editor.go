@@ -53,9 +53,11 @@ func (u *UI) editSpec(ctx context.Context, r request) error {
 	if cluster == "" {
 		cluster = u.firstCluster(ctx, r, latest.Scope, text, "")
 	}
-	return u.showEditor(ctx, r, http.StatusOK, views.Editor{
-		SpecID: latest.SpecID, Name: latest.Spec, Base: latest.Number, Scope: latest.Scope, Text: text, Cluster: cluster, Fresh: true,
-	})
+	editor := views.Editor{SpecID: latest.SpecID, Name: latest.Spec, Base: latest.Number, Scope: latest.Scope, Text: text, Cluster: cluster, Fresh: true}
+	if topic := r.QueryParam("topic"); kafka.CheckTopicName(topic) == nil {
+		editor.Line, editor.Advice = u.findTopic(ctx, text, cluster, topic)
+	}
+	return u.showEditor(ctx, r, http.StatusOK, editor)
 }
 
 // firstCluster is the first in a scope that a text may be applied to, starting with the preferred one.

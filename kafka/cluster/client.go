@@ -31,6 +31,8 @@ type Client struct {
 	// franzOnly is set if the settings don't suit the confluent client.
 	franzOnly bool
 	records   *records.Reader
+	// partitionsPerPage is what it asks of DescribeTopicPartitions. A broker may give fewer.
+	partitionsPerPage int32
 
 	mu         sync.Mutex
 	admin      *confluent.AdminClient
@@ -52,7 +54,7 @@ func Open(settings conn.Settings) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("making a Kafka client: %w", err)
 	}
-	c := &Client{settings: settings, tokens: tokens, franz: punctual{franz}, franzOnly: !settings.SuitsConfluent()}
+	c := &Client{settings: settings, tokens: tokens, franz: punctual{franz}, franzOnly: !settings.SuitsConfluent(), partitionsPerPage: 2000}
 	c.records = records.NewReader(settings, tokens)
 	c.idle = time.AfterFunc(adminIdle, c.dropAdmin)
 	return c, nil

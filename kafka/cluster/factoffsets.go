@@ -104,14 +104,7 @@ func (c *Client) readSizes(ctx context.Context, leader int32, partitions []led) 
 		topic := &request.Topics[len(request.Topics)-1]
 		topic.Partitions = append(topic.Partitions, p.Partition)
 	}
-	response, err := askBroker[*kmsg.DescribeLogDirsResponse](ctx, c, leader, request)
-	if err == nil {
-		err = kerr.ErrorForCode(response.ErrorCode)
-	}
-	if err == nil && len(response.Dirs) == 0 {
-		// That is how brokers before 3.2 refuse.
-		err = kerr.ClusterAuthorizationFailed
-	}
+	response, err := c.logDirs(ctx, leader, request)
 	if err != nil {
 		c.giveUp(waiting, err)
 		return

@@ -47,6 +47,21 @@ func (c *Client) Identify(ctx context.Context) (*kafka.State, error) {
 	return state, nil
 }
 
+// ReadAccess is a Read of the ACLs and the authorizer that leaves out the topics.
+func (c *Client) ReadAccess(ctx context.Context) (*kafka.State, error) {
+	ctx, cancel := c.deadline(ctx)
+	defer cancel()
+	response, err := c.metadata(ctx, []kmsg.MetadataRequestTopic{})
+	if err != nil {
+		return nil, err
+	}
+	state := c.newState(response)
+	if err := c.fill(ctx, state, kafka.Scope{ACLs: true}, true); err != nil {
+		return nil, err
+	}
+	return state, nil
+}
+
 // Read lists the topics, and reads what the scope names, in bulk. It gives the whole
 // answer or an error. An error in connecting is a *conn.Failure.
 func (c *Client) Read(ctx context.Context, scope kafka.Scope) (*kafka.State, error) {
@@ -150,19 +165,23 @@ func (c *Client) metadata(ctx context.Context, topics []kmsg.MetadataRequestTopi
 }
 
 func (c *Client) newState(response *kmsg.MetadataResponse) *kafka.State {
-	state := &kafka.State{
+	return &kafka.State{
 		ClusterID: *response.ClusterID,
+		Brokers:   brokersIn(response),
 		ReadAt:    time.Now(),
 		Principal: c.Principal(),
 		Topics:    make(map[string]kafka.Topic, len(response.Topics)),
 		Absent:    map[string]bool{},
 		Denied:    map[string]bool{},
 	}
+}
+
+func brokersIn(response *kmsg.MetadataResponse) (brokers []kafka.Broker) {
 	for _, b := range response.Brokers {
-		state.Brokers = append(state.Brokers, kafka.Broker{ID: int(b.NodeID), Address: net.JoinHostPort(b.Host, strconv.Itoa(int(b.Port)))})
+		brokers = append(brokers, kafka.Broker{ID: int(b.NodeID), Address: net.JoinHostPort(b.Host, strconv.Itoa(int(b.Port)))})
 	}
-	slices.SortFunc(state.Brokers, func(a, b kafka.Broker) int { return cmp.Compare(a.ID, b.ID) })
-	return state
+	slices.SortFunc(brokers, func(a, b kafka.Broker) int { return cmp.Compare(a.ID, b.ID) })
+	return brokers
 }
 
 func (c *Client) list(ctx context.Context) (*kafka.State, error) {

@@ -33,7 +33,7 @@ func topicIDText(id [16]byte) string {
 
 // addTopics records a Metadata answer.
 func (c *Client) addTopics(ctx context.Context, state *kafka.State, answers []kmsg.MetadataResponseTopic) error {
-	leaving, err := c.leavingReplicas(ctx, answers)
+	moves, err := c.movesAmong(ctx, answers)
 	if err != nil {
 		return err
 	}
@@ -44,7 +44,7 @@ func (c *Client) addTopics(ctx context.Context, state *kafka.State, answers []km
 		name := *answer.Topic
 		switch err := kerr.ErrorForCode(answer.ErrorCode); {
 		case err == nil && len(answer.Partitions) > 0:
-			state.Topics[name] = topicFrom(answer, leaving[name])
+			state.Topics[name] = topicFrom(answer, moves[name])
 		case err == nil, errors.Is(err, kerr.LeaderNotAvailable):
 			return fmt.Errorf("topic %s %w", name, errMoving)
 		case errors.Is(err, kerr.UnknownTopicOrPartition):
@@ -58,11 +58,11 @@ func (c *Client) addTopics(ctx context.Context, state *kafka.State, answers []km
 	return nil
 }
 
-func topicFrom(answer kmsg.MetadataResponseTopic, leaving map[int32]int) kafka.Topic {
-	topic := kafka.Topic{Name: *answer.Topic, Internal: answer.IsInternal, Partitions: len(answer.Partitions), Reassigning: len(leaving) > 0}
+func topicFrom(answer kmsg.MetadataResponseTopic, moves topicMoves) kafka.Topic {
+	topic := kafka.Topic{Name: *answer.Topic, Internal: answer.IsInternal, Partitions: len(answer.Partitions), Reassigning: len(moves) > 0}
 	topic.ID = topicIDText(answer.TopicID)
 	for i, partition := range answer.Partitions {
-		replicas := len(partition.Replicas) - leaving[partition.Partition]
+		replicas := len(partition.Replicas) - len(moves[partition.Partition].RemovingReplicas)
 		if i == 0 || replicas < topic.ReplicationFactor {
 			topic.ReplicationFactor = replicas
 		}
@@ -71,15 +71,18 @@ func topicFrom(answer kmsg.MetadataResponseTopic, leaving map[int32]int) kafka.T
 	return topic
 }
 
-// leavingReplicas counts the replicas that reassignments are about to drop. Meanwhile a
-// partition lists both old and new ones, which must not look like another replication factor.
-func (c *Client) leavingReplicas(ctx context.Context, answers []kmsg.MetadataResponseTopic) (map[string]map[int32]int, error) {
-	leaving := map[string]map[int32]int{}
+// topicMoves has a topic's reassignments, by partition.
+type topicMoves map[int32]kmsg.ListPartitionReassignmentsResponseTopicPartition
+
+// movesAmong lists the reassignments, if any replica of these topics is catching up. Meanwhile a
+// partition lists both old and new replicas, which must not look like another replication factor.
+func (c *Client) movesAmong(ctx context.Context, answers []kmsg.MetadataResponseTopic) (map[string]topicMoves, error) {
+	moves := map[string]topicMoves{}
 	catchingUp := slices.ContainsFunc(answers, func(t kmsg.MetadataResponseTopic) bool {
 		return slices.ContainsFunc(t.Partitions, func(p kmsg.MetadataResponseTopicPartition) bool { return len(p.ISR) < len(p.Replicas) })
 	})
 	if !catchingUp {
-		return leaving, nil
+		return moves, nil
 	}
 	response, err := kmsg.NewPtrListPartitionReassignmentsRequest().RequestWith(ctx, c.franz)
 	if err == nil {
@@ -87,18 +90,18 @@ func (c *Client) leavingReplicas(ctx context.Context, answers []kmsg.MetadataRes
 	}
 	if errors.Is(err, kerr.ClusterAuthorizationFailed) {
 		// A login for topics only still works; docs/connecting.md states the limit.
-		return leaving, nil
+		return moves, nil
 	}
 	if err != nil {
 		return nil, fmt.Errorf("listing reassignments: %w", err)
 	}
 	for _, topic := range response.Topics {
-		leaving[topic.Topic] = map[int32]int{}
+		moves[topic.Topic] = topicMoves{}
 		for _, partition := range topic.Partitions {
-			leaving[topic.Topic][partition.Partition] = len(partition.RemovingReplicas)
+			moves[topic.Topic][partition.Partition] = partition
 		}
 	}
-	return leaving, nil
+	return moves, nil
 }
 
 // readTopics settles each name: it is absent, denied, or there with its configs.

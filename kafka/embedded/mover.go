@@ -56,9 +56,9 @@ func (m *mover) amends(key kmsg.Key) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	switch key {
-	case kmsg.AlterPartitionAssignments, kmsg.IncrementalAlterConfigs:
+	case kmsg.AlterPartitionAssignments, kmsg.IncrementalAlterConfigs, kmsg.DescribeLogDirs:
 		return true
-	case kmsg.Metadata, kmsg.ListPartitionReassignments, kmsg.DescribeLogDirs:
+	case kmsg.Metadata, kmsg.ListPartitionReassignments, kmsg.DescribeTopicPartitions:
 		return len(m.topics) > 0
 	default:
 		return key == kmsg.DescribeConfigs && len(m.rates) > 0
@@ -78,6 +78,8 @@ func (m *mover) amend(broker int32, request kmsg.Request, response kmsg.Response
 		m.describeRates(broker, response)
 	case *kmsg.MetadataResponse:
 		m.describeReplicas(response)
+	case *kmsg.DescribeTopicPartitionsResponse:
+		m.describePages(response)
 	case *kmsg.ListPartitionReassignmentsResponse:
 		m.list(response)
 	case *kmsg.DescribeLogDirsResponse:

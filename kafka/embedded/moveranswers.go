@@ -67,6 +67,18 @@ func (m *mover) describeReplicas(response *kmsg.MetadataResponse) {
 	}
 }
 
+func (m *mover) describePages(response *kmsg.DescribeTopicPartitionsResponse) {
+	for _, answer := range response.Topics {
+		topic := m.topics[answer.TopicID]
+		for i, p := range answer.Partitions {
+			if topic != nil && p.ErrorCode == 0 && int(p.Partition) < len(topic.partitions) {
+				moved := topic.partitions[p.Partition]
+				answer.Partitions[i].Replicas, answer.Partitions[i].ISR = moved.listed(), moved.replicas
+			}
+		}
+	}
+}
+
 func (m *mover) list(response *kmsg.ListPartitionReassignmentsResponse) {
 	for _, topic := range m.topics {
 		listed := kmsg.ListPartitionReassignmentsResponseTopic{Topic: topic.name}
@@ -84,6 +96,10 @@ func (m *mover) list(response *kmsg.ListPartitionReassignmentsResponse) {
 }
 
 func (m *mover) describeSizes(broker int32, response *kmsg.DescribeLogDirsResponse) {
+	for i := range response.Dirs {
+		// kfake gives the logs' size as the volume's, which is then smaller than what is free of it.
+		response.Dirs[i].TotalBytes += response.Dirs[i].UsableBytes
+	}
 	for _, topic := range m.topics {
 		for _, dir := range response.Dirs {
 			at := slices.IndexFunc(dir.Topics, func(t kmsg.DescribeLogDirsResponseDirTopic) bool { return t.Topic == topic.name })

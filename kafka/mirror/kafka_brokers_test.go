@@ -97,7 +97,9 @@ func TestMessagesOfMagic0And1(t *testing.T) {
 		rigs = append(rigs, r)
 	}
 	broker := rigs[0].source.Brokers[1]
+	wantOutageSeen := beforeAnOutage(t, rigs[0].source)
 	restart := kafkatest.Kill(t, broker)
+	wantOutageSeen()
 	for topic, segment := range segments {
 		broker.Plant(t, topic, segment)
 	}

@@ -55,6 +55,10 @@ export function startEditor(form: HTMLFormElement): void {
   });
   textarea.after(view.dom);
   textarea.hidden = true;
+  // A draft that came back has other lines.
+  if (Number(form.dataset.startLine) > 0 && textarea.value === textarea.defaultValue) {
+    showLine(view, Number(form.dataset.startLine));
+  }
 
   const filter = part(form, "[name=q]");
   filter.addEventListener("input", refreshPreview);
@@ -163,8 +167,13 @@ function goToLine(view: EditorView, event: MouseEvent): void {
   const line = event.target instanceof HTMLElement ? Number(event.target.dataset.line) : 0;
   if (line > 0) {
     event.preventDefault();
-    const { doc } = view.state;
-    view.dispatch({ selection: { anchor: doc.line(Math.min(line, doc.lines)).from }, scrollIntoView: true });
-    view.focus();
+    showLine(view, line);
   }
+}
+
+function showLine(view: EditorView, line: number): void {
+  const { doc } = view.state;
+  const anchor = doc.line(Math.min(line, doc.lines)).from;
+  view.dispatch({ selection: { anchor }, effects: EditorView.scrollIntoView(anchor, { y: "center" }) });
+  view.focus();
 }

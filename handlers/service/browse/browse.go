@@ -1,10 +1,9 @@
-// Package browse shows what a cluster holds: its brokers and its topics.
+// Package browse shows what a cluster holds: its brokers and its topics. Lists come from a snapshot,
+// and the page of one topic or broker from the cluster itself.
 package browse
 
 import (
 	"context"
-	"maps"
-	"slices"
 	"time"
 
 	"kastellan/handlers/service"
@@ -12,22 +11,44 @@ import (
 	"kastellan/kafka"
 	"kastellan/kafka/cluster"
 	"kastellan/kafka/grants"
+	"kastellan/store"
 )
 
-// surveyEvery is the pause between two reads of a cluster that is quick to read.
-const surveyEvery = 30 * time.Second
+const (
+	// surveyEvery is the pause between two reads of a cluster that is quick to read.
+	surveyEvery = 30 * time.Second
+	// livePatience is how long a page waits for what it asks the cluster itself.
+	livePatience = 8 * time.Second
+)
 
 // Service is safe for concurrent use.
 type Service struct {
+	db       *store.Store
 	clusters *clusters.Service
-	surveys  *clusters.Snapshots[kafka.State]
+	surveys  *clusters.Snapshots[survey]
+	// listings are for scripts, and are read only when one asks.
+	listings *clusters.Snapshots[kafka.Survey]
+}
+
+// survey comes with its figures for those who may see all of it.
+type survey struct {
+	*kafka.Survey
+	whole kafka.Summary
 }
 
 // New contacts no cluster.
-func New(known *clusters.Service) *Service {
-	return &Service{clusters: known, surveys: clusters.NewSnapshots(known, surveyEvery, func(ctx context.Context, c *cluster.Client) (*kafka.State, error) {
-		return c.Read(ctx, kafka.Scope{})
-	})}
+func New(db *store.Store, known *clusters.Service) *Service {
+	return &Service{
+		db: db, clusters: known,
+		surveys: clusters.NewSnapshots(known, surveyEvery, func(ctx context.Context, c *cluster.Client) (*survey, error) {
+			read, err := c.Survey(ctx)
+			if err != nil {
+				return nil, err
+			}
+			return &survey{read, read.Summarize(nil)}, nil
+		}),
+		listings: clusters.NewSnapshots(known, surveyEvery, func(ctx context.Context, c *cluster.Client) (*kafka.Survey, error) { return c.Listing(ctx) }),
+	}
 }
 
 // Run keeps the snapshots current, until ctx ends.
@@ -44,6 +65,14 @@ func (s *Service) Refresh(ctx context.Context, actor service.Actor, name string)
 	return err
 }
 
+// snapshot waits only for a cluster's first read.
+func (s *Service) snapshot(ctx context.Context, actor service.Actor, name string) (clusters.Snapshot[survey], error) {
+	if err := s.clusters.Require(actor, name); err != nil {
+		return clusters.Snapshot[survey]{}, err
+	}
+	return s.surveys.Get(ctx, name)
+}
+
 // Known lists the snapshot's topics that the actor's grants cover, sorted. It never waits: ReadAt is zero if there is no snapshot.
 func (s *Service) Known(actor service.Actor, name string) ([]string, kafka.Freshness) {
 	if s.clusters.Require(actor, name) != nil {
@@ -53,5 +82,24 @@ func (s *Service) Known(actor service.Actor, name string) ([]string, kafka.Fresh
 	if snapshot.Value == nil {
 		return nil, snapshot.Freshness
 	}
-	return actor.Rights.On(grants.Viewer, name).Sorted(slices.Collect(maps.Keys(snapshot.Value.Topics))), snapshot.Freshness
+	var names []string
+	for _, topic := range visible(actor, name, snapshot.Value.Survey) {
+		names = append(names, topic.Name)
+	}
+	return names, snapshot.Freshness
+}
+
+func covered(actor service.Actor, name string) grants.Names {
+	return actor.Rights.On(grants.Viewer, name)
+}
+
+// visible gives the topics that the actor's grants cover, by name. They are the snapshot's own, and must not be changed.
+func visible(actor service.Actor, name string, read *kafka.Survey) []*kafka.PlacedTopic {
+	names, topics := covered(actor, name), make([]*kafka.PlacedTopic, 0, len(read.Topics))
+	for i := range read.Topics {
+		if names.Cover(read.Topics[i].Name) {
+			topics = append(topics, &read.Topics[i])
+		}
+	}
+	return topics
 }

@@ -97,3 +97,18 @@ func (s *Service) readProven(m *member, read func(context.Context, *cluster.Clie
 	defer s.mu.Unlock()
 	return s.ids[m.Name], err
 }
+
+// UseToRead lends a cluster's client once its address has answered as that cluster. The caller has authorized it.
+func (s *Service) UseToRead(ctx context.Context, name string, read func(*cluster.Client) error) error {
+	return s.use(name, func(m *member) error {
+		// A caller who gives up must not close the connections that others share.
+		state, err := cluster.AsFacts(ctx, m.client, func(ctx context.Context, c *cluster.Client) (*kafka.State, error) { return c.Identify(ctx) })
+		if ctx.Err() != nil {
+			return service.Errorf(service.Unavailable, "cluster %s didn't answer in time", name)
+		}
+		if err := s.observe(ctx, m, state, err); err != nil {
+			return err
+		}
+		return read(m.client)
+	})
+}

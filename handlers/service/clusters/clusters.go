@@ -33,6 +33,8 @@ type Service struct {
 	throttle *int64
 	retiring sync.WaitGroup
 	shared   []policy.Shared
+	// access is for the clusters' own pages, and is read only when one is opened.
+	access *Snapshots[kafka.State]
 	// exporting has exports written one at a time, since each is parsed again. It is never held during a call.
 	exporting sync.Mutex
 
@@ -87,6 +89,7 @@ func newMember(c config.Cluster) (*member, error) {
 func Open(ctx context.Context, db *store.Store, box *secret.Box, configuration config.Config) (*Service, error) {
 	s := &Service{db: db, box: box, emergency: configuration.Emergency, shared: configuration.Policies, throttle: configuration.Throttle}
 	s.registries = registriesOf(configuration.Clusters)
+	s.access = NewSnapshots(s, probeEvery, s.readAccess)
 	for _, c := range configuration.Clusters {
 		m, err := newMember(c)
 		if err != nil {

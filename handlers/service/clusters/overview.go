@@ -1,6 +1,7 @@
 package clusters
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -8,6 +9,7 @@ import (
 
 	"kastellan/handlers/service"
 	"kastellan/kafka"
+	"kastellan/kafka/cluster"
 	"kastellan/kafka/grants"
 )
 
@@ -59,7 +61,7 @@ type Overview struct {
 	Contents *kafka.Contents
 }
 
-// Overview contacts a cluster, unless that was done a moment ago.
+// Overview contacts a cluster, unless that was done a moment ago. It reads no topics.
 func (s *Service) Overview(ctx context.Context, actor service.Actor, name string) (Overview, error) {
 	var overview Overview
 	if err := s.Require(actor, name); err != nil {
@@ -73,10 +75,10 @@ func (s *Service) Overview(ctx context.Context, actor service.Actor, name string
 		defer cancel()
 		s.probeLogins(ctx, name, maxAge)
 	})
-	state, err := s.ReadWithin(ctx, name, kafka.Scope{ACLs: true}, maxAge)
+	state, err := s.recentAccess(ctx, name, maxAge)
 	probing.Wait()
 	if err == nil {
-		overview.Contents, err = s.contents(ctx, actor, name, state)
+		overview.Contents = s.contents(actor, name, state)
 	}
 	if err != nil && !service.Is(err, service.Unavailable) {
 		return overview, err
@@ -86,8 +88,34 @@ func (s *Service) Overview(ctx context.Context, actor service.Actor, name string
 	return overview, err
 }
 
+// recentAccess waits for a read within maxAge, unless the cluster has so many ACLs that a page shouldn't: those are read behind it.
+func (s *Service) recentAccess(ctx context.Context, name string, maxAge time.Duration) (*kafka.State, error) {
+	const manyACLs, maxAgeOfMany = 5000, 10 * time.Minute
+	last, pace, _ := s.access.look(name)
+	since, patience := later(time.Now().Add(-maxAge), pace.written), refreshPatience
+	switch {
+	case last.Value == nil && last.Err == nil:
+		patience = longestRead
+	case last.Err == nil && len(last.Value.ACLs) > manyACLs:
+		since = time.Now().Add(-maxAgeOfMany)
+	}
+	snapshot, err := s.access.await(ctx, name, since, patience)
+	return snapshot.Value, cmp.Or(err, snapshot.Err)
+}
+
+// readAccess also records what it learns in the cluster's status, such as that the login may not list ACLs.
+func (s *Service) readAccess(ctx context.Context, client *cluster.Client) (*kafka.State, error) {
+	state, err := client.ReadAccess(ctx)
+	for _, m := range s.all() {
+		if m.client == client {
+			err = s.observe(ctx, m, state, err)
+		}
+	}
+	return state, err
+}
+
 // contents is the part of a state that the actor's grants cover.
-func (s *Service) contents(ctx context.Context, actor service.Actor, name string, state *kafka.State) (*kafka.Contents, error) {
+func (s *Service) contents(actor service.Actor, name string, state *kafka.State) *kafka.Contents {
 	covered := actor.Rights.On(grants.Viewer, name)
 	contents := &kafka.Contents{Brokers: state.Brokers, ACLAccess: state.ACLAccess, Partial: !covered.Cover(grants.All)}
 	contents.Authorizer, contents.Disagreements = s.authorizerFor(actor, name, state)
@@ -96,25 +124,5 @@ func (s *Service) contents(ctx context.Context, actor service.Actor, name string
 			contents.Bindings++
 		}
 	}
-	names := make([]string, 0, len(state.Topics))
-	for name := range state.Topics {
-		names = append(names, name)
-	}
-	names = covered.Sorted(names)
-	owners, err := s.db.TopicOwners(ctx, state.ClusterID)
-	if err != nil {
-		return nil, err
-	}
-	known, err := actor.KnownSpecs(ctx, s.db.Reader)
-	if err != nil {
-		return nil, err
-	}
-	contents.Topics = make([]kafka.ListedTopic, len(names))
-	for i, name := range names {
-		all := owners[name]
-		contents.Topics[i] = kafka.ListedTopic{
-			Topic: state.Topics[name], Managed: len(all) > 0, Owners: known.Among(all),
-		}
-	}
-	return contents, nil
+	return contents
 }

@@ -4,7 +4,7 @@ import "time"
 
 const (
 	// leastRest lies between any two reads of a snapshot, however many people ask for one.
-	leastRest = 200 * time.Millisecond
+	leastRest = 50 * time.Millisecond
 	// retryAfter is the least pause after a read that failed.
 	retryAfter = 5 * time.Second
 	// unwatchedAfter is how long after the last look a snapshot is still kept at its full pace.
@@ -26,7 +26,7 @@ type pacing struct {
 // rested is the earliest time for another read. One that failed has mostly waited, and cost the cluster nothing.
 func (p pacing) rested() time.Time {
 	if p.failed {
-		return p.began.Add(p.took + leastRest)
+		return p.began.Add(p.took + 5*leastRest)
 	}
 	return p.began.Add(p.took + max(leastRest, 2*p.took))
 }
@@ -43,9 +43,10 @@ func (p pacing) pause(every time.Duration) time.Duration {
 	return max(every, 9*p.took)
 }
 
-// outdated reports whether the snapshot predates a write, or has missed a turn since nobody looked.
-func (p pacing) outdated(now time.Time, every time.Duration) bool {
-	return p.written.After(p.began) || now.After(p.began.Add(p.took+p.pause(every)*3/2))
+// worthWaiting reports whether a page should wait for the next read: the snapshot predates a write and the cluster is quick to read,
+// or it has missed a turn since nobody looked, and the wait would hardly be noticed.
+func (p pacing) worthWaiting(now time.Time, every time.Duration) bool {
+	return p.took <= quickRead && p.written.After(p.began) || p.took <= quickRead/8 && now.After(p.began.Add(p.took+p.pause(every)*3/2))
 }
 
 func (p pacing) due(now time.Time, every time.Duration) bool {

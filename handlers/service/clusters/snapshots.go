@@ -104,7 +104,7 @@ func (s *Snapshots[T]) Get(ctx context.Context, name string) (Snapshot[T], error
 		return snapshot, snapshot.Err
 	case pace.began.IsZero():
 		return s.await(ctx, name, time.Time{}, longestRead)
-	case pace.took <= quickRead && pace.outdated(time.Now(), s.every):
+	case pace.worthWaiting(time.Now(), s.every):
 		return s.await(ctx, name, pace.currentFrom(), 3*quickRead)
 	}
 	return snapshot, snapshot.missing(name)

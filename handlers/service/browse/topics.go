@@ -1,0 +1,171 @@
+package browse
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"kastellan/handlers/service"
+	"kastellan/kafka"
+	"kastellan/kafka/grants"
+	"kastellan/kafka/plan"
+	"kastellan/kafka/usertext"
+)
+
+// Query narrows and orders a list of topics. A zero field picks all.
+type Query struct {
+	// Text is part of the name, in any letter case, or the whole id.
+	Text string
+	// Health keeps the topics that are in this condition, or a worse one.
+	Health kafka.Condition
+	// Sort is name, partitions, replicas, size or health, with a minus before it for the reverse.
+	Sort string
+	// WithSystem adds Kafka's own topics and the console's. A search by health always has them.
+	WithSystem bool
+	// Page counts from 1. One beyond the ends is the nearest.
+	Page, Size int
+}
+
+// sorts are the orders of a list. Topics that are equal by one come in the order of their names.
+var sorts = map[string]func(a, b *kafka.PlacedTopic) int{
+	"name":       func(a, b *kafka.PlacedTopic) int { return strings.Compare(a.Name, b.Name) },
+	"partitions": func(a, b *kafka.PlacedTopic) int { return cmp.Compare(a.Partitions, b.Partitions) },
+	"replicas":   func(a, b *kafka.PlacedTopic) int { return cmp.Compare(a.ReplicationFactor, b.ReplicationFactor) },
+	"size":       func(a, b *kafka.PlacedTopic) int { return cmp.Compare(a.Bytes.Value, b.Bytes.Value) },
+	"health": func(a, b *kafka.PlacedTopic) int {
+		x, y := a.Health, b.Health
+		return cmp.Or(cmp.Compare(x.Offline, y.Offline), cmp.Compare(x.UnderMinimum, y.UnderMinimum), cmp.Compare(x.UnderReplicated, y.UnderReplicated))
+	},
+}
+
+// order puts an unknown size last, either way.
+func (q Query) order() (func(a, b *kafka.PlacedTopic) int, error) {
+	key, reversed := strings.CutPrefix(cmp.Or(q.Sort, "name"), "-")
+	compare := sorts[key]
+	switch {
+	case compare == nil:
+		return nil, service.BadField("sort", "sort is %s, but must be name, partitions, replicas, size or health, with a minus before it for the reverse", usertext.Quote(q.Sort))
+	case q.Health != "" && severity(q.Health) < 1:
+		return nil, service.BadField("health", "health is %s, but must be one of %s", usertext.Quote(string(q.Health)), usertext.Join(conditions[1:]))
+	}
+	return func(a, b *kafka.PlacedTopic) int {
+		order := compare(a, b)
+		switch {
+		case key == "size" && a.Bytes.Known != b.Bytes.Known:
+			if order = 1; a.Bytes.Known {
+				order = -1
+			}
+		case reversed:
+			order = -order
+		}
+		if order != 0 {
+			return order
+		}
+		return strings.Compare(a.Name, b.Name)
+	}, nil
+}
+
+// keep reuses the slice. system is how many were left out only for being Kafka's or the console's.
+func (q Query) keep(topics []*kafka.PlacedTopic) (kept []*kafka.PlacedTopic, system int) {
+	text, least := strings.ToLower(q.Text), severity(q.Health)
+	kept = slices.DeleteFunc(topics, func(topic *kafka.PlacedTopic) bool {
+		if worst, _ := topic.Health.Worst(); severity(worst) < least || !strings.Contains(strings.ToLower(topic.Name), text) && topic.ID != q.Text {
+			return true
+		}
+		if topic.IsSystem() && !q.WithSystem && q.Health == "" {
+			system++
+			return true
+		}
+		return false
+	})
+	return kept, system
+}
+
+// Topics is a page of the snapshot's topics.
+func (s *Service) Topics(ctx context.Context, actor service.Actor, name string, q Query) (kafka.TopicPage, error) {
+	order, err := q.order()
+	if err := cmp.Or(s.clusters.Require(actor, name), err); err != nil {
+		return kafka.TopicPage{}, err
+	}
+	snapshot, err := s.snapshot(ctx, actor, name)
+	page := kafka.TopicPage{Freshness: snapshot.Freshness, Partial: !covered(actor, name).Cover(grants.All)}
+	if err != nil {
+		return page, err
+	}
+	topics := visible(actor, name, snapshot.Value.Survey)
+	page.Seen = len(topics)
+	topics, page.System = q.keep(topics)
+	slices.SortFunc(topics, order)
+	size := max(q.Size, 1)
+	page.Found, page.Pages = len(topics), (len(topics)+size-1)/size
+	page.Number = max(1, min(q.Page, page.Pages))
+	page.Topics, err = s.withOwners(ctx, actor, snapshot.ClusterID, topics[(page.Number-1)*size:min(page.Number*size, len(topics))])
+	return page, err
+}
+
+// Listing is some topics in the order of their names. Next is the cursor for those after them, or empty.
+type Listing struct {
+	Topics []kafka.ListedTopic
+	Next   string
+	ReadAt time.Time
+}
+
+// Current lists topics for a script, which may just have made one, so it gives nothing stale. Sizes are the snapshot's, where it has them.
+func (s *Service) Current(ctx context.Context, actor service.Actor, name, text, cursor string, limit int) (Listing, error) {
+	// So many are slow to list, and calls within maxAge share one read.
+	const manyTopics, maxAge = 1000, time.Second
+	if err := s.clusters.Require(actor, name); err != nil {
+		return Listing{}, err
+	}
+	since, sized := time.Now(), s.surveys.Peek(name).Value
+	if sized != nil && len(sized.Topics) > manyTopics {
+		since = since.Add(-maxAge)
+	}
+	snapshot, err := s.listings.Within(ctx, name, time.Since(since))
+	if err := cmp.Or(err, snapshot.Err); err != nil {
+		return Listing{}, err
+	}
+	if snapshot.ReadAt.Before(since) {
+		return Listing{}, service.Errorf(service.Unavailable, "cluster %s didn't list its topics in time", name)
+	}
+	topics, _ := Query{Text: text, WithSystem: true}.keep(visible(actor, name, snapshot.Value))
+	topics = slices.DeleteFunc(topics, func(topic *kafka.PlacedTopic) bool { return topic.Name <= cursor })
+	listing := Listing{ReadAt: snapshot.ReadAt}
+	if len(topics) > limit {
+		topics, listing.Next = topics[:limit], topics[limit-1].Name
+	}
+	listing.Topics, err = s.withOwners(ctx, actor, snapshot.ClusterID, topics)
+	for i := 0; sized != nil && i < len(listing.Topics); i++ {
+		if earlier := sized.Topic(listing.Topics[i].Name); earlier != nil && earlier.ID == listing.Topics[i].ID {
+			listing.Topics[i].Bytes = earlier.Bytes
+		}
+	}
+	return listing, err
+}
+
+func (s *Service) withOwners(ctx context.Context, actor service.Actor, clusterID string, topics []*kafka.PlacedTopic) ([]kafka.ListedTopic, error) {
+	// Each name is looked up under each spec, so for many it is quicker to read all.
+	const fewTopics = 100
+	names := make([]string, len(topics))
+	for i, topic := range topics {
+		names[i] = topic.Name
+	}
+	var owners map[string][]string
+	var err error
+	if len(names) <= fewTopics {
+		owners, err = s.db.OwnersOf(ctx, clusterID, plan.KindTopic, names)
+	} else {
+		owners, err = s.db.TopicOwners(ctx, clusterID)
+	}
+	if err != nil {
+		return nil, err
+	}
+	known, err := actor.KnownSpecs(ctx, s.db.Reader)
+	listed := make([]kafka.ListedTopic, len(topics))
+	for i, topic := range topics {
+		listed[i] = kafka.ListedTopic{PlacedTopic: *topic, Managed: len(owners[topic.Name]) > 0, Owners: known.Among(owners[topic.Name])}
+	}
+	return listed, err
+}
