@@ -163,7 +163,7 @@ func TestOnKafkaATopicOfKafkasOwnToolIsListedAtOnce(t *testing.T) {
 	// The tool's own listing shows that the broker has caught up with the controller.
 	eventually(t, "the broker has it", func() bool { return strings.Contains(broker.RunWarm(t, kafkatest.TopicsTool, "--list"), name) })
 	script.get("/api/v1/clusters/prod/topics?q="+name).want(t, http.StatusOK, name, `"partitions":5`)
-	pages.get("/clusters/prod/topics/"+name).want(t, http.StatusOK, "Eligible leaders", "no spec")
+	pages.get("/clusters/prod/topics/"+name).want(t, http.StatusOK, "Last known eligible", "no spec")
 	if r := pages.get("/clusters/prod/brokers/1").want(t, http.StatusOK, "Controller", "sensitive, never shown", "free"); strings.Contains(r.body, kafkatest.Password(kafkatest.Admin)) {
 		t.Error("a broker's page shows a password")
 	}
@@ -230,7 +230,7 @@ func TestBrowsingInChromium(t *testing.T) {
 	b.see("#topics tbody tr:first-child", "shop.orders")
 	b.inspect("topics")
 	b.follow("#topics a.name")
-	b.see("main", "Eligible leaders", "Owned by shop", "604800000 (7 days)", "Open the shop")
+	b.see("main", "Last known eligible", "Owned by shop", "604800000 (7 days)", "Open the shop")
 	b.inspect("topic")
 	b.follow(`.tabs a[href$="/access"]`)
 	b.see("#may-read", "User:<i>shop", "User:audit")

@@ -158,11 +158,10 @@ func (c *Client) ifSpoken(ctx context.Context, live []kmsg.MetadataResponseBroke
 	first := rand.IntN(len(live)) //nolint:gosec // It only spreads the load.
 	for i := range attempts {
 		broker := c.franz.Broker(int(live[(first+i)%len(live)].NodeID))
-		var versions *kmsg.ApiVersionsResponse
-		if versions, err = kmsg.NewPtrApiVersionsRequest().RequestWith(ctx, broker); err != nil {
+		if spoken, err = speaks(ctx, broker, key); err != nil {
 			continue
 		}
-		if !slices.ContainsFunc(versions.ApiKeys, func(k kmsg.ApiVersionsResponseApiKey) bool { return k.ApiKey == key.Int16() }) {
+		if !spoken {
 			return false, nil
 		}
 		if err = call(broker); err == nil || errors.Is(err, kerr.ClusterAuthorizationFailed) {
@@ -170,6 +169,18 @@ func (c *Client) ifSpoken(ctx context.Context, live []kmsg.MetadataResponseBroke
 		}
 	}
 	return true, err
+}
+
+func speaks(ctx context.Context, broker kmsg.Requestor, key kmsg.Key) (bool, error) {
+	request := kmsg.NewPtrApiVersionsRequest()
+	// A broker refuses the request without these, and franz-go fills them in only where it picks the broker.
+	request.ClientSoftwareName, request.ClientSoftwareVersion = "kastellan", "1"
+	versions, err := request.RequestWith(ctx, broker)
+	if err != nil {
+		return false, err
+	}
+	spoken := slices.ContainsFunc(versions.ApiKeys, func(k kmsg.ApiVersionsResponseApiKey) bool { return k.ApiKey == key.Int16() })
+	return spoken, kerr.ErrorForCode(versions.ErrorCode)
 }
 
 // controller asks the quorum, since under KRaft the controller that Metadata names is a broker picked at random.
