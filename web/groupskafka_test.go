@@ -238,7 +238,6 @@ func (r *realGroups) beatAsStreams(group string) func() {
 	return func() {
 		response := must(request.RequestWith(r.t.Context(), r.franz.Broker(1)))
 		r.check(kerr.ErrorForCode(response.ErrorCode))
-		if response.MemberEpoch != request.MemberEpoch { r.t.Logf("DBG %+v", response); r.t.Log("DBG", r.editor.get(groupRoute(group, "")).body) }
 		request.MemberEpoch, request.Topology = response.MemberEpoch, nil
 	}
 }
@@ -251,6 +250,7 @@ func TestGroupsOfEveryTypeAreListedOnRealKafka(t *testing.T) {
 	r.joinAs(registry, "sr")
 	r.java.With("group.protocol", "share").Join(t, share, r.topic)
 	beat := r.beatAsStreams(streams)
+	beat()
 	r.await(streams, "has its tasks", func(g api.ConsumerGroup) bool {
 		beat()
 		return len(g.Members) == 1 && len(g.Members[0].Assigned) == 2 && g.Partitions[1].Owner == g.Members[0].ID
