@@ -193,7 +193,7 @@ func TestAGroupIsResetDeletedAndBroughtBackInTheBrowser(t *testing.T) {
 	applied(3)
 	s.script(grants.Viewer).get(groupRoute(group, "")).want(t, http.StatusOK, `"lag":6`)
 	b.open(views.HistoryURL("prod", "group", group))
-	b.see("#history", "It is still needed", "the deletion of group "+group, "Replay the orders")
+	b.see("#history", "It is still needed", "The deletion of group "+group, "Replay the orders")
 	b.inspect("group-history")
 	if b.has("main img, main script") {
 		t.Error("a name has become markup")
@@ -201,7 +201,7 @@ func TestAGroupIsResetDeletedAndBroughtBackInTheBrowser(t *testing.T) {
 
 	editor := s.signedIn(grants.Editor)
 	editor.get("/changes").want(t, http.StatusOK, "offset reset "+group, "group deletion "+group)
-	editor.get(views.HistoryURL("prod", "topic", "orders")).want(t, http.StatusOK, "the offset reset of group "+group)
+	editor.get(views.HistoryURL("prod", "topic", "orders")).want(t, http.StatusOK, "The offset reset of group "+group)
 	editor.get(views.RevertURL(1)).want(t, http.StatusOK, "Go back to the offsets before")
 	lost := editor.form(views.GroupURL("prod", "nobody", "/delete"), url.Values{"form": {"propose"}, "reason": {"A long thought"}})
 	lost.want(t, http.StatusNotFound, "no group named", "A long thought")
