@@ -448,7 +448,7 @@ func resetChoices(f form, g GroupChange) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = nameField(f, "time", "Time", "", "Such as 2026-03-01 14:30:00. The group reads on from the first record of then or later.", false).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = nameField(f, "time", "Time", "", "Such as 2026-03-01 14:30:00. The group goes to the first record at or after it.", false).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"kastellan/handlers/api"
+	"kastellan/handlers/service"
 	"kastellan/kafka/embedded"
 	"kastellan/kafka/grants"
 	"kastellan/store"
@@ -148,7 +149,7 @@ func TestAGroupIsResetDeletedAndBroughtBackInTheBrowser(t *testing.T) {
 	b.see("#field-problem", `There is no time zone "Berlin"`)
 	b.fill("[name=zone]", "Europe/Berlin")
 	b.follow("#preview")
-	b.see("main", "2026-03-01 12:04:00 UTC", "has 1 member", "3 read again", "partition 0 7 lag 3 partition 0 4 lag 6 reads 3 again")
+	b.see("main", "2026-03-01 12:04:00 UTC", "has 1 member", "3 read again", "partition 0 offset 7 lag 3 partition 0 offset 4 lag 6 reads 3 again")
 	b.inspect("group-reset")
 
 	b.withoutScripts()
@@ -170,14 +171,13 @@ func TestAGroupIsResetDeletedAndBroughtBackInTheBrowser(t *testing.T) {
 	leave()
 	s.check(fake.Commit(t.Context(), group, "orders", 9))
 	b.follow("#held a")
-	b.see("#offset-diff", "prod now", "partition 0 9 lag 1 partition 0 4")
+	b.see("#offset-diff", "prod now", "partition 0 offset 9 lag 1 partition 0 offset 4")
 	applied(1)
 	b.see("main", "Before the apply", "It skips 0 records, and reads 5 again")
-	b.inspect("group-applied")
 
 	b.follow("#state a")
 	b.follow("#delete")
-	b.see("#offset-diff", "−3 committed offsets", "partition 0 4")
+	b.see("#offset-diff", "−3 committed offsets", "partition 0 offset 4")
 	b.inspect("group-delete")
 	b.fill("[name=reason]", "Retire it")
 	b.follow("#propose button")
@@ -224,4 +224,25 @@ func TestTheGroupPagesTellADeadClusterFromAnEmptyOne(t *testing.T) {
 	viewer.get(views.GroupURL("dead", "g", "")).want(t, http.StatusOK, "dead can't be read")
 	viewer.get(views.GroupURL("prod", "g", "/reset")).want(t, http.StatusForbidden, "editor role")
 	s.script(grants.Viewer).get("/api/v1/clusters/dead/groups/g").want(t, http.StatusBadGateway)
+}
+
+func TestTheDemosResetCanBeApplied(t *testing.T) {
+	t.Parallel()
+	demo := must(OpenDemo(t.Context(), errorsFail(t)))
+	s := &site{Console: demo.Console, t: t, url: serve(t, demo.Console, demo.Close)}
+	login := demo.Logins.Main[0]
+	reviewer := must(s.Accounts.BySession(t.Context(), must(s.Accounts.Login(t.Context(), login.Name, login.Password, "127.0.0.1")), "127.0.0.1"))
+	s.actors = map[grants.Role]service.Actor{grants.Admin: reviewer}
+	eventually(t, "the indexer runs, and is behind", func() bool {
+		indexer := must(s.Groups.Get(t.Context(), reviewer, "prod", "platform.log-indexer"))
+		return indexer.Members == 2 && indexer.Lag.Records > 0
+	})
+	lag := func() int64 {
+		return must(s.Groups.Get(t.Context(), reviewer, "prod", "platform.log-archiver")).Lag.Records
+	}
+	before, reset := lag(), must(s.Changes.List(t.Context(), reviewer, store.ChangeFilter{Text: "offset reset"}))[0]
+	s.check(errors.Join(s.Changes.Approve(t.Context(), reviewer, reset.ID, reset.Digest, ""), s.Changes.Apply(t.Context(), reviewer, reset.ID, nil)))
+	if state := s.ended(reset.ID).State; state != store.StateApplied || lag() <= before {
+		t.Errorf("the reset is %s, and the lag went from %d to %d", state, before, lag())
+	}
 }

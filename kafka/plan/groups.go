@@ -123,7 +123,7 @@ func (p *groupPlanner) planReset() {
 		p.step.Fields = append(p.step.Fields, Field{Name: offsetsField(topic.Name), Before: textValue("as committed"),
 			After: textValue(p.asked.OffsetTarget.String() + ", in " + partitionsInWords(topic.Partitions))})
 	}
-	p.step.Says = fmt.Sprintf("move group %s to %s in %s", p.name, p.asked.OffsetTarget, usertext.Count(partitions, "partition"))
+	p.step.Says = fmt.Sprintf("move group %s to %s, in %s", p.name, p.asked.OffsetTarget, usertext.Count(partitions, "partition"))
 	if len(p.step.Group.Topics) > 0 {
 		p.step.Says += " of " + usertext.JoinSome(p.step.Group.TopicNames(), 5)
 	}

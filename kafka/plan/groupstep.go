@@ -48,7 +48,7 @@ func (t OffsetTarget) String() string {
 	case ToLatest:
 		return "the end"
 	case ToTime:
-		return "the first record from " + t.Time.UTC().Format("2006-01-02 15:04:05.999") + " UTC on"
+		return "the first record at or after " + t.Time.UTC().Format("2006-01-02 15:04:05.999") + " UTC"
 	case ToOffset:
 		return "offset " + strconv.FormatInt(t.Offset, 10)
 	}
