@@ -255,6 +255,7 @@ func (w *avroWriter) union(t *avroType, n *node, depth int) error {
 		return w.value(t.branches[index], n.items[0], depth+1)
 	}
 	start := len(w.data)
+	w.steps += len(t.branches) / 16
 	var labels []string
 	var reason error
 	for index, branch := range t.branches {
@@ -266,6 +267,7 @@ func (w *avroWriter) union(t *avroType, n *node, depth int) error {
 		if reason = w.value(branch, n, depth+1); reason == nil {
 			return nil
 		}
+		w.steps += (len(w.data) - start) / 16
 		w.data = w.data[:start]
 	}
 	if reason != nil && (t.isOptional() || w.steps > mostAvroSteps) {
