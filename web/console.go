@@ -21,6 +21,7 @@ import (
 	"kastellan/handlers/service/credentials"
 	"kastellan/handlers/service/datastreams"
 	"kastellan/handlers/service/drift"
+	"kastellan/handlers/service/finder"
 	"kastellan/handlers/service/groups"
 	"kastellan/handlers/service/history"
 	"kastellan/handlers/service/messages"
@@ -89,6 +90,7 @@ func Open(ctx context.Context, configuration config.Config, log *slog.Logger) (*
 		datastreams.Options{TransportProvider: configuration.Brooklin.DefaultTransportProvider, Patience: datastreams.DefaultPatience})
 	c.Schemas = schemas.New(db, c.Clusters)
 	c.Browse = browse.New(db, c.Clusters)
+	c.Finder = finder.New(finder.Sources{Clusters: c.Clusters, Browse: c.Browse, Groups: c.Groups, Schemas: c.Schemas, Streams: c.Streams, Specs: c.Specs, Changes: c.Changes})
 	// It comes first, so that a new webhook hears how interrupted applies end.
 	if c.Notify, err = notify.Open(ctx, db, c.Clusters, c.Changes, configuration, log, notify.DefaultPace); err != nil {
 		return nil, errors.Join(err, c.Close(ctx))
@@ -123,6 +125,7 @@ func (c *Console) Serve(ctx context.Context, listener net.Listener) error {
 	defer cancel()
 	jobs.Go(func() { c.Clusters.Watch(ctx) })
 	jobs.Go(func() { c.Browse.Run(ctx) })
+	jobs.Go(func() { c.Finder.Run(ctx) })
 	jobs.Go(func() { c.Changes.Watch(ctx) })
 	jobs.Go(func() { c.Drift.Run(ctx) })
 	jobs.Go(func() { c.Groups.Run(ctx) })

@@ -93,7 +93,7 @@ func TestFromSpecToAuditOnRealKafka(t *testing.T) {
 	author.see("#preview", "Nothing to do", "5 unchanged")
 
 	reviewer.open("/audit")
-	reviewer.fill("[name=q]", prefix+"orders")
+	reviewer.fill("main [name=q]", prefix+"orders")
 	reviewer.follow(".filters button")
 	reviewer.see(".entries", "create topic "+prefix+"orders", "change.propose")
 	reviewer.click(".entry:last-child summary")

@@ -260,6 +260,15 @@ func TestWhatIsHiddenAnswersAsWhatIsNotThere(t *testing.T) {
 			t.Errorf("%s gives %d %s, where a missing one gives %d %s", hidden, got.status, got.body, want.status, want.body)
 		}
 	}
+	admin := s.script(grants.Admin)
+	for _, hidden := range []string{"team-b.orders", "User:team-b-app", "team-b-stream", "team-b-spec", "launch of team-b", "#2"} {
+		eventually(t, "an admin's find of "+hidden, func() bool { return len(admin.find(hidden).Items) > 0 })
+	}
+	for _, hidden := range []string{"team-b", "#2"} {
+		if finds := script.find(hidden); len(finds.Items)+len(finds.Counts) > 0 {
+			t.Errorf("a search for %s finds %+v", hidden, finds)
+		}
+	}
 	browser := s.signedIn("alpha")
 	browser.get("/changes?q=team-b").want(t, http.StatusOK, "No change matches")
 	browser.get("/clusters/prod/topics/team-a.orders/streams").want(t, http.StatusOK, "copied to", "team-a.copied")

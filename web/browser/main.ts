@@ -1,5 +1,6 @@
 // Every page works without this script. It only saves clicks and reloads.
 import { forgetSavedDraft } from "./drafts";
+import { startFinder } from "./finder";
 import { followTyping } from "./hints";
 import { followProgress } from "./progress";
 
@@ -21,6 +22,11 @@ document.addEventListener("change", ({ target }) => {
     target.form?.querySelectorAll<HTMLInputElement>(`[name=${target.dataset.ticks}]`).forEach((box) => (box.checked = target.checked));
   }
 });
+
+const finder = document.querySelector<HTMLInputElement>("#finder");
+if (finder) {
+  startFinder(finder);
+}
 
 if (document.querySelector("[data-saved]")) {
   forgetSavedDraft();
