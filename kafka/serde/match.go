@@ -51,7 +51,7 @@ func (m *Matcher) Match(data, header []byte) bool {
 		return false
 	}
 	if m.needsNoDecoding(data, header) {
-		return m.inText(data) || len(m.raw) > 0 && bytes.Contains(data, m.raw) && !isText(data)
+		return m.inText(data) || len(m.raw) > 0 && bytes.Contains(data, m.raw) && m.decoder.read(data, nil).Format == Bytes
 	}
 	value := m.decoder.read(data, header)
 	if value.Format == Bytes {

@@ -96,6 +96,7 @@ func FuzzDecode(f *testing.F) {
 	for id, schema := range registered() {
 		f.Add(encoded(f, id, "", schema.Example("")), uint16(30))
 	}
+	f.Add([]byte(`{"a"? 1}`), uint16(9))
 	f.Add([]byte(`{"a": ["é\n", 1e3]}`), uint16(9))
 	f.Fuzz(func(t *testing.T, data []byte, limit uint16) {
 		for _, format := range Formats() {
