@@ -100,7 +100,9 @@ func shortfalls(searched []kafka.Searched) (all []shortfall) {
 		default:
 			next.verdict, next.reason = "may be missing some", strings.Join(s.Gaps, "; ")
 		}
-		i := slices.IndexFunc(all, func(o shortfall) bool { return o.cluster == next.cluster && o.verdict == next.verdict && o.reason == next.reason })
+		i := slices.IndexFunc(all, func(o shortfall) bool {
+			return o.cluster == next.cluster && o.verdict == next.verdict && o.reason == next.reason
+		})
 		if i < 0 {
 			i, all = len(all), append(all, next)
 		}
