@@ -86,6 +86,14 @@ type shortfall struct {
 	readAt time.Time
 }
 
+func (s shortfall) what() string {
+	last := len(s.kinds) - 1
+	if last == 0 {
+		return s.kinds[0]
+	}
+	return usertext.Join(s.kinds[:last]) + " and " + s.kinds[last]
+}
+
 func shortfalls(searched []kafka.Searched) (all []shortfall) {
 	for _, s := range searched {
 		next := shortfall{cluster: s.Cluster, verdict: "weren't searched", reason: s.Problem}

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 	"github.com/google/go-cmp/cmp"
@@ -133,7 +134,7 @@ func TestTheSearchBoxSaysWhatItCouldNotSearch(t *testing.T) {
 	eventually(t, "both topics", func() bool { return len(script.find("orders", "&kind=topic").Items) == 2 })
 	doomed.Close()
 	s.check(s.Browse.Refresh(t.Context(), s.actors[grants.Viewer], "doomed"))
-	page := browser.get("/search?q=orders").want(t, http.StatusOK, "of silent weren&#39;t searched", "of doomed are as they were", "prod was read").page()
+	page := browser.get("/search?q=orders").want(t, http.StatusOK, "The topics, groups and principals of silent weren't searched", "of doomed are as they were", "prod was read").page()
 	if found := page.Find("#found-topic li").Length(); found != 2 {
 		t.Errorf("%d topics are found", found)
 	}
@@ -154,7 +155,9 @@ func TestTheSearchBoxInChromium(t *testing.T) {
 	press := func(keys string) { b.do(chromedp.KeyEvent(keys)) }
 	active := "document.getElementById(document.activeElement.getAttribute('aria-activedescendant')).innerText"
 	b.await("the combobox", func() bool { return b.has("#finder[role=combobox]") })
-	press("/orders")
+	// As a keyboard sends it. chromedp's character comes apart from its key, so that a page can't hold it back.
+	must(chromedp.Call(b.ctx, input.DispatchKeyEvent, input.DispatchKeyEventParams{Type: input.DispatchKeyEventTypeKeyDown, Key: "/", Text: "/"}))
+	press("orders")
 	b.see("#suggestions", "Topics 115", markedUpPrincipal, "#1 Copy <b>orders</b>")
 	press(kb.ArrowUp)
 	if got := b.evaluate(active); got != "All results" {
