@@ -57,7 +57,10 @@ func (c *caller) find(text string, more ...string) api.Finds {
 
 func foundNames(finds api.Finds) (names []string) {
 	for _, found := range finds.Items {
-		names = append(names, string(found.Kind)+" "+found.Name)
+		// The stream's own group may or may not be in the snapshot yet.
+		if !strings.HasPrefix(found.Name, "kastellan.") {
+			names = append(names, string(found.Kind)+" "+found.Name)
+		}
 	}
 	return names
 }
@@ -153,10 +156,13 @@ func TestTheSearchBoxInChromium(t *testing.T) {
 	b := newBrowser(t, s.url)
 	b.signIn(string(grants.Viewer), password)
 	press := func(keys string) { b.do(chromedp.KeyEvent(keys)) }
+	// As a keyboard sends it. chromedp's character comes apart from its key, so that a page can't hold it back.
+	strike := func(key, text string) {
+		must(chromedp.Call(b.ctx, input.DispatchKeyEvent, input.DispatchKeyEventParams{Type: input.DispatchKeyEventTypeKeyDown, Key: key, Text: text}))
+	}
 	active := "document.getElementById(document.activeElement.getAttribute('aria-activedescendant')).innerText"
 	b.await("the combobox", func() bool { return b.has("#finder[role=combobox]") })
-	// As a keyboard sends it. chromedp's character comes apart from its key, so that a page can't hold it back.
-	must(chromedp.Call(b.ctx, input.DispatchKeyEvent, input.DispatchKeyEventParams{Type: input.DispatchKeyEventTypeKeyDown, Key: "/", Text: "/"}))
+	strike("/", "/")
 	press("orders")
 	b.see("#suggestions", "Topics 115", markedUpPrincipal, "#1 Copy <b>orders</b>")
 	press(kb.ArrowUp)
@@ -171,7 +177,7 @@ func TestTheSearchBoxInChromium(t *testing.T) {
 	b.see("#suggestions", "Topics 115")
 	press(kb.ArrowDown + kb.ArrowDown)
 	b.inspect("search-suggestions")
-	press(kb.Enter)
+	strike("Enter", "\r")
 	b.see("h1", "Orders")
 
 	b.fill("#finder", "shop reader")
