@@ -105,6 +105,10 @@ func TestEveryPageOfTheDemo(t *testing.T) {
 	} {
 		b.open(page[1])
 		b.see("main", page[2])
+		if page[0] == "failover" {
+			b.see("#schema-ids", "storefront.page-views", "The same")
+			b.see("#concerns", "Schema Registry of stage")
+		}
 		if page[0] == "audit" {
 			b.click(".entry summary")
 			b.see(".entry[open] .diff", "604800000", "345600000")

@@ -76,6 +76,26 @@ func TestSubjectsOverTheAPI(t *testing.T) {
 	script.get("/api/v1/clusters/dev/subjects").want(t, http.StatusNotFound, "cluster dev has no Schema Registry")
 }
 
+func TestASubjectLeadsToItsSpecForThoseWhoMayKnowOfThat(t *testing.T) {
+	t.Parallel()
+	s := siteWithRegistry(t, fakeCluster(t), fakeRegistry(t), time.Minute)
+	s.person("shopper", grants.Grant{Role: grants.Viewer, Cluster: "prod", Prefix: "shop."})
+	viewer, shopper := s.signedIn(grants.Viewer), s.signedIn("shopper")
+	viewer.get(views.SchemasURL("prod")).want(t, http.StatusOK, "no subjects yet")
+	s.save("platform", `schemas: [{subject: shop.orders-key, schema: '"string"'}, {subject: logs-key, schema: '"long"'}]`)
+	s.applied(s.actors[grants.Editor], "platform", "Keys")
+	eventually(t, "the list has them", func() bool { return strings.Contains(viewer.get(views.SchemasURL("prod")).body, "logs-key") })
+	for _, path := range []string{views.SchemasURL("prod"), views.SubjectURL("prod", "shop.orders-key", "")} {
+		if viewer.get(path).page().Find(`main a[href="/specs/platform"]`).Length() == 0 {
+			t.Errorf("%s doesn't lead to the spec", path)
+		}
+		if strings.Contains(shopper.get(path).want(t, http.StatusOK, "a spec outside your grants").body, "platform") {
+			t.Errorf("%s names the spec", path)
+		}
+	}
+	viewer.get(viewer.get(views.SubjectURL("prod", "logs-key", "")).page().Find(`.page-head a[href*="/history"]`).AttrOr("href", "")).want(t, http.StatusOK, "Keys")
+}
+
 func TestAGrantsPrefixHoldsForSubjectsAndReferences(t *testing.T) {
 	t.Parallel()
 	s := siteWithRegistry(t, fakeCluster(t), shopRegistry(t), time.Minute)
@@ -131,7 +151,7 @@ func TestWhileTheRegistryHangsAllElseAnswers(t *testing.T) {
 	admin := s.signedIn(grants.Admin)
 	admin.client.Timeout = time.Minute
 	for _, path := range []string{
-		"/", "/specs/shop/preview?cluster=prod", "/clusters/prod/drift", "/clusters/prod", "/admin/clusters", views.SchemasURL("dev"),
+		"/", "/specs/shop/preview?cluster=prod", "/clusters/prod/drift", "/clusters/prod", views.GroupsURL("prod"), "/admin/clusters", views.SchemasURL("dev"),
 	} {
 		admin.get(path).want(t, http.StatusOK)
 	}

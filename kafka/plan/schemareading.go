@@ -1,11 +1,6 @@
 package plan
 
-import (
-	"bytes"
-	"encoding/json"
-
-	"kastellan/kafka"
-)
+import "kastellan/kafka"
 
 // LayOut is a registry's schema with a line for each field. One that indenting would make huge stays as it is.
 func LayOut(schema kafka.Schema) string {
@@ -13,11 +8,7 @@ func LayOut(schema kafka.Schema) string {
 	if len(schema.Text) > mostBytes || schema.Type != kafka.Protobuf && nesting(schema.Text) > mostDepth {
 		return schema.Text
 	}
-	var out bytes.Buffer
-	if json.Indent(&out, []byte(schema.Text), "", "  ") != nil {
-		return schema.Text
-	}
-	return out.String()
+	return readableSchema(schema)
 }
 
 // nesting is the depth of a JSON text.

@@ -98,7 +98,7 @@ func (s *Service) owners(ctx context.Context, actor service.Actor, cluster strin
 	if err != nil {
 		return nil, service.KnownSpecs{}, err
 	}
-	owners, err := s.db.Owners(ctx, ids[cluster], plan.Kind("schema"))
+	owners, err := s.db.Owners(ctx, ids[cluster], plan.KindSchema)
 	if err != nil {
 		return nil, service.KnownSpecs{}, err
 	}
