@@ -71,13 +71,17 @@ type sample struct {
 	inspect func([]byte)
 }
 
+func (s *sample) from() int64 {
+	return max(s.facts.Oldest.Value, s.facts.End.Value-sampleOffsets)
+}
+
 // fetchSamples makes one call, for samples of one leader that are ordered by topic.
 func (c *Client) fetchSamples(ctx context.Context, samples []*sample) {
 	request := kmsg.NewPtrFetchRequest()
 	request.MaxBytes = 0
 	for _, s := range samples {
 		asked := kmsg.NewFetchRequestTopicPartition()
-		asked.Partition, asked.FetchOffset, asked.PartitionMaxBytes = s.Partition, max(s.facts.Oldest.Value, s.facts.End.Value-sampleOffsets), sampleBytes
+		asked.Partition, asked.FetchOffset, asked.PartitionMaxBytes = s.Partition, s.from(), sampleBytes
 		if last := len(request.Topics) - 1; last < 0 || request.Topics[last].Topic != s.Topic {
 			request.Topics = append(request.Topics, kmsg.FetchRequestTopic{Topic: s.Topic, TopicID: s.topicID})
 		}

@@ -47,7 +47,7 @@ func (c *Client) SchemaIDs(ctx context.Context, topics []kafka.Topic) map[string
 	fetches.SetLimit(idFetchesAtOnce)
 	for _, s := range samples {
 		s.inspect = func(data []byte) {
-			if err := finder.scan(s.Topic, data); err != nil {
+			if err := finder.scan(s.Topic, s.from(), data); err != nil {
 				s.why = "a batch can't be read: " + err.Error()
 			}
 		}
@@ -98,7 +98,8 @@ type idFinder struct {
 	found  map[string]map[int]bool
 }
 
-func (f *idFinder) scan(topic string, data []byte) error {
+// scan passes over the records before an offset, with which a fetch's first batch may start.
+func (f *idFinder) scan(topic string, from int64, data []byte) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.found[topic] == nil {
@@ -117,14 +118,20 @@ func (f *idFinder) scan(topic string, data []byte) error {
 		}
 		budget -= len(unpacked)
 		var record batch.Record
-		for records := first.Records(unpacked); left > 0 && records.Next(&record); left-- {
-			for _, part := range [][]byte{record.Key, record.Value()} {
-				// Eight bytes that start with a zero are far more often a Long.
-				if id, framed := serde.SchemaID(part); framed && len(part) != 8 {
-					f.found[topic][id] = true
-				}
+		for records := first.Records(unpacked); left > 0 && records.Next(&record); {
+			if record.Offset >= from {
+				left--
+				f.note(topic, record.Key)
+				f.note(topic, record.Value())
 			}
 		}
 	}
 	return nil
+}
+
+func (f *idFinder) note(topic string, data []byte) {
+	// Eight bytes that start with a zero are far more often a Long.
+	if id, framed := serde.SchemaID(data); framed && len(data) != 8 {
+		f.found[topic][id] = true
+	}
 }

@@ -66,7 +66,7 @@ func ParseRegistryURLs(list string) ([]string, error) {
 			return nil, fmt.Errorf("must be like https://registry.example.com:8081, with commas between several; address %d is not", i+1)
 		}
 		address.Host = strings.ToLower(address.Host)
-		if clean := strings.TrimRight(address.String(), "/"); !slices.Contains(urls, clean) {
+		if clean := listSafe.Replace(strings.TrimRight(address.String(), "/")); !slices.Contains(urls, clean) {
 			urls = append(urls, clean)
 		}
 	}
@@ -75,6 +75,9 @@ func ParseRegistryURLs(list string) ([]string, error) {
 	}
 	return urls, nil
 }
+
+// listSafe escapes again what tidying a path may have unescaped.
+var listSafe = strings.NewReplacer(",", "%2C", "@", "%40")
 
 func validPort(port string) bool {
 	number, err := net.LookupPort("tcp", port)

@@ -10,7 +10,7 @@ import (
 
 // Addresses are stored with commas between them, and compared as text, so a parsed one must parse as itself.
 func FuzzRegistryURLs(f *testing.F) {
-	for _, seed := range []string{"https://A.example:8081/apis/ccompat/v7/, http://[::1]", "http://u:p@h", "h:1", "http://h/a%2Cb c", "http://h?x"} {
+	for _, seed := range []string{"https://A.example:8081/apis/ccompat/v7/, http://[::1]", "http://u:p@h", "h:1", "http://h/a%2Cb c", "http://h?x", `http://h/%2C%40"`} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, list string) {
