@@ -454,7 +454,7 @@ func schemaText(f Frame, schema kafka.Schema) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		} else {
-			templ_7745c5c3_Err = listing(f, plan.LayOut(schema)).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = listing(f, plan.Readable(schema)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -1003,7 +1003,7 @@ func CompareVersionsPage(f Frame, cluster string, versions []int, from, to kafka
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		diff, beside := diffTexts(plan.LayOut(from.Schema), plan.LayOut(to.Schema)), diffTexts(besideText(from.Schema), besideText(to.Schema))
+		diff, beside := diffTexts(plan.Readable(from.Schema), plan.Readable(to.Schema)), diffTexts(besideText(from.Schema), besideText(to.Schema))
 		rows, paging := pageOf(f, "page", diff.rows, linesPerPage)
 		unified := f.param("view") == "unified"
 		templ_7745c5c3_Var44 := templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {

@@ -1,14 +1,25 @@
 package plan
 
-import "kastellan/kafka"
+import (
+	"bytes"
+	"encoding/json"
+
+	"kastellan/kafka"
+)
+
+const mostLaidOut = 2 << 20
 
 // LayOut is a registry's schema with a line for each field. One that indenting would make huge stays as it is.
 func LayOut(schema kafka.Schema) string {
-	const mostBytes, mostDepth = 2 << 20, 64
-	if len(schema.Text) > mostBytes || schema.Type != kafka.Protobuf && nesting(schema.Text) > mostDepth {
+	const mostDepth = 64
+	if len(schema.Text) > mostLaidOut || schema.Type != kafka.Protobuf && nesting(schema.Text) > mostDepth {
 		return schema.Text
 	}
-	return readableSchema(schema)
+	var out bytes.Buffer
+	if json.Indent(&out, []byte(schema.Text), "", "  ") != nil {
+		return schema.Text
+	}
+	return out.String()
 }
 
 // nesting is the depth of a JSON text.
@@ -29,4 +40,12 @@ func nesting(text string) (deepest int) {
 		}
 	}
 	return deepest
+}
+
+// Readable lays a schema out as plans show it, with a line for each field or statement. A huge one stays as it is.
+func Readable(schema kafka.Schema) string {
+	if len(schema.Text) > mostLaidOut {
+		return schema.Text
+	}
+	return readableSchema(schema)
 }
