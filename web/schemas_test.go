@@ -151,10 +151,11 @@ func TestWhileTheRegistryHangsAllElseAnswers(t *testing.T) {
 	admin := s.signedIn(grants.Admin)
 	admin.client.Timeout = time.Minute
 	for _, path := range []string{
-		"/", "/specs/shop/preview?cluster=prod", "/clusters/prod/drift", "/clusters/prod", views.GroupsURL("prod"), "/admin/clusters", views.SchemasURL("dev"),
+		"/", "/specs/shop/preview?cluster=prod", "/clusters/prod/drift", "/clusters/prod", views.GroupsURL("prod"), views.TopicsURL("prod"), "/admin/clusters", views.SchemasURL("dev"),
 	} {
 		admin.get(path).want(t, http.StatusOK)
 	}
+	admin.get(views.TopicURL("prod", "shop.orders", "")).want(t, http.StatusOK, "Unknown, since the registry is still being read")
 	if known, age := s.Schemas.Known(s.actors[grants.Admin], "prod"); len(known) > 0 || !age.Reading {
 		t.Errorf("got %v, %+v", known, age)
 	}
@@ -229,6 +230,9 @@ func TestTheSchemaPagesInChromium(t *testing.T) {
 	b.see("#schema", "<script>alert(1)</script>")
 	b.see("#links", "The values of topic shop.orders", "Money in billing.money, version 1", "shop.returns-value, version 1")
 	b.inspect("subject")
+	b.follow("#links a[href*='/topics/']")
+	b.see("#topic-schemas", "Of its values", "shop.orders-value", "Avro, version 2")
+	b.follow("#topic-schemas a")
 	b.follow("#versions a[href*=compare]")
 	b.see("#text-diff .cell.new", `"name": "total"`)
 	b.see("#reference-diff .cell.new", "Money in billing.money, version 1")

@@ -81,6 +81,7 @@ func (u *UI) plainTopicTab(page func(views.Frame, views.Topic) templ.Component) 
 }
 
 func (u *UI) topicOverview(ctx context.Context, r request, topic views.Topic) (err error) {
+	topic.Subjects = u.Schemas.OfTopic(r.actor, topic.Cluster, topic.Name)
 	recent := views.History{Cluster: topic.Cluster, Object: timeline.Object{Kind: plan.KindTopic, Name: topic.Name}}
 	if recent.Page, err = u.History.Timeline(ctx, r.actor, history.Query{Cluster: topic.Cluster, Object: recent.Object, Limit: 5}); err != nil {
 		return err
