@@ -55,7 +55,7 @@ func TestMessagesInChromium(t *testing.T) {
 	b.follow(".is-value a[href*=schema]")
 	b.see("h1", "shop.orders-value")
 
-	b.open(ordersPage)
+	b.open(ordersPage + "?limit=6")
 	b.see("#record-0-56", "tombstone")
 	b.see("#record-0-58", "42")
 	b.click("#record-0-57 summary")
@@ -69,7 +69,7 @@ func TestMessagesInChromium(t *testing.T) {
 	pick("[name=value]", "bytes")
 	b.follow("#records button.primary")
 	b.follow("#older")
-	b.see("#record-0-0", "7b 22 6e")
+	b.see("#record-0-48", "7b 22 6e")
 
 	b.open(ordersPage + "/search")
 	b.fill("[name=text]", `onerror|"n":5\d`)

@@ -206,3 +206,16 @@ func TestTopicsThatATestRecordCouldHarmRefuseItOrAskForTheirName(t *testing.T) {
 	admin.send(http.MethodPost, ordersAPI+"/messages", `{"key":{"text":"k"}}`).want(t, http.StatusUnprocessableEntity, "either a value")
 	admin.send(http.MethodPost, ordersAPI+"/messages", `{"value":{"text":""},"partition":1}`).want(t, http.StatusUnprocessableEntity, "no partition 1")
 }
+
+func TestTheDemoHasMessagesInEachFormat(t *testing.T) {
+	t.Parallel()
+	demo := must(OpenDemo(t.Context(), errorsFail(t)))
+	s := &site{Console: demo.Console, t: t, url: serve(t, demo.Console, demo.Close)}
+	script := s.script(grants.Role(demo.Logins.Main[1].Name))
+	for topic, parts := range map[string][]string{
+		"orders.created": {`"schema_type":"avro"`, `"problem":`}, "payments.authorized": {`"schema_type":"protobuf"`}, "orders.shipped": {`"schema_type":"json"`},
+		"payments.ledger": {`"format":"long"`}, "orders.state": {`"text":"paid"`, `"null":true`}, "storefront.page-views": {`"format":"json"`},
+	} {
+		script.get("/api/v1/clusters/prod/topics/"+topic+"/messages").want(t, http.StatusOK, parts...)
+	}
+}
