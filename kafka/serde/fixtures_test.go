@@ -1,13 +1,16 @@
 package serde
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"sync"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
 	"github.com/twmb/franz-go/pkg/sr"
+	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"kastellan/kafka"
 )
@@ -113,4 +116,30 @@ func compiled(tb testing.TB, schema kafka.ResolvedSchema) (*Schema, Options) {
 		tb.Fatal(err)
 	}
 	return result, Options{Format: Registry, Schemas: func(int) (*Schema, error) { return result, nil }}
+}
+
+func protoFile(schema *Schema) protoreflect.FileDescriptor {
+	return schema.dialect.(*protoSchema).file
+}
+
+func sameJSON(tb testing.TB, got, want string) {
+	tb.Helper()
+	var a, b any
+	if json.Unmarshal([]byte(got), &a) != nil || json.Unmarshal([]byte(want), &b) != nil || !cmp.Equal(a, b) {
+		tb.Fatalf("got\n%s\nwant\n%s", got, want)
+	}
+}
+
+var protoSamples = []struct {
+	Message string
+	Indexes []int
+	Text    string
+}{
+	{"shop.Order", []int{0}, `{}`},
+	{"shop.Order", []int{0}, `{"id":"-9223372036854775808","note":"Zoë \"🙂\"","steps":[0,-1,2147483647],"counts":{"":"0"},"lines":{"-5":{"item_name":"tea","count":4294967295}},` +
+		`"state":"SENT","token":"AP8=","card":"","paid":false,"next":{"voucher":{}},"parts":[{},{"state":7}],"ship":{"city":"Oslo"}}`},
+	{"shop.Order.Line", []int{0, 0}, `{"item_name":"tea"}`},
+	{"shop.Numbers", []int{1}, `{"a":-1,"b":"18446744073709551615","c":"-9007199254740993","d":4294967295,"e":"18446744073709551615","f":-2,"g":"-3","h":0.1,"i":["NaN","Infinity",1e+300],"j":{"true":"y"},"k":{"7":"AA=="}}`},
+	{"shop.Known", []int{2}, `{"at":["1970-01-01T00:00:00Z","0001-01-01T00:00:00.100Z","2026-12-30T05:00:00.000001Z"],"lasts":"-1.500s","count":"0","name":"x","details":{"a":[1,null,{}]},` +
+		`"any":{"@type":"type.googleapis.com/common.Address","city":"Oslo"},"price":{"currency_code":"EUR","units":"3"},"rate":{"value":"AQ==","scale":2}}`},
 }

@@ -1,8 +1,7 @@
-package serde
+package serde_test
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"io/fs"
 	"math"
@@ -22,6 +21,7 @@ import (
 
 	"kastellan/kafka"
 	"kastellan/kafka/kafkatest"
+	"kastellan/kafka/serde"
 )
 
 type javaCase struct {
@@ -48,26 +48,26 @@ func TestAgainstJava(t *testing.T) {
 }
 
 func serdesCases(t *testing.T) (cases []javaCase) {
-	texts := map[Format][]string{
-		String:  {"", "plain", "a\x00b", "Zoë 订单 🙂", " padded\n"},
-		Short:   {"0", "-1", "255", "32767", "-32768"},
-		Integer: {"0", "1", "-1", "65536", "2147483647", "-2147483648"},
-		Long:    {"0", "42", "-1", "16777216", "1798608000000", "9007199254740993", "9223372036854775807", "-9223372036854775808"},
-		Float:   {"0", "-0", "0.1", "1e-45", "3.4028235e+38", "NaN", "Infinity", "-Infinity"},
-		Double:  {"0", "-0", "0.1", "5e-324", "1.7976931348623157e+308", "NaN", "Infinity", "-Infinity"},
-		Boolean: {"true", "false"},
-		UUID:    {"123e4567-e89b-12d3-a456-426614174000"},
-		Bytes:   {"", "00", "00 ff 7f"},
+	texts := map[serde.Format][]string{
+		serde.String:  {"", "plain", "a\x00b", "Zoë 订单 🙂", " padded\n"},
+		serde.Short:   {"0", "-1", "255", "32767", "-32768"},
+		serde.Integer: {"0", "1", "-1", "65536", "2147483647", "-2147483648"},
+		serde.Long:    {"0", "42", "-1", "16777216", "1798608000000", "9007199254740993", "9223372036854775807", "-9223372036854775808"},
+		serde.Float:   {"0", "-0", "0.1", "1e-45", "3.4028235e+38", "NaN", "Infinity", "-Infinity"},
+		serde.Double:  {"0", "-0", "0.1", "5e-324", "1.7976931348623157e+308", "NaN", "Infinity", "-Infinity"},
+		serde.Boolean: {"true", "false"},
+		serde.UUID:    {"123e4567-e89b-12d3-a456-426614174000"},
+		serde.Bytes:   {"", "00", "00 ff 7f"},
 	}
 	dice := rand.New(rand.NewPCG(1, 2))
 	for range 20 {
-		texts[Long] = append(texts[Long], strconv.FormatInt(int64(dice.Uint64())>>dice.IntN(64), 10))
-		texts[Double] = append(texts[Double], floatText(math.Float64frombits(dice.Uint64()), 64))
-		texts[Float] = append(texts[Float], floatText(float64(math.Float32frombits(dice.Uint32())), 32))
+		texts[serde.Long] = append(texts[serde.Long], strconv.FormatInt(int64(dice.Uint64())>>dice.IntN(64), 10))
+		texts[serde.Double] = append(texts[serde.Double], serde.FloatText(math.Float64frombits(dice.Uint64()), 64))
+		texts[serde.Float] = append(texts[serde.Float], serde.FloatText(float64(math.Float32frombits(dice.Uint32())), 32))
 	}
 	for format, list := range texts {
 		for _, text := range list {
-			ours, err := Encode(text, format)
+			ours, err := serde.Encode(text, format)
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -75,7 +75,7 @@ func serdesCases(t *testing.T) (cases []javaCase) {
 				if !bytes.Equal(ours, java.Written[0]) {
 					t.Errorf("%s is % x, and in Java % x", text, ours, java.Written[0])
 				}
-				if got := Decode(java.Written[0], Options{Format: format}); got.Text != text || got.Format != format || got.Null {
+				if got := serde.Decode(java.Written[0], serde.Options{Format: format}); got.Text != text || got.Format != format || got.Null {
 					t.Errorf("Java's %s reads as %+v", text, got)
 				}
 			}})
@@ -85,7 +85,7 @@ func serdesCases(t *testing.T) (cases []javaCase) {
 }
 
 func avroCases(t *testing.T) (cases []javaCase) {
-	order := []string{file("address.avsc"), file("order.avsc")}
+	order := []string{serde.File("address.avsc"), serde.File("order.avsc")}
 	const defaults = `"note":null,"paid":false,"weight":1.5,"score":0,"state":"NEW","token":"ff","hash":"6162","tags":[],"counts":{"most":9223372036854775807},"ship":null,"extra":null,"next":null`
 	javaDefaults := strings.NewReplacer(`"ff"`, `"\u00ff"`, `"6162"`, `"ab"`).Replace(defaults)
 	for _, c := range []struct {
@@ -93,10 +93,10 @@ func avroCases(t *testing.T) (cases []javaCase) {
 		schemas            []string
 		typed, java, shown string
 	}{
-		{avroWord, []string{`"string"`}, `"Zoë \"🙂\"\n"`, `"Zoë \"🙂\"\n"`, ""},
-		{avroOrder, order, `{"id": 1}`, `{"id":1,` + javaDefaults + `}`, `{"id":1,` + defaults + `}`},
+		{serde.AvroWord, []string{`"string"`}, `"Zoë \"🙂\"\n"`, `"Zoë \"🙂\"\n"`, ""},
+		{serde.AvroOrder, order, `{"id": 1}`, `{"id":1,` + javaDefaults + `}`, `{"id":1,` + defaults + `}`},
 		{
-			avroOrder, order,
+			serde.AvroOrder, order,
 			`{"id":-9223372036854775808,"note":"<b>","paid":true,"weight":0.1,"score":-1e+300,"state":"SENT","token":"0080","hash":"00ff","tags":["a",""],"counts":{"n":9007199254740993},` +
 				`"ship":{"city":"Oslo","zip":150},"extra":{"long":7},"next":{"id":2,` + defaults + `}}`,
 			`{"id":-9223372036854775808,"note":{"string":"<b>"},"paid":true,"weight":0.1,"score":-1e+300,"state":"SENT","token":"\u0000\u0080","hash":"\u0000\u00ff","tags":["a",""],"counts":{"n":9007199254740993},` +
@@ -104,7 +104,7 @@ func avroCases(t *testing.T) (cases []javaCase) {
 			"",
 		},
 		{
-			avroLogical, []string{file("logical.avsc")},
+			serde.AvroLogical, []string{serde.File("logical.avsc")},
 			`{"price":-1.29,"rate":-0.0001,"day":"1969-12-31","opens":"00:00:01.500","closes":"23:59:59.999999","at":"1969-12-31T23:59:59.999Z","exactly":"2001-09-09T01:46:40.000000001Z",` +
 				`"local":"1970-01-02T00:00:00.000000","never":9223372036854775807,"uuid":"30313233-3435-3637-3839-616263646566","lasts":{"months":1,"days":2,"milliseconds":256},"unknown":"x"}`,
 			`{"price":"\u00ff\u007f","rate":"\u00ff\u00ff\u00ff\u00ff","day":-1,"opens":1500,"closes":86399999999,"at":-1,"exactly":1000000000000000001,` +
@@ -115,13 +115,13 @@ func avroCases(t *testing.T) (cases []javaCase) {
 		if c.shown == "" {
 			c.shown = c.typed
 		}
-		ours := encoded(t, c.id, "", c.typed)
-		cases = append(cases, javaCase{kafkatest.Sample{Format: "avro", Schemas: c.schemas, Text: c.java, Bytes: ours[idFrame:]}, func(t *testing.T, java kafkatest.Serialized) {
-			if theirs := framed(c.id, java.Written[0]); !bytes.Equal(ours, theirs) {
+		ours := serde.Encoded(t, c.id, "", c.typed)
+		cases = append(cases, javaCase{kafkatest.Sample{Format: "avro", Schemas: c.schemas, Text: c.java, Bytes: ours[serde.IDFrame:]}, func(t *testing.T, java kafkatest.Serialized) {
+			if theirs := serde.Framed(c.id, java.Written[0]); !bytes.Equal(ours, theirs) {
 				t.Errorf("we write\n% x\nand Java\n% x", ours, theirs)
 			}
 			for _, body := range java.Written {
-				if got := Decode(framed(c.id, body), withRegistry); got.Text != c.shown {
+				if got := serde.Decode(serde.Framed(c.id, body), serde.WithRegistry); got.Text != c.shown {
 					t.Errorf("Java's bytes read as\n%+v\nwant\n%s", got, c.shown)
 				}
 			}
@@ -132,8 +132,8 @@ func avroCases(t *testing.T) (cases []javaCase) {
 			t.Fatalf("Java made up %d values", len(java.Written))
 		}
 		for _, body := range java.Written {
-			theirs := framed(avroOrder, body)
-			if value := Decode(theirs, withRegistry); !bytes.Equal(encoded(t, avroOrder, "", value.Text), theirs) {
+			theirs := serde.Framed(serde.AvroOrder, body)
+			if value := serde.Decode(theirs, serde.WithRegistry); !bytes.Equal(serde.Encoded(t, serde.AvroOrder, "", value.Text), theirs) {
 				t.Fatalf("%+v is not written back as % x", value, theirs)
 			}
 		}
@@ -151,49 +151,23 @@ func descriptorSet(file protoreflect.FileDescriptor, set *descriptorpb.FileDescr
 	return set
 }
 
-func protoFile(schema *Schema) protoreflect.FileDescriptor {
-	return schema.dialect.(*protoSchema).file
-}
-
-func sameJSON(tb testing.TB, got, want string) {
-	tb.Helper()
-	var a, b any
-	if json.Unmarshal([]byte(got), &a) != nil || json.Unmarshal([]byte(want), &b) != nil || !cmp.Equal(a, b) {
-		tb.Fatalf("got\n%s\nwant\n%s", got, want)
-	}
-}
-
-var protoSamples = []struct {
-	message string
-	indexes []int
-	text    string
-}{
-	{"shop.Order", []int{0}, `{}`},
-	{"shop.Order", []int{0}, `{"id":"-9223372036854775808","note":"Zoë \"🙂\"","steps":[0,-1,2147483647],"counts":{"":"0"},"lines":{"-5":{"item_name":"tea","count":4294967295}},` +
-		`"state":"SENT","token":"AP8=","card":"","paid":false,"next":{"voucher":{}},"parts":[{},{"state":7}],"ship":{"city":"Oslo"}}`},
-	{"shop.Order.Line", []int{0, 0}, `{"item_name":"tea"}`},
-	{"shop.Numbers", []int{1}, `{"a":-1,"b":"18446744073709551615","c":"-9007199254740993","d":4294967295,"e":"18446744073709551615","f":-2,"g":"-3","h":0.1,"i":["NaN","Infinity",1e+300],"j":{"true":"y"},"k":{"7":"AA=="}}`},
-	{"shop.Known", []int{2}, `{"at":["1970-01-01T00:00:00Z","0001-01-01T00:00:00.100Z","2026-12-30T05:00:00.000001Z"],"lasts":"-1.500s","count":"0","name":"x","details":{"a":[1,null,{}]},` +
-		`"any":{"@type":"type.googleapis.com/common.Address","city":"Oslo"},"price":{"currency_code":"EUR","units":"3"},"rate":{"value":"AQ==","scale":2}}`},
-}
-
 func protobufCases(t *testing.T) (cases []javaCase) {
-	descriptors, err := proto.Marshal(descriptorSet(protoFile(registered()[protoOrder]), &descriptorpb.FileDescriptorSet{}))
+	descriptors, err := proto.Marshal(descriptorSet(serde.ProtoFile(serde.Registered()[serde.ProtoOrder]), &descriptorpb.FileDescriptorSet{}))
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, c := range protoSamples {
-		ours, ok := bytes.CutPrefix(encoded(t, protoOrder, c.message, c.text), framed(protoOrder, nil, c.indexes...))
+	for _, c := range serde.ProtoSamples {
+		ours, ok := bytes.CutPrefix(serde.Encoded(t, serde.ProtoOrder, c.Message, c.Text), serde.Framed(serde.ProtoOrder, nil, c.Indexes...))
 		if !ok {
-			t.Errorf("%s starts with % x", c.message, ours)
+			t.Errorf("%s starts with % x", c.Message, ours)
 		}
-		sample := kafkatest.Sample{Format: "protobuf", Descriptors: descriptors, Message: c.message, Text: c.text, Bytes: ours}
+		sample := kafkatest.Sample{Format: "protobuf", Descriptors: descriptors, Message: c.Message, Text: c.Text, Bytes: ours}
 		cases = append(cases, javaCase{sample, func(t *testing.T, java kafkatest.Serialized) {
-			got := Decode(framed(protoOrder, java.Written[0], c.indexes...), withRegistry)
-			if got.Text != c.text || got.Message != c.message {
-				t.Errorf("Java's bytes read as\n%+v\nwant\n%s", got, c.text)
+			got := serde.Decode(serde.Framed(serde.ProtoOrder, java.Written[0], c.Indexes...), serde.WithRegistry)
+			if got.Text != c.Text || got.Message != c.Message {
+				t.Errorf("Java's bytes read as\n%+v\nwant\n%s", got, c.Text)
 			}
-			sameJSON(t, got.Text, java.Text)
+			serde.SameJSON(t, got.Text, java.Text)
 		}})
 	}
 	return cases
@@ -201,13 +175,13 @@ func protobufCases(t *testing.T) (cases []javaCase) {
 
 // googleTypeCases hold the built-in imports against Google's own.
 func googleTypeCases(t *testing.T) (cases []javaCase) {
-	names, _ := fs.Glob(builtIn, "imports/google/type/*.proto")
+	names, _ := fs.Glob(serde.BuiltIn, "imports/google/type/*.proto")
 	if len(names) == 0 {
 		t.Fatal("nothing is built in")
 	}
 	for _, name := range names {
-		schema, _ := compiled(t, resolved(kafka.Protobuf, fmt.Sprintf(`syntax = "proto3"; import "google/type/%s";`, path.Base(name))))
-		ours := protodesc.ToFileDescriptorProto(protoFile(schema).Imports().Get(0))
+		schema, _ := serde.Compiled(t, serde.Resolved(kafka.Protobuf, fmt.Sprintf(`syntax = "proto3"; import "google/type/%s";`, path.Base(name))))
+		ours := protodesc.ToFileDescriptorProto(serde.ProtoFile(schema).Imports().Get(0))
 		class := ""
 		if len(ours.MessageType) > 0 {
 			class = ours.MessageType[0].GetName()

@@ -68,13 +68,13 @@ func TestProtobufAgreesWithTheLibrary(t *testing.T) {
 	compared := 0
 	for range 5000 {
 		sample := protoSamples[dice.IntN(len(protoSamples))]
-		frame := framed(protoOrder, nil, sample.indexes...)
-		data := bytes.Repeat(encoded(t, protoOrder, sample.message, sample.text)[len(frame):], 1+dice.IntN(2))
+		frame := framed(protoOrder, nil, sample.Indexes...)
+		data := bytes.Repeat(encoded(t, protoOrder, sample.Message, sample.Text)[len(frame):], 1+dice.IntN(2))
 		for range min(len(data), dice.IntN(3)) {
 			data[dice.IntN(len(data))] ^= 1 << dice.IntN(8)
 		}
 		got := Decode(append(frame, data...), Options{Format: Registry, Schemas: lookUp})
-		picked, _, _ := schema.dialect.named(sample.message)
+		picked, _, _ := schema.dialect.named(sample.Message)
 		want, ok := schema.dialect.(*protoSchema).libraryJSON(picked.(protoBody).message, data)
 		if ok && got.Problem != "" {
 			t.Fatalf("% x: %s", data, got.Problem)
@@ -91,7 +91,7 @@ func TestProtobufAgreesWithTheLibrary(t *testing.T) {
 
 func FuzzDecode(f *testing.F) {
 	for _, sample := range protoSamples {
-		f.Add(encoded(f, protoOrder, sample.message, sample.text), uint16(100))
+		f.Add(encoded(f, protoOrder, sample.Message, sample.Text), uint16(100))
 	}
 	for id, schema := range registered() {
 		f.Add(encoded(f, id, "", schema.Example("")), uint16(30))
