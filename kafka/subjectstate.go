@@ -19,6 +19,13 @@ func CheckSubject(name string) error {
 		return errors.New("it can't be part of a registry's address")
 	case name == "__GLOBAL" || name == "__EMPTY" || name == Wildcard:
 		return errors.New("registries keep that name for themselves")
+	case strings.HasPrefix(name, ":.:") || strings.HasPrefix(name, ":*:"):
+		return errors.New("registries take it for another subject; leave out the " + name[:3])
+	case strings.HasPrefix(name, ":."):
+		// A level for a context alone would hold for all its subjects.
+		if _, inContext, _ := strings.Cut(name[2:], ":"); inContext == "" || inContext == "__GLOBAL" || inContext == "__EMPTY" {
+			return errors.New("it stands for a whole context of a registry")
+		}
 	}
 	return nil
 }

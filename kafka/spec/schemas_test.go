@@ -43,6 +43,8 @@ func TestMistakesInSchemas(t *testing.T) {
 		"type: avro" + text:                                                                  "error 2:3 has no subject",
 		"name: a" + text:                                                                     `error 2:3 did you mean "subject"?`,
 		"subject: ' a'" + text:                                                               "error 2:12 starts or ends with a space",
+		"subject: ':.:a'" + text:                                                             "error 2:12 leave out the :.:",
+		"subject: ':.eu:'" + text:                                                            "error 2:12 a whole context",
 		"subject: a\n  shema: x":                                                             `error 3:3 did you mean "schema"?`,
 		"subject: a\n  type: protobuff" + text:                                               `error 3:9 did you mean "protobuf"?`,
 		"subject: a\n  compatibility: backwards" + text:                                      `error 3:18 did you mean "BACKWARD"?`,
