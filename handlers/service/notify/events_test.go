@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"kastellan/handlers/service"
 	"kastellan/handlers/service/changes"
 	"kastellan/kafka"
 	"kastellan/kafka/plan"
@@ -52,6 +53,19 @@ func TestAChangeThatDestroysDataSaysSoFirst(t *testing.T) {
 		"Emergency: </changes/1|Change 1> was applied to `prod` by `bo` without its approvals, and needs a review\nIt has deleted all records of `shop.a`\n") {
 		if strings.Contains(got.raw, "bank") {
 			t.Errorf("the team is told %s", got.raw)
+		}
+	}
+}
+
+func TestDeletedSubjectsAreNamedWithinAWebhooksPrefixes(t *testing.T) {
+	hook := newReceiver(t).webhook("team")
+	hook.Prefixes = []string{"shop."}
+	w := newWorld(t, hook)
+	for state, want := range map[store.State]string{store.StateOpen: "It would delete the schemas of ", store.StateApplied: "It has deleted the schemas of "} {
+		event := changeEvent{Change: store.Change{State: state}, subjects: []string{"bank.a-value", "shop.a-value"}}
+		m := changeMessage(Data{Change: event.seenBy(w.webhooks[0], service.Unseen)})
+		if !slices.Equal(m.lines[1], []span{words(want), name("shop.a-value")}) {
+			t.Errorf("%s: got %v", state, m.lines)
 		}
 	}
 }
