@@ -41,7 +41,8 @@ func (r *run) writeSubject(ctx context.Context, index int) Result {
 		return Result{Index: index, Outcome: Failed, Detail: err.Error()}
 	}
 	switch err = step.send(ctx, schema); {
-	case err == nil:
+	// One instance may have deleted it without answering, before the next was asked.
+	case err == nil, step.DeletesSubject() && errors.Is(err, registry.ErrNotFound):
 	case slices.ContainsFunc([]error{registry.ErrRejected, registry.ErrForbidden, registry.ErrLogin, registry.ErrNotFound}, func(kind error) bool { return errors.Is(err, kind) }):
 		return Result{Index: index, Outcome: Failed, Detail: err.Error()}
 	default:

@@ -130,9 +130,13 @@ func (s *Service) writeExport(export kafka.Export, topics []kafka.Topic, acls []
 	default:
 		export.LeftOut = append(export.LeftOut, "All ACLs are left out, since "+export.Principal+" may not list them; that takes describe on the cluster.")
 	}
+	heading := exportHeading(export)
+	if s.HasRegistry(export.Cluster) {
+		heading += "\nThe subjects of the cluster's Schema Registry are not exported."
+	}
 	s.exporting.Lock()
 	defer s.exporting.Unlock()
-	written, err := spec.Export(topics, acls, spec.ExportOptions{Clusters: []string{export.Cluster}, Heading: exportHeading(export), Quotas: quotas})
+	written, err := spec.Export(topics, acls, spec.ExportOptions{Clusters: []string{export.Cluster}, Heading: heading, Quotas: quotas})
 	if err != nil {
 		return kafka.Export{}, service.Errorf(service.Invalid, "%v; try a longer prefix", err)
 	}
