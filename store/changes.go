@@ -66,7 +66,7 @@ type Change struct {
 	Widened []kafka.Stream
 	// Losses are its plan's. They are nil if it was proposed before they were stored.
 	Losses []plan.RecordLoss
-	// Request is what a change without a spec asks for, and Elsewhere is what it touches on other clusters.
+	// Request is what a change without a spec asks for, and Elsewhere is what any change touches on other clusters.
 	Request   plan.Request
 	Elsewhere []plan.Reach
 

@@ -54,8 +54,8 @@ func (t *Tx) AddApproval(ctx context.Context, changeID, personID int64, digest s
 // UnreviewedAuthors lists who wrote what a change brings to its cluster for the first time: the
 // revisions since the last that another change applied there, and likewise those of the specs that
 // these moved entries from. An emergency apply counts once it has been reviewed, and a change
-// with no steps, such as the record of a move, never. For a change that widens a stream, only
-// those count that someone approved or reviewed: its source may need approvals where its cluster needs none.
+// with no steps, such as the record of a move, never. For a change that widens a stream or touches another
+// cluster, only those count that someone approved or reviewed: that one may need approvals where its cluster needs none.
 func (r Reader) UnreviewedAuthors(ctx context.Context, c Change) ([]int64, error) {
 	type row struct {
 		author int64
@@ -69,7 +69,7 @@ func (r Reader) UnreviewedAuthors(ctx context.Context, c Change) ([]int64, error
 			WHERE spec_id = ?1 AND number <= ?2 AND number > (SELECT ifnull(max(revision), 0) FROM changes WHERE spec_id = ?1 AND revision <= ?2
 				AND cluster_id = ?3 AND state = ?4 AND id <> ?5 AND steps > 0 AND (emergency = '' OR reviewer_id IS NOT NULL)
 				AND (NOT ?6 OR reviewer_id IS NOT NULL OR EXISTS (SELECT 1 FROM approvals WHERE change_id = changes.id AND approvals.digest = changes.digest)))`,
-			sources[0].SpecID, sources[0].Number, c.ClusterID, StateApplied, c.ID, len(c.Widened) > 0)
+			sources[0].SpecID, sources[0].Number, c.ClusterID, StateApplied, c.ID, len(c.Widened)+len(c.Elsewhere) > 0)
 		if err != nil {
 			return nil, err
 		}

@@ -65,6 +65,8 @@ type Plan struct {
 	TakesOver []string `json:"takes_over,omitempty"`
 	// Losses rest on live values too. They are stored with the change, whose approvals they can raise.
 	Losses []RecordLoss `json:"-"`
+	// Elsewhere are the subjects that it writes, on clusters that share the registry. They are stored with the change too.
+	Elsewhere []Reach `json:"-"`
 	// Offsets are what a step on a group came to when the plan was made.
 	Offsets *OffsetMoves `json:"offsets,omitempty"`
 	// FactsAt is when the facts behind the consequences among the findings were read.

@@ -156,7 +156,7 @@ func (s *Service) whatMoved(ctx context.Context, change store.Change, reviewed *
 	// differences takes names out of the findings.
 	compared := *now.Plan
 	compared.Findings = slices.Clone(compared.Findings)
-	if moved := differences(reviewed, &compared); len(moved) > 0 {
+	if moved := append(differences(reviewed, &compared), sharersMoved(change, now.Plan)...); len(moved) > 0 {
 		return moved, nil
 	}
 	if moved, err := s.lossesMoved(ctx, change.ID, now); err != nil || len(moved) > 0 {

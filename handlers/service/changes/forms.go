@@ -95,14 +95,14 @@ func (s *Service) MayRequest(actor service.Actor, planned Planned) error {
 		return takesAdmin(planned.Cluster)
 	}
 	return cmp.Or(actor.Require(grants.Editor), mustCover(actor, grants.Editor, planned.Cluster, planned.Plan),
-		s.judge(s.db.Reader, actor).onOthers(actor.Rights, grants.Editor, planned.Elsewhere))
+		s.judge(s.db.Reader, actor).onOthers(actor.Rights, grants.Editor, planned.Elsewhere, nil))
 }
 
 // onOthers says what rights lack on the other clusters of a change. One that needs no approvals asks only that its approvers can see it.
-func (j *judge) onOthers(rights grants.Rights, role grants.Role, elsewhere []plan.Reach) error {
+func (j *judge) onOthers(rights grants.Rights, role grants.Role, elsewhere []plan.Reach, losses []plan.RecordLoss) error {
 	for _, reach := range elsewhere {
 		needed, name, where := role, reach.Cluster, reach.Cluster
-		switch rules := j.clusters.Rules(reach.Cluster, reach.ClusterID); {
+		switch rules := j.clusters.RulesWith(reach.Cluster, reach.ClusterID, lossesOf(reach.Names, losses)); {
 		case !role.Includes(grants.Approver):
 		case rules.Approvals == 0 && role == grants.Approver:
 			needed = grants.Viewer

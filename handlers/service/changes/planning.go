@@ -87,7 +87,7 @@ func mustCover(actor service.Actor, role grants.Role, cluster string, p *plan.Pl
 	if !role.Includes(grants.Editor) {
 		return nil
 	}
-	return mayCopy(actor.Rights, p.Widened())
+	return cmp.Or(mayCopy(actor.Rights, p.Widened()), mustCoverSharers(actor, p))
 }
 
 type planRequest struct {
@@ -131,6 +131,11 @@ func (s *Service) plan(ctx context.Context, request planRequest) (Preview, error
 		if input.Unfinished, err = s.unfinishedReplacements(ctx, request.spec, input.State.ClusterID); err != nil {
 			return Preview{}, err
 		}
+		shared, err := s.sharedClaims(ctx, request.cluster, input)
+		if err != nil {
+			return Preview{}, err
+		}
+		input.Claims = append(input.Claims, shared...)
 		input.State = s.clusters.WithTrials(ctx, request.cluster, input.State, input.Desired)
 		if input.Streams, err = s.streamInput(ctx, request, input.Desired, input.State.ClusterID); err != nil {
 			return Preview{}, err
@@ -148,10 +153,11 @@ func (s *Service) plan(ctx context.Context, request planRequest) (Preview, error
 	}
 	late := s.addConsequences(ctx, request, input, p)
 	s.addBreaches(ctx, request, input, p)
+	s.addSharers(request.cluster, p)
 	var forecasts kafka.Findings
 	forecasts, p.TakesOver = s.forecasts(ctx, request, input, p)
 	p.Findings = slices.Concat(p.Findings, forecasts, warnings, s.unknownClusters(parsed, request.scope), s.aliasFindings(parsed, request, p)).WorstFirst()
-	rules := s.judge(s.db.Reader, request.reader).rules(store.Change{Cluster: request.cluster, ClusterID: p.ClusterID, Widened: p.Widened(), Losses: p.Losses})
+	rules := s.judge(s.db.Reader, request.reader).rules(store.Change{Cluster: request.cluster, ClusterID: p.ClusterID, Widened: p.Widened(), Losses: p.Losses, Elsewhere: p.Elsewhere})
 	return Preview{Plan: p, lateFacts: late, ReadAt: input.State.ReadAt, Approvals: rules.Approvals, WhyMore: rules.Why}, nil
 }
 

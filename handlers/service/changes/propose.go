@@ -94,7 +94,7 @@ func (s *Service) Propose(ctx context.Context, actor service.Actor, proposal Pro
 	p := preview.Plan
 	change := store.Change{
 		SpecID: revision.SpecID, Revision: revision.Number, Cluster: proposal.Cluster, AuthorID: actor.ID,
-		Reason: entry.Reason, Options: proposal.Options, Counts: p.Diff().Counts(),
+		Reason: entry.Reason, Options: proposal.Options, Counts: p.Diff().Counts(), Elsewhere: p.Elsewhere,
 	}
 	if strictest := s.clusters.RulesWith(change.Cluster, p.ClusterID, p.Losses).Strictest; strictest != change.Cluster {
 		change.ReviewedAs = strictest

@@ -42,8 +42,8 @@ func mayCopy(rights grants.Rights, streams []kafka.Stream) error {
 func (j *judge) rules(change store.Change) clusters.Rules {
 	rules := j.clusters.RulesWith(change.Cluster, change.ClusterID, change.Losses)
 	for _, other := range othersOf(change) {
-		if theirs := j.clusters.Rules(other.Cluster, other.ClusterID).Approvals; theirs > rules.Approvals {
-			rules.Approvals, rules.Why = theirs, ""
+		if theirs := j.clusters.RulesWith(other.Cluster, other.ClusterID, lossesOf(other.Names, change.Losses)); theirs.Approvals > rules.Approvals {
+			rules.Approvals, rules.Why = theirs.Approvals, theirs.Why
 		}
 	}
 	return rules
@@ -52,7 +52,7 @@ func (j *judge) rules(change store.Change) clusters.Rules {
 // onSources says what rights lack on a change's sources. A source that needs approvals needs
 // them of its own approvers, or a sandbox's could send its data anywhere.
 func (j *judge) onSources(rights grants.Rights, role grants.Role, change store.Change) error {
-	if err := cmp.Or(mayCopy(rights, change.Widened), j.onOthers(rights, role, change.Elsewhere)); err != nil || !role.Includes(grants.Approver) {
+	if err := cmp.Or(mayCopy(rights, change.Widened), j.onOthers(rights, role, change.Elsewhere, change.Losses)); err != nil || !role.Includes(grants.Approver) {
 		return err
 	}
 	for _, stream := range change.Widened {

@@ -100,7 +100,7 @@ func (j *judge) openSubmitted(ctx context.Context, tx *store.Tx, submission Subm
 	p := submission.plan
 	p.Bind(revisionKey(revision))
 	change = store.Change{SpecID: revision.SpecID, Revision: revision.Number, Cluster: submission.cluster, AuthorID: j.actor.ID, Reason: reason, Counts: p.Diff().Counts()}
-	change.Options = submission.options
+	change.Options, change.Elsewhere = submission.options, p.Elsewhere
 	if strictest := j.clusters.RulesWith(change.Cluster, p.ClusterID, p.Losses).Strictest; strictest != change.Cluster {
 		change.ReviewedAs = strictest
 	}

@@ -9,6 +9,7 @@ import (
 	"kastellan/handlers/service"
 	"kastellan/kafka"
 	"kastellan/kafka/conn"
+	"kastellan/kafka/plan"
 	"kastellan/kafka/registry"
 	"kastellan/kafka/usertext"
 	"kastellan/store/config"
@@ -89,6 +90,22 @@ func (s *Service) Registry(name string) *kafka.Registry {
 func (s *Service) ShareRegistry(name, other string) bool {
 	a, b := s.registryOf(name), s.registryOf(other)
 	return a != nil && b != nil && a.settings.SharesAddress(b.settings)
+}
+
+// RegistrySharers are the other clusters whose registry is that of a name, and that ask at least as many approvals
+// of a change with these losses. Each comes once, under the first of its names that has the registry.
+func (s *Service) RegistrySharers(name, clusterID string, losses []plan.RecordLoss) (sharers []plan.Reach) {
+	own, seen := s.Rules(name, clusterID).Approvals, map[string]bool{}
+	for _, other := range s.Names() {
+		s.mu.Lock()
+		m, id := s.find(other), s.ids[other]
+		apart := m != nil && other != name && !s.isCluster(m, clusterID)
+		s.mu.Unlock()
+		if apart && !seen[id] && s.ShareRegistry(name, other) && s.RulesWith(other, id, losses).Approvals >= own {
+			sharers, seen[id] = append(sharers, plan.Reach{Cluster: other, ClusterID: id}), id != ""
+		}
+	}
+	return sharers
 }
 
 // UseRegistry lends the client of a cluster's registry. The caller has authorized it. A cluster that has none gives
