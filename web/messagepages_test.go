@@ -97,7 +97,8 @@ func TestMessagesInChromium(t *testing.T) {
 	b.see("#skipped", "Skipped 10 offsets")
 	s.write(embedded.Record{Value: []byte("by a reload")})
 	b.see("#record-0-171", "by a reload")
-	if rows := b.evaluate(`document.querySelectorAll(".record").length`); rows != "100" && rows != "" {
-		t.Errorf("the tail has %s rows", rows)
-	}
+	// While the page reloads, only some of it is there.
+	b.await("tail of 100 rows", func() bool {
+		return b.evaluate(`document.readyState + document.querySelectorAll(".record").length`) == "complete100"
+	})
 }
