@@ -31,9 +31,10 @@ type describer struct {
 	describe func(c *Client, ctx context.Context, coordinator int32, names []string) ([]described, error)
 }
 
+// The newer protocol comes first, since the embedded cluster describes such a group as a classic one without members.
 var describers = []describer{
-	{kafka.ClassicGroup, kmsg.DescribeGroups, (*Client).describeClassic},
 	{kafka.ConsumerGroup, kmsg.ConsumerGroupDescribe, (*Client).describeConsumer},
+	{kafka.ClassicGroup, kmsg.DescribeGroups, (*Client).describeClassic},
 	{kafka.ShareGroup, kmsg.ShareGroupDescribe, (*Client).describeShare},
 	{kafka.StreamsGroup, kmsg.StreamsGroupDescribe, (*Client).describeStreams},
 }
