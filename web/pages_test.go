@@ -55,7 +55,7 @@ func TestEveryPageOfTheDemo(t *testing.T) {
 	b.open("/changes?state=applying")
 	moving := b.evaluate(`document.querySelector("main tbody a").getAttribute("href")`)
 	for _, page := range [][3]string{
-		{"inbox", "/", "Waiting for your review 3"},
+		{"inbox", "/", "Waiting for your review 4"},
 		{"review-consequences", harmful, "analytics.monthly-report"},
 		{"review", waiting, "Approve this plan"},
 		{"review-unified", waiting + "?view=unified&q=finance", "−write"},
