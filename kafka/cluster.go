@@ -82,9 +82,11 @@ type Login struct {
 	Problem string
 }
 
-// Contents is the part of a cluster's brokers and ACLs that one person may see.
+// Contents is the part of what a cluster holds that one person may see.
 type Contents struct {
-	Brokers   []Broker
+	Brokers []Broker
+	// Topics are sorted by name.
+	Topics    []ListedTopic
 	ACLAccess ACLAccess
 	Bindings  int
 	// Authorizer has no names of super users if the contents are Partial.
@@ -97,7 +99,7 @@ type Contents struct {
 
 // ListedTopic is a topic in a list.
 type ListedTopic struct {
-	PlacedTopic
+	Topic
 	// Owners are the specs that own it, of those that the person may know of. Managed counts the others too.
 	Owners  []string
 	Managed bool

@@ -137,9 +137,17 @@ func (s Summary) Bytes() (sum Fact[int64], brokers int) {
 	return sum, brokers
 }
 
+// OwnedTopic is a topic of a survey, with its specs.
+type OwnedTopic struct {
+	PlacedTopic
+	// Owners are the specs that own it, of those that the person may know of. Managed counts the others too.
+	Owners  []string
+	Managed bool
+}
+
 // TopicPage is a page of the topics that a search finds.
 type TopicPage struct {
-	Topics []ListedTopic
+	Topics []OwnedTopic
 	// Found is how many the search finds, and Seen how many the person may see. System more would be found, were they asked for.
 	Found, Seen, System int
 	// Number counts from 1 to Pages.

@@ -598,7 +598,7 @@ func topicSortHead(f Frame, column, first, label, class string) templ.Component 
 	})
 }
 
-func topicTable(f Frame, cluster string, topics []kafka.ListedTopic) templ.Component {
+func topicTable(f Frame, cluster string, topics []kafka.OwnedTopic) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -691,7 +691,7 @@ func topicTable(f Frame, cluster string, topics []kafka.ListedTopic) templ.Compo
 	})
 }
 
-func topicCells(cluster string, topic kafka.ListedTopic) templ.Component {
+func topicCells(cluster string, topic kafka.OwnedTopic) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/PuerkitoBio/goquery"
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/kversion"
@@ -154,6 +155,56 @@ func TestAnOutageLeavesTheLastSnapshotAndSaysSo(t *testing.T) {
 	script.get("/api/v1/clusters/prod/brokers").want(t, http.StatusOK, `"stale":"cluster prod can't be read`)
 }
 
+func TestAnOverviewHasTheTopicsWithinTheGrants(t *testing.T) {
+	s, _ := browsedSite(t)
+	for prefix, want := range map[string]string{
+		"":      "__transaction_state:1 false [] pay.ledger:2 false [] shop.carts:6 false [] shop.orders:3 true [shop] shop.returns:1 true [shop]",
+		"shop.": "shop.carts:6 false [] shop.orders:3 true [] shop.returns:1 true []",
+	} {
+		var got []string
+		actor := s.actors[grants.Viewer]
+		if prefix != "" {
+			actor.Rights = grants.Of(grants.Grant{Role: grants.Viewer, Cluster: "prod", Prefix: prefix})
+		}
+		for _, topic := range must(s.Clusters.Overview(t.Context(), actor, "prod")).Contents.Topics {
+			got = append(got, fmt.Sprintf("%s:%d %t %v", topic.Name, topic.Partitions, topic.Managed, topic.Owners))
+		}
+		if strings.Join(got, " ") != want {
+			t.Errorf("prefix %q gets %q, want %s", prefix, got, want)
+		}
+	}
+}
+
+func TestATopicIsReadThoughTheWholeListFails(t *testing.T) {
+	t.Parallel()
+	fake := must(kfake.NewCluster(kfake.NumBrokers(1), kfake.ClusterID("unlisted"), kfake.SeedTopics(3, "shop.orders")))
+	t.Cleanup(fake.Close)
+	s := newSite(t, named(t, "prod", 1, map[string]string{"bootstrap.servers": fake.ListenAddrs()[0]}))
+	s.person("shopper", grants.Grant{Role: grants.Viewer, Cluster: "prod", Prefix: "shop."})
+	pages := s.signedIn("shopper")
+	pages.get("/clusters/prod/topics").want(t, http.StatusOK, "shop.orders")
+	broker := brokerOf(fake)
+	fake.ControlKey(kmsg.Metadata.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		fake.KeepControl()
+		response := request.ResponseKind().(*kmsg.MetadataResponse)
+		response.ClusterID, response.Brokers = new("unlisted"), []kmsg.MetadataResponseBroker{broker}
+		response.Topics = []kmsg.MetadataResponseTopic{{Topic: new("pay.ledger"), ErrorCode: kerr.UnknownServerError.Code}}
+		return response, nil, request.(*kmsg.MetadataRequest).Topics == nil
+	})
+	pages.form("/clusters/prod/refresh", nil)
+	if r := pages.get("/clusters/prod/topics").want(t, http.StatusOK, "This is how it was", "UNKNOWN_SERVER_ERROR"); strings.Contains(r.body, "pay.") {
+		t.Errorf("the list names another team's topic: %s", r.column("main"))
+	}
+	s.script("shopper").get("/api/v1/clusters/prod/topics/shop.orders").want(t, http.StatusOK, `"end_offset":0`)
+}
+
+func brokerOf(fake *kfake.Cluster) (broker kmsg.MetadataResponseBroker) {
+	host, port, _ := strings.Cut(fake.ListenAddrs()[0], ":")
+	broker.Host = host
+	must(fmt.Sscan(port, &broker.Port))
+	return broker
+}
+
 func TestOnKafkaATopicOfKafkasOwnToolIsListedAtOnce(t *testing.T) {
 	broker := kafkatest.Shared(t, kafkatest.Secured)
 	s, name := newSite(t, named(t, "prod", 1, broker.Properties(kafkatest.Admin))), kafkatest.Prefix()+"orders"
@@ -175,9 +226,8 @@ func ailingCluster(t *testing.T) map[string]string {
 	fake := must(kfake.NewCluster(kfake.NumBrokers(1), kfake.ClusterID("ailing"), kfake.MaxVersions(kversion.V3_0_0()), kfake.SeedTopics(3, "orders")))
 	t.Cleanup(fake.Close)
 	properties := map[string]string{"bootstrap.servers": fake.ListenAddrs()[0]}
-	host, port, _ := strings.Cut(fake.ListenAddrs()[0], ":")
-	broker := kmsg.MetadataResponseBroker{Host: host, Rack: new("<b>east")}
-	must(fmt.Sscan(port, &broker.Port))
+	broker := brokerOf(fake)
+	broker.Rack = new("<b>east")
 	fake.ControlKey(kmsg.Metadata.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
 		fake.KeepControl()
 		response := request.ResponseKind().(*kmsg.MetadataResponse)

@@ -41,7 +41,7 @@ type ListedTopic struct {
 	Specs             []string        `json:"specs"`
 }
 
-func listedTopicOf(t kafka.ListedTopic) ListedTopic {
+func listedTopicOf(t kafka.OwnedTopic) ListedTopic {
 	worst, _ := t.Health.Worst()
 	return ListedTopic{
 		Name: t.Name, ID: t.ID, Partitions: t.Partitions, ReplicationFactor: t.ReplicationFactor, Internal: t.IsSystem(),
@@ -101,7 +101,7 @@ func (a *API) getTopic(ctx context.Context, actor service.Actor, in *describeTop
 	if topic.Stale.Problem != "" {
 		return nil, service.Errorf(service.Unavailable, "%s", topic.Stale.Problem)
 	}
-	described := DescribedTopic{ListedTopic: listedTopicOf(kafka.ListedTopic{PlacedTopic: topic.PlacedTopic, Owners: topic.Owners, Managed: topic.Managed}), Configs: topic.Configs.Value}
+	described := DescribedTopic{ListedTopic: listedTopicOf(kafka.OwnedTopic{PlacedTopic: topic.PlacedTopic, Owners: topic.Owners, Managed: topic.Managed}), Configs: topic.Configs.Value}
 	for i, p := range topic.Placed {
 		log := topic.Logs[i]
 		placed := PlacedPartition{Partition: p.Number, Replicas: p.Replicas, ISR: append([]int32{}, p.InSync...), Oldest: nullable(log.Oldest), End: nullable(log.End), Size: nullable(log.Bytes)}

@@ -18,7 +18,7 @@ func (u *UI) cluster(name string) place {
 			// Bookmarks from when this page had the list of topics.
 			return r.seeOther(views.TopicsURL(name) + "?" + query.Encode())
 		}
-		overview, err := u.Clusters.Overview(ctx, r.actor, name)
+		overview, err := u.Clusters.Glance(ctx, r.actor, name)
 		if err != nil {
 			return err
 		}

@@ -52,11 +52,11 @@ func chosen(offered []string, asked, otherwise string) string {
 
 // copyable lists the topics of a cluster that the actor may see, or says why it can't.
 func (u *UI) copyable(ctx context.Context, r request, cluster string) (topics []kafka.ListedTopic, problem string, err error) {
-	listing, err := u.Browse.Current(ctx, r.actor, cluster, "", "", math.MaxInt)
-	if service.Is(err, service.Unavailable) {
-		return nil, strings.TrimPrefix(err.Error(), "cluster "+cluster+" can't be read: "), nil
+	overview, err := u.Clusters.Overview(ctx, r.actor, cluster)
+	if err != nil || overview.Contents == nil {
+		return nil, cmp.Or(overview.Cluster.Problem, "it doesn't answer"), err
 	}
-	return slices.DeleteFunc(listing.Topics, func(topic kafka.ListedTopic) bool { return topic.Internal }), "", err
+	return slices.DeleteFunc(overview.Contents.Topics, func(topic kafka.ListedTopic) bool { return topic.Internal }), "", nil
 }
 
 // streamEntry reads the fields that the form shows for what is chosen. The others keep their text, and count for nothing.

@@ -55,8 +55,8 @@ func (c *Client) readDisks(ctx context.Context, brokers []kafka.SurveyedBroker) 
 func (c *Client) readDisk(ctx context.Context, broker *kafka.SurveyedBroker) map[kafka.TopicPartition]int64 {
 	response, err := c.logDirs(ctx, clamp32(broker.ID), kmsg.NewPtrDescribeLogDirsRequest())
 	if err != nil {
-		_, refused := errors.AsType[*kerr.Error](err)
-		broker.Dirs, broker.Silent = kafka.Unknown[[]kafka.LogDir](c.why(err)), !refused
+		why, silent := c.whyNoDisks(ctx, broker.ID, err)
+		broker.Dirs, broker.Silent = kafka.Unknown[[]kafka.LogDir](why), silent
 		return nil
 	}
 	sizes, dirs := map[kafka.TopicPartition]int64{}, make([]kafka.LogDir, len(response.Dirs))
@@ -79,6 +79,20 @@ func (c *Client) readDisk(ctx context.Context, broker *kafka.SurveyedBroker) map
 	slices.SortFunc(dirs, func(a, b kafka.LogDir) int { return strings.Compare(a.Path, b.Path) })
 	broker.Dirs = kafka.Known(dirs)
 	return sizes
+}
+
+// whyNoDisks tells a broker that doesn't answer from one that refuses or, as hosted ones may, lacks the request.
+func (c *Client) whyNoDisks(ctx context.Context, broker int, failure error) (why string, silent bool) {
+	if _, refused := errors.AsType[*kerr.Error](failure); refused {
+		return c.why(failure), false
+	}
+	spoken, err := inTime(ctx, c, func(ctx context.Context) (bool, error) {
+		return speaks(ctx, c.franz.Broker(broker), kmsg.DescribeLogDirs)
+	})
+	if err == nil && !spoken {
+		return "the broker lacks DescribeLogDirs", false
+	}
+	return c.why(failure), true
 }
 
 func volumeBytes(bytes int64) kafka.Fact[int64] {

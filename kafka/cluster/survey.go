@@ -95,7 +95,8 @@ func (c *Client) placeTopics(ctx context.Context, answers []kmsg.MetadataRespons
 		switch {
 		case answer.Topic == nil, errors.Is(err, kerr.UnknownTopicOrPartition):
 		case err != nil && !errors.Is(err, kerr.LeaderNotAvailable):
-			return nil, fmt.Errorf("describing topic %s: %w", *answer.Topic, err)
+			// Without its name, since everyone with a grant on the cluster is told why a snapshot is stale.
+			return nil, fmt.Errorf("describing a topic: %w", err)
 		case len(answer.Partitions) > 0:
 			topics = append(topics, placedFrom(answer, moves[*answer.Topic]))
 		}

@@ -199,3 +199,17 @@ func TestAFailedDiskHasNoSize(t *testing.T) {
 		t.Errorf("read %+v", survey)
 	}
 }
+
+func TestABrokerThatLacksLogDirsIsNotSilent(t *testing.T) {
+	t.Parallel()
+	versions := kversion.Stable()
+	versions.SetMaxKeyVersion(kmsg.DescribeLogDirs.Int16(), -1)
+	_, client := surveyedFake(t, kfake.MaxVersions(versions), kfake.SeedTopics(1, "a"))
+	survey, err := client.Survey(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	if broker := survey.Brokers[0]; broker.Silent || broker.Dirs.Why != "the broker lacks DescribeLogDirs" || survey.Topic("a").Bytes.Known {
+		t.Errorf("read %+v", survey)
+	}
+}

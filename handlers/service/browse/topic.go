@@ -49,8 +49,9 @@ func (s *Service) topic(ctx context.Context, actor service.Actor, clusterName, n
 		last = snapshot.Value.Topic(name)
 	}
 	// A cluster that is known to be down isn't waited for again, if there is something to show.
-	err := snapshot.Err
-	if err == nil || last == nil {
+	// One that only fails to list all its topics may well describe one.
+	err, status := snapshot.Err, s.lastContact(actor, clusterName).Status
+	if err == nil || last == nil || status == kafka.Connected || status == kafka.NotAuthorized {
 		err = s.live(ctx, clusterName, func(ctx context.Context, c *cluster.Client) (err error) {
 			switch topic.TopicDetail, err = read(c, ctx, name); {
 			case errors.Is(err, cluster.ErrNoSuchTopic):
@@ -84,12 +85,17 @@ func lastSeen(topic *kafka.PlacedTopic) kafka.TopicDetail {
 	return detail
 }
 
-func (s *Service) owned(ctx context.Context, actor service.Actor, clusterName string, topic Topic) (Topic, error) {
+func (s *Service) lastContact(actor service.Actor, name string) kafka.Cluster {
 	for _, c := range s.clusters.List(actor) {
-		if c.Name == clusterName {
-			topic.ClusterID = c.ID
+		if c.Name == name {
+			return c
 		}
 	}
+	return kafka.Cluster{}
+}
+
+func (s *Service) owned(ctx context.Context, actor service.Actor, clusterName string, topic Topic) (Topic, error) {
+	topic.ClusterID = s.lastContact(actor, clusterName).ID
 	listed, err := s.withOwners(ctx, actor, topic.ClusterID, []*kafka.PlacedTopic{&topic.PlacedTopic})
 	if err != nil {
 		return topic, err

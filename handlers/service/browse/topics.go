@@ -107,7 +107,7 @@ func (s *Service) Topics(ctx context.Context, actor service.Actor, name string, 
 
 // Listing is some topics in the order of their names. Next is the cursor for those after them, or empty.
 type Listing struct {
-	Topics []kafka.ListedTopic
+	Topics []kafka.OwnedTopic
 	Next   string
 	ReadAt time.Time
 }
@@ -145,7 +145,7 @@ func (s *Service) Current(ctx context.Context, actor service.Actor, name, text, 
 	return listing, err
 }
 
-func (s *Service) withOwners(ctx context.Context, actor service.Actor, clusterID string, topics []*kafka.PlacedTopic) ([]kafka.ListedTopic, error) {
+func (s *Service) withOwners(ctx context.Context, actor service.Actor, clusterID string, topics []*kafka.PlacedTopic) ([]kafka.OwnedTopic, error) {
 	// Each name is looked up under each spec, so for many it is quicker to read all.
 	const fewTopics = 100
 	names := make([]string, len(topics))
@@ -163,9 +163,9 @@ func (s *Service) withOwners(ctx context.Context, actor service.Actor, clusterID
 		return nil, err
 	}
 	known, err := actor.KnownSpecs(ctx, s.db.Reader)
-	listed := make([]kafka.ListedTopic, len(topics))
+	listed := make([]kafka.OwnedTopic, len(topics))
 	for i, topic := range topics {
-		listed[i] = kafka.ListedTopic{PlacedTopic: *topic, Managed: len(owners[topic.Name]) > 0, Owners: known.Among(owners[topic.Name])}
+		listed[i] = kafka.OwnedTopic{PlacedTopic: *topic, Managed: len(owners[topic.Name]) > 0, Owners: known.Among(owners[topic.Name])}
 	}
 	return listed, err
 }

@@ -3,6 +3,7 @@ package clusters
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -61,31 +62,54 @@ type Overview struct {
 	Contents *kafka.Contents
 }
 
-// Overview contacts a cluster, unless that was done a moment ago. It reads no topics.
+// overviewAge is how long an overview reuses what was learned of a cluster.
+const overviewAge = 2 * time.Second
+
+// Overview contacts a cluster, unless that was done a moment ago.
 func (s *Service) Overview(ctx context.Context, actor service.Actor, name string) (Overview, error) {
-	var overview Overview
+	return s.overview(ctx, actor, name, func() (*kafka.Contents, error) {
+		state, err := s.ReadWithin(ctx, name, kafka.Scope{ACLs: true}, overviewAge)
+		if err != nil {
+			return nil, err
+		}
+		contents := s.contents(actor, name, state)
+		if contents.Topics, err = s.listedTopics(ctx, actor, name, state); err != nil {
+			return nil, err
+		}
+		return contents, nil
+	})
+}
+
+// Glance is Overview without the topics, for a page that has those from a snapshot. It stays quick on a huge cluster.
+func (s *Service) Glance(ctx context.Context, actor service.Actor, name string) (Overview, error) {
+	return s.overview(ctx, actor, name, func() (*kafka.Contents, error) {
+		state, err := s.recentAccess(ctx, name, overviewAge)
+		if err != nil {
+			return nil, err
+		}
+		return s.contents(actor, name, state), nil
+	})
+}
+
+func (s *Service) overview(ctx context.Context, actor service.Actor, name string, read func() (*kafka.Contents, error)) (Overview, error) {
 	if err := s.Require(actor, name); err != nil {
-		return overview, err
+		return Overview{}, err
 	}
-	const maxAge, loginPatience = 2 * time.Second, 3 * time.Second
+	const loginPatience = 3 * time.Second
 	var probing sync.WaitGroup
 	probing.Go(func() {
 		// A login that hangs doesn't hold the page up: Watch finds it out.
 		ctx, cancel := context.WithTimeout(ctx, loginPatience)
 		defer cancel()
-		s.probeLogins(ctx, name, maxAge)
+		s.probeLogins(ctx, name, overviewAge)
 	})
-	state, err := s.recentAccess(ctx, name, maxAge)
+	contents, err := read()
 	probing.Wait()
-	if err == nil {
-		overview.Contents = s.contents(actor, name, state)
-	}
 	if err != nil && !service.Is(err, service.Unavailable) {
-		return overview, err
+		return Overview{}, err
 	}
 	c, err := s.standing(actor, name)
-	overview.Cluster = c.Cluster
-	return overview, err
+	return Overview{Cluster: c.Cluster, Contents: contents}, err
 }
 
 // recentAccess waits for a read within maxAge, unless the cluster has so many ACLs that a page shouldn't: those are read behind it.
@@ -114,7 +138,7 @@ func (s *Service) readAccess(ctx context.Context, client *cluster.Client) (*kafk
 	return state, err
 }
 
-// contents is the part of a state that the actor's grants cover.
+// contents is the part of a state that the actor's grants cover, without the topics.
 func (s *Service) contents(actor service.Actor, name string, state *kafka.State) *kafka.Contents {
 	covered := actor.Rights.On(grants.Viewer, name)
 	contents := &kafka.Contents{Brokers: state.Brokers, ACLAccess: state.ACLAccess, Partial: !covered.Cover(grants.All)}
@@ -125,4 +149,21 @@ func (s *Service) contents(actor service.Actor, name string, state *kafka.State)
 		}
 	}
 	return contents
+}
+
+func (s *Service) listedTopics(ctx context.Context, actor service.Actor, name string, state *kafka.State) ([]kafka.ListedTopic, error) {
+	owners, err := s.db.TopicOwners(ctx, state.ClusterID)
+	if err != nil {
+		return nil, err
+	}
+	known, err := actor.KnownSpecs(ctx, s.db.Reader)
+	if err != nil {
+		return nil, err
+	}
+	names := actor.Rights.On(grants.Viewer, name).Sorted(slices.Collect(maps.Keys(state.Topics)))
+	topics := make([]kafka.ListedTopic, len(names))
+	for i, name := range names {
+		topics[i] = kafka.ListedTopic{Topic: state.Topics[name], Managed: len(owners[name]) > 0, Owners: known.Among(owners[name])}
+	}
+	return topics, nil
 }

@@ -118,8 +118,10 @@ func (s *Snapshots[T]) Refresh(ctx context.Context, name string) (Snapshot[T], e
 
 // Within is Refresh, unless the latest read began less than maxAge ago and after the console's last write.
 func (s *Snapshots[T]) Within(ctx context.Context, name string, maxAge time.Duration) (Snapshot[T], error) {
+	// Taken first, so that a read which the look starts is new enough.
+	since := time.Now().Add(-maxAge)
 	_, pace, _ := s.look(name)
-	return s.await(ctx, name, later(time.Now().Add(-maxAge), pace.written), refreshPatience)
+	return s.await(ctx, name, later(since, pace.written), refreshPatience)
 }
 
 // missing is the error of a snapshot without a value.

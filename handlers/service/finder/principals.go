@@ -29,7 +29,7 @@ type roster struct {
 }
 
 func readRoster(ctx context.Context, client *cluster.Client) (*roster, error) {
-	state, err := client.Read(ctx, kafka.Scope{ACLs: true})
+	state, err := client.ReadAccess(ctx)
 	if err != nil {
 		return nil, err
 	}
