@@ -161,7 +161,7 @@ type MessageSearch struct {
 	Records     int64             `json:"records"`
 	Bytes       int64             `json:"bytes"`
 	Seconds     float64           `json:"seconds"`
-	OffsetsLeft int64             `json:"offsets_left"`
+	OffsetsLeft *int64            `json:"offsets_left"`
 	Cut         int64             `json:"cut,omitempty"`
 	Undecoded   int               `json:"undecoded,omitempty"`
 	Unreadable  int64             `json:"unreadable,omitempty"`
@@ -173,8 +173,11 @@ type MessageSearch struct {
 func messageSearchOf(s messages.Search) *answer[MessageSearch] {
 	shown := MessageSearch{
 		ID: s.ID, State: string(s.Ending), Problem: s.Problem, Items: append([]message.Message{}, s.Found...),
-		Records: s.Records, Bytes: s.Bytes, Seconds: s.Took.Seconds(), OffsetsLeft: s.Total - s.Passed, Cut: s.Cut, Undecoded: s.Undecoded, Unreadable: s.Unreadable,
+		Records: s.Records, Bytes: s.Bytes, Seconds: s.Took.Seconds(), Cut: s.Cut, Undecoded: s.Undecoded, Unreadable: s.Unreadable,
 		Bounds: SearchBounds{s.Bounds.Records, s.Bounds.Bytes, int32(s.Bounds.Time.Seconds()), s.Bounds.Hits}, CanContinue: s.CanContinue(), Notes: s.Notes,
+	}
+	if left, known := s.Left(); known {
+		shown.OffsetsLeft = &left
 	}
 	if s.Ending == "" {
 		shown.State = "running"

@@ -32,6 +32,7 @@ type Scanner struct {
 // error the rest of the batch is lost, and the last record may have been given without its headers.
 func (s *Scanner) Scan(b Batch, keep Keep, visit func(*kafka.Record) bool) error {
 	s.keep, s.record = keep, kafka.Record{Headers: s.record.Headers[:0]}
+	s.open(Uncompressed, nil) // A batch that is never opened must not count as the one before it.
 	if b.Legacy() {
 		return s.scanLegacy(b, visit)
 	}

@@ -108,6 +108,18 @@ func TestScannerReadsABareSnappyBlockUnlessItIsHuge(t *testing.T) {
 	}
 }
 
+func TestADamagedBatchAddsNoBytes(t *testing.T) {
+	var s Scanner
+	b, all := sealed(Gzip, kafka.Record{Value: text("some")}), func(*kafka.Record) bool { return true }
+	if err := s.Scan(b, Keep{}, all); err != nil || s.Unpacked() == 0 {
+		t.Fatalf("got %d bytes, %v", s.Unpacked(), err)
+	}
+	b[len(b)-1]++
+	if err := s.Scan(b, Keep{}, all); err == nil || s.Unpacked() != 0 {
+		t.Errorf("got %d bytes, %v", s.Unpacked(), err)
+	}
+}
+
 func FuzzScanner(f *testing.F) {
 	record := kafka.Record{Key: text("k"), Value: text("value"), Headers: []kafka.Header{{Name: text("h"), Value: text("v")}}}
 	for _, codec := range everyCodec {

@@ -103,7 +103,7 @@ func (m *Matcher) Match(ctx context.Context, r *kafka.Record) bool {
 		m.looksIn(InValue) && m.value.find(ctx, bytesOf(r.Value), headerOf(r, serde.ValueSchemaHeader)) {
 		return true
 	}
-	for i := 0; i < len(r.Headers) && m.looksIn(InHeaders); i++ {
+	for i := 0; i < len(r.Headers) && m.looksIn(InHeaders) && ctx.Err() == nil; i++ {
 		if m.header.find(ctx, bytesOf(r.Headers[i].Name), nil) || m.header.find(ctx, bytesOf(r.Headers[i].Value), nil) {
 			return true
 		}

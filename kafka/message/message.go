@@ -45,6 +45,31 @@ func (m Message) Time() time.Time {
 	return time.UnixMilli(m.Timestamp).UTC()
 }
 
+// Weight is about the bytes of memory that it takes.
+func (m Message) Weight() int {
+	const perHeader = 200
+	weight := len(m.Key.Text) + len(m.Value.Text)
+	for _, header := range m.Headers {
+		weight += perHeader + len(header.Name) + len(header.Value.Text)
+	}
+	return weight
+}
+
+// Brief is the message without its headers, and with only what a row shows of its key and value.
+func (m Message) Brief() Message {
+	m.Key, m.Value, m.Headers = brief(m.Key), brief(m.Value), []Header{}
+	return m
+}
+
+func brief(value serde.Value) serde.Value {
+	const most = 400
+	if len(value.Text) > most {
+		value.Text, value.Cut = strings.Clone(strings.ToValidUTF8(value.Text[:most], "")), true
+		value.Note = "Only its start is kept, since the records before it are large. The record by itself has more."
+	}
+	return value
+}
+
 // Formats are how keys and values are read. The zero value detects both.
 type Formats struct {
 	Key, Value serde.Format
@@ -121,7 +146,8 @@ func decode(d *serde.Decoder, p kafka.Payload, header []byte) serde.Value {
 	}
 	value.Size, value.Cut = p.Size, true
 	value.Note = strings.TrimSpace(fmt.Sprintf("It has %s, of which the first %s were read. %s", usertext.Count(p.Size, "byte"), usertext.Number(len(p.Bytes)), value.Note))
-	if value.Problem != "" {
+	// A schema that can't be had is the reason whatever the record's size.
+	if lacksSchema := value.SchemaID != 0 && value.SchemaType == ""; value.Problem != "" && !lacksSchema {
 		value.Problem = "What was read of it doesn't decode by itself."
 	}
 	return value

@@ -43,6 +43,10 @@ func TestAnExpressionIsBounded(t *testing.T) {
 	if err != nil || !matcher.Match(t.Context(), record) || matcher.Match(ended, record) {
 		t.Errorf("a long text is not read to its end, or still is once the search is over (%v)", err)
 	}
+	record = &kafka.Record{Headers: []kafka.Header{{Name: text("h"), Value: text("ab")}}}
+	if !matcher.Match(t.Context(), record) || matcher.Match(ended, record) {
+		t.Error("headers are not read, or still are once the search is over")
+	}
 }
 
 func TestACutValueStaysText(t *testing.T) {
@@ -50,6 +54,13 @@ func TestACutValueStaysText(t *testing.T) {
 	got := NewDecoder(Formats{}, serde.Options{}).Decode(record)
 	if v := got.Value; got.Key.Null || v.Text != "twelve euro " || !v.Cut || v.Size != 5000 || !strings.Contains(v.Note, "5,000 bytes") {
 		t.Errorf("got %+v", got)
+	}
+}
+
+func TestACutValueStillSaysThatItsSchemaIsMissing(t *testing.T) {
+	record := &kafka.Record{Value: kafka.Payload{Bytes: []byte("\x00\x00\x00\x00\x07 and more"), Size: 5000}}
+	if got := NewDecoder(Formats{}, serde.Options{}).Decode(record).Value.Problem; !strings.Contains(got, "no Schema Registry") {
+		t.Errorf("got %q", got)
 	}
 }
 

@@ -152,6 +152,8 @@ type broker struct {
 	fetches int
 	// beforeFetch runs with the lock held.
 	beforeFetch func()
+	// beforeListing does too.
+	beforeListing func()
 }
 
 func openTopic(t *testing.T, logs ...*log) (*records.Topic, *broker) {
@@ -161,7 +163,7 @@ func openTopic(t *testing.T, logs ...*log) (*records.Topic, *broker) {
 	if err := fake.CreateTopic("t", int32(len(logs)), nil); err != nil {
 		t.Fatal(err)
 	}
-	b := &broker{logs: logs, beforeFetch: func() {}}
+	b := &broker{logs: logs, beforeFetch: func() {}, beforeListing: func() {}}
 	for key, answer := range map[kmsg.Key]func(kmsg.Request) kmsg.Response{kmsg.Fetch: b.fetch, kmsg.ListOffsets: b.listOffsets} {
 		fake.ControlKey(int16(key), func(request kmsg.Request) (kmsg.Response, error, bool) {
 			fake.KeepControl()
@@ -198,6 +200,7 @@ func (b *broker) fetch(raw kmsg.Request) kmsg.Response {
 }
 
 func (b *broker) listOffsets(raw kmsg.Request) kmsg.Response {
+	b.beforeListing()
 	request, response := raw.(*kmsg.ListOffsetsRequest), raw.ResponseKind().(*kmsg.ListOffsetsResponse)
 	topic := kmsg.ListOffsetsResponseTopic{Topic: "t"}
 	for _, asked := range request.Topics[0].Partitions {

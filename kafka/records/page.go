@@ -3,7 +3,6 @@ package records
 import (
 	"cmp"
 	"context"
-	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -26,7 +25,7 @@ const (
 type PageSize struct {
 	Records int
 	Keep    Keep
-	// Patience is how long to look for records among offsets that have none to show.
+	// Patience is how long to go on after the first fetches. It cuts no fetch off, which would lose the answers of the other brokers.
 	Patience time.Duration
 }
 
@@ -62,6 +61,9 @@ type merge struct {
 	// order has the lane of each record of the page.
 	order []*lane
 	bytes int
+	// deadline ends the patience, and late is set if that has ended the page.
+	deadline time.Time
+	late     bool
 }
 
 // Read gives the first page of a range. Partitions that can't be read are in its notes, unless none can.
@@ -74,22 +76,32 @@ func (t *Topic) Read(ctx context.Context, r Range, size PageSize) (Page, error) 
 	for _, l := range w.lanes {
 		m.queues[l] = &queue{}
 	}
-	patient, cancel := context.WithTimeout(ctx, size.Patience)
-	defer cancel()
-	err = m.choose(patient)
-	late := errors.Is(err, context.DeadlineExceeded) && patient.Err() != nil && ctx.Err() == nil
 	var records []kafka.Record
-	if err == nil || late {
+	if err = m.choose(ctx); err == nil {
 		records, err = m.load(ctx)
 	}
 	if err != nil {
 		return Page{}, t.explain(err, "read")
 	}
 	page := m.page(records)
-	if late {
+	switch {
+	case m.stalled():
+		page.Notes = append(page.Notes, "not all partitions could be fetched in "+size.Patience.String()+", so no record can be put in order; choose fewer partitions")
+	case m.late && m.Since != "":
+		page.Notes = append(page.Notes, "no more records were found in "+size.Patience.String()+", so the offsets before these are skipped")
+	case m.late:
 		page.Notes = append(page.Notes, "the page is short, since no more records were found in "+size.Patience.String()+"; the next goes on from here")
 	}
 	return page, w.hopeless()
+}
+
+func (m *merge) impatient() bool { return !m.deadline.IsZero() && !time.Now().Before(m.deadline) }
+
+// stalled reports whether the time ran out before each lane had its first records, without which none can be taken.
+func (m *merge) stalled() bool {
+	return m.late && len(m.order) == 0 && slices.ContainsFunc(m.lanes, func(l *lane) bool {
+		return l.open() && l.edge() == l.began
+	})
 }
 
 func (m *merge) choose(ctx context.Context) error {
@@ -105,6 +117,9 @@ func (m *merge) choose(ctx context.Context) error {
 			}
 		}
 		switch {
+		case len(hungry) > 0 && m.impatient():
+			m.late = true
+			return nil
 		case len(hungry) > 0:
 			if err := m.refill(ctx, hungry); err != nil {
 				return err
@@ -131,10 +146,13 @@ func roundBytes(lanes []*lane) int32 {
 
 func (m *merge) refill(ctx context.Context, hungry []*lane) error {
 	stretches, err := m.round(ctx, hungry, roundBytes(hungry))
-	for _, s := range stretches {
+	if m.deadline.IsZero() {
+		m.deadline = time.Now().Add(m.size.Patience)
+	}
+	for i, s := range stretches {
 		q := m.queues[s.lane]
-		// One more than fits shows whether there is a next page.
-		for room := m.size.Records - len(m.order) + 1; room > 0 && len(s.pieces) > 0 && ctx.Err() == nil; {
+		// One more than fits shows whether there is a next page. However late, a round gives something.
+		for room := m.size.Records - len(m.order) + 1; room > 0 && len(s.pieces) > 0 && ctx.Err() == nil && (i == 0 && q.empty() || !m.impatient()); {
 			found := m.stamps(s, room)
 			q.stamps, room = append(q.stamps, found...), room-len(found)
 			switch {
@@ -238,17 +256,19 @@ func (m *merge) page(records []kafka.Record) Page {
 		low, high = high, low
 	}
 	page := Page{Records: records, Older: m.cursorAt(low), Newer: m.cursorAt(high), Notes: m.notes()}
+	// A partition that couldn't show anything is followed from the same place again.
+	stalled := m.stalled()
+	stays := func(l *lane) bool { return m.Since != "" && (stalled || l.trouble != nil && m.queues[l].taken == 0) }
 	if m.Since != "" {
-		// A partition that has shown nothing for its trouble is followed from the same place again.
 		page.Newer = m.cursorAt(func(l *lane) int64 {
-			if l.trouble != nil && m.queues[l].taken == 0 {
+			if stays(l) {
 				return l.low
 			}
 			return high(l)
 		})
 	}
 	for _, l := range m.lanes {
-		if !l.placed || m.Since != "" && l.trouble != nil && m.queues[l].taken == 0 {
+		if !l.placed || stays(l) {
 			continue
 		}
 		page.HasOlder, page.HasNewer = page.HasOlder || low(l) > l.start, page.HasNewer || high(l) < l.end

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -46,6 +47,11 @@ type Progress struct {
 	Notes  []string
 }
 
+// Left counts the offsets that it has yet to pass. That is unknown until the brokers have told their ends.
+func (p Progress) Left() (offsets int64, known bool) {
+	return p.Total - p.Passed, p.Total > 0 || p.Stop == Exhausted
+}
+
 // Search is a range to go through, and what to look for.
 type Search struct {
 	Range
@@ -67,9 +73,12 @@ type search struct {
 func (t *Topic) Search(ctx context.Context, wanted Search) (Progress, error) {
 	bounded, cancel := context.WithTimeout(ctx, wanted.Bounds.Time)
 	defer cancel()
-	w, err := t.newWalk(ctx, wanted.Range)
+	w, err := t.newWalk(bounded, wanted.Range)
 	if err != nil {
-		return Progress{}, err
+		if bounded.Err() != nil && ctx.Err() == nil {
+			err = fmt.Errorf("its leaders didn't all tell their offsets within the search's %s", wanted.Bounds.Time)
+		}
+		return Progress{Cursor: wanted.Cursor}, err
 	}
 	s := search{walk: w, Search: wanted}
 	s.Total = s.left()

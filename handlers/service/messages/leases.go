@@ -45,11 +45,17 @@ func visit[T leased](ctx context.Context, s *Service, all map[string]T, actor se
 	return found, service.RecordRefusal(ctx, s.db, at.entry(actor, action, ""), gone)
 }
 
-// admit adds one, in place of the owner's least recent if they have too many. It reports whether there was room. The caller holds mu.
-func admit[T leased](all map[string]T, one T, mostEach, most int) bool {
-	own := slices.DeleteFunc(slices.Collect(maps.Values(all)), func(other T) bool { return other.held().owner.ID != one.held().owner.ID })
-	if len(own) >= mostEach || len(own) > 0 && len(all) >= most {
-		oldest := slices.MinFunc(own, func(a, b T) int { return a.held().seen.Compare(b.held().seen) }).held()
+// admit adds one, in place of the owner's least recent if they have too many. When all room is taken, another person's
+// that nobody has looked at for idle may go too. It reports whether there was room. The caller holds mu.
+func admit[T leased](all map[string]T, one T, mostEach, most int, idle time.Duration) bool {
+	others := func(other T) bool { return other.held().owner.ID != one.held().owner.ID }
+	spare := slices.DeleteFunc(slices.Collect(maps.Values(all)), others)
+	tooMany := len(spare) >= mostEach
+	if !tooMany {
+		spare = slices.DeleteFunc(slices.Collect(maps.Values(all)), func(other T) bool { return others(other) && time.Since(other.held().seen) <= idle })
+	}
+	if tooMany || len(spare) > 0 && len(all) >= most {
+		oldest := slices.MinFunc(spare, func(a, b T) int { return a.held().seen.Compare(b.held().seen) }).held()
 		oldest.stop(Abandoned)
 		delete(all, oldest.id)
 	}

@@ -27,6 +27,8 @@ const (
 	mostRunning, mostRunningEach = 4, 2
 	// These many are kept with their hits.
 	mostSearchesEach, mostSearches = 4, 32
+	// Once a search's hits weigh mostKept, the next are kept brief.
+	mostKept = 8 << 20
 	// briefly is how long beginning or cancelling a search waits for its end.
 	briefly = time.Second
 )
@@ -192,7 +194,7 @@ func (s *Service) admitSearch(one *search) error {
 		return service.Errorf(service.TooMany, "you have %d searches running; cancel one, or wait for its end", own)
 	case there >= mostRunning:
 		return service.Errorf(service.TooMany, "%d searches are running on %s; try again when one has ended", there, one.at.Cluster)
-	case !admit(s.searches, one, mostSearchesEach, mostSearches):
+	case !admit(s.searches, one, mostSearchesEach, mostSearches, s.pace.Abandoned):
 		return service.Errorf(service.TooMany, "the console holds the results of %d searches already; try again later", mostSearches)
 	}
 	return nil
@@ -200,10 +202,15 @@ func (s *Service) admitSearch(one *search) error {
 
 func (s *Service) run(ctx context.Context, one *search, wanted records.Search, matcher *message.Matcher, decoder *message.Decoder) {
 	defer close(one.done)
+	kept := 0
 	wanted.Report = func(progress records.Progress, hit *kafka.Record) {
 		var found []message.Message
 		if hit != nil {
-			found = append(found, decoder.Decode(hit))
+			decoded := decoder.Decode(hit)
+			if kept += decoded.Weight(); kept > mostKept {
+				decoded = decoded.Brief()
+			}
+			found = append(found, decoded)
 		}
 		s.mu.Lock()
 		defer s.mu.Unlock()

@@ -60,7 +60,7 @@ func (s *Service) BeginTail(ctx context.Context, actor service.Actor, at Place, 
 	}
 	t.shown.Arrived = 0
 	s.mu.Lock()
-	admitted := admit(s.tails, t, mostTailsEach, mostTails)
+	admitted := admit(s.tails, t, mostTailsEach, mostTails, s.pace.Abandoned)
 	s.mu.Unlock()
 	if !admitted {
 		return "", service.Errorf(service.TooMany, "the console has %d live tails already; try again later", mostTails)
