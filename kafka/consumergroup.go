@@ -89,8 +89,9 @@ type TopicLog struct {
 // GroupPosition is where a group stands in a partition.
 type GroupPosition struct {
 	TopicPartition
-	// Committed is None if there is no commit.
+	// Committed is None if there is no commit, or if it is Withheld, as Kafka does on a topic that the login may not describe.
 	Committed   int64
+	Withheld    bool
 	Oldest, End Fact[int64]
 	// Owner is the member that reads it, if any.
 	Owner *Consumer
@@ -147,9 +148,9 @@ func (l *GroupLag) count(p GroupPosition) {
 	switch lag, known := p.Lag(); {
 	case known:
 		l.Records, l.Counted = l.Records+lag, l.Counted+1
-	case p.Committed != None:
+	case p.Committed != None || !p.End.Known:
 		l.Unknown++
-	case !p.End.Known || p.Oldest != p.End:
+	case p.Oldest != p.End:
 		l.Uncommitted++
 	}
 	if p.Ahead() || p.Missed() > 0 {
@@ -223,10 +224,18 @@ func (g DescribedGroup) Positions(logs map[string]TopicLog) []GroupPosition {
 		}
 	}
 	listed := len(positions)
-	for at := range g.Offsets {
+	addUnlisted := func(at TopicPartition, committed bool) {
 		if log, exists := logs[at.Topic]; exists && int(at.Partition) >= len(log.Partitions) {
 			unknown := Unknown[int64](cmp.Or(log.Unread, "the broker that was asked doesn't have the partition"))
-			positions = append(positions, GroupPosition{TopicPartition: at, Oldest: unknown, End: unknown})
+			positions = append(positions, GroupPosition{TopicPartition: at, Committed: None, Withheld: !committed && log.Unread != "", Oldest: unknown, End: unknown})
+		}
+	}
+	for at := range g.Offsets {
+		addUnlisted(at, true)
+	}
+	for at := range owners {
+		if _, committed := g.Offsets[at]; !committed {
+			addUnlisted(at, false)
 		}
 	}
 	if len(positions) > listed {
