@@ -45,7 +45,7 @@ var groupTypeWords = map[kafka.GroupType]struct{ label, about string }{
 	kafka.StreamsGroup: {"Streams", "This is a Kafka Streams application on the streams protocol. A partition's owner is the member with its active task."},
 	kafka.ConnectGroup: {"Connect", "These are the workers of a Kafka Connect cluster, which share out connectors and read no topic as this group. " +
 		"Each sink connector has a group of its own, named connect- and the connector's name."},
-	kafka.OtherGroup: {"Other", "The members of this group are no consumers: they use it to coordinate, as Schema Registry does to elect a leader. It has no offsets."},
+	kafka.OtherGroup: {"Other", "The members of this group are no consumers: they use it to coordinate, as Schema Registry does to elect a leader. The console shows no lag for it."},
 }
 
 func groupTypeLabel(kind kafka.GroupType) string {

@@ -28,8 +28,9 @@ func (c *Client) DeleteGroup(ctx context.Context, name string) error {
 		return ErrGroupInUse
 	case kerr.GroupAuthorizationFailed.Code:
 		return itemError(code, new(fmt.Sprintf("the login %s needs delete on group %s", c.Principal(), kafka.Visible(name))))
-	case kerr.CoordinatorNotAvailable.Code, kerr.NotCoordinator.Code:
-		// A coordinator also says this of a write that it couldn't see through.
+	case kerr.CoordinatorNotAvailable.Code, kerr.NotCoordinator.Code, kerr.GroupIDNotFound.Code:
+		// A coordinator also says the first two of a write that it couldn't see through, and the last
+		// when franz-go repeats a call whose answer was lost.
 		return kerr.ErrorForCode(code)
 	default:
 		return itemError(code, response.Groups[0].ErrorMessage)

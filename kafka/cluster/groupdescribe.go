@@ -88,7 +88,8 @@ func (c *Client) describeGroupOnce(ctx context.Context, name string) (none kafka
 		}
 		group := answers[0].DescribedGroup
 		group.Coordinator = kafka.Broker{ID: int(found.NodeID), Address: net.JoinHostPort(found.Host, strconv.Itoa(int(found.Port)))}
-		if err = kerr.ErrorForCode(answers[0].code); err == nil && group.Type.Commits() {
+		// Kafka takes commits whatever the members' protocol is, and a deletion must not lose them unseen.
+		if err = kerr.ErrorForCode(answers[0].code); err == nil && group.Type != kafka.ShareGroup {
 			group.Offsets, err = c.committed(ctx, name)
 		}
 		return group, err

@@ -22,7 +22,7 @@ func (p *groupPlanner) checkGroup() {
 		p.find(kafka.Error, "group %s is a share group, whose place the console can't record or set; use Kafka's kafka-share-groups tool", p.name)
 		return
 	case resets && !kind.Commits():
-		p.find(kafka.Error, "the members of group %s are no consumers, so it has no offsets to reset", p.name)
+		p.find(kafka.Error, "the members of group %s are no consumers, so the console resets no offsets for it", p.name)
 		return
 	case kind == kafka.StreamsGroup:
 		p.find(kafka.Warning, "group %s is a Kafka Streams application, whose state stores and internal topics stay as they are", p.name)

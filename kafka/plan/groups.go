@@ -18,7 +18,7 @@ type GroupInput struct {
 	ClusterID string
 	// Group is nil if it doesn't exist.
 	Group *kafka.DescribedGroup
-	// Logs has those of the request's topics that exist.
+	// Logs has those of the request's topics that exist. For a reset, none of them is Unread.
 	Logs map[string]kafka.TopicLog
 	// Earlier is what the change did that ToBefore goes back on.
 	Earlier *OffsetMoves
@@ -136,26 +136,38 @@ func (p *groupPlanner) planReset() {
 	if skipped, _ := p.moves.Shifts(); skipped > 0 {
 		p.find(kafka.Warning, "group %s would never read %s that it hasn't read yet", p.name, usertext.Count(int(skipped), "record"))
 	}
+	p.checkFirstCommits()
+}
+
+// checkFirstCommits tells of the records that Shifts can't count, since nobody knows whether the group has read them.
+func (p *groupPlanner) checkFirstCommits() {
+	partitions, records := 0, int64(0)
+	for _, move := range p.moves.Moves {
+		if move.From == kafka.None && move.To > move.Oldest {
+			partitions, records = partitions+1, records+move.To-move.Oldest
+		}
+	}
+	if partitions > 0 && p.asked.To != ToBefore {
+		p.find(kafka.Warning, "group %s would start after %s in %s where it has no commit, which the count of skipped records leaves out",
+			p.name, usertext.Count(int(records), "record"), usertext.Count(partitions, "partition"))
+	}
 }
 
 func (p *groupPlanner) resetTopic(name string) {
 	log, exists := p.Logs[name]
 	topic := GroupTopic{Name: name, ID: log.ID}
-	if p.asked.To == ToBefore && (!exists || log.Unread == "" && p.Earlier.TopicIDs[name] != log.ID) {
+	if p.asked.To == ToBefore && (!exists || p.Earlier.TopicIDs[name] != log.ID) {
 		p.find(kafka.Warning, "topic %s has been deleted since change %d, so its offsets from then mean nothing now, and are left out", name, p.asked.Change).Subject = name
 		// It stays in the step, whose readers are told its name.
 		p.step.Group.Topics = append(p.step.Group.Topics, GroupTopic{Name: name})
 		return
 	}
-	switch {
-	case !exists:
-		p.find(kafka.Error, "there is no topic %s", name)
-	case log.Unread != "":
-		p.find(kafka.Error, "topic %s can't be read, since %s", name, log.Unread)
-	default:
+	if exists {
 		targets := p.targetsIn(name, len(log.Partitions))
 		topic.Partitions = slices.Sorted(maps.Keys(targets))
 		p.resolve(topic, targets)
+	} else {
+		p.find(kafka.Error, "there is no topic %s", name)
 	}
 	p.step.Group.Topics = append(p.step.Group.Topics, topic)
 }

@@ -96,6 +96,8 @@ func (s *Service) runRequested(ctx context.Context, change store.Change, reviewe
 		err = cmp.Or(s.checkRights(ctx, change), s.checkAdmin(ctx, change, reviewed))
 	}
 	switch {
+	case reviewed.Offsets != nil && service.Is(err, service.Unavailable):
+		s.putOff(ctx, change, err.Error())
 	case err != nil:
 		s.finish(ctx, change, store.StateFailed, "Nothing was written: "+err.Error())
 	case len(moved) > 0:

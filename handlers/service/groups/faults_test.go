@@ -2,6 +2,7 @@ package groups_test
 
 import (
 	"errors"
+	"sync/atomic"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -10,7 +11,11 @@ import (
 
 	"kastellan/handlers/service"
 	"kastellan/handlers/service/groups"
+	"kastellan/kafka"
 	"kastellan/kafka/apply"
+	"kastellan/kafka/cluster"
+	"kastellan/kafka/grants"
+	"kastellan/kafka/kafkatest"
 	"kastellan/kafka/plan"
 	"kastellan/store"
 )
@@ -33,6 +38,65 @@ func TestAResetWaitsForAnEndThatCannotBeRead(t *testing.T) {
 	}
 	fault.Remove()
 	w.ends(id, store.StateApplied)
+}
+
+func TestATopicThatCannotBeReadDoesNotPassForDeleted(t *testing.T) {
+	w := newWorld(t)
+	id, deletion := w.reset(billing, toLatest), w.deletion(billing)
+	release := must(w.changes.TakeTurn(w.ctx, w.get(id).ClusterID))
+	w.check(w.changes.Apply(w.ctx, w.editor, id, nil))
+	fault := w.fail(kmsg.Metadata, kfake.Fault{Topic: ledger, Err: kerr.LeaderNotAvailable})
+	release()
+	w.ended(id, store.StateApproved, "topic bank.ledger on prod can't be read")
+	for _, waiting := range []int64{id, deletion} {
+		w.refused(w.changes.Apply(w.ctx, w.editor, waiting, nil), service.Unavailable, "topic bank.ledger on prod can't be read")
+	}
+	w.refused(errOf(w.propose(w.person("shop", grants.Grant{Role: grants.Editor, Prefix: "shop."}), billing, toLatest)), service.Forbidden, "every topic")
+	fault.Remove()
+	w.ends(id, store.StateApplied)
+	w.standsAt(billing, 10, 10)
+}
+
+func TestACommitThatOutlivesItsTopicTurnsNothingStale(t *testing.T) {
+	w := newWorld(t)
+	w.fail(kmsg.Metadata, kfake.Fault{Topic: ledger, Err: kerr.UnknownTopicOrPartition})
+	w.ends(w.reset(billing, toLatest), store.StateApplied)
+	w.standsAt(billing, 10)
+	w.ends(w.deletion(billing), store.StateApplied)
+}
+
+func TestADeletionThatArrivesTwiceIsApplied(t *testing.T) {
+	w := newWorld(t)
+	other := must(cluster.Open(kafkatest.Settings(t, w.prod.Properties())))
+	defer other.Close()
+	var repeated atomic.Bool
+	w.prod.ControlKey(kmsg.DeleteGroups.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
+		if !repeated.Swap(true) {
+			w.prod.SleepControl(func() {
+				if err := other.DeleteGroup(w.ctx, billing); err != nil {
+					t.Error(err)
+				}
+			})
+		}
+		return nil, nil, false
+	})
+	w.contains(w.ends(w.deletion(billing), store.StateApplied).Results[0].Detail, "GROUP_ID_NOT_FOUND", "shows that it was done")
+	w.contains(w.logged("group.delete").Before, `"offsets on shop.orders":"0=6"`)
+}
+
+func TestTheDeletionOfAGroupOfAnotherProtocolCoversItsOffsets(t *testing.T) {
+	w := newWorld(t)
+	w.prod.ControlKey(kmsg.DescribeGroups.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		w.prod.KeepControl()
+		return &kmsg.DescribeGroupsResponse{
+			Version: request.GetVersion(), Groups: []kmsg.DescribeGroupsResponseGroup{{Group: billing, State: kafka.GroupEmpty, ProtocolType: "homemade"}},
+		}, nil, true
+	})
+	deletion := groups.DeletionRequest("prod", billing)
+	if moves := must(w.Preview(w.ctx, w.editor, deletion)).Offsets.Moves; len(moves) != 2 || moves[0].From != 6 {
+		t.Errorf("the deletion shows %+v", moves)
+	}
+	w.refused(errOf(w.Preview(w.ctx, w.person("shop", grants.Grant{Role: grants.Editor, Prefix: "shop."}), deletion)), service.Forbidden, "every topic")
 }
 
 func TestAHalfWrittenResetCanBeTakenBack(t *testing.T) {

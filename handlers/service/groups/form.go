@@ -46,6 +46,9 @@ func (s form) Plan(ctx context.Context, actor service.Actor, request plan.Reques
 		return planned, service.Errorf(service.Forbidden, "this takes the editor role on every topic that group %s reads, and your grants don't cover them all; "+
 			"you can reset its offsets on one topic that they do cover", kafka.Visible(request.Name))
 	}
+	if err := mustBeRead(in); err != nil {
+		return planned, err
+	}
 	if planned.Elsewhere, err = s.addStreams(ctx, actor, &in); err != nil {
 		return planned, err
 	}
@@ -57,6 +60,21 @@ func mayChange(actor service.Actor, cluster string, names []string) error {
 	for _, name := range names {
 		if !actor.Rights.On(grants.Editor, cluster).Cover(name) {
 			return service.Errorf(service.Forbidden, "this takes the editor role on %s on %s, which your grants don't cover", usertext.Quote(name), cluster)
+		}
+	}
+	return nil
+}
+
+// mustBeRead keeps a topic that can't be read just now from passing for a deleted one. A deletion needs the ids of those
+// that the group has offsets on, for the way back.
+func mustBeRead(in plan.GroupInput) error {
+	needed := in.Request.Group.Topics
+	if in.Request.Form == plan.GroupDeletionForm {
+		needed = kafka.DescribedGroup{Offsets: in.Group.Offsets}.Topics()
+	}
+	for _, topic := range in.Request.Group.Topics {
+		if why := in.Logs[topic].Unread; why != "" && slices.Contains(needed, topic) {
+			return service.Errorf(service.Unavailable, "topic %s on %s can't be read, since %s", topic, in.Request.Cluster, why)
 		}
 	}
 	return nil
@@ -78,14 +96,16 @@ func fill(ctx context.Context, client *cluster.Client, in *plan.GroupInput) erro
 	if pins {
 		options.Topics, options.Pinned = group.Topics(), true
 	}
-	if in.Logs, err = client.Logs(ctx, options.Topics, options.Time); err != nil {
+	asked := options.Topics
+	if options.Whole {
+		asked = slices.Compact(slices.Sorted(slices.Values(slices.Concat(asked, group.Topics()))))
+	}
+	if in.Logs, err = client.Logs(ctx, asked, options.Time); err != nil {
 		return err
 	}
 	exists := func(topic string) bool { _, found := in.Logs[topic]; return found }
-	// A member can subscribe to a topic that isn't there, and a commit outlives its topic for a moment.
-	maps.DeleteFunc(group.Offsets, func(at kafka.TopicPartition, _ int64) bool {
-		return slices.Contains(options.Topics, at.Topic) && !exists(at.Topic)
-	})
+	// A member can subscribe to a topic that isn't there, and a commit can outlive its topic.
+	maps.DeleteFunc(group.Offsets, func(at kafka.TopicPartition, _ int64) bool { return !exists(at.Topic) })
 	if pins {
 		options.Topics = slices.DeleteFunc(options.Topics, func(topic string) bool { return !exists(topic) })
 	}

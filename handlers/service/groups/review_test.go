@@ -151,6 +151,7 @@ func TestAPreviewSaysWhatIsOdd(t *testing.T) {
 		{billing, groups.Reset{To: plan.ToLatest, Topic: orders, Partitions: "0-2"}, kafka.Error, "no partitions 1-2"},
 		{billing, on("shop.typo", toLatest), kafka.Error, "no topic shop.typo"},
 		{"shop.new", on(orders, toLatest), kafka.Warning, "so this creates it"},
+		{"shop.new", on(orders, toLatest), kafka.Warning, "would start after 10 records in 1 partition where it has no commit"},
 		{"stray", on(orders, toLatest), kafka.Error, `policy "names" asks for groups`},
 	} {
 		w.finds(must(w.Preview(w.ctx, w.editor, must(groups.ResetRequest("prod", c.group, c.asked)))).Findings, c.severity, c.words)
