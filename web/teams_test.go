@@ -164,12 +164,13 @@ func (s *site) everyRead() (gets []string, posts map[string][]url.Values) {
 	posts = map[string][]url.Values{}
 	for _, route := range s.Routes().Routes() {
 		tried := queries
-		if strings.HasSuffix(route.Path, "/failover") || strings.HasSuffix(route.Path, "/readiness") {
+		switch {
+		case strings.HasSuffix(route.Path, "/failover"), strings.HasSuffix(route.Path, "/readiness"):
 			// Each of these watches the cluster for two seconds, and reads none of the queries.
 			tried = []string{""}
-		} else if strings.Contains(route.Path, "/groups/group") {
+		case strings.Contains(route.Path, "/groups/group"):
 			tried = []string{"?name=team-a.billing", "?name=team-a.billing&to=latest", "?name=team-a.billing&to=latest&topic=team-a.orders", "?name=team-b.billing&to=latest"}
-		} else if strings.HasSuffix(route.Path, "/clusters/:name/history") {
+		case strings.HasSuffix(route.Path, "/clusters/:name/history"):
 			tried = []string{
 				"?name=team-a.shared", "?name=team-a.moved", "?name=team-a.gift", "?name=team-a.copied", "?name=team-b.orders",
 				"?kind=principal&name=User:team-a-app", "?kind=principal&name=User:team-b-app", "?kind=stream&name=ours", "?kind=stream&name=team-b-stream",

@@ -21,7 +21,7 @@ func (u *UI) findPage(ctx context.Context, r request) error {
 	query := finder.Query{Text: r.QueryParam("q"), Kind: kafka.FoundKind(r.QueryParam("kind")), Limit: views.FoundOfEachKind}
 	if query.Kind != "" {
 		page, _ := strconv.ParseUint(r.QueryParam("page"), 10, 24)
-		query.Offset, query.Limit = (max(int(page), 1)-1)*views.FoundPerPage, views.FoundPerPage //nolint:gosec // It has 24 bits.
+		query.Offset, query.Limit = (max(int(page), 1)-1)*views.FoundPerPage, views.FoundPerPage
 	}
 	finds, err := u.Finder.Find(ctx, r.actor, query)
 	if err != nil {

@@ -34,7 +34,8 @@ func toolSizes(t *testing.T, broker *kafkatest.Broker, topic string) (sizes map[
 		}
 	}
 	output := broker.RunWarm(t, "org.apache.kafka.tools.LogDirsCommand", "--describe", "--topic-list", topic)
-	if err := json.Unmarshal([]byte(output[strings.Index(output, "{"):]), &told); err != nil {
+	_, object, _ := strings.Cut(output, "{")
+	if err := json.Unmarshal([]byte("{"+object), &told); err != nil {
 		t.Fatal(err)
 	}
 	sizes, dir := map[string]int64{}, told.Brokers[0].LogDirs[0]

@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -80,7 +81,7 @@ func ParseRegistryURLs(list string) ([]string, error) {
 var listSafe = strings.NewReplacer(",", "%2C", "@", "%40")
 
 func validPort(port string) bool {
-	number, err := net.LookupPort("tcp", port)
+	number, err := strconv.ParseUint(port, 10, 16)
 	return port == "" || err == nil && number > 0
 }
 

@@ -121,7 +121,7 @@ func (p *groupPlanner) planReset() {
 	for _, topic := range p.step.Group.Topics {
 		partitions += len(topic.Partitions)
 		p.step.Fields = append(p.step.Fields, Field{Name: offsetsField(topic.Name), Before: textValue("as committed"),
-			After: textValue(p.asked.OffsetTarget.String() + ", in " + partitionsInWords(topic.Partitions))})
+			After: textValue(p.asked.String() + ", in " + partitionsInWords(topic.Partitions))})
 	}
 	p.step.Says = fmt.Sprintf("move group %s to %s, in %s", p.name, p.asked.OffsetTarget, usertext.Count(partitions, "partition"))
 	if len(p.step.Group.Topics) > 0 {

@@ -142,9 +142,10 @@ func protobufToken(text string) string {
 	}
 	if quote := text[0]; quote == '"' || quote == '\'' {
 		for i := 1; i < len(text); i++ {
-			if text[i] == '\\' {
+			switch text[i] {
+			case '\\':
 				i++
-			} else if text[i] == quote {
+			case quote:
 				return text[:i+1]
 			}
 		}

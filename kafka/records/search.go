@@ -92,7 +92,7 @@ func (t *Topic) Search(ctx context.Context, wanted Search) (Progress, error) {
 	default:
 		s.Stop, err = Interrupted, t.explain(err, "read")
 	}
-	s.Passed, s.Progress.Cursor, s.Notes = s.Total-s.left(), w.cursorAt((*lane).edge), w.notes()
+	s.Passed, s.Cursor, s.Notes = s.Total-s.left(), w.cursorAt((*lane).edge), w.notes()
 	if s.Stop == Exhausted && slices.ContainsFunc(w.lanes, func(l *lane) bool { return l.trouble != nil }) {
 		s.Stop = Interrupted
 	}

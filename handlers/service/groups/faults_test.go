@@ -42,7 +42,7 @@ func TestAResetWaitsForAnEndThatCannotBeRead(t *testing.T) {
 
 func TestATopicThatCannotBeReadDoesNotPassForDeleted(t *testing.T) {
 	w := newWorld(t)
-	id, deletion := w.reset(billing, toLatest), w.deletion(billing)
+	id, deletion := w.reset(billing, toLatest), w.deletion()
 	release := must(w.changes.TakeTurn(w.ctx, w.get(id).ClusterID))
 	w.check(w.changes.Apply(w.ctx, w.editor, id, nil))
 	fault := w.fail(kmsg.Metadata, kfake.Fault{Topic: ledger, Err: kerr.LeaderNotAvailable})
@@ -62,7 +62,7 @@ func TestACommitThatOutlivesItsTopicTurnsNothingStale(t *testing.T) {
 	w.fail(kmsg.Metadata, kfake.Fault{Topic: ledger, Err: kerr.UnknownTopicOrPartition})
 	w.ends(w.reset(billing, toLatest), store.StateApplied)
 	w.standsAt(billing, 10)
-	w.ends(w.deletion(billing), store.StateApplied)
+	w.ends(w.deletion(), store.StateApplied)
 }
 
 func TestADeletionThatArrivesTwiceIsApplied(t *testing.T) {
@@ -80,7 +80,7 @@ func TestADeletionThatArrivesTwiceIsApplied(t *testing.T) {
 		}
 		return nil, nil, false
 	})
-	w.contains(w.ends(w.deletion(billing), store.StateApplied).Results[0].Detail, "GROUP_ID_NOT_FOUND", "shows that it was done")
+	w.contains(w.ends(w.deletion(), store.StateApplied).Results[0].Detail, "GROUP_ID_NOT_FOUND", "shows that it was done")
 	w.contains(w.logged("group.delete").Before, `"offsets on shop.orders":"0=6"`)
 }
 

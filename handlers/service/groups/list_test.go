@@ -27,7 +27,7 @@ func (w *world) listed(actor service.Actor, q groups.Query) string {
 func TestAListIsSearchedSortedAndCutToGrants(t *testing.T) {
 	w := newWorld(t)
 	w.check(errors.Join(w.prod.Commit(w.ctx, "bank.audit", orders, 1), w.prod.Commit(w.ctx, "shop.mail", orders, 5)))
-	w.join(billing, orders, ledger)
+	w.join(orders, ledger)
 	shop := w.person("shop", grants.Grant{Role: grants.Viewer, Prefix: "shop."})
 	for _, c := range []struct {
 		actor service.Actor
@@ -66,7 +66,7 @@ func TestAListIsSearchedSortedAndCutToGrants(t *testing.T) {
 
 func TestWhatABrokerDoesNotTellIsNeverLeftOutSilently(t *testing.T) {
 	w := newWorld(t)
-	w.join(billing, orders)
+	w.join(orders)
 	under := func(key kmsg.Key, fault kfake.Fault) (groups.Listing, kafka.GroupSummary) {
 		defer w.fail(key, fault).Remove()
 		// A new service has no snapshot, and so needn't rest between two reads.

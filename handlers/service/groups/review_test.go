@@ -30,7 +30,7 @@ func TestAnApprovalOutlastsConsumersCommitsAndNewRecords(t *testing.T) {
 	w := newWorld(t)
 	// The member has never committed there, so the group forgets the topic when it leaves.
 	w.check(w.prod.CreateTopic("shop.refunds", 1, nil))
-	leave := w.join(billing, orders, "shop.refunds", "shop.missing")
+	leave := w.join(orders, "shop.refunds", "shop.missing")
 	id := w.reset(billing, toLatest)
 	w.finds(w.get(id).Plan.Findings, kafka.Warning, "would never read 8 records")
 	w.refused(w.changes.Apply(w.ctx, w.editor, id, nil), service.Conflict, "has 1 member")
@@ -61,7 +61,7 @@ func TestAConsumerThatJoinsWhileTheChangeWaitsItsTurnPutsItOff(t *testing.T) {
 	release := must(w.changes.TakeTurn(w.ctx, w.get(id).ClusterID))
 	w.check(w.changes.Apply(w.ctx, w.editor, id, nil))
 	w.refused(w.changes.Apply(w.ctx, w.editor, second, nil), service.Conflict, "another change to group")
-	leave := w.join(billing, orders)
+	leave := w.join(orders)
 	release()
 	w.ended(id, store.StateApproved, "has 1 member")
 	w.contains(w.logged("change.put-off").Detail, "is open again")
@@ -89,7 +89,7 @@ func TestWhatTurnsAChangeStale(t *testing.T) {
 		"there is no topic shop.orders": {resets(billing, on(orders, toLatest)), func(w *world) error { return w.prod.DeleteTopic(orders) }},
 		"which has 2 now":               {resets(billing, toLatest), func(w *world) error { return w.prod.Grow(w.ctx, orders, 2) }},
 		"now has offsets on 1 topic":    {resets(billing, toLatest), readsAnother},
-		"didn't read when this was":     {func(w *world) int64 { return w.deletion(billing) }, readsAnother},
+		"didn't read when this was":     {func(w *world) int64 { return w.deletion() }, readsAnother},
 		"and does now":                  {resets("new", on(orders, toLatest)), func(w *world) error { return w.prod.Commit(w.ctx, "new", orders, 1) }},
 		"partition 0 takes 4 to 10": {
 			resets(billing, groups.Reset{To: plan.ToOffset, Offset: new(int64(3)), Topic: orders}), func(w *world) error { return w.prod.DeleteRecords(orders, 0, 4) },
@@ -111,7 +111,7 @@ func TestAnAppliedChangeRetiresOnlyThoseThatItOverlaps(t *testing.T) {
 	w := newWorld(t)
 	w.check(errors.Join(w.dev.CreateTopic(orders, 1, nil), w.dev.Commit(w.ctx, billing, orders, 0), w.prod.Grow(w.ctx, orders, 2)))
 	onDev := must(w.Propose(w.ctx, w.editor, must(groups.ResetRequest("dev", billing, toLatest)), "A test"))
-	whole, deletion, otherTopic := w.reset(billing, toLatest), w.deletion(billing), w.reset(billing, on(ledger, toLatest))
+	whole, deletion, otherTopic := w.reset(billing, toLatest), w.deletion(), w.reset(billing, on(ledger, toLatest))
 	otherPartition := w.reset(billing, groups.Reset{To: plan.ToLatest, Topic: orders, Partitions: "1"})
 	w.ends(w.reset(billing, groups.Reset{To: plan.ToEarliest, Topic: orders, Partitions: "0"}), store.StateApplied)
 	w.ended(whole, store.StateStale, "has carried out the offset reset of group")
@@ -124,7 +124,7 @@ func TestAnAppliedChangeRetiresOnlyThoseThatItOverlaps(t *testing.T) {
 
 func TestADeletedGroupComesBackExceptOnATopicThatWasReplaced(t *testing.T) {
 	w := newWorld(t)
-	id := w.ends(w.deletion(billing), store.StateApplied).ID
+	id := w.ends(w.deletion(), store.StateApplied).ID
 	w.contains(w.logged("group.delete").Before, `"offsets on bank.ledger":"0=6"`)
 	w.refused(errOf(w.Get(w.ctx, w.admin, "prod", billing)), service.NotFound, "no group")
 	w.refused(errOf(w.propose(w.editor, "other", groups.Reset{To: plan.ToBefore, Change: id})), service.Invalid, "no change 1 that has reset or deleted group other")

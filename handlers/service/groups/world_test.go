@@ -97,11 +97,11 @@ func (w *world) produce(topic string, count int) {
 	w.check(producer.Produce(w.ctx, slices.Repeat([]embedded.Record{{Topic: topic}}, count)...))
 }
 
-// join returns once the group has the member.
-func (w *world) join(group string, topics ...string) (leave func()) {
-	leave = must(w.prod.Join(embedded.Member{Group: group, ClientID: "app", Topics: topics}))
+// join returns once billing has the member.
+func (w *world) join(topics ...string) (leave func()) {
+	leave = must(w.prod.Join(embedded.Member{Group: billing, ClientID: "app", Topics: topics}))
 	w.t.Cleanup(leave)
-	must(w.prod.WaitGroupStable(w.ctx, group, 1))
+	must(w.prod.WaitGroupStable(w.ctx, billing, 1))
 	return leave
 }
 
@@ -150,8 +150,8 @@ func (w *world) reset(group string, asked groups.Reset) int64 {
 	return w.approve(must(w.propose(w.editor, group, asked)))
 }
 
-func (w *world) deletion(group string) int64 {
-	return w.approve(must(w.Propose(w.ctx, w.editor, groups.DeletionRequest("prod", group), "A test")))
+func (w *world) deletion() int64 {
+	return w.approve(must(w.Propose(w.ctx, w.editor, groups.DeletionRequest("prod", billing), "A test")))
 }
 
 // ended waits for a change, and wants a state, with some words in its last event.

@@ -56,15 +56,16 @@ func (s *Service) encodeField(ctx context.Context, actor service.Actor, at Place
 		format = serde.String
 	}
 	var encoded []byte
-	if format == serde.Registry {
+	switch {
+	case format == serde.Registry:
 		schema, schemaErr := s.subjectSchema(ctx, actor, at, part, *field)
 		if schemaErr != nil {
 			return kafka.Payload{}, schemaErr
 		}
 		encoded, err = schema.Encode(field.Text, field.Message)
-	} else if field.Subject != "" || field.Version != 0 || field.Message != "" {
+	case field.Subject != "" || field.Version != 0 || field.Message != "":
 		return kafka.Payload{}, service.BadField(name+"_format", "a subject, a version and a message go only with the Schema Registry format")
-	} else {
+	default:
 		encoded, err = serde.Encode(field.Text, format)
 	}
 	if err != nil {

@@ -117,7 +117,7 @@ func parsePartitions(text string) (partitions []int32, err error) {
 			return nil, service.BadField("partitions", "%s is no partition and no range of them; write a list such as 0,3-5", usertext.Quote(item))
 		}
 		for partition := first; partition <= last; partition++ {
-			partitions = append(partitions, int32(partition))
+			partitions = append(partitions, int32(partition)) //nolint:gosec // Both ends have 32 bits.
 		}
 	}
 	return partitions, nil
