@@ -53,6 +53,9 @@ bench: bench-mirror
 	go test -run '^$$' -bench Timeline ./handlers/service/history
 	go test -run '^$$' -bench Grants -benchtime 100x ./web
 	go test -run '^$$' -bench PrincipalPage -benchtime 30x ./web
+	go test -run '^$$' -bench 'ListPages|SearchBox|SubjectList' -benchtime 200x -timeout 30m ./web
+	go test -run '^$$' -bench Groups -benchtime 20x -timeout 30m ./web
+	go test -run '^$$' -bench MessageSearch -benchtime 1x -timeout 30m ./web
 	go test -run '^$$' -bench AgainstJava -benchtime 5x -timeout 30m ./handlers/koc
 	go test -run '^$$' -bench Report ./handlers/metrics
 	go test -run '^$$' -bench Decision -benchtime 30x ./kafka/authz

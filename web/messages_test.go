@@ -162,7 +162,7 @@ func TestMistakesInWhatToReadComeBackWithTheForm(t *testing.T) {
 	admin.get(ordersPage).want(t, http.StatusOK, "Nothing has been written")
 	for query, words := range map[string]string{
 		"from=offset&at=-1": "must be a whole number", "from=time&at=noon": "15m ago", "from=middle": "must be end", "at=5": "goes with from",
-		"partitions=3": "no partition 3", "partitions=0-2000000000": "0,3-5", "value=xml": "not a format", "before=x": "damaged", "limit=501": "1 to 500", "isolation=x": "uncommitted",
+		"partitions=3": "no partition 3", "partitions=0-2000000000": "more than 100,000 partitions", "partitions=1-": "like 0-3, 7", "value=xml": "not a format", "before=x": "damaged", "limit=501": "1 to 500", "isolation=x": "uncommitted",
 	} {
 		if admin.get(ordersPage+"?"+query).want(t, http.StatusUnprocessableEntity, words).page().Find("form [name=at]").Length() != 1 {
 			t.Errorf("%s comes back without the form", query)

@@ -1,10 +1,8 @@
 package groups
 
 import (
-	"cmp"
 	"context"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 	// The zones that people name must not depend on what the machine has installed.
@@ -16,9 +14,6 @@ import (
 	"kastellan/kafka/plan"
 	"kastellan/kafka/usertext"
 )
-
-// mostPartitions bounds what a list of ranges may expand to.
-const mostPartitions = 100_000
 
 // Reset is a reset as a person asks for it. Only what its kind of target needs may be set.
 type Reset struct {
@@ -36,7 +31,7 @@ func ResetRequest(cluster, group string, asked Reset) (plan.Request, error) {
 	target, err := asked.target()
 	options := &plan.GroupOptions{OffsetTarget: target, Whole: asked.Topic == "" && asked.To != plan.ToBefore}
 	if err == nil {
-		options.Partitions, err = ParsePartitions(asked.Partitions)
+		options.Partitions, err = service.ParsePartitions(asked.Partitions)
 	}
 	switch invalid := kafka.CheckTopicName(asked.Topic); {
 	case err != nil:
@@ -139,33 +134,6 @@ func inZone(wall time.Time, zone string) (time.Time, error) {
 	}
 	return wall, service.BadField("time", "%s comes twice in %s, where the clocks go back then; give it in UTC, as %s or %s",
 		wall.Format(time.DateTime), zone, found[0].Format(time.DateTime), found[1].Format(time.DateTime))
-}
-
-// ParsePartitions reads numbers and ranges such as "0-3, 7", and gives them sorted. It gives nil only for a blank text.
-func ParsePartitions(text string) ([]int32, error) {
-	if strings.TrimSpace(text) == "" {
-		return nil, nil
-	}
-	var partitions []int32
-	for part := range strings.SplitSeq(text, ",") {
-		from, to, isRange := strings.Cut(part, "-")
-		if !isRange {
-			to = from
-		}
-		first, firstErr := strconv.ParseInt(strings.TrimSpace(from), 10, 32)
-		last, lastErr := strconv.ParseInt(strings.TrimSpace(to), 10, 32)
-		if cmp.Or(firstErr, lastErr) != nil || last < first {
-			return nil, service.BadField("partitions", "%s is no partition and no range of them; write them like 0-3, 7", usertext.Quote(strings.TrimSpace(part)))
-		}
-		if int64(len(partitions))+last-first >= mostPartitions {
-			return nil, service.BadField("partitions", "that is more than %s; leave it empty for all", usertext.Count(mostPartitions, "partition"))
-		}
-		for partition := first; partition <= last; partition++ {
-			partitions = append(partitions, int32(partition)) //nolint:gosec // Both ends were parsed as 32 bits.
-		}
-	}
-	slices.Sort(partitions)
-	return slices.Compact(partitions), nil
 }
 
 // MayPropose says why the actor can change no group of a cluster, or is nil.

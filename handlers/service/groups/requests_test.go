@@ -1,14 +1,12 @@
 package groups_test
 
 import (
-	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"kastellan/handlers/service"
 	"kastellan/handlers/service/groups"
-	"kastellan/kafka/plan"
 )
 
 var times = []struct{ text, zone, want string }{
@@ -44,33 +42,6 @@ func FuzzParseTime(f *testing.F) {
 		}
 		if again, err := groups.ParseTime(at.Format(time.RFC3339Nano), ""); err != nil || !again.Equal(at) {
 			t.Errorf("%q gives %v, and that %v, %v", text, at, again, err)
-		}
-	})
-}
-
-func TestPartitionsAreNumbersAndRanges(t *testing.T) {
-	if got := must(groups.ParsePartitions(" 7,0 - 2, 1 ")); !slices.Equal(got, []int32{0, 1, 2, 7}) || plan.Ranges(got) != "0-2, 7" {
-		t.Errorf("got %v", got)
-	}
-	for _, text := range []string{",", "1,", "-1", "3-1", "1-2-3", "1 2", "all", "0-2147483647", "2147483648"} {
-		if got, err := groups.ParsePartitions(text); !service.Is(err, service.Invalid) {
-			t.Errorf("%q gives %v, %v", text, got, err)
-		}
-	}
-}
-
-func FuzzParsePartitions(f *testing.F) {
-	for _, text := range []string{"0-3, 7", "2147483647", "0--0", " "} {
-		f.Add(text)
-	}
-	f.Fuzz(func(t *testing.T, text string) {
-		partitions, err := groups.ParsePartitions(text)
-		if service.Is(err, service.Invalid) {
-			return
-		}
-		again, err := groups.ParsePartitions(plan.Ranges(partitions))
-		if err != nil || !slices.Equal(again, partitions) || partitions == nil && strings.TrimSpace(text) != "" {
-			t.Errorf("%q gives %v, and that %v, %v", text, partitions, again, err)
 		}
 	})
 }

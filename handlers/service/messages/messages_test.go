@@ -293,7 +293,7 @@ func FuzzQuery(f *testing.F) {
 	f.Add("time", "15m ago", "0,3-5")
 	f.Fuzz(func(t *testing.T, from, at, partitions string) {
 		r, _, err := Query{From: from, At: at, Partitions: partitions}.parse()
-		if err != nil && !service.Is(err, service.Invalid) || err == nil && (len(r.Partitions) > mostChosen || r.Offset < 0 || r.From == "") {
+		if err != nil && !service.Is(err, service.Invalid) || err == nil && (len(r.Partitions) > service.MostPartitions || r.Offset < 0 || r.From == "") {
 			t.Errorf("got %+v, %v", r, err)
 		}
 	})

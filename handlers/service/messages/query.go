@@ -37,13 +37,10 @@ func (q Query) Continued(cursor string) Query {
 	return q
 }
 
-// mostChosen bounds a list of partitions before the topic is known.
-const mostChosen = 100_000
-
 func (q Query) parse() (r records.Range, formats message.Formats, err error) {
 	var formatsErr, partitionsErr error
 	formats, formatsErr = q.formats()
-	r.Partitions, partitionsErr = parsePartitions(q.Partitions)
+	r.Partitions, partitionsErr = service.ParsePartitions(q.Partitions)
 	if r.Uncommitted = q.Isolation == "uncommitted"; !r.Uncommitted && q.Isolation != "" && q.Isolation != "committed" {
 		err = service.BadField("isolation", "isolation is %s, but must be committed or uncommitted", usertext.Quote(q.Isolation))
 	}
@@ -103,24 +100,6 @@ func parseTime(text string, now time.Time) (time.Time, error) {
 		}
 	}
 	return time.Time{}, service.BadField("at", "the time is %s; write it as 2026-03-01 14:30:00, which is UTC, as milliseconds since 1970, or as 15m ago", usertext.Quote(text))
-}
-
-func parsePartitions(text string) (partitions []int32, err error) {
-	for _, item := range strings.FieldsFunc(text, func(r rune) bool { return r == ',' || r == ' ' }) {
-		from, to, isRange := strings.Cut(item, "-")
-		if !isRange {
-			to = from
-		}
-		first, firstErr := strconv.ParseInt(from, 10, 32)
-		last, lastErr := strconv.ParseInt(to, 10, 32)
-		if firstErr != nil || lastErr != nil || last < first || last-first >= int64(mostChosen-len(partitions)) {
-			return nil, service.BadField("partitions", "%s is no partition and no range of them; write a list such as 0,3-5", usertext.Quote(item))
-		}
-		for partition := first; partition <= last; partition++ {
-			partitions = append(partitions, int32(partition)) //nolint:gosec // Both ends have 32 bits.
-		}
-	}
-	return partitions, nil
 }
 
 // inWords is a range as the audit log has it.
