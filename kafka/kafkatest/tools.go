@@ -63,10 +63,9 @@ var (
 func (b *Broker) Topics(tb testing.TB, prefix string) map[string]DescribedTopic {
 	tb.Helper()
 	topics := map[string]DescribedTopic{}
-	for _, match := range topicLine.FindAllStringSubmatch(b.Run(tb, TopicsTool, "--describe"), -1) {
-		if !strings.HasPrefix(match[1], prefix) {
-			continue
-		}
+	// Asked for all topics, the tool fails if another test deletes one meanwhile.
+	described := b.Run(tb, TopicsTool, "--describe", "--if-exists", "--topic", regexp.QuoteMeta(prefix)+".*")
+	for _, match := range topicLine.FindAllStringSubmatch(described, -1) {
 		topic := DescribedTopic{ID: match[2], Configs: map[string]string{}}
 		topic.Partitions, _ = strconv.Atoi(match[3])
 		topic.ReplicationFactor, _ = strconv.Atoi(match[4])
