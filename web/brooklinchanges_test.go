@@ -197,9 +197,9 @@ func TestADatastreamIsStoppingUntilItsWorkersHaveAcknowledged(t *testing.T) {
 	updated := c.reads(t, "copy", datastream.Stopped)
 	updated.Metadata["maxTasks"], updated.Metadata[datastream.KeyPaused] = "2", `{"clicks":["1"]}`
 	c.put(updated).want(t, http.StatusOK)
-	if d := c.reads(t, "copy", datastream.Stopped); d.Metadata[datastream.KeyPending] != "slow" {
-		t.Errorf("after the update it has %v", d.Metadata)
-	}
+	eventually(t, "only the slow worker is pending", func() bool {
+		return c.reads(t, "copy", datastream.Stopped).Metadata[datastream.KeyPending] == "slow"
+	})
 	c.get("/health").want(t, http.StatusOK, `"connectors":[]`)
 
 	c.act("copy", "resume", "").want(t, http.StatusOK)

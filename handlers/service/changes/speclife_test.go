@@ -11,6 +11,7 @@ import (
 	"kastellan/handlers/service/changes"
 	"kastellan/handlers/service/specs"
 	"kastellan/kafka"
+	"kastellan/kafka/embedded"
 	"kastellan/kafka/grants"
 	"kastellan/kafka/kafkatest"
 	"kastellan/kafka/plan"
@@ -187,7 +188,11 @@ func TestANewSpecGetsTheScopeThatHoldsItsText(t *testing.T) {
 }
 
 func TestEveryTemplateAppliesUnderATeamsPrefix(t *testing.T) {
-	w, _ := onKafka(t, kafkatest.Secured, kafkatest.Admin)
+	registry := embedded.StartRegistry()
+	t.Cleanup(registry.Close)
+	prod := configured(t, "prod", 0, kafkatest.Shared(t, kafkatest.Secured).Properties(kafkatest.Admin))
+	prod.Registry = registry.Settings()
+	w := newWorld(t, prod)
 	team := w.holder("team", on(grants.Editor, "", w.prefix))
 	for _, template := range specs.Templates() {
 		w.saveAs(team, template.ID, must(specs.FromTemplate(template.ID, w.prefix)))
