@@ -1223,7 +1223,7 @@ func ailingPartitions(f Frame, cluster string, ailing []kafka.AilingPartition) t
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 79, "</span></h2><div class=\"scroll\"><table class=\"dense\"><thead><tr><th>Topic</th><th class=\"num\">Partition</th><th>State</th><th>Leader</th><th>Replicas</th><th>In sync</th></tr></thead> <tbody>")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 79, "</span></h2><div class=\"scroll\"><table class=\"dense\"><thead><tr><th>Topic</th><th class=\"num\">Partition</th><th>State</th><th>Leader</th><th>Replicas on</th><th>In sync on</th></tr></thead> <tbody>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -687,7 +687,7 @@ func topicPartitions(f Frame, t Topic) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
-		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 44, "</div><div class=\"scroll\" tabindex=\"0\" role=\"region\" aria-label=\"Partitions\"><table class=\"dense\"><thead><tr><th>Partition</th><th>Leader</th><th>Replicas</th><th>In sync</th>")
+		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 44, "</div><div class=\"scroll\" tabindex=\"0\" role=\"region\" aria-label=\"Partitions\"><table class=\"dense\"><thead><tr><th>Partition</th><th>Leader</th><th>Replicas on</th><th>In sync on</th>")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -167,6 +167,7 @@ func TestAGroupIsResetDeletedAndBroughtBackInTheBrowser(t *testing.T) {
 	}
 	approve(1)
 	b.see("#held", "has 1 member", "keeps its approvals")
+	b.see(".page-head", "On hold")
 	b.inspect("group-held")
 	leave()
 	s.check(fake.Commit(t.Context(), group, "orders", 9))
