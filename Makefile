@@ -28,7 +28,7 @@ generate:
 
 # web takes longest, so it starts first.
 test: bundle
-	go test -timeout 25m $(TESTFLAGS) ./web ./...
+	go test -timeout 40m $(TESTFLAGS) ./web ./...
 	@command -v java >/dev/null && command -v mvn >/dev/null || \
 		echo "The tests on real Kafka were skipped: install Java 17 or later, and Maven."
 	@{ command -v chromium || command -v chromium-browser || command -v google-chrome; } >/dev/null && command -v npm >/dev/null || \

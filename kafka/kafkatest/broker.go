@@ -128,8 +128,8 @@ func (b *Broker) java(ctx context.Context, class string, args ...string) *exec.C
 		"-Dlog4j2.configurationFile=log4j2.properties", "-Dfile.encoding=UTF-8", "-cp", b.classpath, class,
 	}
 	if !b.fullSpeed {
-		// The JVM starts much sooner without its optimizing compiler.
-		options = append([]string{"-XX:TieredStopAtLevel=1"}, options...)
+		// The JVM starts much sooner without its optimizing compiler, and without verifying Kafka's classes.
+		options = append([]string{"-XX:TieredStopAtLevel=1", "-XX:+UnlockDiagnosticVMOptions", "-XX:-BytecodeVerificationRemote"}, options...)
 	}
 	if !b.fullSpeed && b.hasArchive() {
 		// The JVM would warn of an unsuitable archive in the tool's output.

@@ -82,7 +82,17 @@ func Pair(tb testing.TB) (source, destination *Cluster) {
 		}
 		shared.pairs[benchmark] = pair
 	}
+	hold(tb, "pair", func() {
+		stopPair(pair)
+		delete(shared.pairs, benchmark)
+	})
 	return pair[0], pair[1]
+}
+
+func stopPair(pair [2]*Cluster) {
+	pair[0].stop()
+	pair[1].stop()
+	pair[0].java.stop()
 }
 
 // start tries again if a broker exits, since another test may have taken its port.

@@ -36,20 +36,23 @@ var shared struct {
 	pairs  map[bool][2]*Cluster
 	racked *Cluster
 	// java runs the clients of the brokers that are in no pair.
-	java *javaClients
+	java   *javaClients
+	leases map[string]*lease
 }
 
 // Run runs a package's tests, and then stops the brokers that they started. Call it from TestMain.
 func Run(m *testing.M) int {
 	shared.inMain, shared.brokers, shared.pairs = true, map[Profile]*Broker{}, map[bool][2]*Cluster{}
+	shared.leases = map[string]*lease{}
 	code := m.Run()
+	shared.Lock()
+	defer shared.Unlock()
+	clear(shared.leases)
 	for _, broker := range shared.brokers {
 		broker.stop()
 	}
 	for _, pair := range shared.pairs {
-		pair[0].stop()
-		pair[1].stop()
-		pair[0].java.stop()
+		stopPair(pair)
 	}
 	if shared.racked != nil {
 		shared.racked.stop()
@@ -71,7 +74,7 @@ func needBrokers(tb testing.TB) {
 	}
 }
 
-// Shared is the package's broker of a profile, started at its first use.
+// Shared is the package's broker of a profile, started at its first use and stopped when it has long been idle.
 func Shared(tb testing.TB, profile Profile) *Broker {
 	tb.Helper()
 	needBrokers(tb)
@@ -85,6 +88,10 @@ func Shared(tb testing.TB, profile Profile) *Broker {
 		}
 		shared.brokers[profile] = broker
 	}
+	hold(tb, string(profile), func() {
+		shared.brokers[profile].stop()
+		delete(shared.brokers, profile)
+	})
 	return shared.brokers[profile]
 }
 
