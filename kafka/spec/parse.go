@@ -17,7 +17,7 @@ func Parse(file []byte) (*Spec, kafka.Findings) {
 }
 
 // ParseForKoc is Parse as kafka-object-creator reads a file: clusters is ignored, and so are,
-// with a warning, streams and quotas. Schemas are invalid entries.
+// with a warning, streams, quotas and schemas.
 func ParseForKoc(file []byte) (*Spec, kafka.Findings) {
 	p := newParser()
 	p.forKoc = true
@@ -82,15 +82,11 @@ func (p *parser) document(root *yaml.Node, alone bool) {
 	if !ok {
 		return
 	}
-	for _, name := range []string{"streams", "quotas"} {
+	for _, name := range []string{"streams", "quotas", "schemas"} {
 		if field, present := fields[name]; present && p.forKoc {
 			p.warnf(field.key, "%s are for the console, and are ignored here", name)
 			delete(fields, name)
 		}
-	}
-	if p.forKoc {
-		p.refuseSchemas(fields["schemas"])
-		delete(fields, "schemas")
 	}
 	if !slices.ContainsFunc(listNames[:], func(name string) bool { return !fields[name].missing() }) {
 		for _, name := range []string{"clusters", "defaults", "expectations"} {

@@ -47,19 +47,6 @@ func (p *parser) schemas(entries []*yaml.Node, doc document) {
 	}
 }
 
-// refuseSchemas counts each entry as invalid, so that a pipeline which relies on them fails.
-func (p *parser) refuseSchemas(f field) {
-	entries := len(p.entries(f))
-	if entries == 0 {
-		return
-	}
-	before := p.mistakes
-	p.errorf(f.key, "kastellan koc doesn't manage schemas, so it skips %s; apply them through the console", usertext.Count(entries, "subject"))
-	p.spec.Tally.Entries += entries
-	p.spec.Tally.Invalid += entries
-	p.inEntries += p.mistakes - before
-}
-
 // schema also returns where the text is written.
 func (p *parser) schema(entry *yaml.Node, doc document) (Schema, *yaml.Node, bool) {
 	mistakes := p.mistakes

@@ -78,11 +78,10 @@ func TestMistakesInSchemas(t *testing.T) {
 	wantFindings(t, findings)
 }
 
-func TestKocCountsSchemasAsInvalid(t *testing.T) {
+func TestKocIgnoresSchemasWithAWarning(t *testing.T) {
 	parsed, findings := spec.ParseForKoc([]byte("topics: [{name: a}]\nschemas: [{subject: a, schema: '\"int\"'}]"))
-	wantFindings(t, findings, "error 2:1 doesn't manage schemas, so it skips 1 subject")
-	if want := (spec.Tally{Entries: 2, Invalid: 1}); parsed.Tally != want || len(parsed.Topics) != 1 || len(parsed.Schemas) > 0 {
-		t.Errorf("got %+v", parsed)
+	if len(findings) != 1 || findings[0].Severity != kafka.Warning || len(parsed.Schemas) > 0 || len(parsed.Topics) != 1 || parsed.Tally.Unusable {
+		t.Errorf("got %+v and %v", parsed, findings)
 	}
 }
 
