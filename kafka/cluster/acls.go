@@ -3,43 +3,12 @@ package cluster
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"kastellan/kafka"
 )
-
-// wire maps one of the protocol's enums, whose ids count up from first.
-type wire[S ~string] struct {
-	first int8
-	words []S
-}
-
-var (
-	resourceTypes = wire[kafka.ResourceType]{2, kafka.ResourceTypes()}
-	operations    = wire[kafka.Operation]{2, kafka.Operations()}
-	patterns      = wire[kafka.Pattern]{3, []kafka.Pattern{kafka.Literal, kafka.Prefixed}}
-	permissions   = wire[kafka.Permission]{2, []kafka.Permission{kafka.Deny, kafka.Allow}}
-)
-
-// word keeps the ids of a later Kafka apart from each other and from the known ones.
-func (w wire[S]) word(id int8) S {
-	if i := int(id) - int(w.first); i >= 0 && i < len(w.words) {
-		return w.words[i]
-	}
-	return S(fmt.Sprintf("unknown-%d", id))
-}
-
-// id gives an unknown word UNKNOWN, which brokers refuse. It must never give ANY, which matches all.
-func (w wire[S]) id(word S) int8 {
-	i := slices.Index(w.words, word)
-	if i < 0 {
-		return 0
-	}
-	return w.first + int8(i) //nolint:gosec // The lists are short.
-}
 
 func (c *Client) listACLs(ctx context.Context, of kmsg.ACLResourceType) (map[kafka.ACL]bool, kafka.ACLAccess, error) {
 	request := kmsg.NewPtrDescribeACLsRequest()
@@ -61,12 +30,12 @@ func (c *Client) listACLs(ctx context.Context, of kmsg.ACLResourceType) (map[kaf
 	acls := make(map[kafka.ACL]bool, 2*len(response.Resources))
 	for _, r := range response.Resources {
 		resource := kafka.Resource{
-			Type: resourceTypes.word(int8(r.ResourceType)), Pattern: patterns.word(int8(r.ResourcePatternType)), Name: r.ResourceName,
+			Type: kafka.WireResourceTypes.Word(int8(r.ResourceType)), Pattern: kafka.WirePatterns.Word(int8(r.ResourcePatternType)), Name: r.ResourceName,
 		}
 		for _, a := range r.ACLs {
 			acls[kafka.ACL{
 				Resource: resource, Principal: a.Principal, Host: a.Host,
-				Operation: operations.word(int8(a.Operation)), Permission: permissions.word(int8(a.PermissionType)),
+				Operation: kafka.WireOperations.Word(int8(a.Operation)), Permission: kafka.WirePermissions.Word(int8(a.PermissionType)),
 			}] = true
 		}
 	}
@@ -75,13 +44,13 @@ func (c *Client) listACLs(ctx context.Context, of kmsg.ACLResourceType) (map[kaf
 
 func creation(acl kafka.ACL) kmsg.CreateACLsRequestCreation {
 	return kmsg.CreateACLsRequestCreation{
-		ResourceType:        kmsg.ACLResourceType(resourceTypes.id(acl.Type)),
-		ResourcePatternType: kmsg.ACLResourcePatternType(patterns.id(acl.Pattern)),
+		ResourceType:        kmsg.ACLResourceType(kafka.WireResourceTypes.ID(acl.Type)),
+		ResourcePatternType: kmsg.ACLResourcePatternType(kafka.WirePatterns.ID(acl.Pattern)),
 		ResourceName:        acl.Name,
 		Principal:           acl.Principal,
 		Host:                acl.Host,
-		Operation:           kmsg.ACLOperation(operations.id(acl.Operation)),
-		PermissionType:      kmsg.ACLPermissionType(permissions.id(acl.Permission)),
+		Operation:           kmsg.ACLOperation(kafka.WireOperations.ID(acl.Operation)),
+		PermissionType:      kmsg.ACLPermissionType(kafka.WirePermissions.ID(acl.Permission)),
 	}
 }
 

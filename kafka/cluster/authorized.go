@@ -55,7 +55,7 @@ func askAuthorized(ctx context.Context, line *conn.Line, resource kafka.Authoriz
 	case r.bits > 0:
 		answer.Told = map[kafka.Operation]bool{}
 		for _, operation := range resource.Type.Operations()[1:] {
-			answer.Told[operation] = r.bits&(1<<operations.id(operation)) != 0
+			answer.Told[operation] = r.bits&(1<<kafka.WireOperations.ID(operation)) != 0
 		}
 		// Groups have configs from Kafka 4.0, which brought the next version too.
 		if resource.Type == kafka.ResourceGroup && line.Version(kmsg.DescribeGroups) <= lastOfAbsentGroups {

@@ -35,7 +35,7 @@ func CheckClient(ctx context.Context, settings conn.Settings, clusterID string, 
 	if metadata == nil {
 		return check
 	}
-	check.ClusterID = *metadata.ClusterID
+	check.ClusterID = conn.ClusterID(metadata)
 	// These come first, so that a silent broker can't use up their time.
 	for _, resource := range resources {
 		check.Resources = append(check.Resources, askAuthorized(ctx, entry, resource))
@@ -63,7 +63,7 @@ func enter(ctx context.Context, line *conn.Line, tokens *conn.Tokens, clusterID 
 	if metadata == nil {
 		return nil
 	}
-	switch id := *cmp.Or(metadata.ClusterID, new("")); {
+	switch id := conn.ClusterID(metadata); {
 	case id == "" || len(metadata.Brokers) == 0:
 		line.Problem = line.Address + " gave no cluster id or no brokers; it may still be starting"
 	case clusterID != "" && id != clusterID:

@@ -221,7 +221,7 @@ func (n *census) commits(group kmsg.OffsetFetchResponseGroup) {
 	defer n.mu.Unlock()
 	n.fetched[group.Group] = true
 	for _, topic := range group.Topics {
-		name := cmp.Or(n.byID[topicIDText(topic.TopicID)], topic.Topic)
+		name := cmp.Or(n.byID[kafka.TopicIDText(topic.TopicID)], topic.Topic)
 		for _, p := range topic.Partitions {
 			if n.topics[name] && p.ErrorCode == 0 && p.Offset >= 0 {
 				n.reader(name, group.Group).Offsets[p.Partition] = p.Offset

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"strings"
 	"sync"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -99,6 +100,8 @@ func (c *Client) why(err error) string {
 		return "a broker answered " + refusal.Message
 	case errors.Is(err, errLate), errors.Is(err, errNoNewest), errors.Is(err, errOtherTopic), errors.Is(err, errNoAnswer):
 		return err.Error()
+	case strings.Contains(err.Error(), "broker is too old"): // franz-go has no type for a request that it won't send.
+		return "the server doesn't offer that request"
 	}
 	return "a broker can't be reached: " + c.settings.Diagnose(err).Error()
 }
@@ -155,7 +158,7 @@ func (c *Client) findLeaders(ctx context.Context, requests []kafka.FactRequest, 
 	for i := range requests {
 		asked, answer := &requests[i], answers[requests[i].Name]
 		topic := kafka.TopicFacts{Partitions: make([]kafka.PartitionFacts, asked.Partitions), Batches: kafka.Unknown[[]int](c.why(kerr.LeaderNotAvailable))}
-		if len(answer.Partitions) != asked.Partitions || topicIDText(answer.TopicID) != asked.ID {
+		if len(answer.Partitions) != asked.Partitions || kafka.TopicIDText(answer.TopicID) != asked.ID {
 			answer.Partitions, topic.Batches.Why = nil, c.why(failure)
 		}
 		unknown := kafka.Unknown[int64](topic.Batches.Why)

@@ -65,7 +65,7 @@ func (c *Client) findLogs(ctx context.Context, names []string) (map[string]kafka
 		case answer.ErrorCode != 0:
 			logs[*answer.Topic] = kafka.TopicLog{Unread: c.why(kerr.ErrorForCode(answer.ErrorCode))}
 		default:
-			log := kafka.TopicLog{ID: topicIDText(answer.TopicID)}
+			log := kafka.TopicLog{ID: kafka.TopicIDText(answer.TopicID)}
 			log.Partitions = slices.Repeat([]kafka.PartitionFacts{{Oldest: leaderless, End: leaderless, Kept: leaderless}}, len(answer.Partitions))
 			for _, p := range answer.Partitions {
 				if p.Leader >= 0 && p.Partition >= 0 && int(p.Partition) < len(log.Partitions) {

@@ -3,37 +3,12 @@ package cluster
 import (
 	"context"
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"kastellan/kafka"
 )
-
-// wireKey is a key as brokers spell it.
-func wireKey(key kafka.QuotaKey) string {
-	if slices.Contains(kafka.QuotaKeys(), key) {
-		return strings.ReplaceAll(string(key), "-", "_")
-	}
-	return string(key)
-}
-
-func quotaKey(wire string) kafka.QuotaKey {
-	if key := kafka.QuotaKey(strings.ReplaceAll(wire, "_", "-")); wireKey(key) == wire {
-		return key
-	}
-	return kafka.QuotaKey(wire)
-}
-
-// quotaPart takes a null name, which is the default.
-func quotaPart(kind string, name *string) kafka.QuotaPart {
-	if name == nil {
-		return kafka.QuotaPart{Type: kind, QuotaName: kafka.QuotaName{Default: true}}
-	}
-	return kafka.QuotaPart{Type: kind, QuotaName: kafka.QuotaName{Name: *name}}
-}
 
 // lacksQuotas asks a broker, since franz-go's error for a request that it won't send has no type.
 func (c *Client) lacksQuotas(ctx context.Context, api kmsg.Key) bool {
@@ -65,11 +40,11 @@ func (c *Client) Quotas(ctx context.Context) (kafka.Quotas, kafka.QuotaAccess, e
 	for _, entry := range response.Entries {
 		var entity kafka.QuotaEntity
 		for _, part := range entry.Entity {
-			entity = entity.With(quotaPart(part.Type, part.Name))
+			entity = entity.With(kafka.QuotaPartOf(part.Type, part.Name))
 		}
 		values := kafka.QuotaValues{}
 		for _, value := range entry.Values {
-			values[quotaKey(value.Key)] = value.Value
+			values[kafka.QuotaKeyOf(value.Key)] = value.Value
 		}
 		if len(values) > 0 {
 			quotas[entity] = values
@@ -97,10 +72,10 @@ func (w QuotaWrite) entry() kmsg.AlterClientQuotasRequestEntry {
 		entry.Entity = append(entry.Entity, wire)
 	}
 	for _, key := range w.Set.Keys() {
-		entry.Ops = append(entry.Ops, kmsg.AlterClientQuotasRequestEntryOp{Key: wireKey(key), Value: w.Set[key]})
+		entry.Ops = append(entry.Ops, kmsg.AlterClientQuotasRequestEntryOp{Key: key.Wire(), Value: w.Set[key]})
 	}
 	for _, key := range w.Remove {
-		entry.Ops = append(entry.Ops, kmsg.AlterClientQuotasRequestEntryOp{Key: wireKey(key), Remove: true})
+		entry.Ops = append(entry.Ops, kmsg.AlterClientQuotasRequestEntryOp{Key: key.Wire(), Remove: true})
 	}
 	return entry
 }
@@ -125,7 +100,7 @@ func (c *Client) AlterQuotas(ctx context.Context, writes []QuotaWrite, mode Mode
 	for _, answer := range response.Entries {
 		var entity kafka.QuotaEntity
 		for _, part := range answer.Entity {
-			entity = entity.With(quotaPart(part.Type, part.Name))
+			entity = entity.With(kafka.QuotaPartOf(part.Type, part.Name))
 		}
 		if answer.ErrorCode == kerr.ClusterAuthorizationFailed.Code {
 			answer.ErrorMessage = new("the login may not change quotas; it needs alterconfigs on the cluster")

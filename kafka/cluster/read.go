@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"kastellan/kafka"
+	"kastellan/kafka/conn"
 )
 
 // errMoving is a topic caught between two answers while it was created or deleted.
@@ -158,7 +159,7 @@ func (c *Client) metadata(ctx context.Context, topics []kmsg.MetadataRequestTopi
 	if err != nil {
 		return nil, c.settings.Diagnose(err)
 	}
-	if response.ClusterID == nil || *response.ClusterID == "" || len(response.Brokers) == 0 {
+	if conn.ClusterID(response) == "" || len(response.Brokers) == 0 {
 		return nil, errors.New("the broker gave no cluster id or no brokers; it may still be starting")
 	}
 	return response, nil
@@ -166,7 +167,7 @@ func (c *Client) metadata(ctx context.Context, topics []kmsg.MetadataRequestTopi
 
 func (c *Client) newState(response *kmsg.MetadataResponse) *kafka.State {
 	return &kafka.State{
-		ClusterID: *response.ClusterID,
+		ClusterID: conn.ClusterID(response),
 		Brokers:   brokersIn(response),
 		ReadAt:    time.Now(),
 		Principal: c.Principal(),

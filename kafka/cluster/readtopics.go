@@ -23,14 +23,6 @@ const configsPerCall = 250
 // topicIDs are written as Kafka's tools print them.
 var topicIDs = base64.RawURLEncoding
 
-// topicIDText is empty for a broker that has no ids.
-func topicIDText(id [16]byte) string {
-	if id == [16]byte{} {
-		return ""
-	}
-	return topicIDs.EncodeToString(id[:])
-}
-
 // addTopics records a Metadata answer.
 func (c *Client) addTopics(ctx context.Context, state *kafka.State, answers []kmsg.MetadataResponseTopic) error {
 	moves, err := c.movesAmong(ctx, answers)
@@ -60,7 +52,7 @@ func (c *Client) addTopics(ctx context.Context, state *kafka.State, answers []km
 
 func topicFrom(answer kmsg.MetadataResponseTopic, moves topicMoves) kafka.Topic {
 	topic := kafka.Topic{Name: *answer.Topic, Internal: answer.IsInternal, Partitions: len(answer.Partitions), Reassigning: len(moves) > 0}
-	topic.ID = topicIDText(answer.TopicID)
+	topic.ID = kafka.TopicIDText(answer.TopicID)
 	for i, partition := range answer.Partitions {
 		replicas := len(partition.Replicas) - len(moves[partition.Partition].RemovingReplicas)
 		if i == 0 || replicas < topic.ReplicationFactor {

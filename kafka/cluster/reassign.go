@@ -12,6 +12,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"kastellan/kafka"
+	"kastellan/kafka/conn"
 	"kastellan/kafka/replicas"
 )
 
@@ -36,7 +38,7 @@ func (c *Client) Layout(ctx context.Context, topics []string, load bool) (*repli
 	if err != nil {
 		return nil, err
 	}
-	layout := &replicas.Layout{ClusterID: *response.ClusterID, Racks: map[int32]string{}, Load: map[int32]int{}, Topics: map[string]replicas.Topic{}}
+	layout := &replicas.Layout{ClusterID: conn.ClusterID(response), Racks: map[int32]string{}, Load: map[int32]int{}, Topics: map[string]replicas.Topic{}}
 	for _, broker := range response.Brokers {
 		layout.Racks[broker.NodeID] = *cmp.Or(broker.Rack, new(""))
 	}
@@ -63,7 +65,7 @@ func (c *Client) Layout(ctx context.Context, topics []string, load bool) (*repli
 }
 
 func placedTopic(answer kmsg.MetadataResponseTopic, targets map[int32][]int32) (replicas.Topic, error) {
-	topic := replicas.Topic{ID: topicIDText(answer.TopicID), Partitions: make([]replicas.Partition, len(answer.Partitions))}
+	topic := replicas.Topic{ID: kafka.TopicIDText(answer.TopicID), Partitions: make([]replicas.Partition, len(answer.Partitions))}
 	for _, p := range answer.Partitions {
 		if p.Partition < 0 || int(p.Partition) >= len(topic.Partitions) || len(p.Replicas) == 0 {
 			return topic, errNoAnswer

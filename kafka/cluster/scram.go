@@ -18,8 +18,6 @@ import (
 	"kastellan/kafka/conn"
 )
 
-var scramMechanisms = wire[kafka.ScramMechanism]{1, kafka.ScramMechanisms()}
-
 // Principal is who the cluster takes the client for, as far as its settings and its OAuth token tell.
 func (c *Client) Principal() string {
 	return cmp.Or(c.tokens.Principal(), c.settings.Principal())
@@ -65,7 +63,7 @@ func (c *Client) ScramUsers(ctx context.Context) (users kafka.ScramUsers, err er
 	for _, result := range response.Results {
 		user := kafka.ScramUser{Name: result.User}
 		for _, info := range result.CredentialInfos {
-			user.Credentials = append(user.Credentials, kafka.ScramCredential{Mechanism: scramMechanisms.word(info.Mechanism), Iterations: int(info.Iterations)})
+			user.Credentials = append(user.Credentials, kafka.ScramCredential{Mechanism: kafka.WireScramMechanisms.Word(info.Mechanism), Iterations: int(info.Iterations)})
 		}
 		slices.SortFunc(user.Credentials, func(a, b kafka.ScramCredential) int { return cmp.Compare(a.Mechanism, b.Mechanism) })
 		if len(user.Credentials) > 0 {
@@ -114,7 +112,7 @@ func (c *Client) SetScramCredential(ctx context.Context, user string, credential
 	}
 	request := kmsg.NewPtrAlterUserSCRAMCredentialsRequest()
 	request.Upsertions = []kmsg.AlterUserSCRAMCredentialsRequestUpsertion{{
-		Name: user, Mechanism: scramMechanisms.id(credential.Mechanism), Salt: salt, SaltedPassword: salted,
+		Name: user, Mechanism: kafka.WireScramMechanisms.ID(credential.Mechanism), Salt: salt, SaltedPassword: salted,
 		Iterations: int32(credential.Iterations), //nolint:gosec // It is within Kafka's bounds.
 	}}
 	return c.alterScram(ctx, request)
@@ -123,7 +121,7 @@ func (c *Client) SetScramCredential(ctx context.Context, user string, credential
 // DeleteScramCredential deletes one credential.
 func (c *Client) DeleteScramCredential(ctx context.Context, user string, mechanism kafka.ScramMechanism) error {
 	request := kmsg.NewPtrAlterUserSCRAMCredentialsRequest()
-	request.Deletions = []kmsg.AlterUserSCRAMCredentialsRequestDeletion{{Name: user, Mechanism: scramMechanisms.id(mechanism)}}
+	request.Deletions = []kmsg.AlterUserSCRAMCredentialsRequestDeletion{{Name: user, Mechanism: kafka.WireScramMechanisms.ID(mechanism)}}
 	return unlessGone(c.alterScram(ctx, request), kerr.ResourceNotFound)
 }
 

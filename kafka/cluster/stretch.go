@@ -78,7 +78,7 @@ func (c *Client) stretchOnce(ctx context.Context, at kafka.TopicPartition, from 
 		return Stretch{}, err
 	}
 	fetched, next := kgo.ProcessFetchPartition(kgo.ProcessFetchPartitionOpts{Offset: from, Topic: at.Topic, Partition: at.Partition}, answer, decompressor, nil)
-	stretch := Stretch{TopicID: topicIDText(id), Next: next, OffsetRange: kafka.OffsetRange{Oldest: answer.LogStartOffset, End: answer.HighWatermark}}
+	stretch := Stretch{TopicID: kafka.TopicIDText(id), Next: next, OffsetRange: kafka.OffsetRange{Oldest: answer.LogStartOffset, End: answer.HighWatermark}}
 	for _, record := range fetched.Records {
 		stretch.Entries = append(stretch.Entries, Entry{record.Offset, record.Key, record.Value})
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"kastellan/kafka"
+	"kastellan/kafka/conn"
 )
 
 // defaultBatchLimit is Kafka's default max.message.bytes, for a login that may not read configs.
@@ -107,8 +108,8 @@ func (l *link) look(ctx context.Context, names []string, withLimits bool) (map[s
 	if err != nil {
 		return nil, err
 	}
-	if id := response.ClusterID; id != nil && *id != l.clusterID {
-		return nil, otherCluster{*id}
+	if id := conn.ClusterID(response); response.ClusterID != nil && id != l.clusterID {
+		return nil, otherCluster{id}
 	}
 	topics := make(map[string]topic, len(names))
 	for _, answer := range response.Topics {

@@ -1,6 +1,7 @@
 package records
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"kastellan/kafka/batch"
+	"kastellan/kafka/conn"
 )
 
 // Topic is a topic that is open for one goroutine.
@@ -73,9 +75,7 @@ func (t *Topic) findLeaders(ctx context.Context) error {
 	case t.leaders != nil && (topic.TopicID != t.id || len(topic.Partitions) < len(t.leaders)):
 		return errOtherTopic
 	}
-	if response.ClusterID != nil {
-		t.ClusterID = *response.ClusterID
-	}
+	t.ClusterID = cmp.Or(conn.ClusterID(response), t.ClusterID)
 	t.id, t.Internal, t.leaders = topic.TopicID, topic.IsInternal, slices.Repeat([]int32{-1}, len(topic.Partitions))
 	for _, p := range topic.Partitions {
 		if t.has(p.Partition) {
