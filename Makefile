@@ -57,6 +57,7 @@ bench: bench-mirror
 	go test -run '^$$' -bench Groups -benchtime 20x -timeout 30m ./web
 	go test -run '^$$' -bench MessageSearch -benchtime 1x -timeout 30m ./web
 	go test -run '^$$' -bench AgainstJava -benchtime 5x -timeout 30m ./handlers/koc
+	go test -run '^$$' -bench Kraft -benchtime 3x -timeout 30m .
 	go test -run '^$$' -bench Report ./handlers/metrics
 	go test -run '^$$' -bench Decision -benchtime 30x ./kafka/authz
 

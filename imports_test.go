@@ -28,12 +28,12 @@ var layers = [][]string{
 	{"migrations"},
 	{"kafka/apply", "kafka/mirror", "kafka/embedded", "kafka/kafkatest"},
 	{"kafka/cluster"},
-	{"kafka/records", "kafka/registry"},
+	{"kafka/records", "kafka/registry", "kafka/kraftserve"},
 	{"kafka/conn"},
 	{"kafka/revert"},
 	{"kafka/timeline"},
 	{"kafka/impact", "kafka/policy"},
-	{"kafka/plan", "kafka/datastream", "kafka/whocan", "kafka/message"},
+	{"kafka/plan", "kafka/datastream", "kafka/whocan", "kafka/message", "kafka/kraft"},
 	{"kafka/replicas", "kafka/spec", "kafka/grants", "kafka/clientconfig", "kafka/authz", "kafka/batch", "kafka/ledger"},
 	{"kafka/serde"},
 	{"kafka/usertext"},
@@ -43,7 +43,7 @@ var layers = [][]string{
 // confined says which packages may import what does I/O, or has a Kafka client's types.
 var confined = map[string][]string{
 	"github.com/confluentinc/": {"kafka/conn", "kafka/cluster"},
-	"github.com/twmb/":         {"kafka/conn", "kafka/cluster", "kafka/records", "kafka/registry", "kafka/mirror", "kafka/embedded", "kafka/kafkatest"},
+	"github.com/twmb/":         {"kafka/conn", "kafka/cluster", "kafka/records", "kafka/registry", "kafka/kraftserve", "kafka/mirror", "kafka/embedded", "kafka/kafkatest"},
 	"database/sql":             {"store"},
 	"github.com/labstack/":     {"web", "handlers/worker", "handlers/ui", "handlers/api"},
 	"kastellan/views":          {"web", "handlers/ui"},
@@ -53,7 +53,7 @@ var confined = map[string][]string{
 }
 
 var (
-	pure     = []string{"kafka", "kafka/usertext", "kafka/spec", "kafka/grants", "kafka/clientconfig", "kafka/authz", "kafka/batch", "kafka/ledger", "kafka/plan", "kafka/datastream", "kafka/whocan", "kafka/impact", "kafka/policy", "kafka/replicas", "kafka/timeline", "kafka/revert", "kafka/serde", "kafka/message", "handlers/importer", "views"}
+	pure     = []string{"kafka", "kafka/usertext", "kafka/spec", "kafka/grants", "kafka/clientconfig", "kafka/authz", "kafka/batch", "kafka/ledger", "kafka/plan", "kafka/datastream", "kafka/whocan", "kafka/impact", "kafka/policy", "kafka/replicas", "kafka/timeline", "kafka/revert", "kafka/serde", "kafka/message", "kafka/kraft", "handlers/importer", "views"}
 	ioImport = []string{"os", "os/exec", "net", "net/http", "log", "log/slog"}
 )
 

@@ -22,7 +22,7 @@ func main() {
 		SilenceUsage:      true,
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
 	}
-	root.AddCommand(web.DemoCommand(), web.ServeCommand(), web.WorkerCommand(), cli.Validate(), koc.Command(), cli.User(), cli.Token(), cli.EncryptPassword(), cli.Import())
+	root.AddCommand(web.DemoCommand(), web.ServeCommand(), web.WorkerCommand(), cli.Validate(), koc.Command(), cli.User(), cli.Token(), cli.EncryptPassword(), cli.Import(), cli.Kraft())
 	if err := root.ExecuteContext(context.Background()); err != nil {
 		if status := koc.Status(0); errors.As(err, &status) {
 			os.Exit(int(status))

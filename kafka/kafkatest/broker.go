@@ -44,6 +44,8 @@ type Broker struct {
 	fullSpeed bool
 	dir       string
 	process   *Process
+	// controller is the address of its controller's listener, and extra are further lines of its server.properties.
+	controller, extra string
 }
 
 // Properties are the client properties of a login. The NoAuthorizer profile has no logins.

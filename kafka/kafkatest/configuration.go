@@ -59,13 +59,12 @@ func (b *Broker) writeConfiguration() (err error) {
 	if b.Address, err = FreeAddress(); err != nil {
 		return err
 	}
-	controller, err := FreeAddress()
-	if err != nil {
+	if b.controller, err = FreeAddress(); err != nil {
 		return err
 	}
-	server := b.serverProperties(controller)
+	server := b.serverProperties(b.controller) + b.extra
 	if b.profile == Encrypted {
-		listeners, err := b.listenerProperties(controller, plainLogins())
+		listeners, err := b.listenerProperties(b.controller, plainLogins())
 		if err != nil {
 			return err
 		}

@@ -90,10 +90,16 @@ func (b *Broker) TokenLogin(id, hmac string) map[string]string {
 // RunWarm is Run in the JVM of the Java clients, which saves the seconds that a new one takes to start.
 func (b *Broker) RunWarm(tb testing.TB, tool Tool, args ...string) (output string) {
 	tb.Helper()
-	command := append([]string{string(tool), "--bootstrap-server", b.Address, "--command-config", b.PropertiesFile()}, args...)
-	java := b.jvm(tb)
-	if err := java.post("tool", javaCall{Command: command}, &output); err != nil {
-		tb.Fatalf("%s %s: %v\n%s", tool, strings.Join(args, " "), err, java.host.process.Output())
+	output, err := b.TryWarm(tb, tool, b.asAdmin(args)...)
+	if err != nil {
+		tb.Fatalf("%s %s: %v\n%s", tool, strings.Join(args, " "), err, b.jvm(tb).host.process.Output())
 	}
 	return output
+}
+
+// TryWarm is RunWarm with only these arguments, so the tool can be aimed at another server. The error is the tool's.
+func (b *Broker) TryWarm(tb testing.TB, tool Tool, args ...string) (output string, err error) {
+	tb.Helper()
+	err = b.jvm(tb).post("tool", javaCall{Command: append([]string{string(tool)}, args...)}, &output)
+	return output, err
 }

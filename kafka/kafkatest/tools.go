@@ -25,7 +25,11 @@ const (
 )
 
 func (b *Broker) tool(ctx context.Context, tool Tool, args ...string) *exec.Cmd {
-	return b.java(ctx, string(tool), append([]string{"--bootstrap-server", b.Address, "--command-config", b.PropertiesFile()}, args...)...)
+	return b.java(ctx, string(tool), b.asAdmin(args)...)
+}
+
+func (b *Broker) asAdmin(args []string) []string {
+	return append([]string{"--bootstrap-server", b.Address, "--command-config", b.PropertiesFile()}, args...)
 }
 
 // Run runs a tool as Admin, and returns its standard output.
