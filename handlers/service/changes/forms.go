@@ -56,6 +56,7 @@ func (s *Service) planRequested(ctx context.Context, actor service.Actor, reques
 	planned, err := form.Plan(ctx, actor, request)
 	if err == nil {
 		s.addFormBreaches(planned)
+		err = s.clusters.MustBeLive(planned.Cluster)
 	}
 	return planned, err
 }

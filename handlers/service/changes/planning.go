@@ -144,6 +144,9 @@ func (s *Service) plan(ctx context.Context, request planRequest) (Preview, error
 		// With its claims, the plan would remove all that the spec owns there.
 		warnings.Add(kafka.Error, kafka.Position{}, "this spec may not be applied to %s: its clusters are %s", request.cluster, usertext.Join(parsed.ClusterNames()))
 	}
+	if err := s.clusters.MustBeLive(request.cluster); err != nil {
+		warnings = append(slices.Clone(warnings), kafka.Finding{Severity: kafka.Error, Message: err.Error()})
+	}
 	input.Logins = s.clusters.LoginsTo(request.cluster, input.State.ClusterID)
 	input.Throttle = s.clusters.Throttle(request.cluster, input.State.ClusterID)
 	input.TellsAccess = true

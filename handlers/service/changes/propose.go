@@ -37,7 +37,7 @@ func (s *Service) MayPropose(actor service.Actor, revision store.Revision, clust
 	if !actor.Rights.On(grants.Editor, cluster).Meet(revision.Scope.Prefix) {
 		return actor.RequireOn(grants.Editor, grants.ScopeOn(cluster, revision.Scope.Prefix))
 	}
-	return nil
+	return s.clusters.MustBeLive(cluster)
 }
 
 func (s *Service) planProposal(ctx context.Context, actor service.Actor, proposal Proposal) (store.Revision, Preview, error) {

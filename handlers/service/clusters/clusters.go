@@ -268,5 +268,8 @@ func (s *Service) useProven(ctx context.Context, m *member, clusterID string, wo
 	if state.ClusterID != clusterID {
 		return service.Errorf(service.Unavailable, "%s is now cluster %s, not %s", m.Name, state.ClusterID, clusterID)
 	}
+	if err := mustBeLive(m.Name, clusterID); err != nil {
+		return err
+	}
 	return work(m.client)
 }

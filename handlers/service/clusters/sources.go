@@ -42,7 +42,10 @@ func (s Sources) ReadWithin(ctx context.Context, name string, scope kafka.Scope,
 // read asks the console's own login for the configs that the read login is refused, since a consumer's ACLs don't include them.
 func (s Sources) read(name string, scope kafka.Scope, with func(*member, kafka.Scope) (*kafka.State, error)) (state *kafka.State, err error) {
 	err = s.service.use(name, func(m *member) error {
-		if state, err = with(m.source(), scope); err != nil || m.reader == nil {
+		if state, err = with(m.source(), scope); err != nil {
+			return err
+		}
+		if err := mustBeLive(name, state.ClusterID); err != nil || m.reader == nil {
 			return err
 		}
 		refused := slices.DeleteFunc(slices.Clone(scope.Topics), func(topic string) bool { return !state.Denied[topic] || state.Topics[topic].Name == "" })

@@ -17,6 +17,9 @@ func (s *Service) UseTopic(ctx context.Context, name, topic string, work func(*r
 		if err := s.identify(ctx, m, opened.ClusterID); err != nil {
 			return err
 		}
+		if err := mustBeLive(name, opened.ClusterID); err != nil {
+			return err
+		}
 		return work(opened)
 	})
 }
