@@ -48,7 +48,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	for {
 		connection, err := listener.Accept()
 		if err != nil && ctx.Err() != nil {
-			return nil //nolint:nilerr // The listener was closed on purpose.
+			return nil // The listener was closed on purpose.
 		} else if err != nil {
 			return err
 		}
