@@ -128,6 +128,12 @@ func (b *batches) isTail(offset int64) bool {
 	if b.hold(int(min(b.size-b.position, most))) != nil {
 		return false
 	}
+	if len(b.held) >= batch.HeaderSize {
+		// Whatever follows a batch of full length was written after it, even if it is damaged too.
+		if size, plausible := sizeOf(b.held); plausible && size < int64(len(b.held)) && !zeros(b.held[size:]) {
+			return false
+		}
+	}
 	for rest := b.held[1:]; len(rest) >= batch.HeaderSize; rest = rest[1:] {
 		if _, plausible := sizeOf(rest); plausible {
 			later := batch.Batch(rest)
@@ -139,8 +145,10 @@ func (b *batches) isTail(offset int64) bool {
 	}
 	for {
 		size, err := b.in.Read(b.held)
-		if bytes.Count(b.held[:size], []byte{0}) < size || err != nil {
+		if !zeros(b.held[:size]) || err != nil {
 			return size == 0 && errors.Is(err, io.EOF)
 		}
 	}
 }
+
+func zeros(in []byte) bool { return bytes.Count(in, []byte{0}) == len(in) }

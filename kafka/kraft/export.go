@@ -79,16 +79,25 @@ func (i *Image) describe(topic *Topic) (described kafka.Topic, sensitive []strin
 
 // beyondSpec says what else a rebuilt cluster needs. Without the defaults, its topics could drop records that these keep.
 func (i *Image) beyondSpec(asked Selection) (sentences []string) {
-	var defaults []string
-	set := i.Configs[Resource{Type: BrokerResource}]
-	for _, name := range slices.Sorted(maps.Keys(set)) {
-		if inheritedBy[name] != "" {
-			defaults = append(defaults, name+"="+kafka.Visible(*set[name]))
+	for resource, set := range i.Configs {
+		if resource.Type != BrokerResource {
+			continue
+		}
+		var defaults []string
+		for _, name := range slices.Sorted(maps.Keys(set)) {
+			if inheritedBy[name] != "" {
+				defaults = append(defaults, name+"="+kafka.Visible(*set[name]))
+			}
+		}
+		whose := "the brokers"
+		if resource.Name != "" {
+			whose = resource.String()
+		}
+		if len(defaults) > 0 {
+			sentences = append(sentences, "Topics inherit these defaults of "+whose+", which a spec can't hold: "+usertext.Join(defaults)+".")
 		}
 	}
-	if len(defaults) > 0 {
-		sentences = append(sentences, "Topics inherit these defaults of the brokers, which a spec can't hold: "+usertext.Join(defaults)+".")
-	}
+	slices.Sort(sentences)
 	if len(i.Quotas) > 0 && !asked.WithQuotas {
 		sentences = append(sentences, "Left out: "+usertext.Count(len(i.Quotas), "quota")+".")
 	}

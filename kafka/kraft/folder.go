@@ -3,7 +3,9 @@ package kraft
 import (
 	"errors"
 	"io/fs"
+	"path"
 	"regexp"
+	"slices"
 	"strconv"
 )
 
@@ -17,6 +19,8 @@ var ErrNoLog = errors.New("it has no .log or .checkpoint file of a metadata log"
 var (
 	segmentName  = regexp.MustCompile(`^(\d{20})\.log$`)
 	snapshotName = regexp.MustCompile(`^(\d{20})-\d{10}\.checkpoint$`)
+	// A segment's indexes have its offset, and a .snapshot has the log's end at a roll or a clean shutdown.
+	markName = regexp.MustCompile(`^(\d{20})\.(?:index|timeindex|snapshot)$`)
 )
 
 // file is a segment with its first offset, or a snapshot with the offset after its last record.
@@ -29,6 +33,8 @@ type file struct {
 type folder struct {
 	fs.FS
 	segments, snapshots []file
+	// marks are never read. Their names show how far the log once went.
+	marks []file
 }
 
 func openFolder(files fs.FS) (folder, error) {
@@ -46,7 +52,7 @@ func openFolder(files fs.FS) (folder, error) {
 		}
 		return found
 	}
-	f := folder{files, named(segmentName), named(snapshotName)}
+	f := folder{files, named(segmentName), named(snapshotName), named(markName)}
 	if len(f.segments)+len(f.snapshots) == 0 {
 		return f, ErrNoLog
 	}
@@ -60,6 +66,19 @@ func (f folder) segmentsFrom(offset int64) []file {
 		segments = segments[1:]
 	}
 	return segments
+}
+
+// markBeyond is the last file that shows that the log went on after an offset, or else empty.
+func (f folder) markBeyond(end int64) string {
+	for _, mark := range slices.Backward(f.marks) {
+		hasSegment := slices.ContainsFunc(f.segmentsFrom(end), func(segment file) bool { return segment.offset == end })
+		if mark.offset < end {
+			break
+		} else if mark.offset > end || !hasSegment && path.Ext(mark.name) != ".snapshot" {
+			return mark.name
+		}
+	}
+	return ""
 }
 
 // empty reports whether some segments hold nothing, as a new one doesn't.

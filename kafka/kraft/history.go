@@ -25,13 +25,17 @@ func History(files fs.FS, until Until, each func(Event)) (*Image, error) {
 		return nil, err
 	}
 	r := newReplay(folder, until)
-	if _, err := r.newestSnapshot(); err != nil {
+	start, err := r.newestSnapshot()
+	if err != nil {
 		return nil, err
+	}
+	if oldest := folder.oldestStart(); oldest.offset < start.offset {
+		start = oldest
 	}
 	h := historian{state: r.state, each: each}
 	r.observe = h.observe
 	defer h.flush()
-	return r.from(folder.oldestStart())
+	return r.from(start)
 }
 
 // historian makes one event of the partitions that a topic gains at once.

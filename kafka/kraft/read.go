@@ -90,6 +90,7 @@ func (r *replay) readSegment(segment file, last bool) error {
 	}
 	defer in.close()
 	for expected := segment.offset; !r.stopped; {
+		r.reached = expected
 		b, err := in.next()
 		if bad := (badBatch{}); errors.As(err, &bad) && last && in.isTail(expected) {
 			r.warn("%s ends in a torn batch at position %d (%v), so its last %s are left out.", segment.name, in.position, err, usertext.Count(int(in.size-in.position), "byte"))
@@ -120,6 +121,18 @@ func (r *replay) readSegment(segment file, last bool) error {
 	return nil
 }
 
+// doubtEnd is for a reading that ran out of log. A lost last segment leaves no gap, so only other files can tell of it.
+func (r *replay) doubtEnd(snapshot file) {
+	if mark := r.folder.markBeyond(r.end); mark != "" {
+		r.warn("%s shows that the log went further, so what was written from offset %d on is missing.", mark, r.end)
+	} else if len(r.folder.segments) == 0 || r.reached < r.end {
+		r.warn("No segment leads on from %s, so what was written from offset %d on is missing.", snapshot.name, r.end)
+	}
+	if r.until != (Until{}) {
+		r.warn("The log ends before %s, so all of it was read.", r.until)
+	}
+}
+
 func (r *replay) finish(snapshot file) *Image {
 	if r.open != nil {
 		r.warn("A transaction that began at offset %d has not ended, so its %s are left out.", r.open.offset, usertext.Count(len(r.open.held), "record"))
@@ -127,8 +140,8 @@ func (r *replay) finish(snapshot file) *Image {
 	if r.strays > 0 {
 		r.warn("Skipped %s about a topic, partition, ACL, broker, credential or transaction that isn't there. The first is %s.", usertext.Count(r.strays, "record"), r.firstStray)
 	}
-	if !r.stopped && r.until != (Until{}) && !r.until.excludesOffset(r.end) {
-		r.warn("The log ends before %s, so all of it was read.", r.until)
+	if !r.stopped && !r.until.excludesOffset(r.end) {
+		r.doubtEnd(snapshot)
 	}
 	image := r.state.image()
 	if skipped := skippedInWords(image.Skipped); skipped != "" {

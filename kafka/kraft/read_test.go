@@ -15,6 +15,7 @@ import (
 	"testing"
 	"testing/fstest"
 
+	"kastellan/kafka/batch"
 	"kastellan/kafka/kafkatest"
 )
 
@@ -152,7 +153,6 @@ func TestMissingOrCutFilesAreErrors(t *testing.T) {
 	wantError(t, without(older, newer), Until{}, "offsets from 0 to 2 are missing")
 	wantError(t, without(newer, kafkatest.SegmentName(3)), Until{}, "offsets from 5 to 8 are missing")
 	wantError(t, fstest.MapFS{"notes.log": {}}, Until{}, ErrNoLog.Error())
-	wantImage(t, mustRead(t, without(kafkatest.SegmentName(3), kafkatest.SegmentName(9)), ""), "a:2 b:1 c:3")
 	whole := snapshotted()[newer].Data
 	for size := range len(whole) {
 		files := snapshotted()
@@ -177,6 +177,55 @@ func TestATornLastBatchIsAWarning(t *testing.T) {
 	}
 	wantImage(t, mustRead(t, only(append(bytes.Clone(whole), make([]byte, 2*MaxBatch)...)), ""), "a:2 b:2", "torn")
 	wantError(t, only(slices.Concat(whole, make([]byte, 2*MaxBatch), whole)), Until{}, "no batch starts there")
+}
+
+func TestDamageThatRunsToTheEndIsNoTornBatch(t *testing.T) {
+	start := len(logOf(topic("a", 1, 1)).Bytes)
+	whole := logOf(topic("a", 1, 1), topic("b", 2, 1), topic("c", 3, 1), topic("d", 4, 1)).Bytes
+	copy(whole[start+batch.HeaderSize:], bytes.Repeat([]byte{0xaa}, len(whole)))
+	wantError(t, only(whole), Until{}, fmt.Sprintf("damaged at position %d: the batch's CRC is wrong", start))
+}
+
+func TestALostEndOfTheLogIsAWarning(t *testing.T) {
+	const index, shutdown = "00000000000000000009.index", "00000000000000000012.snapshot"
+	middle, last := kafkatest.SegmentName(3), kafkatest.SegmentName(9)
+	for _, c := range []struct {
+		lost, added   []string
+		until, topics string
+		warnings      []string
+	}{
+		{nil, []string{index, shutdown}, "", "b:1 c:3 d:1", nil},
+		{[]string{middle, last}, nil, "", "a:2 b:1 c:3", []string{"No segment leads on from " + newer + ", so what was written from offset 9 on is missing"}},
+		{[]string{middle, last}, nil, "9", "a:2 b:1 c:3", nil},
+		{[]string{middle, last}, []string{first}, "", "a:2 b:1 c:3", []string{"No segment leads on"}},
+		{[]string{last}, []string{index}, "", "a:2 b:1 c:3", []string{index + " shows that the log went further, so what was written from offset 9 on"}},
+		{nil, []string{last, shutdown}, "", "a:2 b:1 c:3", []string{shutdown + " shows that the log went further"}},
+		{nil, []string{last, index}, "", "a:2 b:1 c:3", nil},
+	} {
+		files := snapshotted()
+		for _, name := range c.lost {
+			delete(files, name)
+		}
+		for _, name := range c.added {
+			files[name] = &fstest.MapFile{}
+		}
+		wantImage(t, mustRead(t, files, c.until), c.topics, c.warnings...)
+	}
+}
+
+func TestACompressedBatchHasTheSameLimit(t *testing.T) {
+	var builder batch.Builder
+	for id := range byte(17) {
+		builder.Add(kafkatest.LogEpoch, batch.AppendBody(nil, nil, rec(2, 0, strings.Repeat("a", 1<<20), UUID{id})))
+	}
+	wantError(t, only(builder.Seal(&batch.Codecs{}, batch.Gzip)), Until{}, "unpacks to more than 16 MiB")
+}
+
+func TestTheHeadingHasTheDefaultsOfSingleBrokers(t *testing.T) {
+	exported, err := mustRead(t, only(logOf(topic("a", 1, 1), one(rec(4, 0, BrokerResource, "2", "log.retention.ms", "-1"))).Bytes), "").Export(Selection{})
+	if want := "defaults of broker 2, which a spec can't hold: log.retention.ms=-1."; err != nil || !strings.Contains(exported.Text, want) {
+		t.Errorf("%v: no %q in\n%s", err, want, exported.Text)
+	}
 }
 
 func TestNoFlippedBitBeforeTheLastBatchGoesUnseen(t *testing.T) {
@@ -287,6 +336,11 @@ func TestHistoryStartsAsEarlyAsItCan(t *testing.T) {
 	}
 	if err != nil || !slices.Equal(told, want) || image.Snapshot != older {
 		t.Errorf("got %v %q", err, told)
+	}
+	files := snapshotted()
+	delete(files, kafkatest.SegmentName(3))
+	if image, err := History(files, UntilOffset(5), func(Event) {}); err != nil || image.End != 5 {
+		t.Errorf("got %+v and %v", image, err)
 	}
 }
 

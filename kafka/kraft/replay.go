@@ -27,6 +27,8 @@ type replay struct {
 	// end is the offset after the last batch that was read, and at is that batch's time.
 	end int64
 	at  time.Time
+	// reached is how far the segments go. It is behind end while a snapshot has more.
+	reached int64
 	// stopped is set once until is reached, and torn at a last batch that isn't whole.
 	stopped, torn bool
 	open          *transaction
@@ -86,6 +88,10 @@ func (r *replay) readBatch(b batch.Batch) error {
 // readRecords skips those before an offset.
 func (r *replay) readRecords(b batch.Batch, from int64) (failure error) {
 	err := r.scanner.Scan(b, batch.Keep{Payload: MaxBatch}, func(raw *kafka.Record) bool {
+		if r.scanner.Unpacked() > MaxBatch {
+			failure = fmt.Errorf("the batch unpacks to more than %d MiB", MaxBatch>>20)
+			return false
+		}
 		if raw.Offset < from {
 			return true
 		}
