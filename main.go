@@ -18,10 +18,12 @@ func main() {
 	root := &cobra.Command{
 		Use:               "kastellan",
 		Short:             "Keep Kafka topics and ACLs as YAML: review each change, apply it, audit it",
+		Version:           ownVersion(),
 		SilenceErrors:     true,
 		SilenceUsage:      true,
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
 	}
+	root.SetVersionTemplate("kastellan {{.Version}}\n")
 	root.AddCommand(web.DemoCommand(), web.ServeCommand(), web.WorkerCommand(), cli.Validate(), koc.Command(), cli.User(), cli.Token(), cli.EncryptPassword(), cli.Import(), cli.Kraft())
 	if err := root.ExecuteContext(context.Background()); err != nil {
 		if status := koc.Status(0); errors.As(err, &status) {
