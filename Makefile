@@ -43,6 +43,7 @@ lint: $(NODE_MODULES)
 	go vet ./...
 	GOLANGCI_LINT_CACHE=$(CURDIR)/.cache/golangci-lint golangci-lint run
 	cd web/browser && npm run --silent check
+	web/browser/node_modules/.bin/dockerfile-utils lint Dockerfile
 
 # The figures in docs/performance.md and docs/metrics.md.
 bench: bench-mirror
@@ -77,5 +78,12 @@ soak:
 screenshots: bundle
 	CI=true go test ./web -count 1 -run TestEveryPage -args -readme-picture $(CURDIR)/docs/review.png $(if $(SHOTS),-pictures $(abspath $(SHOTS)))
 
-dist: build
-	tar -czf kastellan-$$(go env GOOS)-$$(go env GOARCH).tar.gz kastellan README.md docs examples
+# A release needs the editor, so this fails without npm.
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
+dist: $(BUNDLE)
+	go build -trimpath -ldflags "-X main.version=$(VERSION)" -o kastellan .
+	tar -czf kastellan-$$(go env GOOS)-$$(go env GOARCH).tar.gz kastellan README.md docs $$(git ls-files examples 2>/dev/null || echo examples)
+
+.PHONY: check-release
+check-release: dist
+	.ci/check-release
