@@ -244,7 +244,7 @@ func TestEveryRouteThatWritesIsGuardedAndAudited(t *testing.T) {
 		if isForWorkers(route.Path) || name == resetPreview || cancelsASearch(route.Path) {
 			continue
 		}
-		if route.Method == http.MethodGet || route.Method == "echo_route_not_found" || name == "POST /login" || name == "POST /welcome" || slices.Contains(previews, name) || slices.Contains(driftChecks, name) || isRefresh(name) {
+		if route.Method == http.MethodGet || route.Method == "echo_route_not_found" || name == "POST /login" || name == "POST /welcome" || slices.Contains(previews, name) || slices.Contains(dryRuns, name) || slices.Contains(driftChecks, name) || isRefresh(name) {
 			continue
 		}
 		w, known := writes[name]

@@ -37,6 +37,7 @@ func Register(e *echo.Echo, services handlers.Services) *API {
 	a.huma = humaecho.NewV4WithGroup(e, e.Group(Prefix, a.requireToken), config)
 	a.registerSpecs()
 	a.registerChanges()
+	a.registerPlans()
 	a.registerPromotion()
 	a.registerAudit()
 	a.registerCredentials()
@@ -105,11 +106,16 @@ type List[T any] struct {
 }
 
 func listOf[S, T any](items []S, next string, convert func(S) T) *answer[List[T]] {
-	list := List[T]{Items: make([]T, len(items)), Next: next}
+	return &answer[List[T]]{List[T]{Items: each(items, convert), Next: next}}
+}
+
+// each converts a list. The result is never nil, which JSON would have as null.
+func each[S, T any](items []S, convert func(S) T) []T {
+	converted := make([]T, len(items))
 	for i, item := range items {
-		list.Items[i] = convert(item)
+		converted[i] = convert(item)
 	}
-	return &answer[List[T]]{list}
+	return converted
 }
 
 // Problem is an RFC 9457 problem. For an invalid spec, it has the place of the first error, and all of them.

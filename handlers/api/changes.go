@@ -50,6 +50,7 @@ type Change struct {
 	Steps    []Step         `json:"steps"`
 	Findings kafka.Findings `json:"findings"`
 	Events   []Event        `json:"events"`
+	Destroys []string       `json:"destroys,omitempty" doc:"The topics and subjects that it deletes, which an apply must confirm"`
 	// FactsAt is when the facts behind the consequences among the findings were read. FactsOutdated says why that isn't now, for a change that waits.
 	FactsAt       time.Time `json:"facts_at,omitzero"`
 	FactsOutdated string    `json:"facts_outdated,omitempty"`
@@ -103,18 +104,22 @@ func summaryOf(c store.Change) ChangeSummary {
 	return summary
 }
 
+func stepsOf(p *plan.Plan) []Step {
+	return each(p.Steps, func(s plan.Step) Step {
+		step := Step{Action: s.Action, Kind: s.Kind, Name: s.Name, Says: s.Says, Recreate: s.Recreate, Fields: s.Fields, ACL: s.ACL, Quota: s.Quota}
+		step.Throttle, step.AfterMove = s.Throttle, s.AfterMove
+		if s.Schema != nil {
+			step.Version, step.Diff = s.Schema.Version, schemaDiff(s.Fields...)
+		}
+		return step
+	})
+}
+
 func changeOf(d changes.Detail) Change {
 	change := Change{
-		ChangeSummary: summaryOf(d.Change), Steps: make([]Step, len(d.Plan.Steps)),
+		ChangeSummary: summaryOf(d.Change), Steps: stepsOf(d.Plan),
 		Findings: append(kafka.Findings{}, d.Plan.Findings...), Events: make([]Event, len(d.Events)),
-		FactsAt: d.Plan.FactsAt, FactsOutdated: d.Outdated,
-	}
-	for i, s := range d.Plan.Steps {
-		change.Steps[i] = Step{Action: s.Action, Kind: s.Kind, Name: s.Name, Says: s.Says, Recreate: s.Recreate, Fields: s.Fields, ACL: s.ACL, Quota: s.Quota}
-		change.Steps[i].Throttle, change.Steps[i].AfterMove = s.Throttle, s.AfterMove
-		if s.Schema != nil {
-			change.Steps[i].Version, change.Steps[i].Diff = s.Schema.Version, schemaDiff(s)
-		}
+		FactsAt: d.Plan.FactsAt, FactsOutdated: d.Outdated, Destroys: d.Plan.Destroys(),
 	}
 	change.Move = moveOf(d.Moving)
 	for _, result := range d.Results {

@@ -75,10 +75,6 @@ type Gap struct {
 	MayBeOpen bool   `json:"may_be_open,omitempty"`
 }
 
-func each[S, T any](items []S, convert func(S) T) []T {
-	return listOf(items, "", convert).Body.Items
-}
-
 func carriedGroupOf(g kafka.CarriedGroup) CarriedGroup {
 	return CarriedGroup{
 		Name: g.Name, Problem: g.Problem, CheckedAt: g.CheckedAt.UTC(), SourceMembers: g.SourceMembers, DestinationMembers: g.DestinationMembers, Strays: g.Strays,

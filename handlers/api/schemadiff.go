@@ -7,15 +7,15 @@ import (
 	"kastellan/kafka/spec"
 )
 
-// schemaDiff is empty for a step that leaves a subject's text as it is.
-func schemaDiff(step plan.Step) string {
+// schemaDiff is empty for fields that leave a subject's text as it is.
+func schemaDiff(fields ...plan.Field) string {
 	lines := func(value *plan.Value) string {
 		if value == nil {
 			return ""
 		}
 		return value.Text + "\n"
 	}
-	for _, field := range step.Fields {
+	for _, field := range fields {
 		if field.Name == spec.SchemaText {
 			return udiff.Unified("registry", "proposed", lines(field.Before), lines(field.After))
 		}

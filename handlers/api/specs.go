@@ -90,13 +90,10 @@ func (a *API) putSpec(ctx context.Context, actor service.Actor, in *putSpecInput
 	if err != nil {
 		return nil, service.Errorf(service.Invalid, "the body can't be read: %v", err)
 	}
-	if len(text) > spec.MaxBytes {
-		return nil, service.Errorf(service.TooLarge, "the spec is larger than the limit of %d MiB; split it into several", spec.MaxBytes>>20)
+	if err := mustBeWithinLimit(len(text)); err != nil {
+		return nil, err
 	}
-	draft := specs.Draft{Name: in.Name, Text: string(text), Message: in.Message, Base: specs.AnyBase}
-	if in.Prefix != "" || len(in.Clusters) > 0 {
-		draft.Scope = &specs.Scope{Clusters: in.Clusters, Prefix: in.Prefix}
-	}
+	draft := specs.Draft{Name: in.Name, Text: string(text), Message: in.Message, Base: specs.AnyBase, Scope: askedScope(in.Clusters, in.Prefix)}
 	if in.IfMatch == "*" {
 		if _, err := a.Specs.Revision(ctx, actor, in.Name, store.Latest); service.Is(err, service.NotFound) {
 			return nil, service.Errorf(service.Outdated, "%v", err)
@@ -108,4 +105,19 @@ func (a *API) putSpec(ctx context.Context, actor service.Actor, in *putSpecInput
 	}
 	revision, err := a.Specs.Save(ctx, actor, draft)
 	return answerSpec(revision, ""), err
+}
+
+func mustBeWithinLimit(size int) error {
+	if size > spec.MaxBytes {
+		return service.Errorf(service.TooLarge, "the spec is larger than the limit of %d MiB; split it into several", spec.MaxBytes>>20)
+	}
+	return nil
+}
+
+// askedScope is nil if the request leaves the scope to the console.
+func askedScope(clusters []string, prefix string) *specs.Scope {
+	if prefix == "" && len(clusters) == 0 {
+		return nil
+	}
+	return &specs.Scope{Clusters: clusters, Prefix: prefix}
 }

@@ -100,10 +100,8 @@ func (s *Service) replaced(ctx context.Context, r store.Reader, actor service.Ac
 		return latest, service.Errorf(service.Conflict, "the spec has just been renamed; save again")
 	case draft.Base == NoBase:
 		return latest, &service.Error{Kind: service.Outdated, Field: "name", Message: "there is already a spec named " + draft.Name}
-	case draft.Scope != nil && !draft.Scope.within(actor).Equal(latest.Scope):
-		return latest, service.Errorf(service.Conflict, "the scope of %s is %s, and a save doesn't change it; its settings page does", draft.Name, latest.Scope)
 	}
-	return latest, MayEdit(actor, latest)
+	return latest, cmp.Or(mustKeepScope(actor, draft, latest), MayEdit(actor, latest))
 }
 
 // addRevision stores next after latest, and describes that in the audit entry.
