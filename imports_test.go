@@ -13,7 +13,7 @@ import (
 var layers = [][]string{
 	{"."},
 	{"web"},
-	{"web/demo"},
+	{"web/demo", "web/front"},
 	{"handlers/ui", "handlers/api", "handlers/brooklin", "handlers/cli", "handlers/worker", "handlers/koc"},
 	{"handlers", "handlers/metrics", "handlers/importer"},
 	{"handlers/service/finder"},

@@ -35,6 +35,7 @@ import (
 	"kastellan/store"
 	"kastellan/store/config"
 	"kastellan/store/secret"
+	"kastellan/web/front"
 )
 
 // shutdownGrace is how long running applies may take to finish, and streams to drain. It is under the 30 seconds that Kubernetes waits.
@@ -49,6 +50,7 @@ type Console struct {
 
 	reporter *metrics.Reporter
 	brooklin config.Brooklin
+	door     front.Door
 }
 
 // Open locks the data folder, and starts to settle what an earlier run left unfinished.
@@ -63,6 +65,7 @@ func Open(ctx context.Context, configuration config.Config, log *slog.Logger) (*
 	}
 	c := &Console{db: db, unlock: unlock, metrics: configuration.Metrics}
 	c.Services = handlers.Services{Audit: audit.New(db), Log: log}
+	c.door = front.Door{Prefix: configuration.PathPrefix}
 	box, err := secret.Open(configuration.DataDir)
 	if err == nil {
 		c.Clusters, err = clusters.Open(ctx, db, box, configuration)
@@ -136,7 +139,7 @@ func (c *Console) Serve(ctx context.Context, listener net.Listener) error {
 	jobs.Go(func() { c.Notify.Run(ctx) })
 	jobs.Go(func() { c.Messages.Run(ctx) })
 	jobs.Go(func() { c.reporter.Run(ctx) })
-	return c.answer(ctx, listener, c.Routes())
+	return c.answer(ctx, listener, c.door.Before(c.Routes()))
 }
 
 // answer serves HTTP until ctx ends.

@@ -70,7 +70,7 @@ func WelcomePath(secret string) string {
 
 func linkFor(r request, name, secret string) views.Secret {
 	return views.Secret{
-		Heading: "A link for " + name + " to choose a password", Text: r.Scheme() + "://" + r.Request().Host + WelcomePath(secret),
+		Heading: "A link for " + name + " to choose a password", Text: r.consoleURL() + WelcomePath(secret),
 		Advice: "Send it to them alone. It works once, within three days.",
 	}
 }

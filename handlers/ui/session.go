@@ -67,7 +67,7 @@ func cameFrom(r *http.Request) string {
 	if err != nil {
 		return "/"
 	}
-	return localPath(referrer.RequestURI())
+	return localPath(handlers.VisitOf(r.Context()).Inside(referrer.RequestURI()))
 }
 
 // parseForm reads the body up front, so that one that is cut off is never taken for a form with empty fields.
@@ -112,6 +112,10 @@ func (u *UI) stillAdmin(ctx context.Context, r request) bool {
 func localPath(next string) string {
 	parsed, err := url.Parse(next)
 	if err != nil || parsed.Host != "" || !strings.HasPrefix(next, "/") || strings.HasPrefix(next, "//") || strings.Contains(next, `\`) {
+		return "/"
+	}
+	// It could climb out of the path prefix.
+	if strings.Contains(parsed.Path+"/", "/../") {
 		return "/"
 	}
 	return next

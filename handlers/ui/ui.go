@@ -51,6 +51,11 @@ func (r request) seeOther(url string) error {
 	return r.Redirect(http.StatusSeeOther, url)
 }
 
+// consoleURL is the console's address as this person reached it, for text that is copied elsewhere.
+func (r request) consoleURL() string {
+	return r.Scheme() + "://" + r.Request().Host + handlers.VisitOf(r.Request().Context()).Prefix
+}
+
 // render sends nothing unless all of it can be made.
 func (r request) render(status int, component templ.Component) error {
 	var html bytes.Buffer

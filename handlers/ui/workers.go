@@ -42,7 +42,7 @@ func (u *UI) createWorkerToken(ctx context.Context, r request) error {
 	}
 	return u.revealed(ctx, r, u.workers(), views.Secret{
 		Heading: "The new token for workers", Text: token,
-		Advice: "Put it in KASTELLAN_TOKEN, and run: kastellan worker --console " + r.Scheme() + "://" + r.Request().Host + " --config worker.yaml",
+		Advice: "Put it in KASTELLAN_TOKEN, and run: kastellan worker --console " + r.consoleURL() + " --config worker.yaml",
 	})
 }
 

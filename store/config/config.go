@@ -38,7 +38,9 @@ type Config struct {
 	NoLocalWorker bool
 	// PublicURL is where people open the console, for the links in notifications. It has no slash at its end.
 	PublicURL string
-	Webhooks  []Webhook
+	// PathPrefix is the path that a proxy serves the console under, such as /kastellan, or empty.
+	PathPrefix string
+	Webhooks   []Webhook
 	// Policies are those that clusters share, which can hold on the ones that are added in the browser too.
 	Policies []policy.Shared
 	// Throttle is for the clusters that have none of their own, or nil.
@@ -105,7 +107,7 @@ func load(path string, whole bool) (Config, error) {
 	}
 	r := reader{path: path}
 	config := Config{Listen: DefaultListen, DataDir: r.resolve("data"), DriftEvery: DefaultDriftEvery}
-	pairs := r.mapping(r.root(file), "the configuration", "listen", "data_dir", "emergency_apply", "clusters", "metrics", "drift", "brooklin", "local_worker", "public_url", "webhooks", "policies",
+	pairs := r.mapping(r.root(file), "the configuration", "listen", "data_dir", "emergency_apply", "clusters", "metrics", "drift", "brooklin", "local_worker", "public_url", "path_prefix", "webhooks", "policies",
 		"replication_throttle")
 	// This is the default of each cluster, wherever it stands in the file.
 	if i := slices.IndexFunc(pairs, func(p pair) bool { return p.name == "emergency_apply" }); i >= 0 && whole {
@@ -124,6 +126,7 @@ func load(path string, whole bool) (Config, error) {
 	if i := slices.IndexFunc(pairs, func(p pair) bool { return p.name == "policies" }); i >= 0 && whole {
 		config.Policies = r.sharedPolicies(pairs[i], config.Clusters)
 	}
+	r.checkFront(config, pairs)
 	return config, errors.Join(r.mistakes...)
 }
 
@@ -138,6 +141,8 @@ func (r *reader) set(config *Config, p pair) {
 		config.NoLocalWorker = !r.flag(p)
 	case "public_url":
 		config.PublicURL = r.publicURL(p)
+	case "path_prefix":
+		config.PathPrefix = r.pathPrefix(p)
 	case "webhooks":
 		config.Webhooks = r.webhooks(p)
 	case "replication_throttle":

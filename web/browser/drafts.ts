@@ -1,14 +1,17 @@
 // An unsaved text is kept for as long as its tab, so that a reload or an ended session doesn't lose it.
 
+import { prefix } from "./server";
+
 export interface Draft {
   base: string;
   text: string;
 }
 
-const lastEdited = "last-edited";
+// Two consoles on one host share the storage.
+const lastEdited = `last-edited${prefix}`;
 
 function key(spec: string): string {
-  return `draft ${spec}`;
+  return `draft${prefix} ${spec}`;
 }
 
 export function keepDraft(spec: string, draft: Draft): void {

@@ -5,6 +5,7 @@ import { basicSetup, EditorView } from "codemirror";
 import { completion } from "./completion";
 import { forgetDraft, keepDraft, keptDraft } from "./drafts";
 import { type Finding, Marks } from "./marks";
+import { fetchPath } from "./server";
 import { theme } from "./theme";
 
 const typingPauseMs = 350;
@@ -113,7 +114,7 @@ function refuseOversize(form: HTMLFormElement, textarea: HTMLTextAreaElement, ev
 async function post(form: HTMLFormElement, path: string, signal?: AbortSignal): Promise<Response> {
   const body = new FormData(form);
   body.delete("file");
-  const response = await fetch(path, { method: "POST", body, signal });
+  const response = await fetchPath(path, { method: "POST", body, signal });
   if (response.status === 401 || response.status === 403) {
     throw new Error("your session has ended. Reload the page: the text is kept");
   }

@@ -1,3 +1,5 @@
+import { fetchPath } from "./server";
+
 const pauseMs = 120;
 
 /** Lets "/" reach the search box, and makes that a combobox. The server renders the suggestions. */
@@ -42,7 +44,7 @@ export function startFinder(box: HTMLInputElement): void {
       return;
     }
     const { signal } = (asking = new AbortController());
-    const html = await fetch(`/search/suggestions?q=${encodeURIComponent(box.value)}`, { signal })
+    const html = await fetchPath(`/search/suggestions?q=${encodeURIComponent(box.value)}`, { signal })
       .then((response) => response.text())
       .catch(() => "");
     if (!signal.aborted) {

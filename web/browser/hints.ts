@@ -1,3 +1,5 @@
+import { fetchPath } from "./server";
+
 const pauseMs = 200;
 
 /** A datalist with data-more has only the first names. This fills it with those that contain what is typed. */
@@ -13,7 +15,7 @@ export function followTyping(): void {
 
 async function refill(field: HTMLInputElement): Promise<void> {
   const { list, value } = field;
-  const response = await fetch(`${list?.dataset.more}?q=${encodeURIComponent(value)}`).catch(() => null);
+  const response = await fetchPath(`${list?.dataset.more}?q=${encodeURIComponent(value)}`).catch(() => null);
   if (!list || !response?.ok) {
     return;
   }

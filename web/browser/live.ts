@@ -1,4 +1,5 @@
 import { Idiomorph } from "idiomorph";
+import { fetchPath, replacePage } from "./server";
 
 const pauseMs = 2000;
 const patienceMs = 10_000;
@@ -12,7 +13,7 @@ export async function stayLive(address: string, onRefresh: () => void): Promise<
     }
     const answer = await read(address);
     if (answer === "gone") {
-      location.replace(address);
+      replacePage(address);
       return;
     }
     document.documentElement.classList.toggle("is-cut-off", answer === "failed");
@@ -29,7 +30,7 @@ export async function stayLive(address: string, onRefresh: () => void): Promise<
 /** A page is gone when its subject is deleted, or the session has ended. */
 async function read(address: string): Promise<Document | "gone" | "failed"> {
   try {
-    const response = await fetch(address, { signal: AbortSignal.timeout(patienceMs) });
+    const response = await fetchPath(address, { signal: AbortSignal.timeout(patienceMs) });
     if (response.redirected || response.status === 403 || response.status === 404) {
       return "gone";
     }

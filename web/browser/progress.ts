@@ -1,3 +1,5 @@
+import { fetchPath, replacePage } from "./server";
+
 const pauseMs = 500;
 
 /** Keeps an apply's steps current, and reloads the page when it has ended or its move calls for other forms. */
@@ -7,7 +9,7 @@ export async function followProgress(panel: HTMLElement): Promise<void> {
   while (panel.querySelector("progress") && stage() === first) {
     await new Promise((resolve) => setTimeout(resolve, pauseMs));
     try {
-      const response = await fetch(`${panel.dataset.follow}/progress${location.search}`);
+      const response = await fetchPath(`${panel.dataset.follow}/progress${location.search}`);
       if (response.redirected) {
         break;
       }
@@ -19,5 +21,5 @@ export async function followProgress(panel: HTMLElement): Promise<void> {
     }
   }
   // Not reload(), which would send the form again if this page is the answer to one.
-  location.replace(`${panel.dataset.follow}${location.search}`);
+  replacePage(`${panel.dataset.follow}${location.search}`);
 }
