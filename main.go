@@ -24,7 +24,7 @@ func main() {
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
 	}
 	root.SetVersionTemplate("kastellan {{.Version}}\n")
-	root.AddCommand(web.DemoCommand(), web.ServeCommand(), web.WorkerCommand(), cli.Validate(), koc.Command(), cli.User(), cli.Token(), cli.EncryptPassword(), cli.Import(), cli.Kraft())
+	root.AddCommand(web.DemoCommand(), web.ServeCommand(), web.HealthCommand(), web.WorkerCommand(), cli.Validate(), koc.Command(), cli.User(), cli.Token(), cli.EncryptPassword(), cli.Import(), cli.Kraft())
 	if err := root.ExecuteContext(context.Background()); err != nil {
 		if status := koc.Status(0); errors.As(err, &status) {
 			os.Exit(int(status))

@@ -2,6 +2,12 @@
 listen: 127.0.0.1:8080
 data_dir: ./data
 
+# docs/operations.md has HTTPS, proxies and logs.
+# tls: {cert_file: fullchain.pem, key_file: key.pem}
+# path_prefix: /kastellan # then public_url ends in it too
+# trusted_proxies: [127.0.0.1, 10.0.0.0/24]
+# log: {format: json, level: info}
+
 # Without this, /metrics is at the address above and needs no login.
 metrics:
   listen: 127.0.0.1:9464

@@ -1,4 +1,5 @@
-# For `kastellan worker`. The keys are those of the console's file, and a worker uses only these two.
+# For `kastellan worker`. The keys are those of the console's file, and a worker uses only these, and tls for its metrics.
+# log: {format: json, level: info}
 metrics:
   listen: 127.0.0.1:9465 # also /healthz
 

@@ -69,17 +69,24 @@ var statuses = map[service.Kind]int{
 	service.Unavailable:     http.StatusBadGateway,
 }
 
-// Explain gives the HTTP status of an error, and what may be said of it. The text of an internal one goes to the log.
+// Explain gives the HTTP status of an error, and what may be said of it. The text of an internal one goes to the log,
+// and the answer has the request's id to find it by.
 func (s Services) Explain(ctx context.Context, err error) (int, *service.Error) {
 	known := service.AsError(err)
 	if known.Kind == service.Internal && ctx.Err() == nil {
-		s.Log.Error("request failed", "error", err)
+		s.Log.ErrorContext(ctx, "request failed", "error", err)
+		if id := service.RequestID(ctx); id != "" {
+			known = &service.Error{Kind: service.Internal, Message: known.Message + " (request " + id + ")"}
+		}
 	}
 	return statuses[known.Kind], known
 }
 
-// Address is where a request comes from. Headers such as X-Forwarded-For aren't believed, since anyone can send them.
+// Address is where a request comes from. X-Forwarded-For is believed only from a trusted proxy, since anyone can send it.
 func Address(r *http.Request) string {
+	if forwarded := VisitOf(r.Context()).Address; forwarded != "" {
+		return forwarded
+	}
 	host, _, err := net.SplitHostPort(r.RemoteAddr)
 	if err != nil {
 		return r.RemoteAddr
@@ -91,6 +98,7 @@ type actorKey struct{}
 
 // WithActor attaches the actor to a request.
 func WithActor(r *http.Request, actor service.Actor) *http.Request {
+	VisitOf(r.Context()).Person = actor.Name
 	return r.WithContext(context.WithValue(r.Context(), actorKey{}, actor))
 }
 

@@ -12,6 +12,10 @@ import (
 type Visit struct {
 	// Prefix is the path that the console is under, such as /kastellan, or empty. The request's URL no longer has it.
 	Prefix string
+	// Address is the client's, if a trusted proxy has named one.
+	Address string
+	// Route and Person are for the log, and are set as they become known. Route is a pattern, such as /changes/:id.
+	Route, Person string
 }
 
 type visitKey struct{}

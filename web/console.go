@@ -51,10 +51,12 @@ type Console struct {
 	reporter *metrics.Reporter
 	brooklin config.Brooklin
 	door     front.Door
+	ready    readiness
 }
 
 // Open locks the data folder, and starts to settle what an earlier run left unfinished.
 func Open(ctx context.Context, configuration config.Config, log *slog.Logger) (*Console, error) {
+	log = front.WithRequestIDs(log)
 	unlock, err := store.LockForServing(configuration.DataDir)
 	if err != nil {
 		return nil, err
@@ -65,7 +67,7 @@ func Open(ctx context.Context, configuration config.Config, log *slog.Logger) (*
 	}
 	c := &Console{db: db, unlock: unlock, metrics: configuration.Metrics}
 	c.Services = handlers.Services{Audit: audit.New(db), Log: log}
-	c.door = front.Door{Prefix: configuration.PathPrefix}
+	c.door, c.ready = newDoor(configuration, log), readiness{probe: db.Probe, log: log, patience: readyWithin}
 	box, err := secret.Open(configuration.DataDir)
 	if err == nil {
 		c.Clusters, err = clusters.Open(ctx, db, box, configuration)
@@ -139,14 +141,18 @@ func (c *Console) Serve(ctx context.Context, listener net.Listener) error {
 	jobs.Go(func() { c.Notify.Run(ctx) })
 	jobs.Go(func() { c.Messages.Run(ctx) })
 	jobs.Go(func() { c.reporter.Run(ctx) })
-	return c.answer(ctx, listener, c.door.Before(c.Routes()))
+	context.AfterFunc(ctx, func() { c.ready.stopping.Store(true) })
+	return answer(ctx, listener, c.door.Before(c.Routes()), c.Log)
+}
+
+// answer serves another listener than the console's own, and so without the path prefix.
+func (c *Console) answer(ctx context.Context, listener net.Listener, handler http.Handler) error {
+	door := c.door
+	door.Prefix = ""
+	return answer(ctx, listener, door.Before(handler), c.Log)
 }
 
 // answer serves HTTP until ctx ends.
-func (c *Console) answer(ctx context.Context, listener net.Listener, handler http.Handler) error {
-	return answer(ctx, listener, handler, c.Log)
-}
-
 func answer(ctx context.Context, listener net.Listener, handler http.Handler, log *slog.Logger) error {
 	ctx, cancel := context.WithCancel(ctx)
 	var shutdown sync.WaitGroup
@@ -157,7 +163,7 @@ func answer(ctx context.Context, listener net.Listener, handler http.Handler, lo
 		ReadHeaderTimeout: 10 * time.Second,
 		ReadTimeout:       5 * time.Minute,
 		IdleTimeout:       2 * time.Minute,
-		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelWarn),
+		ErrorLog:          front.ServerLog(log),
 	}
 	shutdown.Go(func() {
 		<-ctx.Done()

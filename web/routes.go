@@ -4,15 +4,18 @@ import (
 	"crypto/rand"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/a-h/templ"
 	"github.com/labstack/echo/v4"
 	"github.com/labstack/echo/v4/middleware"
 
+	"kastellan/handlers"
 	"kastellan/handlers/api"
 	"kastellan/handlers/ui"
 	"kastellan/handlers/worker"
+	"kastellan/web/front"
 )
 
 // Routes is every route of the console.
@@ -23,9 +26,10 @@ func (c *Console) Routes() *echo.Echo {
 		LogErrorFunc: func(_ echo.Context, err error, stack []byte) error {
 			return fmt.Errorf("panic: %w\n%s", err, stack)
 		},
-	}), secureHeaders, refuseOtherOrigins)
+	}), noteRoute, secureHeaders, refuseOtherOrigins)
 
 	e.GET("/healthz", func(c echo.Context) error { return c.String(http.StatusOK, "ok\n") })
+	e.GET(readyPath, c.ready.answer)
 	if c.metrics.Listen == "" {
 		e.GET(metricsPath, echo.WrapHandler(c.metricsHandler()))
 	}
@@ -41,6 +45,26 @@ func (c *Console) Routes() *echo.Echo {
 		}
 	}
 	return e
+}
+
+// checkPrefix refuses a path prefix that can't be told from the routes.
+func (c *Console) checkPrefix() error {
+	if c.door.Prefix == "" {
+		return nil
+	}
+	var paths []string
+	for _, route := range c.Routes().Routes() {
+		paths = append(paths, route.Path)
+	}
+	slices.Sort(paths)
+	return front.CheckPrefix(c.door.Prefix, paths)
+}
+
+func noteRoute(next echo.HandlerFunc) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		handlers.VisitOf(c.Request().Context()).Route = c.Path()
+		return next(c)
+	}
 }
 
 // contentPolicy allows only the console's own files. The nonce is for the styles that CodeMirror adds.

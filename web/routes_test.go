@@ -334,7 +334,7 @@ func TestEveryRouteThatReadsNeedsALogin(t *testing.T) {
 	t.Parallel()
 	s := fakeSite(t)
 	for _, route := range s.Routes().Routes() {
-		if route.Method != http.MethodGet || slices.Contains([]string{"/login", "/welcome", "/healthz", "/metrics", "/static/*"}, route.Path) {
+		if route.Method != http.MethodGet || slices.Contains([]string{"/login", "/welcome", "/healthz", "/readyz", "/metrics", "/static/*"}, route.Path) {
 			continue
 		}
 		r := s.stranger().get(strings.NewReplacer(":name", "prod", ":id", "1").Replace(route.Path))

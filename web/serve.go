@@ -4,11 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
+	"io"
 	"net"
 	"os"
 	"os/signal"
-	"strconv"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -17,6 +16,7 @@ import (
 	"kastellan/handlers/cli"
 	"kastellan/handlers/ui"
 	"kastellan/store/config"
+	"kastellan/web/front"
 )
 
 // ServeCommand is `kastellan serve`.
@@ -29,65 +29,74 @@ func ServeCommand() *cobra.Command {
 			return err
 		}
 		ctx := untilSignal(command.Context())
-		log := slog.New(slog.NewTextHandler(command.ErrOrStderr(), nil))
+		log := front.NewLog(command.ErrOrStderr(), configuration.Log)
+		ports, err := newPorts(ctx, configuration.TLS, log)
+		if err != nil {
+			return err
+		}
+		defer ports.close()
 		console, err := Open(ctx, configuration, log)
 		if err != nil {
 			return err
 		}
 		defer func() { err = errors.Join(err, console.Close(ctx)) }()
-		listener, err := new(net.ListenConfig).Listen(ctx, "tcp", configuration.Listen)
-		if err != nil {
+		if err := console.checkPrefix(); err != nil {
 			return err
 		}
-		defer listener.Close()
-		var scraped net.Listener
-		if address := configuration.Metrics.Listen; address != "" {
-			if scraped, err = new(net.ListenConfig).Listen(ctx, "tcp", address); err != nil {
-				return fmt.Errorf("metrics.listen: %w", err)
-			}
-			defer scraped.Close()
+		if path := configuration.PublicPath(); path != configuration.PathPrefix && configuration.PublicURL != "" {
+			log.Warn("public_url has a path, but pages link to the root of their host; if a proxy serves the console under that path, set it as path_prefix too", "path", path)
 		}
-		var scripted net.Listener
-		if address := configuration.Brooklin.Listen; address != "" {
-			if scripted, err = new(net.ListenConfig).Listen(ctx, "tcp", address); err != nil {
-				return fmt.Errorf("brooklin.listen: %w", err)
-			}
-			defer scripted.Close()
-		}
-		firstLink, err := console.Accounts.FirstLink(ctx)
-		if err != nil {
-			return err
-		}
-		fmt.Fprintf(command.OutOrStdout(), "kastellan is listening on http://%s\n", listener.Addr())
-		if scraped != nil {
-			fmt.Fprintf(command.OutOrStdout(), "Its metrics are at http://%s%s\n", scraped.Addr(), metricsPath)
-		}
-		if scripted != nil {
-			fmt.Fprintf(command.OutOrStdout(), "Brooklin's API is at http://%s/datastream\n", scripted.Addr())
-		}
-		if firstLink != "" {
-			fmt.Fprintf(command.OutOrStdout(), "\nNobody can sign in yet. This link makes the first admin, and works once:\n\n  http://%s%s\n\n",
-				browsable(listener.Addr()), ui.WelcomePath(firstLink))
-		}
-		servers, serving := errgroup.WithContext(ctx)
-		servers.Go(func() error { return console.Serve(serving, listener) })
-		if scraped != nil {
-			servers.Go(func() error { return console.ServeMetrics(serving, scraped) })
-		}
-		if scripted != nil {
-			servers.Go(func() error { return console.ServeBrooklin(serving, scripted) })
-		}
-		return servers.Wait()
+		return console.serveOn(ctx, ports, configuration, command.OutOrStdout())
 	}
 	return command
 }
 
-// browsable turns the address of every interface, which browsers refuse, into loopback.
-func browsable(address net.Addr) string {
-	if tcp, ok := address.(*net.TCPAddr); ok && tcp.IP.IsUnspecified() {
-		return net.JoinHostPort("127.0.0.1", strconv.Itoa(tcp.Port))
+// serveOn opens the configuration's listeners, says where they are, and serves them until ctx ends.
+func (c *Console) serveOn(ctx context.Context, ports *ports, configuration config.Config, out io.Writer) error {
+	listener, err := ports.open(ctx, "listen", configuration.Listen, configuration.TLS.On())
+	if err != nil {
+		return err
 	}
-	return address.String()
+	scraped, err := ports.open(ctx, "metrics.listen", configuration.Metrics.Listen, configuration.Metrics.TLS)
+	if err != nil {
+		return err
+	}
+	scripted, err := ports.open(ctx, "brooklin.listen", configuration.Brooklin.Listen, configuration.Brooklin.TLS)
+	if err != nil {
+		return err
+	}
+	firstLink, err := c.Accounts.FirstLink(ctx)
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(out, "kastellan is listening on %s%s\n", urlOf(listener), configuration.PathPrefix)
+	if scraped != nil {
+		fmt.Fprintf(out, "Its metrics are at %s%s\n", urlOf(scraped), metricsPath)
+	}
+	if scripted != nil {
+		fmt.Fprintf(out, "Brooklin's API is at %s/datastream\n", urlOf(scripted))
+	}
+	if firstLink != "" {
+		fmt.Fprintf(out, "\nNobody can sign in yet. This link makes the first admin, and works once:\n\n  %s%s\n\n",
+			browsable(configuration, listener.Addr()), ui.WelcomePath(firstLink))
+	}
+	servers, serving := errgroup.WithContext(ctx)
+	servers.Go(func() error { return c.Serve(serving, listener) })
+	if scraped != nil {
+		servers.Go(func() error { return c.ServeMetrics(serving, scraped) })
+	}
+	if scripted != nil {
+		servers.Go(func() error { return c.ServeBrooklin(serving, scripted) })
+	}
+	return servers.Wait()
+}
+
+// browsable is the console's address for a printed link. With a certificate or a proxy, a browser needs the outside one.
+func browsable(configuration config.Config, address net.Addr) string {
+	if configuration.PublicURL != "" && (configuration.TLS.On() || configuration.PathPrefix != "" || len(configuration.TrustedProxies) > 0) {
+		return configuration.PublicURL
+	}
+	return localURL(configuration, address.String())
 }
 
 // untilSignal ends at the first interrupt. A second one ends the process at once.

@@ -17,6 +17,7 @@ import (
 	"kastellan/handlers/worker"
 	"kastellan/kafka/mirror"
 	"kastellan/store/config"
+	"kastellan/web/front"
 )
 
 // WorkerCommand is `kastellan worker`.
@@ -29,8 +30,12 @@ func WorkerCommand() *cobra.Command {
 	address := command.Flags().String("console", "", "the console's `URL`")
 	_ = command.MarkFlagRequired("console") // The flag exists.
 	name := command.Flags().String("name", "", "the `NAME` that pages show for this process (default: the host's)")
+	caFile := command.Flags().String("ca-file", "", "a PEM `FILE` of the CAs to trust for the console, in place of the system's")
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		console, consoleErr := worker.NewConsole(*address, os.Getenv(worker.TokenVariable))
+		if consoleErr == nil && *caFile != "" {
+			consoleErr = console.Trust(*caFile)
+		}
 		configuration, err := config.Load(*path)
 		if err := errors.Join(consoleErr, err); err != nil {
 			return err
@@ -41,22 +46,28 @@ func WorkerCommand() *cobra.Command {
 		if !command.Flags().Changed("name") {
 			*name, _ = os.Hostname() // New asks for --name if there is none.
 		}
-		log := slog.New(slog.NewTextHandler(command.ErrOrStderr(), nil))
+		log := front.NewLog(command.ErrOrStderr(), configuration.Log)
 		process, err := worker.New(*name, console, configuration.Clusters, mirror.Options{}, log)
 		if err != nil {
 			return err
 		}
-		var scraped net.Listener
 		ctx := untilSignal(command.Context())
-		if configuration.Metrics.Listen != "" {
-			if scraped, err = new(net.ListenConfig).Listen(ctx, "tcp", configuration.Metrics.Listen); err != nil {
-				return fmt.Errorf("metrics.listen: %w", err)
-			}
-			defer scraped.Close()
+		// The file may be the console's too, whose key this machine needn't have.
+		if !configuration.Metrics.TLS {
+			configuration.TLS = config.TLS{}
+		}
+		ports, err := newPorts(ctx, configuration.TLS, log)
+		if err != nil {
+			return err
+		}
+		defer ports.close()
+		scraped, err := ports.open(ctx, "metrics.listen", configuration.Metrics.Listen, configuration.Metrics.TLS)
+		if err != nil {
+			return err
 		}
 		fmt.Fprintf(command.OutOrStdout(), "kastellan worker %s works for %s\n", process.Name, *address)
 		if scraped != nil {
-			fmt.Fprintf(command.OutOrStdout(), "Its metrics are at http://%s%s\n", scraped.Addr(), metricsPath)
+			fmt.Fprintf(command.OutOrStdout(), "Its metrics are at %s%s\n", urlOf(scraped), metricsPath)
 		}
 		return work(ctx, process, scraped, configuration.Metrics, log)
 	}
@@ -81,7 +92,7 @@ func work(ctx context.Context, process *worker.Process, scraped net.Listener, se
 		routes.Handle(http.MethodGet+" "+metricsPath, reporter.Handler(process.Collector()))
 		// It says nothing of the console, since a worker that is restarted while that is down has no orders.
 		routes.HandleFunc(http.MethodGet+" /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
-		jobs.Go(func() error { return answer(reporting, scraped, routes, log) })
+		jobs.Go(func() error { return answer(reporting, scraped, newDoor(config.Config{}, log).Before(routes), log) })
 	}
 	return jobs.Wait()
 }

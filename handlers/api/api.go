@@ -125,6 +125,8 @@ type Problem struct {
 	Detail string `json:"detail"`
 	kafka.Position
 	Errors kafka.Findings `json:"errors,omitempty"`
+	// RequestID finds an internal error in the console's log.
+	RequestID string `json:"request_id,omitempty"`
 }
 
 const problemType = "application/problem+json"
@@ -144,6 +146,9 @@ func (a *API) problem(ctx context.Context, err error) *Problem {
 	}
 	status, known := a.Explain(ctx, err)
 	problem := &Problem{Title: http.StatusText(status), Status: status, Detail: known.Message, Errors: known.Findings.Of(kafka.Error)}
+	if known.Kind == service.Internal {
+		problem.RequestID = service.RequestID(ctx)
+	}
 	if len(problem.Errors) > 0 {
 		problem.Position = problem.Errors[0].Position
 	}

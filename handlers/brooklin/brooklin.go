@@ -53,13 +53,27 @@ func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			a.showError(c, fmt.Errorf("panic: %v\n%s", cause, debug.Stack()))
 		}
 	}()
+	visit := handlers.VisitOf(r.Context())
+	visit.Route = patternOf(r.URL.Path)
 	var err error
 	if c.actor, err = a.identify(r); err == nil {
+		visit.Person = c.actor.Name
 		err = a.route(c)
 	}
 	if err != nil {
 		a.showError(c, err)
 	}
+}
+
+// patternOf names a route for the log.
+func patternOf(path string) string {
+	switch path = strings.TrimSuffix(path, "/"); {
+	case path == "/health" || path == collection:
+		return path
+	case strings.HasPrefix(path, collection+"/"):
+		return collection + "/:name"
+	}
+	return ""
 }
 
 // route is by hand, since a ServeMux answers in plain text, and redirects where Rest.li doesn't.

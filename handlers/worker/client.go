@@ -91,7 +91,7 @@ func (c *Console) call(ctx context.Context, patience time.Duration, method strin
 	}
 	response, err := c.client.Do(request)
 	if err != nil {
-		return kafka.WorkerOrders{}, err
+		return kafka.WorkerOrders{}, withAdvice(err)
 	}
 	defer response.Body.Close()
 	switch {
@@ -100,6 +100,8 @@ func (c *Console) call(ctx context.Context, patience time.Duration, method strin
 			usertext.Quote(response.Header.Get("Location")))
 	case response.StatusCode == http.StatusRequestEntityTooLarge:
 		return kafka.WorkerOrders{}, fmt.Errorf("%w: it has %s bytes", errTooLarge, usertext.Number(len(body)))
+	case response.Header.Get(consoleHeader) == "" && response.StatusCode == http.StatusBadRequest && address.Scheme == "http":
+		return kafka.WorkerOrders{}, errors.New("the answer (status 400) is not from a console that has workers; if that port speaks HTTPS, --console must start with https://")
 	case response.Header.Get(consoleHeader) == "":
 		return kafka.WorkerOrders{}, fmt.Errorf("the answer (status %d) is not from a console that has workers; a proxy may have given it", response.StatusCode)
 	}

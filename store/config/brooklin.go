@@ -11,6 +11,8 @@ import (
 type Brooklin struct {
 	// Listen is empty if the API is off.
 	Listen string
+	// TLS has it speak HTTPS, with the configuration's certificate.
+	TLS bool
 	// AnonymousAs is the person whom callers with no token act as. Without one, they are refused.
 	AnonymousAs string
 	// DefaultTransportProvider is the destination of a datastream that names none.
@@ -26,10 +28,12 @@ const DefaultBrooklinListen = "127.0.0.1:32311"
 
 func (r *reader) brooklin(p pair) Brooklin {
 	brooklin := Brooklin{Listen: DefaultBrooklinListen, ClusterName: "kastellan"}
-	for _, field := range r.mapping(p.value, "brooklin", "listen", "anonymous_as", "default_transport_provider", "cluster_name", "hosts") {
+	for _, field := range r.mapping(p.value, "brooklin", "listen", "tls", "anonymous_as", "default_transport_provider", "cluster_name", "hosts") {
 		switch field.name {
 		case "listen":
 			brooklin.Listen = r.address(field)
+		case "tls":
+			brooklin.TLS = r.flag(field)
 		case "anonymous_as":
 			brooklin.AnonymousAs = r.text(field)
 		case "cluster_name":

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -28,6 +29,10 @@ type Config struct {
 	Listen   string
 	DataDir  string
 	Clusters []Cluster
+	TLS      TLS
+	Log      Log
+	// TrustedProxies are the peers whose X-Forwarded-For and X-Request-Id are believed.
+	TrustedProxies []netip.Prefix
 	// Emergency allows emergency applies on the clusters that are added in the browser.
 	Emergency bool
 	Metrics   Metrics
@@ -51,6 +56,8 @@ type Config struct {
 type Metrics struct {
 	// Listen is an address for /metrics alone, which the console's own then doesn't serve.
 	Listen string
+	// TLS has that address speak HTTPS, with the configuration's certificate.
+	TLS bool
 	// Token is the bearer token that a scrape must send.
 	Token string
 	// NoTopics leaves out the series that there is one of for each topic.
@@ -108,7 +115,7 @@ func load(path string, whole bool) (Config, error) {
 	r := reader{path: path}
 	config := Config{Listen: DefaultListen, DataDir: r.resolve("data"), DriftEvery: DefaultDriftEvery}
 	pairs := r.mapping(r.root(file), "the configuration", "listen", "data_dir", "emergency_apply", "clusters", "metrics", "drift", "brooklin", "local_worker", "public_url", "path_prefix", "webhooks", "policies",
-		"replication_throttle")
+		"replication_throttle", "tls", "trusted_proxies", "log")
 	// This is the default of each cluster, wherever it stands in the file.
 	if i := slices.IndexFunc(pairs, func(p pair) bool { return p.name == "emergency_apply" }); i >= 0 && whole {
 		config.Emergency = r.flag(pairs[i])
@@ -143,6 +150,12 @@ func (r *reader) set(config *Config, p pair) {
 		config.PublicURL = r.publicURL(p)
 	case "path_prefix":
 		config.PathPrefix = r.pathPrefix(p)
+	case "tls":
+		config.TLS = r.tls(p)
+	case "trusted_proxies":
+		config.TrustedProxies = r.trustedProxies(p)
+	case "log":
+		config.Log = r.log(p)
 	case "webhooks":
 		config.Webhooks = r.webhooks(p)
 	case "replication_throttle":

@@ -22,10 +22,12 @@ type CSVReporter struct {
 var bearerToken = regexp.MustCompile(`^[!-~]+$`)
 
 func (r *reader) metrics(p pair) (metrics Metrics) {
-	for _, field := range r.mapping(p.value, "metrics", "listen", "token", "per_topic", "csv") {
+	for _, field := range r.mapping(p.value, "metrics", "listen", "tls", "token", "per_topic", "csv") {
 		switch field.name {
 		case "listen":
 			metrics.Listen = r.address(field)
+		case "tls":
+			metrics.TLS = r.flag(field)
 		case "per_topic":
 			metrics.NoTopics = !r.flag(field)
 		case "csv":

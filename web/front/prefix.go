@@ -83,7 +83,7 @@ func (p *prefixer) start() {
 			header["Set-Cookie"][i] = cookie.String()
 		}
 	}
-	if strings.HasPrefix(header.Get("Content-Type"), "text/html") && header.Get("Content-Encoding") == "" {
+	if strings.HasPrefix(header.Get("Content-Type"), "text/html") && header.Get("Content-Encoding") == "" && header.Get("Content-Disposition") == "" {
 		p.page = new(bytes.Buffer)
 		header.Del("Content-Length")
 	}

@@ -36,7 +36,7 @@ func (s *Service) accessConsequences(ctx context.Context, name string, in impact
 	}
 	own, err := s.ownWork(ctx, name, in.State.ClusterID)
 	if err != nil {
-		s.log.Error("reading what the console needs of a cluster", "cluster", name, "error", err)
+		s.log.ErrorContext(ctx, "reading what the console needs of a cluster", "cluster", name, "error", err)
 		return kafka.Findings{{Severity: kafka.Error, Ground: kafka.Consequence, Message: "whether this locks the console out is unknown, since its database can't be read; plan again"}}
 	}
 	return impact.Access(in, own)

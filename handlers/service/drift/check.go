@@ -68,7 +68,7 @@ func (s *Service) check(ctx context.Context, id string) error {
 		return ctx.Err()
 	}
 	if !service.Is(err, service.Unavailable) {
-		s.log.Error("checking for drift", "cluster_id", id, "error", err)
+		s.log.ErrorContext(ctx, "checking for drift", "cluster_id", id, "error", err)
 	}
 	problem := service.AsError(err).Message
 	if err = s.db.Write(ctx, func(tx *store.Tx) error { return tx.FailDriftCheck(ctx, id, stamp, problem) }); err == nil {

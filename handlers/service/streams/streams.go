@@ -97,7 +97,7 @@ func (s *Service) Close(ctx context.Context) error {
 
 func (s *Service) logFailure(ctx context.Context, err error) {
 	if err != nil && ctx.Err() == nil {
-		s.log.Error("running streams failed", "error", err)
+		s.log.ErrorContext(ctx, "running streams failed", "error", err)
 	}
 }
 
