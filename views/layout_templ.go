@@ -62,7 +62,7 @@ func document(assets Assets, title string, head templ.Component) templ.Component
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		for _, sheet := range []string{"base", "pages", "client", "history", "diff", "streams", "workers", "moves", "webhooks", "access", "drift", "credentials", "consequences", "compare", "policies", "browse", "groups", "messages", "schemas", "finder"} {
+		for _, sheet := range []string{"base", "pages", "client", "history", "diff", "streams", "workers", "moves", "webhooks", "access", "drift", "credentials", "consequences", "compare", "policies", "browse", "groups", "messages", "schemas", "finder", "reference"} {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 4, "<link rel=\"stylesheet\" href=\"")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

@@ -14,9 +14,6 @@ import (
 	"kastellan/store"
 )
 
-// dryRuns are the API's routes that take a body and write nothing.
-var dryRuns = []string{"POST /api/v1/plans"}
-
 // call sends a value as JSON to a route of the API.
 func (c *caller) call(method, path string, body any) reply {
 	return c.send(method, api.Prefix+path, string(must(json.Marshal(body))))

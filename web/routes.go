@@ -35,6 +35,7 @@ func (c *Console) Routes() *echo.Echo {
 	}
 	pages := ui.New(c.Services, registerStatic(e))
 	pages.Register(e)
+	pages.RegisterReference(e, api.Prefix, api.Document)
 	worker.Register(e, c.Services)
 	scripts := api.Register(e, c.Services)
 	e.HTTPErrorHandler = func(err error, c echo.Context) {

@@ -151,6 +151,44 @@ var writes = map[string]write{
 	"POST /api/v1/streams/:name/reset":   {grants.Editor, "stream.reset", onLostCheckpoint("/api/v1/streams/copy/reset", `{"partitions":[{"topic":"a","partition":0,"to":"oldest"}]}`)},
 	"POST /api/v1/changes/:id/apply":     {grants.Editor, "change.apply", onChange(true, "/api/v1/changes/%d/apply", "")},
 
+	"POST /api/v1/specs/:name/restore":           {grants.Editor, "spec.restore", onSpec("/api/v1/specs/shop/restore", `{"revision":1}`)},
+	"POST /api/v1/specs/:name/rename":            {grants.Editor, "spec.rename", onSpec("/api/v1/specs/shop/rename", `{"name":"store"}`)},
+	"PUT /api/v1/specs/:name/scope":              {grants.Editor, "spec.scope", onSpec("/api/v1/specs/shop/scope", `{"prefix":"b","clusters":[]}`)},
+	"POST /api/v1/specs/:name/archive":           {grants.Editor, "spec.archive", onSpec("/api/v1/specs/shop/archive", "")},
+	"POST /api/v1/specs/:name/unarchive":         {grants.Editor, "spec.unarchive", onArchived("/api/v1/specs/shop/unarchive")},
+	"POST /api/v1/specs/:name/move":              {grants.Editor, "spec.move", onTwoSpecs("/api/v1/specs/shop/move", `{"base":1,"items":["topic:a"],"target":"other"}`)},
+	"POST /api/v1/account/password":              {grants.Viewer, "person.password", onTeam("/api/v1/account/password", `{"current":"correct horse","password":"another one"}`)},
+	"POST /api/v1/tokens":                        {grants.Viewer, "token.create", onTeam("/api/v1/tokens", `{"label":"ci","days":7,"password":"correct horse"}`)},
+	"DELETE /api/v1/tokens/:id":                  {grants.Viewer, "token.revoke", onTeam("/api/v1/tokens/1", "")},
+	"POST /api/v1/worker-tokens":                 {grants.Admin, "worker-token.create", onSpec("/api/v1/worker-tokens", `{"name":"east","password":"correct horse"}`)},
+	"DELETE /api/v1/worker-tokens/:id":           {grants.Admin, "worker-token.revoke", onWorkerToken("/api/v1/worker-tokens/1")},
+	"POST /api/v1/people":                        {grants.Admin, "person.add", onTeam("/api/v1/people", `{"name":"new","team":"shop","password":"correct horse"}`)},
+	"POST /api/v1/people/:name/reset":            {grants.Admin, "person.reset", onTeam("/api/v1/people/editor/reset", `{"password":"correct horse"}`)},
+	"POST /api/v1/people/:name/disable":          {grants.Admin, "person.disable", onTeam("/api/v1/people/editor/disable", "")},
+	"POST /api/v1/people/:name/enable":           {grants.Admin, "person.enable", onTeam("/api/v1/people/gone/enable", "")},
+	"POST /api/v1/teams":                         {grants.Admin, "team.add", onTeam("/api/v1/teams", `{"name":"new"}`)},
+	"DELETE /api/v1/teams/:name":                 {grants.Admin, "team.delete", onTeam("/api/v1/teams/shop", "")},
+	"PUT /api/v1/teams/:name/members/:person":    {grants.Admin, "team.join", onTeam("/api/v1/teams/shop/members/editor", "")},
+	"DELETE /api/v1/teams/:name/members/:person": {grants.Admin, "team.leave", onTeam("/api/v1/teams/shop/members/viewer", "")},
+	"POST /api/v1/grants":                        {grants.Admin, "grant.add", onTeam("/api/v1/grants", `{"team":"shop","role":"editor","prefix":"shop."}`)},
+	"DELETE /api/v1/grants/:id":                  {grants.Admin, "grant.withdraw", onTeam("/api/v1/grants/1", "")},
+
+	"POST /api/v1/clusters":                         {grants.Admin, "cluster.add", asJSON(onCluster("/api/v1/clusters", "name=new&approvals=1&properties=PROPERTIES"))},
+	"POST /api/v1/connection-tests":                 {grants.Admin, "cluster.test", asJSON(onCluster("/api/v1/connection-tests", "properties=PROPERTIES"))},
+	"POST /api/v1/clusters/:name/test":              {grants.Admin, "cluster.test", asJSON(onCluster("/api/v1/clusters/extra/test", "properties=PROPERTIES"))},
+	"PUT /api/v1/clusters/:name/connection":         {grants.Admin, "cluster.edit", asJSON(onCluster("/api/v1/clusters/extra/connection", "properties=PROPERTIES"))},
+	"PUT /api/v1/clusters/:name/login":              {grants.Admin, "cluster.rotate", onCluster("/api/v1/clusters/extra/login", `{"username":"kastellan","password":"PASSWORD"}`)},
+	"PUT /api/v1/clusters/:name/authorizer":         {grants.Admin, "cluster.authorizer", onCluster("/api/v1/clusters/extra/authorizer", `{"super_users":["User:admin"]}`)},
+	"PUT /api/v1/clusters/:name/approvals":          {grants.Admin, "cluster.approvals", onCluster("/api/v1/clusters/extra/approvals", `{"approvals":3}`)},
+	"POST /api/v1/clusters/:name/approvals/confirm": {grants.Admin, "cluster.lower", onCluster("/api/v1/clusters/extra/approvals/confirm", `{"approvals":1}`)},
+	"POST /api/v1/clusters/:name/confirm":           {grants.Admin, "cluster.confirm", asJSON(onOtherCluster)},
+	"DELETE /api/v1/clusters/:name":                 {grants.Admin, "cluster.remove", onCluster("/api/v1/clusters/extra?confirm=extra", "")},
+	"PUT /api/v1/clusters/:name/registry":           {grants.Admin, "registry.set", asJSON(onRegistry("/clusters/extra/registry"))},
+	"POST /api/v1/clusters/:name/registry/test":     {grants.Admin, "registry.test", asJSON(onRegistry("/clusters/extra/registry/test"))},
+	"DELETE /api/v1/clusters/:name/registry":        {grants.Admin, "registry.remove", asJSON(onRegistry("/clusters/extra/registry"))},
+	"POST /api/v1/clusters/:name/access":            {grants.Editor, "change.propose", asJSON(onMissingACL)},
+	"POST /api/v1/clusters/:name/client-checks":     {grants.Viewer, "client.check", asJSON(onClient)},
+
 	"POST /clusters/:name/drift/put-back":        {grants.Editor, "change.propose", onDrift("/clusters/extra/drift/put-back?spec=shop", "reason=r")},
 	"POST /clusters/:name/drift/adopt":           {grants.Editor, "change.propose", onDrift("/clusters/extra/drift/adopt?spec=shop", "reason=r")},
 	"POST /api/v1/clusters/:name/drift/put-back": {grants.Editor, "change.propose", onDrift("/api/v1/clusters/extra/drift/put-back", `{"spec":"shop","reason":"r"}`)},
@@ -270,7 +308,7 @@ func (w write) check(t *testing.T, method string) {
 	isAPI := strings.HasPrefix(path, api.Prefix)
 	sendAs := func(role grants.Role) reply {
 		if isAPI {
-			return s.script(role).send(method, path, body)
+			return s.script(role).send(method, path, body).fits(t, method, path)
 		}
 		c := s.signedIn(role)
 		return c.send(method, path, body+"&csrf="+c.csrf)
@@ -334,7 +372,7 @@ func TestEveryRouteThatReadsNeedsALogin(t *testing.T) {
 	t.Parallel()
 	s := fakeSite(t)
 	for _, route := range s.Routes().Routes() {
-		if route.Method != http.MethodGet || slices.Contains([]string{"/login", "/welcome", "/healthz", "/readyz", "/metrics", "/static/*"}, route.Path) {
+		if route.Method != http.MethodGet || slices.Contains([]string{"/login", "/welcome", "/healthz", "/readyz", "/metrics", "/static/*", api.DocumentPath}, route.Path) {
 			continue
 		}
 		r := s.stranger().get(strings.NewReplacer(":name", "prod", ":id", "1").Replace(route.Path))

@@ -218,7 +218,7 @@ func TestAnEditorFindsNoNameOfAnotherTeam(t *testing.T) {
 		}
 		for _, path := range gets {
 			if strings.HasPrefix(path, api.Prefix) {
-				look(path, script.get(path))
+				look(path, script.get(path).fits(t, http.MethodGet, path))
 			} else {
 				look(path, browser.get(path))
 			}
@@ -227,6 +227,9 @@ func TestAnEditorFindsNoNameOfAnotherTeam(t *testing.T) {
 			for _, form := range forms {
 				look(path+" "+form.Encode(), browser.form(path, form))
 			}
+		}
+		for _, run := range dryRunsAcrossTeams {
+			look(run.path+" "+run.body, script.send(http.MethodPost, run.path, run.body).fits(t, http.MethodPost, run.path))
 		}
 		return found, seen.String()
 	}

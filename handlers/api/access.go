@@ -2,10 +2,6 @@ package api
 
 import (
 	"context"
-	"net/http"
-	"net/url"
-
-	"github.com/danielgtaylor/huma/v2"
 
 	"kastellan/handlers/service"
 	"kastellan/handlers/service/access"
@@ -16,18 +12,17 @@ import (
 
 // Access says whether a principal may do an operation or a job.
 type Access struct {
-	Allowed bool   `json:"allowed"`
-	Reason  string `json:"reason"`
-	// Rule is the binding that decided: for a job, that of the first need that agrees with the verdict.
-	Rule           *kafka.ACL  `json:"rule,omitempty"`
-	Needs          []Need      `json:"needs"`
-	Missing        []kafka.ACL `json:"missing"`
-	Blocking       []kafka.ACL `json:"blocking"`
-	HiddenBlocking int         `json:"hidden_blocking,omitempty"`
-	OtherHosts     []string    `json:"other_hosts"`
-	HiddenHosts    int         `json:"hidden_hosts,omitempty"`
-	Assumptions    []string    `json:"assumptions"`
-	Notes          []string    `json:"notes"`
+	Allowed        bool        `json:"allowed"`
+	Reason         string      `json:"reason" doc:"Sentences on what decided, and what was assumed"`
+	Rule           *kafka.ACL  `json:"rule,omitempty" doc:"The binding that decided the first need that agrees with the verdict, if one did and you may see it"`
+	Needs          []Need      `json:"needs" doc:"Each right that it takes"`
+	Missing        []kafka.ACL `json:"missing" doc:"The least bindings to add. They are enough only if no DENY is in the way. Empty for the name * and the principal User:*"`
+	Blocking       []kafka.ACL `json:"blocking" doc:"The DENY bindings in the way"`
+	HiddenBlocking int         `json:"hidden_blocking,omitempty" doc:"How many more are outside your grants"`
+	OtherHosts     []string    `json:"other_hosts" doc:"The hosts from which the verdict is the opposite, with * for those that no ACL names"`
+	HiddenHosts    int         `json:"hidden_hosts,omitempty" doc:"How many more you may not see"`
+	Assumptions    []string    `json:"assumptions" doc:"What isn't known, and would change the verdict"`
+	Notes          []string    `json:"notes" doc:"What may be wrong with the question"`
 }
 
 // Need is one question that a broker puts to its authorizer.
@@ -36,34 +31,37 @@ type Need struct {
 	Type      kafka.ResourceType `json:"resource_type"`
 	Name      string             `json:"name"`
 	Allowed   bool               `json:"allowed"`
-	Ground    authz.Ground       `json:"ground"`
+	Ground    authz.Ground       `json:"ground" doc:"rule, no-allow, no-bindings, super-user, outside-grants or no-authorizer"`
 	Reason    string             `json:"reason"`
 	Rule      *kafka.ACL         `json:"rule,omitempty"`
 }
 
-type accessInput struct {
-	Name string `path:"name"`
-	// query goes to the parser that the page has too.
-	query url.Values
-}
-
-// Resolve is for huma.
-func (i *accessInput) Resolve(ctx huma.Context) []error {
-	address := ctx.URL()
-	i.query = address.Query()
-	return nil
+// AccessQuery asks about one operation, or about a job. It is exported so that huma reads it where it is embedded.
+type AccessQuery struct {
+	ParsedQuery
+	Principal       string `query:"principal" doc:"With its type, such as User:app. It is needed"`
+	Host            string `query:"host" doc:"An IP address. Without it, any that no ACL names"`
+	Operation       string `query:"operation" doc:"In any letter case, with any separators: Read, DESCRIBE_CONFIGS. all asks for every operation"`
+	Type            string `query:"resource_type" doc:"Likewise: Topic, TransactionalId"`
+	Name            string `query:"name" doc:"The resource's name. The cluster's may be left out"`
+	Job             string `query:"job" doc:"produce, consume or transact, in place of operation, resource_type and name"`
+	Topic           string `query:"topic" doc:"The topic of a job"`
+	Group           string `query:"group" doc:"The group that consumes"`
+	TransactionalID string `query:"transactional_id" doc:"The id that transacts"`
 }
 
 func (a *API) registerAccess() {
-	route(a, huma.Operation{Method: http.MethodGet, Path: "/clusters/{name}/access"}, a.access)
+	route(a, reading("ask-access", "/clusters/{name}/access"), a.access)
+	route(a, reading("offer-access", "/clusters/{name}/access/offer"), a.offerAccess)
+	route(a, creating("propose-access", "/clusters/{name}/access"), a.proposeAccess)
 }
 
-func (a *API) access(ctx context.Context, actor service.Actor, input *accessInput) (*answer[Access], error) {
-	inquiry, err := access.Parse(whocan.ParseInquiry, input.query)
+func (a *API) access(ctx context.Context, actor service.Actor, input *AccessQuery) (*answer[Access], error) {
+	inquiry, err := access.Parse(whocan.ParseInquiry, input.values)
 	if err != nil {
 		return nil, err
 	}
-	reply, err := a.Access.Ask(ctx, actor, input.Name, inquiry)
+	reply, err := a.Access.Ask(ctx, actor, input.Cluster, inquiry)
 	if err != nil {
 		return nil, err
 	}

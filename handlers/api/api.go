@@ -29,10 +29,16 @@ type API struct {
 
 // Register adds the routes to a server.
 func Register(e *echo.Echo, services handlers.Services) *API {
+	e.GET(DocumentPath, serveDocument)
+	return registerOperations(e, services)
+}
+
+func registerOperations(e *echo.Echo, services handlers.Services) *API {
 	config := huma.DefaultConfig("kastellan", "1")
 	// No routes of huma's own, and no $schema links to them.
 	config.OpenAPIPath, config.DocsPath, config.SchemasPath, config.CreateHooks = "", "", "", nil
-	config.Components.Schemas = huma.NewMapRegistry("#/components/schemas/", qualifiedName)
+	config.Components.Schemas = huma.NewMapRegistry(schemaPrefix, qualifiedName)
+	config.Transformers = []huma.Transformer{dropEchoes}
 	a := &API{Services: services}
 	a.huma = humaecho.NewV4WithGroup(e, e.Group(Prefix, a.requireToken), config)
 	a.registerSpecs()
@@ -55,6 +61,18 @@ func Register(e *echo.Echo, services handlers.Services) *API {
 	a.registerMessages()
 	a.registerGroups()
 	a.registerBrowse()
+	a.registerRevisions()
+	a.registerSpecMoves()
+	a.registerDrafts()
+	a.registerInbox()
+	a.registerClusters()
+	a.registerClusterSettings()
+	a.registerRegistry()
+	a.registerACLs()
+	a.registerClients()
+	a.registerAccount()
+	a.registerPeople()
+	a.registerTeams()
 	return a
 }
 
@@ -62,6 +80,9 @@ func Register(e *echo.Echo, services handlers.Services) *API {
 func qualifiedName(t reflect.Type, hint string) string {
 	for t.Kind() == reflect.Pointer {
 		t = t.Elem()
+	}
+	if t.PkgPath() == "" || t.PkgPath() == reflect.TypeFor[API]().PkgPath() {
+		return strings.Replace(huma.DefaultSchemaNamer(t, hint), "InputBody", "Request", 1)
 	}
 	return path.Base(t.PkgPath()) + "." + huma.DefaultSchemaNamer(t, hint)
 }
@@ -79,6 +100,7 @@ func (a *API) requireToken(next echo.HandlerFunc) echo.HandlerFunc {
 		}
 		// Each route takes one kind of body, and curl -d labels JSON as a form.
 		r.Header.Set(echo.HeaderContentType, echo.MIMEApplicationJSON)
+		r = r.WithContext(context.WithValue(r.Context(), consoleURLKey{}, c.Scheme()+"://"+r.Host+handlers.VisitOf(r.Context()).Prefix))
 		c.SetRequest(handlers.WithActor(r, actor))
 		return next(c)
 	}
@@ -102,7 +124,7 @@ type answer[T any] struct {
 // List is a page of items. Next is the cursor of the following page, and empty on the last.
 type List[T any] struct {
 	Items []T    `json:"items"`
-	Next  string `json:"next"`
+	Next  string `json:"next" doc:"The cursor of the following page. Empty on the last"`
 }
 
 func listOf[S, T any](items []S, next string, convert func(S) T) *answer[List[T]] {

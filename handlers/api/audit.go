@@ -13,35 +13,43 @@ import (
 func (a *API) registerAudit() {
 	route(a, huma.Operation{OperationID: "search-audit", Method: http.MethodGet, Path: "/audit"}, a.searchAudit)
 	route(a, huma.Operation{OperationID: "verify-audit", Method: http.MethodGet, Path: "/audit/verify"}, a.verifyAudit)
+	route(a, reading("export-audit", "/audit/export"), a.exportAudit)
+}
+
+// AuditFilter picks entries. It is exported so that huma reads it where it is embedded.
+type AuditFilter struct {
+	Text    string `query:"q" doc:"Words to find anywhere in an entry"`
+	Actor   string `query:"actor" doc:"A person's name"`
+	Cluster string `query:"cluster" doc:"A cluster's name"`
+	Object  string `query:"object" doc:"The name of a topic, spec, person or other object"`
+	Action  string `query:"action" doc:"Such as topic.delete"`
+	Change  string `query:"change" doc:"A change's number"`
+	From    string `query:"from" doc:"A date in UTC or an RFC 3339 time, which is included"`
+	To      string `query:"to" doc:"Likewise"`
+}
+
+func (f AuditFilter) query() audit.Query {
+	return audit.Query{Text: f.Text, Actor: f.Actor, Cluster: f.Cluster, Object: f.Object, Action: f.Action, Change: f.Change, From: f.From, To: f.To}
 }
 
 type auditInput struct {
-	Text    string `query:"q"`
-	Actor   string `query:"actor"`
-	Cluster string `query:"cluster"`
-	Object  string `query:"object"`
-	Action  string `query:"action"`
-	Change  string `query:"change"`
-	From    string `query:"from"`
-	To      string `query:"to"`
-	Cursor  string `query:"cursor"`
-	Limit   int    `query:"limit" default:"100" minimum:"1" maximum:"1000"`
+	AuditFilter
+	Cursor string `query:"cursor"`
+	Limit  int    `query:"limit" default:"100" minimum:"1" maximum:"1000"`
 }
 
 func (a *API) searchAudit(ctx context.Context, actor service.Actor, in *auditInput) (*answer[List[audit.Record]], error) {
-	page, err := a.Audit.Search(ctx, actor, audit.Query{
-		Text: in.Text, Actor: in.Actor, Cluster: in.Cluster, Object: in.Object, Action: in.Action, Change: in.Change,
-		From: in.From, To: in.To, Cursor: in.Cursor,
-	}, in.Limit)
+	query := in.query()
+	query.Cursor = in.Cursor
+	page, err := a.Audit.Search(ctx, actor, query, in.Limit)
 	return listOf(page.Entries, page.Next, audit.RecordOf), err
 }
 
 // Verification is the result of checking the hash chain.
 type Verification struct {
-	Whole bool `json:"whole"`
-	// Entries is how many are sound, and Head the hash of the last of those.
-	Entries int64  `json:"entries"`
-	Head    string `json:"head"`
+	Whole   bool   `json:"whole" doc:"Whether every entry is sound"`
+	Entries int64  `json:"entries" doc:"How many are sound"`
+	Head    string `json:"head" doc:"The hash of the last of those"`
 	Problem string `json:"problem,omitempty"`
 }
 

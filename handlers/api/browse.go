@@ -33,12 +33,12 @@ type ListedTopic struct {
 	Partitions        int             `json:"partitions"`
 	ReplicationFactor int             `json:"replication_factor"`
 	Internal          bool            `json:"internal"`
-	Health            kafka.Condition `json:"health"`
-	UnderReplicated   int             `json:"under_replicated"`
-	Offline           int             `json:"offline"`
-	Size              *int64          `json:"size"`
-	Managed           bool            `json:"managed"`
-	Specs             []string        `json:"specs"`
+	Health            kafka.Condition `json:"health" doc:"The worst condition of its partitions"`
+	UnderReplicated   int             `json:"under_replicated" doc:"How many partitions are"`
+	Offline           int             `json:"offline" doc:"How many partitions are"`
+	Size              *int64          `json:"size" doc:"The bytes of one copy, or null if the brokers don't tell"`
+	Managed           bool            `json:"managed" doc:"Whether any spec owns it"`
+	Specs             []string        `json:"specs" doc:"Its owners, of those that you may read"`
 }
 
 func listedTopicOf(t kafka.OwnedTopic) ListedTopic {
@@ -72,20 +72,20 @@ func (a *API) listTopics(ctx context.Context, actor service.Actor, in *topicList
 type DescribedTopic struct {
 	ListedTopic
 	Placement []PlacedPartition   `json:"placement"`
-	Configs   []kafka.ConfigEntry `json:"configs"`
+	Configs   []kafka.ConfigEntry `json:"configs" doc:"Null if the console may not read them"`
 }
 
 // PlacedPartition has null for a leader that it lacks, and for what the brokers don't tell.
 type PlacedPartition struct {
 	Partition    int32   `json:"partition"`
-	Leader       *int32  `json:"leader"`
+	Leader       *int32  `json:"leader" doc:"Null if it has none"`
 	Replicas     []int32 `json:"replicas"`
-	ISR          []int32 `json:"isr"`
-	ELR          []int32 `json:"elr"`
+	ISR          []int32 `json:"isr" doc:"The replicas that are in sync"`
+	ELR          []int32 `json:"elr" doc:"The eligible leader replicas"`
 	LastKnownELR []int32 `json:"last_known_elr"`
 	Oldest       *int64  `json:"oldest_offset"`
 	End          *int64  `json:"end_offset"`
-	Size         *int64  `json:"size"`
+	Size         *int64  `json:"size" doc:"In bytes"`
 }
 
 type describeTopicInput struct {
@@ -118,15 +118,14 @@ func (a *API) getTopic(ctx context.Context, actor service.Actor, in *describeTop
 
 // ListedBroker is a broker of the snapshot. LogDirs is null if they can't be read, or with a prefix grant.
 type ListedBroker struct {
-	ID      int    `json:"id"`
-	Address string `json:"address"`
-	Rack    string `json:"rack"`
-	// State is up, down or silent.
-	State     string         `json:"state"`
-	Leaders   int            `json:"leaders"`
+	ID        int            `json:"id"`
+	Address   string         `json:"address"`
+	Rack      string         `json:"rack"`
+	State     string         `json:"state" doc:"up, down or silent"`
+	Leaders   int            `json:"leaders" doc:"How many partitions it leads"`
 	Replicas  int            `json:"replicas"`
 	OutOfSync int            `json:"out_of_sync"`
-	LogDirs   []BrokerLogDir `json:"log_dirs"`
+	LogDirs   []BrokerLogDir `json:"log_dirs" doc:"Null if they can't be read, or with a grant on a prefix"`
 }
 
 // BrokerLogDir has its sizes in bytes. Total and Free are of its volume.
@@ -162,7 +161,7 @@ type BrokerList struct {
 	UnderMinISR     *int      `json:"under_min_isr"`
 	Offline         int       `json:"offline"`
 	ReadAt          time.Time `json:"read_at"`
-	Stale           string    `json:"stale,omitempty"`
+	Stale           string    `json:"stale,omitempty" doc:"Why it couldn't be read again since read_at"`
 }
 
 type brokerListInput struct {
@@ -182,8 +181,8 @@ func (a *API) listBrokers(ctx context.Context, actor service.Actor, in *brokerLi
 // DescribedBroker has null for configs that can't be read, and Unread then says why.
 type DescribedBroker struct {
 	ListedBroker
-	Configs []kafka.ConfigEntry `json:"configs"`
-	Unread  string              `json:"unread,omitempty"`
+	Configs []kafka.ConfigEntry `json:"configs" doc:"Null if they can't be read"`
+	Unread  string              `json:"unread,omitempty" doc:"Why not"`
 }
 
 type describeBrokerInput struct {

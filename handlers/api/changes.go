@@ -18,71 +18,61 @@ import (
 
 // ChangeSummary is a change without its plan.
 type ChangeSummary struct {
-	ID              int64       `json:"id"`
-	State           store.State `json:"state"`
-	Digest          string      `json:"digest"`
-	Spec            string      `json:"spec"`
-	Revision        int         `json:"revision"`
-	Cluster         string      `json:"cluster"`
-	Author          string      `json:"author"`
-	Reason          string      `json:"reason"`
-	CreatedAt       time.Time   `json:"created_at"`
-	Approvers       []string    `json:"approvers"`
-	ApprovalsNeeded int         `json:"approvals_needed"`
-	// ApprovalsReason is set while a policy asks for more than the cluster otherwise does.
-	ApprovalsReason string `json:"approvals_reason,omitempty"`
-	// Emergency is missing unless the change was applied without its approvals.
-	Emergency *Emergency `json:"emergency,omitempty"`
-	// Request is set in place of Spec and Revision if the change has no spec.
-	Request plan.Request `json:"request,omitzero"`
+	ID              int64        `json:"id"`
+	State           store.State  `json:"state"`
+	Digest          string       `json:"digest" doc:"Covers the cluster id, the revision and the steps. An approval is bound to it"`
+	Spec            string       `json:"spec" doc:"(another spec) if you may not read it, and empty for a change without one"`
+	Revision        int          `json:"revision"`
+	Cluster         string       `json:"cluster"`
+	Author          string       `json:"author"`
+	Reason          string       `json:"reason"`
+	CreatedAt       time.Time    `json:"created_at"`
+	Approvers       []string     `json:"approvers"`
+	ApprovalsNeeded int          `json:"approvals_needed"`
+	ApprovalsReason string       `json:"approvals_reason,omitempty" doc:"There while a policy asks for more approvals than the cluster does"`
+	Emergency       *Emergency   `json:"emergency,omitempty" doc:"Only if it was applied without its approvals"`
+	Request         plan.Request `json:"request,omitzero" doc:"What a change without a spec was made from"`
 }
 
 // Emergency says who applied a change without its approvals, and why. Reviewer is empty until an approver has reviewed it.
 type Emergency struct {
 	By       string `json:"by"`
 	Reason   string `json:"reason"`
-	Reviewer string `json:"reviewer"`
+	Reviewer string `json:"reviewer" doc:"Empty until an approver has reviewed it"`
 }
 
 // Change is a change with its plan and its conversation.
 type Change struct {
 	ChangeSummary
-	Steps    []Step         `json:"steps"`
-	Findings kafka.Findings `json:"findings"`
-	Events   []Event        `json:"events"`
-	Destroys []string       `json:"destroys,omitempty" doc:"The topics and subjects that it deletes, which an apply must confirm"`
-	// FactsAt is when the facts behind the consequences among the findings were read. FactsOutdated says why that isn't now, for a change that waits.
-	FactsAt       time.Time `json:"facts_at,omitzero"`
-	FactsOutdated string    `json:"facts_outdated,omitempty"`
-	// PromotedFrom is missing unless the change is a promotion.
-	PromotedFrom *Provenance `json:"promoted_from,omitempty"`
-	// Secret says what has become of the password or the HMAC that the change made.
-	Secret store.SecretState `json:"secret,omitempty"`
-	// Move is set once the change has got as far as moving replicas.
-	Move *Move `json:"move,omitempty"`
+	Steps         []Step            `json:"steps"`
+	Findings      kafka.Findings    `json:"findings"`
+	Events        []Event           `json:"events"`
+	Destroys      []string          `json:"destroys,omitempty" doc:"The topics and subjects that it deletes, which an apply must confirm"`
+	FactsAt       time.Time         `json:"facts_at,omitzero" doc:"When the facts behind the consequences among the findings were read"`
+	FactsOutdated string            `json:"facts_outdated,omitempty" doc:"Why those of a waiting change couldn't be read again"`
+	PromotedFrom  *Provenance       `json:"promoted_from,omitempty" doc:"Only for a promotion. It is empty if you may not see that change"`
+	Secret        store.SecretState `json:"secret,omitempty" doc:"waiting, shown, lost or replaced, if it made a password or an HMAC"`
+	Move          *Move             `json:"move,omitempty" doc:"Its move of replicas, once it has got that far"`
 	RevertTies
 }
 
 // Step is a step of a plan. It has an outcome once the change has been started.
 type Step struct {
-	Action   plan.Action        `json:"action"`
-	Kind     plan.Kind          `json:"kind"`
-	Name     string             `json:"name"`
-	Says     string             `json:"says,omitempty"`
-	Recreate bool               `json:"recreate,omitempty"`
-	Fields   []plan.Field       `json:"fields,omitempty"`
-	ACL      *kafka.ACL         `json:"acl,omitempty"`
-	Quota    *kafka.QuotaEntity `json:"quota,omitempty"`
-	Outcome  apply.Outcome      `json:"outcome,omitempty"`
-	Detail   string             `json:"detail,omitempty"`
-	// Link is the page of a stream that the step has made or altered.
-	Link string `json:"link,omitempty"`
-	// Throttle is set for a reassignment that copies replicas. AfterMove marks a step that waits for it.
-	Throttle  *int64 `json:"throttle,omitempty"`
-	AfterMove bool   `json:"after_move,omitempty"`
-	// Version is the latest of a subject when the plan was made. Diff is of its schema, in the unified format.
-	Version int    `json:"version,omitempty"`
-	Diff    string `json:"diff,omitempty"`
+	Action    plan.Action        `json:"action" doc:"create, alter, add-partitions, reassign, register, delete, adopt or release; without a spec also drain, stop, carry-over, keep, cut-over, reopen, rotate, renew, expire and reset"`
+	Kind      plan.Kind          `json:"kind" doc:"topic, acl, quota, schema, stream, group, scram-user or delegation-token"`
+	Name      string             `json:"name"`
+	Says      string             `json:"says,omitempty" doc:"A step without a spec, in words"`
+	Recreate  bool               `json:"recreate,omitempty" doc:"Marks the delete and the create of a replacement"`
+	Fields    []plan.Field       `json:"fields,omitempty"`
+	ACL       *kafka.ACL         `json:"acl,omitempty"`
+	Quota     *kafka.QuotaEntity `json:"quota,omitempty"`
+	Outcome   apply.Outcome      `json:"outcome,omitempty" doc:"There once the change has been started"`
+	Detail    string             `json:"detail,omitempty" doc:"Why it failed or, while its outcome is sent, what it waits for"`
+	Link      string             `json:"link,omitempty" doc:"The page of a stream that it has made or altered"`
+	Throttle  *int64             `json:"throttle,omitempty" doc:"The reviewed rate of a reassignment that copies replicas"`
+	AfterMove bool               `json:"after_move,omitempty" doc:"It waits for the move of replicas"`
+	Version   int                `json:"version,omitempty" doc:"The subject's latest version when the plan was made"`
+	Diff      string             `json:"diff,omitempty" doc:"Of a subject's schema, in the unified format"`
 }
 
 // Event is a comment, an approval or a change of state. For stale and failed, the text says why.
@@ -90,7 +80,7 @@ type Event struct {
 	Person string          `json:"person"`
 	At     time.Time       `json:"time"`
 	Kind   store.EventKind `json:"kind"`
-	Text   string          `json:"text"`
+	Text   string          `json:"text" doc:"The comment or, for stale and failed, why"`
 }
 
 func summaryOf(c store.Change) ChangeSummary {
@@ -173,14 +163,21 @@ func (a *API) changeAfter(ctx context.Context, actor service.Actor, id int64, er
 }
 
 type listChangesInput struct {
-	Spec    string `query:"spec"`
-	Cluster string `query:"cluster"`
-	Cursor  int64  `query:"cursor" minimum:"0"`
-	Limit   int    `query:"limit" default:"100" minimum:"1" maximum:"1000"`
+	Spec      string      `query:"spec" doc:"Only this spec's"`
+	Cluster   string      `query:"cluster" doc:"Only those to this cluster"`
+	Text      string      `query:"q" doc:"A part of the spec's name, the author or the reason"`
+	State     store.State `query:"state" enum:"open,applying,applied,failed,stale,rejected,withdrawn" doc:"open also finds those that are approved"`
+	Emergency bool        `query:"emergency" doc:"Only those that were applied without their approvals"`
+	Cursor    int64       `query:"cursor" minimum:"0"`
+	Limit     int         `query:"limit" default:"100" minimum:"1" maximum:"1000"`
 }
 
 func (a *API) listChanges(ctx context.Context, actor service.Actor, in *listChangesInput) (*answer[List[ChangeSummary]], error) {
-	found, err := a.Changes.List(ctx, actor, store.ChangeFilter{Spec: in.Spec, Cluster: in.Cluster, Below: in.Cursor, Limit: in.Limit + 1})
+	filter := store.ChangeFilter{Spec: in.Spec, Cluster: in.Cluster, Text: in.Text, Emergency: in.Emergency, Below: in.Cursor, Limit: in.Limit + 1}
+	if in.State != "" {
+		filter.States = []store.State{in.State}
+	}
+	found, err := a.Changes.List(ctx, actor, filter)
 	if len(found) > in.Limit {
 		return listOf(found[:in.Limit], strconv.FormatInt(found[in.Limit-1].ID, 10), summaryOf), err
 	}
@@ -200,10 +197,10 @@ type proposeInput struct {
 		Spec     string   `json:"spec"`
 		Cluster  string   `json:"cluster"`
 		Reason   string   `json:"reason"`
-		Revision int      `json:"revision,omitempty" minimum:"0"`
-		Release  bool     `json:"release,omitempty"`
-		Recreate []string `json:"recreate,omitempty"`
-		Throttle *int64   `json:"throttle,omitempty"`
+		Revision int      `json:"revision,omitempty" minimum:"0" doc:"The latest by default"`
+		Release  bool     `json:"release,omitempty" doc:"Keep on the cluster what the spec owns and no longer declares"`
+		Recreate []string `json:"recreate,omitempty" doc:"Topics with recreate: true to replace although their shape is right"`
+		Throttle *int64   `json:"throttle,omitempty" doc:"Bytes a second for each broker while replicas are copied, or 0 for no limit"`
 	}
 }
 
@@ -218,7 +215,7 @@ func (a *API) propose(ctx context.Context, actor service.Actor, in *proposeInput
 type approveInput struct {
 	ID   int64 `path:"id"`
 	Body struct {
-		Digest  string `json:"digest"`
+		Digest  string `json:"digest" doc:"That of the plan that you reviewed"`
 		Comment string `json:"comment,omitempty"`
 	}
 }
@@ -230,7 +227,7 @@ func (a *API) approve(ctx context.Context, actor service.Actor, in *approveInput
 type applyInput struct {
 	ID   int64 `path:"id"`
 	Body *struct {
-		Confirm []string `json:"confirm,omitempty"`
+		Confirm []string `json:"confirm,omitempty" doc:"The names of all topics and subjects that it deletes"`
 	}
 }
 
@@ -246,7 +243,7 @@ type emergencyInput struct {
 	ID   int64 `path:"id"`
 	Body struct {
 		Reason  string   `json:"reason"`
-		Confirm []string `json:"confirm,omitempty"`
+		Confirm []string `json:"confirm,omitempty" doc:"The names of all topics and subjects that it deletes"`
 	}
 }
 

@@ -17,20 +17,20 @@ type ScramUser struct {
 	Name        string                  `json:"name"`
 	Principal   string                  `json:"principal"`
 	Credentials []kafka.ScramCredential `json:"credentials"`
-	LastChange  int64                   `json:"last_change,omitempty"`
+	LastChange  int64                   `json:"last_change,omitempty" doc:"The console's last change to it"`
 }
 
 // DelegationTokens is a list that says whether the console is known to see every token.
 type DelegationTokens struct {
 	List[kafka.DelegationToken]
-	Whole bool `json:"whole"`
+	Whole bool `json:"whole" doc:"Whether the console is known to see every token"`
 }
 
 // Login is a new password or token, as a client takes it.
 type Login struct {
 	Kind       plan.Kind              `json:"kind"`
-	Username   string                 `json:"username"`
-	Password   string                 `json:"password"`
+	Username   string                 `json:"username" doc:"For a delegation token, its id"`
+	Password   string                 `json:"password" doc:"For a delegation token, its HMAC"`
 	Mechanisms []kafka.ScramMechanism `json:"mechanisms"`
 }
 
@@ -82,8 +82,8 @@ type passwordInput struct {
 	Body    struct {
 		Name       string                 `json:"name"`
 		Reason     string                 `json:"reason"`
-		Mechanisms []kafka.ScramMechanism `json:"mechanisms,omitempty"`
-		Iterations int                    `json:"iterations,omitempty"`
+		Mechanisms []kafka.ScramMechanism `json:"mechanisms,omitempty" doc:"A new user gets SCRAM-SHA-512 by default"`
+		Iterations int                    `json:"iterations,omitempty" doc:"A new user gets 4096 by default"`
 	}
 }
 
@@ -111,9 +111,9 @@ func (a *API) proposeUserDeletion(ctx context.Context, actor service.Actor, in *
 type newTokenInput struct {
 	Cluster string `path:"name"`
 	Body    struct {
-		Owner         string   `json:"owner"`
+		Owner         string   `json:"owner" doc:"A principal, such as User:app"`
 		Reason        string   `json:"reason"`
-		Renewers      []string `json:"renewers,omitempty"`
+		Renewers      []string `json:"renewers,omitempty" doc:"The other principals that may renew it"`
 		MaxLifeMillis int64    `json:"max_life_ms,omitempty"`
 	}
 }

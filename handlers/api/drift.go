@@ -19,27 +19,25 @@ import (
 // Drift is a cluster's items, all on one page.
 type Drift struct {
 	List[DriftItem]
-	Cluster string `json:"cluster"`
-	// CheckedAt is when the last check that could read the cluster began.
-	CheckedAt time.Time `json:"checked_at,omitzero"`
-	// Complete means that all was compared, so that no items is no drift. Else Problem or Unread says why, or there was no check yet.
-	Complete bool         `json:"complete"`
-	Problem  string       `json:"problem,omitempty"`
-	Unread   *plan.Unread `json:"unread,omitempty"`
+	Cluster   string       `json:"cluster"`
+	CheckedAt time.Time    `json:"checked_at,omitzero" doc:"When the last check that could read the cluster began"`
+	Complete  bool         `json:"complete" doc:"Whether all was compared. If not, problem or unread says why, or there was no check yet"`
+	Problem   string       `json:"problem,omitempty"`
+	Unread    *plan.Unread `json:"unread,omitempty"`
 }
 
 // DriftItem is an object that is no longer as a spec applied it.
 type DriftItem struct {
 	plan.Target
 	Spec        string         `json:"spec"`
-	Revision    int            `json:"revision,omitempty"`
-	How         plan.DriftKind `json:"how"`
+	Revision    int            `json:"revision,omitempty" doc:"The one that was last applied"`
+	How         plan.DriftKind `json:"how" doc:"changed, gone or back"`
 	Says        string         `json:"says"`
 	Fields      []DriftField   `json:"fields"`
 	FirstSeen   time.Time      `json:"first_seen"`
-	ChangedAt   time.Time      `json:"changed_at"`
-	Unconfirmed bool           `json:"unconfirmed,omitempty"`
-	Change      int64          `json:"change,omitempty"`
+	ChangedAt   time.Time      `json:"changed_at" doc:"When it last drifted further"`
+	Unconfirmed bool           `json:"unconfirmed,omitempty" doc:"The last check couldn't read it"`
+	Change      int64          `json:"change,omitempty" doc:"The open change that will clear it"`
 }
 
 // DriftField has no value on the side where it isn't set.
@@ -109,10 +107,10 @@ type DriftPick struct {
 // DriftChoice is for all of the spec's items if it lists none.
 type DriftChoice struct {
 	Spec        string      `json:"spec"`
-	Items       []DriftPick `json:"items,omitempty" minItems:"1"`
+	Items       []DriftPick `json:"items,omitempty" minItems:"1" doc:"All of the spec's by default"`
 	Reason      string      `json:"reason,omitempty"`
-	Also        bool        `json:"also,omitempty"`
-	Fingerprint string      `json:"fingerprint,omitempty"`
+	Also        bool        `json:"also,omitempty" doc:"Accept what else the change does"`
+	Fingerprint string      `json:"fingerprint,omitempty" doc:"That of a preview, which must still hold"`
 }
 
 type driftChoiceInput struct {
@@ -137,17 +135,16 @@ func (a *API) proposeForDrift(way drift.Way) func(context.Context, service.Actor
 
 // DriftOffer is the change that a choice would open.
 type DriftOffer struct {
-	Cluster string `json:"cluster"`
-	// Revision is the one that is proposed, or that Text is an edit of.
-	Revision    int            `json:"revision"`
+	Cluster     string         `json:"cluster"`
+	Revision    int            `json:"revision" doc:"The one that is proposed, or that text is an edit of"`
 	Applied     int            `json:"applied_revision"`
 	Text        string         `json:"text,omitempty"`
 	Steps       []Step         `json:"steps"`
 	Findings    kafka.Findings `json:"findings"`
-	Also        []string       `json:"also"`
+	Also        []string       `json:"also" doc:"What else the change does"`
 	Notes       []string       `json:"notes"`
-	Obstacle    string         `json:"obstacle,omitempty"`
-	Change      int64          `json:"change,omitempty"`
+	Obstacle    string         `json:"obstacle,omitempty" doc:"Why it can't be proposed"`
+	Change      int64          `json:"change,omitempty" doc:"An open change that proposes the same"`
 	Fingerprint string         `json:"fingerprint,omitempty"`
 }
 
@@ -166,7 +163,7 @@ func (a *API) offerForDrift(way drift.Way) func(context.Context, service.Actor, 
 type UnmanagedItem struct {
 	plan.Target
 	Fields []DriftField `json:"fields"`
-	Partly bool         `json:"partly,omitempty"`
+	Partly bool         `json:"partly,omitempty" doc:"A spec owns the object, but names none of these fields"`
 	Specs  []string     `json:"specs,omitempty"`
 }
 
@@ -181,7 +178,7 @@ type Unmanaged struct {
 type UnmanagedSearch struct {
 	Name string `path:"name"`
 	Text string `query:"q"`
-	Kind string `query:"kind"`
+	Kind string `query:"kind" doc:"Only objects of this kind, such as topic or acl"`
 }
 
 func (in *UnmanagedSearch) search() drift.Search {

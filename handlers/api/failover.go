@@ -16,14 +16,14 @@ import (
 
 // Readiness is how a stream stands for a cut-over. Once it is cut over, it has only the verdict and the turning points.
 type Readiness struct {
-	Verdict       plan.ReadinessVerdict `json:"verdict"`
+	Verdict       plan.ReadinessVerdict `json:"verdict" doc:"How it stands, or cut-over"`
 	CheckedAt     time.Time             `json:"checked_at,omitzero"`
-	Lag           *int64                `json:"lag"`
-	Concerns      plan.Concerns         `json:"concerns"`
+	Lag           *int64                `json:"lag" doc:"By the checkpoints. Null if the source can't be read"`
+	Concerns      plan.Concerns         `json:"concerns" doc:"Each is trouble, doubt, traffic or a caveat. A cut-over waits for one that holds"`
 	Groups        []CarriedGroup        `json:"groups"`
-	Access        *ReaderAccess         `json:"access,omitempty"`
-	Schemas       *plan.SchemaIDs       `json:"schemas,omitempty"`
-	TurningPoints []kafka.TurningPoint  `json:"turning_points,omitempty"`
+	Access        *ReaderAccess         `json:"access,omitempty" doc:"Missing if a cluster can't be read"`
+	Schemas       *plan.SchemaIDs       `json:"schemas,omitempty" doc:"Only where schema ids are compared"`
+	TurningPoints []kafka.TurningPoint  `json:"turning_points,omitempty" doc:"Only once it is cut over: where each copy ended"`
 }
 
 // CarriedGroup is one of a stream's groups on both clusters.
@@ -34,37 +34,37 @@ type CarriedGroup struct {
 	SourceMembers      int                 `json:"source_members"`
 	DestinationMembers int                 `json:"destination_members"`
 	Offsets            []CarriedOffset     `json:"offsets"`
-	Strays             []kafka.StrayOffset `json:"strays,omitempty"`
+	Strays             []kafka.StrayOffset `json:"strays,omitempty" doc:"Offsets that it has only on the destination"`
 }
 
 // CarriedOffset is a group's place in a partition of the source, and in its copy. An offset that isn't there is null.
 type CarriedOffset struct {
 	kafka.TopicPartition
-	Copy        string    `json:"copy"`
-	Source      int64     `json:"source"`
+	Copy        string    `json:"copy" doc:"The topic on the destination"`
+	Source      int64     `json:"source" doc:"The group's offset on the source"`
 	SourceEnd   int64     `json:"source_end"`
-	Translated  *int64    `json:"translated"`
-	Destination *int64    `json:"destination"`
+	Translated  *int64    `json:"translated" doc:"That offset in the copy, or null"`
+	Destination *int64    `json:"destination" doc:"The group's offset there now, or null"`
 	Fit         kafka.Fit `json:"fit"`
-	Uncopied    int64     `json:"uncopied"`
+	Uncopied    int64     `json:"uncopied" doc:"How many offsets the group has yet to read and the copy lacks"`
 }
 
 // ReaderAccess is whether the source's readers may read on the destination.
 type ReaderAccess struct {
-	Unknown       string   `json:"unknown,omitempty"`
+	Unknown       string   `json:"unknown,omitempty" doc:"Why the ACLs couldn't be compared"`
 	Readers       []Reader `json:"readers"`
-	HiddenReaders int      `json:"hidden_readers"`
-	MissingACLs   string   `json:"missing_acls"`
+	HiddenReaders int      `json:"hidden_readers" doc:"How many are outside your grants"`
+	MissingACLs   string   `json:"missing_acls" doc:"A spec with what the destination lacks"`
 }
 
 // Reader is a principal that may read a copied topic on the source.
 type Reader struct {
 	Principal string   `json:"principal"`
 	Ready     bool     `json:"ready"`
-	Console   bool     `json:"console,omitempty"`
-	Topics    []string `json:"topics"`
+	Console   bool     `json:"console,omitempty" doc:"It is the console's own login"`
+	Topics    []string `json:"topics" doc:"Those that it may read on the source"`
 	Groups    []string `json:"groups"`
-	Gaps      []Gap    `json:"gaps"`
+	Gaps      []Gap    `json:"gaps" doc:"What it may not do on the destination"`
 }
 
 // Gap is what a reader may not read on the destination.
@@ -126,7 +126,7 @@ type cutOverInput struct {
 	StreamPath
 	Body struct {
 		Reason     string `json:"reason"`
-		SourceLost bool   `json:"source_lost,omitempty"`
+		SourceLost bool   `json:"source_lost,omitempty" doc:"Cut over without the source"`
 	}
 }
 

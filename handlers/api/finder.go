@@ -17,9 +17,8 @@ import (
 // Finds is a page of each kind of result.
 type Finds struct {
 	List[kafka.Found]
-	Counts []FoundCount `json:"counts"`
-	// Complete means that each cluster's lists were there to search. Else Searched says which were not.
-	Complete bool           `json:"complete"`
+	Counts   []FoundCount   `json:"counts"`
+	Complete bool           `json:"complete" doc:"False if a cluster's list was missing, stale or partial; searched says which"`
 	Searched []SearchedList `json:"searched"`
 }
 
@@ -27,21 +26,21 @@ type Finds struct {
 type FoundCount struct {
 	Kind  kafka.FoundKind `json:"kind"`
 	Total int             `json:"total"`
-	More  bool            `json:"more,omitempty"`
+	More  bool            `json:"more,omitempty" doc:"Counting stopped there"`
 }
 
 // SearchedList is a cluster's list of one kind. Without ReadAt, there was none.
 type SearchedList struct {
 	Cluster string          `json:"cluster"`
 	Kind    kafka.FoundKind `json:"kind"`
-	ReadAt  time.Time       `json:"read_at,omitzero"`
+	ReadAt  time.Time       `json:"read_at,omitzero" doc:"Missing if there was no list"`
 	Problem string          `json:"problem,omitempty"`
 	Gaps    []string        `json:"gaps,omitempty"`
 }
 
 type findInput struct {
-	Text   string `query:"q" required:"true"`
-	Kind   string `query:"kind"`
+	Text   string `query:"q" required:"true" doc:"What to find"`
+	Kind   string `query:"kind" doc:"Only this kind of object"`
 	Cursor int    `query:"cursor" minimum:"0" maximum:"100000000"`
 	Limit  int    `query:"limit" default:"100" minimum:"1" maximum:"1000" doc:"For each kind"`
 }

@@ -14,22 +14,21 @@ import (
 
 // OffsetChanges are the two columns of a reset or a deletion.
 type OffsetChanges struct {
-	Basis      plan.OffsetBasis `json:"basis"`
+	Basis      plan.OffsetBasis `json:"basis" doc:"now, proposed or applied"`
 	ReadAt     time.Time        `json:"read_at"`
-	Skipped    int64            `json:"skipped"`
-	ReadAgain  int64            `json:"read_again"`
+	Skipped    int64            `json:"skipped" doc:"How many offsets the group would skip"`
+	ReadAgain  int64            `json:"read_again" doc:"How many it would read again"`
 	Partitions []OffsetChange   `json:"partitions"`
 	Findings   kafka.Findings   `json:"findings"`
-	// Holds say why it can't be applied just now, Moved why it would turn stale, and Unread why the cluster couldn't be asked.
-	Holds  []string `json:"holds"`
-	Moved  []string `json:"moved,omitempty"`
-	Unread string   `json:"unread,omitempty"`
+	Holds      []string         `json:"holds" doc:"Why it can't be applied just now"`
+	Moved      []string         `json:"moved,omitempty" doc:"Why it would turn stale"`
+	Unread     string           `json:"unread,omitempty" doc:"Why the cluster couldn't be asked"`
 }
 
 // OffsetChange has null for no commit, and for an offset that can't be read.
 type OffsetChange struct {
 	kafka.TopicPartition
-	Before *int64 `json:"before"`
+	Before *int64 `json:"before" doc:"Null for no commit"`
 	After  *int64 `json:"after"`
 }
 
@@ -49,13 +48,13 @@ type groupResetInput struct {
 	GroupPath
 	Body struct {
 		Reason     string        `json:"reason,omitempty"`
-		To         plan.OffsetTo `json:"to"`
+		To         plan.OffsetTo `json:"to" doc:"Where to, such as earliest, latest, time or offset"`
 		Time       string        `json:"time,omitempty"`
-		Zone       string        `json:"zone,omitempty"`
+		Zone       string        `json:"zone,omitempty" doc:"The time zone of a time that names none"`
 		Offset     *int64        `json:"offset,omitempty"`
-		Change     int64         `json:"change,omitempty"`
-		Topic      *string       `json:"topic,omitempty"`
-		Partitions []int         `json:"partitions,omitempty"`
+		Change     int64         `json:"change,omitempty" doc:"An earlier change, whose offsets to go back to"`
+		Topic      *string       `json:"topic,omitempty" doc:"Only this topic"`
+		Partitions []int         `json:"partitions,omitempty" doc:"Only these partitions of it, such as 0-3,7"`
 	}
 }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/base64"
 	"net/http"
-	"net/url"
 	"slices"
 	"time"
 
@@ -18,23 +17,22 @@ import (
 
 // ListedGroup is a consumer group in a list. A number that is unknown is null.
 type ListedGroup struct {
-	Name  string          `json:"name"`
-	State string          `json:"state"`
-	Type  kafka.GroupType `json:"type"`
-	Lag   *int64          `json:"lag"`
-	// LagPartial is set if the lag leaves out partitions: without a commit or an end, or outside the caller's grants.
-	LagPartial  bool     `json:"lag_partial"`
-	OutOfRange  int      `json:"out_of_range"`
-	MemberCount *int     `json:"member_count"`
-	Topics      []string `json:"topics"`
+	Name        string          `json:"name"`
+	State       string          `json:"state"`
+	Type        kafka.GroupType `json:"type"`
+	Lag         *int64          `json:"lag" doc:"Null if nothing could be counted"`
+	LagPartial  bool            `json:"lag_partial" doc:"The lag is a lower bound: it leaves out partitions without a commit or an end, or outside your grants"`
+	OutOfRange  int             `json:"out_of_range"`
+	MemberCount *int            `json:"member_count"`
+	Topics      []string        `json:"topics"`
 }
 
 // GroupList says when it was read. Gaps say why groups may be missing, and Stale why it isn't newer.
 type GroupList struct {
 	List[ListedGroup]
 	ReadAt time.Time `json:"read_at"`
-	Gaps   []string  `json:"gaps"`
-	Stale  string    `json:"stale,omitempty"`
+	Gaps   []string  `json:"gaps" doc:"Why groups may be missing"`
+	Stale  string    `json:"stale,omitempty" doc:"Why the list isn't newer"`
 }
 
 // ConsumerGroup is a group as it is now.
@@ -63,7 +61,7 @@ type GroupPartition struct {
 	End        *int64 `json:"end"`
 	Lag        *int64 `json:"lag"`
 	OutOfRange bool   `json:"out_of_range"`
-	Owner      string `json:"owner,omitempty"`
+	Owner      string `json:"owner,omitempty" doc:"A member's id"`
 }
 
 func (a *API) registerGroups() {
@@ -93,8 +91,8 @@ func listedGroupOf(g kafka.GroupSummary) ListedGroup {
 type groupsInput struct {
 	Cluster string `path:"name"`
 	Text    string `query:"q"`
-	State   string `query:"state"`
-	Topic   string `query:"topic"`
+	State   string `query:"state" doc:"Only groups in this state"`
+	Topic   string `query:"topic" doc:"Only those that read this topic"`
 	Cursor  string `query:"cursor"`
 	Limit   int    `query:"limit" default:"100" minimum:"1" maximum:"1000"`
 }
@@ -123,12 +121,9 @@ type GroupPath struct {
 	Group   string `path:"group"`
 }
 
-// Resolve decodes the name exactly once. The router gives it encoded only where the address has escapes that Go wouldn't write, such as %2F.
+// Resolve is for huma.
 func (p *GroupPath) Resolve(ctx huma.Context) []error {
-	if ctx.URL().RawPath != "" {
-		// The server has refused an address with a bad escape.
-		p.Group, _ = url.PathUnescape(ctx.Param("group"))
-	}
+	p.Group = pathParam(ctx, "group")
 	return nil
 }
 

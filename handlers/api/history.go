@@ -23,8 +23,8 @@ func (a *API) registerHistory() {
 
 type historyInput struct {
 	Cluster string `path:"name"`
-	Kind    string `query:"kind" default:"topic"`
-	Name    string `query:"name"`
+	Kind    string `query:"kind" default:"topic" doc:"topic (the default), principal, stream, group or schema"`
+	Name    string `query:"name" doc:"The object's name"`
 	Cursor  string `query:"cursor"`
 	Limit   int    `query:"limit" default:"100" minimum:"1" maximum:"1000"`
 }
@@ -34,7 +34,7 @@ type History struct {
 	List[timeline.Entry]
 	Owners       []string `json:"owners"`
 	HiddenOwners int      `json:"hidden_owners,omitempty"`
-	Incomplete   bool     `json:"incomplete,omitempty"`
+	Incomplete   bool     `json:"incomplete,omitempty" doc:"Why entries may be missing"`
 }
 
 func (a *API) getHistory(ctx context.Context, actor service.Actor, in *historyInput) (*answer[History], error) {
@@ -49,16 +49,16 @@ func (a *API) getHistory(ctx context.Context, actor service.Actor, in *historyIn
 
 // RevertTies are in a change that reverts another, or that has been proposed to be reverted.
 type RevertTies struct {
-	Reverts     int64        `json:"reverts,omitempty"`
+	Reverts     int64        `json:"reverts,omitempty" doc:"The change that this one reverts"`
 	RevertNotes []RevertNote `json:"revert_notes,omitempty"`
-	RevertedBy  []int64      `json:"reverted_by,omitempty"`
+	RevertedBy  []int64      `json:"reverted_by,omitempty" doc:"The changes that were proposed to revert it"`
 }
 
 // RevertNote says what can't come back, is in conflict, isn't undone, or is no part of the revert.
 type RevertNote struct {
 	Sort    revert.Sort `json:"sort"`
 	Message string      `json:"message"`
-	Key     string      `json:"key,omitempty"`
+	Key     string      `json:"key,omitempty" doc:"What overwrite calls a conflict"`
 }
 
 func revertNotesOf(notes revert.Notes) []RevertNote {
@@ -87,8 +87,8 @@ type PlannedRevert struct {
 
 type planRevertInput struct {
 	ID         int64    `path:"id"`
-	KeepTopics bool     `query:"keep_topics"`
-	Overwrite  []string `query:"overwrite,explode"`
+	KeepTopics bool     `query:"keep_topics" doc:"Don't delete the topics that the change created"`
+	Overwrite  []string `query:"overwrite,explode" doc:"The key of each conflict to overwrite"`
 }
 
 func (a *API) planRevert(ctx context.Context, actor service.Actor, in *planRevertInput) (*answer[PlannedRevert], error) {
@@ -111,10 +111,10 @@ type revertInput struct {
 	ID   int64 `path:"id"`
 	Body struct {
 		Reason      string   `json:"reason"`
-		KeepTopics  bool     `json:"keep_topics,omitempty"`
-		Overwrite   []string `json:"overwrite,omitempty"`
-		WithExtras  bool     `json:"with_extras,omitempty"`
-		Fingerprint string   `json:"fingerprint,omitempty"`
+		KeepTopics  bool     `json:"keep_topics,omitempty" doc:"Don't delete the topics that the change created"`
+		Overwrite   []string `json:"overwrite,omitempty" doc:"The key of each conflict to overwrite"`
+		WithExtras  bool     `json:"with_extras,omitempty" doc:"Accept steps that are no part of the revert"`
+		Fingerprint string   `json:"fingerprint,omitempty" doc:"That of the plan that you saw"`
 	}
 }
 

@@ -35,14 +35,14 @@ type MessagePlace struct {
 
 // MessageQuery says what to read, in an address or in a body.
 type MessageQuery struct {
-	From        string `query:"from" json:"from,omitempty"`
-	At          string `query:"at" json:"at,omitempty"`
-	Before      string `query:"before" json:"before,omitempty"`
-	After       string `query:"after" json:"after,omitempty"`
-	Partitions  string `query:"partitions" json:"partitions,omitempty"`
-	Isolation   string `query:"isolation" json:"isolation,omitempty"`
-	KeyFormat   string `query:"key" json:"key,omitempty"`
-	ValueFormat string `query:"value" json:"value,omitempty"`
+	From        string `query:"from" json:"from,omitempty" doc:"end (the default, newest first), or start, offset or time (oldest first)"`
+	At          string `query:"at" json:"at,omitempty" doc:"The offset, or the time: RFC 3339, milliseconds since 1970, or 15m ago"`
+	Before      string `query:"before" json:"before,omitempty" doc:"The older of another page"`
+	After       string `query:"after" json:"after,omitempty" doc:"The newer of another page"`
+	Partitions  string `query:"partitions" json:"partitions,omitempty" doc:"A list such as 0,3-5. All by default"`
+	Isolation   string `query:"isolation" json:"isolation,omitempty" doc:"committed (the default) or uncommitted"`
+	KeyFormat   string `query:"key" json:"key,omitempty" doc:"A format in place of the detected one, such as string, json, registry or bytes"`
+	ValueFormat string `query:"value" json:"value,omitempty" doc:"Likewise"`
 }
 
 type listMessagesInput struct {
@@ -55,8 +55,8 @@ type listMessagesInput struct {
 // MessageList is a page of records. Next goes on in the same direction; Older and Newer are for before and after, also where nothing is yet.
 type MessageList struct {
 	List[message.Message]
-	Older records.Cursor `json:"older"`
-	Newer records.Cursor `json:"newer"`
+	Older records.Cursor `json:"older" doc:"A cursor for before"`
+	Newer records.Cursor `json:"newer" doc:"A cursor for after, also where nothing is yet"`
 	Notes []string       `json:"notes,omitempty"`
 }
 
@@ -73,15 +73,15 @@ func (a *API) listMessages(ctx context.Context, actor service.Actor, in *listMes
 
 // MessageSpot is the record of a route.
 type MessageSpot struct {
-	Partition int32 `path:"partition"`
-	Offset    int64 `path:"offset"`
+	Partition int32 `path:"partition" doc:"The record's partition"`
+	Offset    int64 `path:"offset" doc:"The record's offset"`
 }
 
 type getMessageInput struct {
 	MessagePlace
 	MessageSpot
-	KeyFormat   string `query:"key"`
-	ValueFormat string `query:"value"`
+	KeyFormat   string `query:"key" doc:"A format in place of the detected one"`
+	ValueFormat string `query:"value" doc:"Likewise"`
 }
 
 func (a *API) getMessage(ctx context.Context, actor service.Actor, in *getMessageInput) (*answer[message.Message], error) {
@@ -92,7 +92,7 @@ func (a *API) getMessage(ctx context.Context, actor service.Actor, in *getMessag
 type downloadMessageInput struct {
 	MessagePlace
 	MessageSpot
-	Part string `path:"part"`
+	Part string `path:"part" doc:"key or value"`
 }
 
 type rawMessage struct {
@@ -107,15 +107,14 @@ func (a *API) downloadMessage(ctx context.Context, actor service.Actor, in *down
 
 type produceMessageInput struct {
 	MessagePlace
-	Token string `header:"Idempotency-Key"`
+	Token string `header:"Idempotency-Key" doc:"Any text. A second request with the same one is refused"`
 	Body  struct {
-		Key   *message.Field `json:"key,omitempty"`
-		Value *message.Field `json:"value,omitempty"`
-		// Tombstone is asked for in so many words, since a value that was forgotten would delete its key.
-		Tombstone bool                  `json:"tombstone,omitempty"`
+		Key       *message.Field        `json:"key,omitempty"`
+		Value     *message.Field        `json:"value,omitempty"`
+		Tombstone bool                  `json:"tombstone,omitempty" doc:"Write no value. It is asked for in so many words, since a value that was forgotten would delete its key"`
 		Headers   []message.DraftHeader `json:"headers,omitempty"`
 		Partition *int32                `json:"partition,omitempty"`
-		Confirm   string                `json:"confirm,omitempty"`
+		Confirm   string                `json:"confirm,omitempty" doc:"The topic's name, where the console asks for it"`
 		Reason    string                `json:"reason,omitempty"`
 	}
 }
@@ -146,25 +145,24 @@ type beginSearchInput struct {
 		Text      string       `json:"text"`
 		Regexp    bool         `json:"regexp,omitempty"`
 		MatchCase bool         `json:"match_case,omitempty"`
-		In        message.Part `json:"in,omitempty"`
-		Bounds    SearchBounds `json:"bounds,omitzero" required:"false"`
+		In        message.Part `json:"in,omitempty" doc:"key, value or headers; all by default"`
+		Bounds    SearchBounds `json:"bounds,omitzero" required:"false" doc:"The most that it reads, takes and finds"`
 	}
 }
 
 // MessageSearch is how a search stands.
 type MessageSearch struct {
-	ID string `json:"id"`
-	// State is running, or why it has ended.
-	State       string            `json:"state"`
+	ID          string            `json:"id"`
+	State       string            `json:"state" doc:"running, end, the bound that stopped it (hits, records, bytes or time), cancelled, abandoned or failed"`
 	Problem     string            `json:"problem,omitempty"`
 	Items       []message.Message `json:"items"`
 	Records     int64             `json:"records"`
 	Bytes       int64             `json:"bytes"`
 	Seconds     float64           `json:"seconds"`
-	OffsetsLeft *int64            `json:"offsets_left"`
-	Cut         int64             `json:"cut,omitempty"`
-	Undecoded   int               `json:"undecoded,omitempty"`
-	Unreadable  int64             `json:"unreadable,omitempty"`
+	OffsetsLeft *int64            `json:"offsets_left" doc:"Null until the brokers have told it"`
+	Cut         int64             `json:"cut,omitempty" doc:"How many records were searched only in part"`
+	Undecoded   int               `json:"undecoded,omitempty" doc:"How many couldn't be decoded"`
+	Unreadable  int64             `json:"unreadable,omitempty" doc:"How many offsets couldn't be read"`
 	Bounds      SearchBounds      `json:"bounds"`
 	CanContinue bool              `json:"can_continue"`
 	Notes       []string          `json:"notes,omitempty"`

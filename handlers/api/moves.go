@@ -14,19 +14,15 @@ import (
 
 // Move is how a change's reassignments stand. It has figures only while they run, once the cluster has been read.
 type Move struct {
-	Running bool `json:"running"`
-	// Throttle is in bytes a second, or 0 for none.
-	Throttle    int64     `json:"throttle"`
-	CancelledBy string    `json:"cancelled_by,omitempty"`
-	ReadAt      time.Time `json:"read_at,omitzero"`
-	// Progress is that of all Topics together.
-	Progress *MoveProgress  `json:"progress,omitempty"`
-	Topics   []MoveProgress `json:"topics,omitempty"`
-	// Stalled says why it doesn't advance, and Problem what keeps the console from following or steering it.
-	Stalled string `json:"stalled,omitempty"`
-	Problem string `json:"problem,omitempty"`
-	// Uncleared names the brokers and topics that still have its throttle after it has ended.
-	Uncleared []string `json:"uncleared,omitempty"`
+	Running     bool           `json:"running"`
+	Throttle    int64          `json:"throttle" doc:"Bytes a second for each broker, or 0 for no limit"`
+	CancelledBy string         `json:"cancelled_by,omitempty"`
+	ReadAt      time.Time      `json:"read_at,omitzero"`
+	Progress    *MoveProgress  `json:"progress,omitempty" doc:"That of all topics together, as of read_at, while it runs"`
+	Topics      []MoveProgress `json:"topics,omitempty"`
+	Stalled     string         `json:"stalled,omitempty" doc:"Why it doesn't advance"`
+	Problem     string         `json:"problem,omitempty" doc:"What keeps the console from reading, throttling or cancelling it"`
+	Uncleared   []string       `json:"uncleared,omitempty" doc:"The brokers and topics that still have its throttle after it has ended"`
 }
 
 // MoveProgress has null for the bytes if a broker didn't tell its sizes.
@@ -34,7 +30,7 @@ type MoveProgress struct {
 	Topic          string `json:"topic,omitempty"`
 	Partitions     int    `json:"partitions"`
 	PartitionsDone int    `json:"partitions_done"`
-	Bytes          *int64 `json:"bytes"`
+	Bytes          *int64 `json:"bytes" doc:"Null if a broker didn't tell"`
 	BytesCopied    *int64 `json:"bytes_copied"`
 }
 
@@ -72,7 +68,7 @@ func (a *API) registerMoves() {
 type throttleInput struct {
 	ID   int64 `path:"id"`
 	Body struct {
-		Throttle int64  `json:"throttle"`
+		Throttle int64  `json:"throttle" doc:"Bytes a second for each broker, or 0 for no limit"`
 		Comment  string `json:"comment,omitempty"`
 	}
 }

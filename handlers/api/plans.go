@@ -2,21 +2,13 @@ package api
 
 import (
 	"context"
-	"net/http"
 	"time"
 
-	"github.com/danielgtaylor/huma/v2"
-
-	"kastellan/handlers"
 	"kastellan/handlers/service"
 	"kastellan/handlers/service/specs"
 	"kastellan/kafka"
 	"kastellan/kafka/plan"
-	"kastellan/kafka/spec"
 )
-
-// maxBodyWithSpec has room for a spec at the limit whose every character JSON escapes as two.
-const maxBodyWithSpec = 2*spec.MaxBytes + handlers.MaxBody
 
 // PlanRequest names a cluster, and a text or a stored revision to plan against it.
 type PlanRequest struct {
@@ -50,8 +42,8 @@ type Plan struct {
 }
 
 func (a *API) registerPlans() {
-	route(a, huma.Operation{OperationID: "plan", Method: http.MethodPost, Path: "/plans", MaxBodyBytes: maxBodyWithSpec, BodyReadTimeout: -1}, a.plan)
-	route(a, huma.Operation{OperationID: "get-change-diff", Method: http.MethodGet, Path: "/changes/{id}/diff"}, a.changeDiff)
+	route(a, withSpecText(posting("plan", "/plans")), a.plan)
+	route(a, reading("get-change-diff", "/changes/{id}/diff"), a.changeDiff)
 }
 
 func (a *API) candidate(ctx context.Context, actor service.Actor, request PlanRequest) (specs.Candidate, error) {
@@ -86,15 +78,6 @@ func (a *API) plan(ctx context.Context, actor service.Actor, in *struct{ Body Pl
 		planned.Digest = p.Digest
 	}
 	return &answer[Plan]{planned}, nil
-}
-
-// whyNot is a refusal in words, or empty.
-func (a *API) whyNot(ctx context.Context, err error) string {
-	if err == nil {
-		return ""
-	}
-	_, known := a.Explain(ctx, err)
-	return known.Message
 }
 
 type changeDiffInput struct {

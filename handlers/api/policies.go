@@ -15,7 +15,7 @@ import (
 type Policy struct {
 	Name                 string         `json:"name"`
 	Severity             kafka.Severity `json:"severity"`
-	Says                 []string       `json:"says"`
+	Says                 []string       `json:"says" doc:"The rule in plain words"`
 	Message              string         `json:"message,omitempty"`
 	Only                 []string       `json:"only,omitempty"`
 	Except               []string       `json:"except,omitempty"`
@@ -23,7 +23,7 @@ type Policy struct {
 	StreamNames          []string       `json:"stream_names,omitempty"`
 	GroupNames           []string       `json:"group_names,omitempty"`
 	PrincipalNames       []string       `json:"principal_names,omitempty"`
-	Bounds               []policy.Bound `json:"bounds,omitempty"`
+	Bounds               []policy.Bound `json:"bounds,omitempty" doc:"Its limits on partitions, replication_factor and configs, with values as Kafka writes them"`
 	NoWildcardPrincipals bool           `json:"no_wildcard_principals,omitempty"`
 	Protected            bool           `json:"protected,omitempty"`
 	DestructiveApprovals int            `json:"destructive_approvals,omitempty"`
@@ -34,7 +34,7 @@ type policiesInput struct {
 }
 
 func (a *API) registerPolicies() {
-	route(a, huma.Operation{Method: http.MethodGet, Path: "/clusters/{name}/policies"}, a.policies)
+	route(a, huma.Operation{OperationID: "list-policies", Method: http.MethodGet, Path: "/clusters/{name}/policies"}, a.policies)
 }
 
 func (a *API) policies(_ context.Context, actor service.Actor, input *policiesInput) (*answer[List[Policy]], error) {

@@ -24,7 +24,7 @@ type Sides[T any] struct {
 
 // AppliedSpec is a spec on one of them.
 type AppliedSpec struct {
-	Status   store.Lead `json:"status"`
+	Status   store.Lead `json:"status" doc:"ahead, behind, same, applied (the other side has none), never, out-of-scope or hidden"`
 	Revision int        `json:"revision,omitempty"`
 	Change   int64      `json:"change,omitempty"`
 }
@@ -51,8 +51,8 @@ type ObjectPair struct {
 type ObjectPairs struct {
 	Items  []ObjectPair          `json:"items"`
 	Next   string                `json:"next"`
-	Counts map[plan.Likeness]int `json:"counts"`
-	Gaps   []string              `json:"gaps"`
+	Counts map[plan.Likeness]int `json:"counts" doc:"By status, on all pages"`
+	Gaps   []string              `json:"gaps" doc:"Why a cluster doesn't show the kind"`
 }
 
 // Promotion is a revision that the caller can promote. Has is the one that is applied on To, or 0.
@@ -60,9 +60,9 @@ type Promotion struct {
 	Revision  int    `json:"revision"`
 	From      string `json:"from"`
 	To        string `json:"to"`
-	Has       int    `json:"has"`
+	Has       int    `json:"has" doc:"The revision that is applied on to, or 0"`
 	Backwards bool   `json:"backwards"`
-	Waiting   int64  `json:"waiting,omitempty"`
+	Waiting   int64  `json:"waiting,omitempty" doc:"An open change that promotes it"`
 }
 
 // Provenance is where a change was promoted from. It is empty if the caller may not see that.
@@ -72,15 +72,15 @@ type Provenance struct {
 }
 
 func (a *API) registerPromotion() {
-	route(a, huma.Operation{Method: http.MethodGet, Path: "/compare/specs"}, a.compareSpecs)
-	route(a, huma.Operation{Method: http.MethodGet, Path: "/compare/objects"}, a.compareObjects)
-	route(a, huma.Operation{Method: http.MethodGet, Path: "/specs/{name}/promotions"}, a.promotions)
-	route(a, huma.Operation{Method: http.MethodPost, Path: "/specs/{name}/promotions", DefaultStatus: http.StatusCreated}, a.promote)
+	route(a, huma.Operation{OperationID: "compare-specs", Method: http.MethodGet, Path: "/compare/specs"}, a.compareSpecs)
+	route(a, huma.Operation{OperationID: "compare-objects", Method: http.MethodGet, Path: "/compare/objects"}, a.compareObjects)
+	route(a, huma.Operation{OperationID: "list-promotions", Method: http.MethodGet, Path: "/specs/{name}/promotions"}, a.promotions)
+	route(a, huma.Operation{OperationID: "promote", Method: http.MethodPost, Path: "/specs/{name}/promotions", DefaultStatus: http.StatusCreated}, a.promote)
 }
 
 type compareSpecsInput struct {
-	Left  string `query:"left"`
-	Right string `query:"right"`
+	Left  string `query:"left" doc:"A cluster's name"`
+	Right string `query:"right" doc:"The other's"`
 	Text  string `query:"q"`
 }
 
@@ -93,11 +93,11 @@ func (a *API) compareSpecs(ctx context.Context, actor service.Actor, in *compare
 }
 
 type compareObjectsInput struct {
-	Left   string `query:"left"`
-	Right  string `query:"right"`
+	Left   string `query:"left" doc:"A cluster's name"`
+	Right  string `query:"right" doc:"The other's"`
 	Text   string `query:"q"`
-	Kind   string `query:"kind" default:"topic"`
-	Show   string `query:"show" enum:"differs,left-only,right-only,unknown,same"`
+	Kind   string `query:"kind" default:"topic" doc:"topic, acl, quota or schema"`
+	Show   string `query:"show" enum:"differs,left-only,right-only,unknown,same" doc:"Only this status; all but same by default"`
 	Cursor int    `query:"cursor" minimum:"0"`
 	Limit  int    `query:"limit" default:"100" minimum:"1" maximum:"1000"`
 }
@@ -149,8 +149,8 @@ func (a *API) promotions(ctx context.Context, actor service.Actor, in *promotion
 type promoteInput struct {
 	Name string `path:"name"`
 	Body struct {
-		From     string   `json:"from"`
-		To       string   `json:"to"`
+		From     string   `json:"from" doc:"The cluster that has the revision"`
+		To       string   `json:"to" doc:"The one to propose it to"`
 		Revision int      `json:"revision,omitempty" minimum:"0"`
 		Reason   string   `json:"reason,omitempty"`
 		Release  bool     `json:"release,omitempty"`

@@ -11,6 +11,7 @@ import (
 
 	"kastellan/handlers/service"
 	"kastellan/kafka"
+	"kastellan/kafka/plan"
 )
 
 // ListedSubject is a subject with its latest version, whose fields are left out if it couldn't be read.
@@ -26,7 +27,7 @@ type ListedSubject struct {
 type SubjectList struct {
 	List[ListedSubject]
 	ReadAt time.Time `json:"read_at"`
-	Stale  string    `json:"stale,omitempty"`
+	Stale  string    `json:"stale,omitempty" doc:"Why the list isn't newer than read_at"`
 }
 
 // SchemaText is a schema as it is registered.
@@ -43,8 +44,8 @@ type Subject struct {
 	Version  int    `json:"version"`
 	Versions []int  `json:"versions"`
 	SchemaText
-	Compatibility *kafka.SubjectCompatibility `json:"compatibility"`
-	ReferencedBy  *[]kafka.SubjectVersion     `json:"referenced_by"`
+	Compatibility *kafka.SubjectCompatibility `json:"compatibility" doc:"Null if it can't be read"`
+	ReferencedBy  *[]kafka.SubjectVersion     `json:"referenced_by" doc:"Null if that can't be read"`
 	MoreReferrers bool                        `json:"more_referrers,omitempty"`
 	Specs         []string                    `json:"specs"`
 }
@@ -58,6 +59,7 @@ type SchemaWithID struct {
 func (a *API) registerSchemas() {
 	route(a, huma.Operation{OperationID: "list-subjects", Method: http.MethodGet, Path: "/clusters/{name}/subjects"}, a.listSubjects)
 	route(a, huma.Operation{OperationID: "get-subject", Method: http.MethodGet, Path: "/clusters/{name}/subject"}, a.getSubject)
+	route(a, reading("diff-subject", "/clusters/{name}/subject/diff"), a.diffSubject)
 	route(a, huma.Operation{OperationID: "get-schema", Method: http.MethodGet, Path: "/clusters/{name}/schemas/{id}"}, a.getSchema)
 }
 
@@ -90,8 +92,8 @@ func schemaTextOf(id int, schema kafka.Schema) SchemaText {
 // subjectInput has the subject as a parameter, since its name can hold slashes and dots.
 type subjectInput struct {
 	Name    string `path:"name"`
-	Subject string `query:"name" required:"true"`
-	Version int    `query:"version" minimum:"0"`
+	Subject string `query:"name" required:"true" doc:"The subject"`
+	Version int    `query:"version" minimum:"0" doc:"The latest by default"`
 }
 
 func (a *API) getSubject(ctx context.Context, actor service.Actor, in *subjectInput) (*answer[Subject], error) {
@@ -103,6 +105,18 @@ func (a *API) getSubject(ctx context.Context, actor service.Actor, in *subjectIn
 		Compatibility: orNull(s.Compatibility.Value, s.Compatibility.Known),
 		ReferencedBy:  orNull(append([]kafka.SubjectVersion{}, s.ReferencedBy.Value...), s.ReferencedBy.Known), MoreReferrers: s.MoreReferrers,
 	}}, err
+}
+
+type diffSubjectInput struct {
+	Name    string `path:"name"`
+	Subject string `query:"name" required:"true" doc:"The subject"`
+	From    int    `query:"from" minimum:"0" doc:"The earlier version; by default the one before to"`
+	To      int    `query:"to" minimum:"0" doc:"The later version; the latest by default"`
+}
+
+func (a *API) diffSubject(ctx context.Context, actor service.Actor, in *diffSubjectInput) (*answer[TextDiff], error) {
+	c, err := a.Schemas.Compare(ctx, actor, in.Name, in.Subject, in.From, in.To)
+	return &answer[TextDiff]{textDiffOf("version", c.From.Version, c.To.Version, plan.Readable(c.From.Schema)+"\n", plan.Readable(c.To.Schema)+"\n")}, err
 }
 
 type schemaInput struct {

@@ -24,11 +24,10 @@ type Spec struct {
 	Author    string    `json:"author"`
 	Message   string    `json:"message"`
 	CreatedAt time.Time `json:"created_at"`
-	// Clusters and Prefix are the spec's scope. Each is empty for all.
-	Clusters []string `json:"clusters"`
-	Prefix   string   `json:"prefix"`
-	Archived bool     `json:"archived"`
-	Text     string   `json:"text,omitempty"`
+	Clusters  []string  `json:"clusters" doc:"With prefix, its scope. Empty for all"`
+	Prefix    string    `json:"prefix" doc:"Empty for all names"`
+	Archived  bool      `json:"archived"`
+	Text      string    `json:"text,omitempty" doc:"Lists and saves leave it out"`
 }
 
 func specOf(r store.Revision) Spec {
@@ -39,7 +38,7 @@ func specOf(r store.Revision) Spec {
 }
 
 type specAnswer struct {
-	ETag string `header:"ETag"`
+	ETag string `header:"ETag" doc:"The revision, for If-Match"`
 	Body Spec
 }
 
@@ -62,7 +61,7 @@ func (a *API) listSpecs(ctx context.Context, actor service.Actor, _ *struct{}) (
 
 type getSpecInput struct {
 	Name     string `path:"name"`
-	Revision int    `query:"revision" minimum:"0"`
+	Revision int    `query:"revision" minimum:"0" doc:"The latest by default"`
 }
 
 func (a *API) getSpec(ctx context.Context, actor service.Actor, in *getSpecInput) (*specAnswer, error) {
@@ -72,10 +71,10 @@ func (a *API) getSpec(ctx context.Context, actor service.Actor, in *getSpecInput
 
 type putSpecInput struct {
 	Name     string   `path:"name"`
-	Message  string   `query:"message"`
-	Clusters []string `query:"clusters"`
-	Prefix   string   `query:"prefix"`
-	IfMatch  string   `header:"If-Match"`
+	Message  string   `query:"message" doc:"What this revision is for"`
+	Clusters []string `query:"clusters" doc:"With prefix, the scope of a new spec; the widest of yours that holds the text by default"`
+	Prefix   string   `query:"prefix" doc:"What all names of a new spec start with"`
+	IfMatch  string   `header:"If-Match" doc:"The revision that you started from, or 0 for a new spec"`
 	body     io.Reader
 }
 
@@ -86,11 +85,8 @@ func (in *putSpecInput) Resolve(ctx huma.Context) []error {
 }
 
 func (a *API) putSpec(ctx context.Context, actor service.Actor, in *putSpecInput) (*specAnswer, error) {
-	text, err := io.ReadAll(io.LimitReader(in.body, spec.MaxBytes+1))
+	text, err := readWithinLimit(in.body)
 	if err != nil {
-		return nil, service.Errorf(service.Invalid, "the body can't be read: %v", err)
-	}
-	if err := mustBeWithinLimit(len(text)); err != nil {
 		return nil, err
 	}
 	draft := specs.Draft{Name: in.Name, Text: string(text), Message: in.Message, Base: specs.AnyBase, Scope: askedScope(in.Clusters, in.Prefix)}
@@ -105,6 +101,14 @@ func (a *API) putSpec(ctx context.Context, actor service.Actor, in *putSpecInput
 	}
 	revision, err := a.Specs.Save(ctx, actor, draft)
 	return answerSpec(revision, ""), err
+}
+
+func readWithinLimit(body io.Reader) ([]byte, error) {
+	text, err := io.ReadAll(io.LimitReader(body, spec.MaxBytes+1))
+	if err != nil {
+		return nil, service.Errorf(service.Invalid, "the body can't be read: %v", err)
+	}
+	return text, mustBeWithinLimit(len(text))
 }
 
 func mustBeWithinLimit(size int) error {

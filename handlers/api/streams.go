@@ -16,34 +16,33 @@ import (
 type StreamSummary struct {
 	kafka.Stream
 	State            kafka.StreamState `json:"state"`
-	Problem          string            `json:"problem,omitempty"`
-	CutOver          *kafka.CutOver    `json:"cut_over,omitempty"`
-	Lag              *int64            `json:"lag"`
-	LagSeconds       *float64          `json:"lag_seconds"`
-	RecordsPerSecond float64           `json:"records_per_second"`
+	Problem          string            `json:"problem,omitempty" doc:"Why it waits or is halted"`
+	CutOver          *kafka.CutOver    `json:"cut_over,omitempty" doc:"Only during and after a cut-over"`
+	Lag              *int64            `json:"lag" doc:"The sum over its partitions, or null while that isn't known"`
+	LagSeconds       *float64          `json:"lag_seconds" doc:"How long the oldest record has waited"`
+	RecordsPerSecond float64           `json:"records_per_second" doc:"Over the last 2 seconds"`
 	BytesPerSecond   float64           `json:"bytes_per_second"`
-	// Pending names the workers that haven't acknowledged the latest order or definition.
-	Pending []string `json:"pending"`
+	Pending          []string          `json:"pending" doc:"The workers that haven't acknowledged its latest order or definition. Unless it is empty, a paused or stopped stream may still be copied"`
 }
 
 // Stream is a stream with its partitions, and with what is wrong.
 type Stream struct {
 	StreamSummary
-	Spec       string            `json:"spec,omitempty"`
-	Change     int64             `json:"change"`
+	Spec       string            `json:"spec,omitempty" doc:"The spec that owns it, if you may read that"`
+	Change     int64             `json:"change" doc:"The change that last wrote it"`
 	Partitions []StreamPartition `json:"partitions"`
-	Findings   kafka.Findings    `json:"findings"`
-	Errors     []StreamError     `json:"errors"`
+	Findings   kafka.Findings    `json:"findings" doc:"An error keeps its subject, a source topic, or that topic's new partitions from being copied"`
+	Errors     []StreamError     `json:"errors" doc:"The last 100, newest first"`
 }
 
 // StreamPartition is a partition of the source. An offset that isn't known is null.
 type StreamPartition struct {
 	kafka.TopicPartition
-	State      kafka.PartitionState `json:"state"`
+	State      kafka.PartitionState `json:"state" doc:"copying, waiting, paused, halted or stopped"`
 	Problem    string               `json:"problem,omitempty"`
 	Worker     string               `json:"worker,omitempty"`
 	Halt       *StreamHalt          `json:"halt,omitempty"`
-	Position   *int64               `json:"position"`
+	Position   *int64               `json:"position" doc:"The next offset to copy"`
 	Checkpoint *int64               `json:"checkpoint"`
 	End        *int64               `json:"end"`
 	Lag        *int64               `json:"lag"`
@@ -53,8 +52,8 @@ type StreamPartition struct {
 // StreamHalt is why a partition is halted. With no choices, it is tried again by itself.
 type StreamHalt struct {
 	Cause   kafka.HaltCause `json:"cause"`
-	Key     string          `json:"key"`
-	Choices []kafka.ResetTo `json:"choices"`
+	Key     string          `json:"key" doc:"What a reset calls this halt"`
+	Choices []kafka.ResetTo `json:"choices" doc:"Where a reset can go. With none, it is tried again by itself"`
 }
 
 // StreamError is a recent error, of the whole stream, a topic or a partition.
@@ -133,8 +132,7 @@ func (a *API) getStream(ctx context.Context, actor service.Actor, in *StreamPath
 type orderInput struct {
 	StreamPath
 	Body *struct {
-		// An empty list is refused, or a script that found no partitions would act on them all.
-		Partitions []kafka.TopicPartition `json:"partitions,omitempty" minItems:"1"`
+		Partitions []kafka.TopicPartition `json:"partitions,omitempty" minItems:"1" doc:"The whole stream by default. An empty list is refused, or a script that found no partitions would act on them all"`
 		Reason     string                 `json:"reason,omitempty"`
 	}
 }
@@ -155,8 +153,8 @@ func (a *API) withOrder(act func(context.Context, service.Actor, streams.Order) 
 // StreamReset answers the halt of a partition: the one with HaltKey, or else the one that it has now.
 type StreamReset struct {
 	kafka.TopicPartition
-	HaltKey string        `json:"halt_key,omitempty"`
-	To      kafka.ResetTo `json:"to"`
+	HaltKey string        `json:"halt_key,omitempty" doc:"With it, another halt than the one that you read gets 409"`
+	To      kafka.ResetTo `json:"to" doc:"One of the halt's choices"`
 }
 
 type resetInput struct {

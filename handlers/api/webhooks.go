@@ -14,18 +14,16 @@ import (
 
 // Webhook is a receiver of notifications, without its URL. An empty filter lets everything through.
 type Webhook struct {
-	Name     string   `json:"name"`
-	Events   []string `json:"events"`
-	Clusters []string `json:"clusters"`
-	Prefixes []string `json:"prefixes"`
-	// UnknownClusters are those of Clusters that the console doesn't have.
-	UnknownClusters []string  `json:"unknown_clusters,omitempty"`
+	Name            string    `json:"name"`
+	Events          []string  `json:"events" doc:"A filter, as are clusters and prefixes. An empty one lets everything through"`
+	Clusters        []string  `json:"clusters"`
+	Prefixes        []string  `json:"prefixes"`
+	UnknownClusters []string  `json:"unknown_clusters,omitempty" doc:"Those of clusters that the console doesn't have"`
 	Delivered       int       `json:"delivered"`
 	Waiting         int       `json:"waiting"`
 	Failed          int       `json:"failed"`
 	LastAttempt     time.Time `json:"last_attempt,omitzero"`
-	// Problem is why the last attempt failed, if it did.
-	Problem string `json:"problem,omitempty"`
+	Problem         string    `json:"problem,omitempty" doc:"Why the last attempt failed"`
 }
 
 func webhookOf(w store.Webhook) Webhook {
@@ -43,12 +41,12 @@ type Delivery struct {
 	Event       string              `json:"event"`
 	Time        time.Time           `json:"time"`
 	Summary     string              `json:"summary"`
-	State       store.DeliveryState `json:"state"`
+	State       store.DeliveryState `json:"state" doc:"waiting, delivered or failed"`
 	Attempts    int                 `json:"attempts"`
 	LastAttempt time.Time           `json:"last_attempt,omitzero"`
 	LastError   string              `json:"last_error,omitempty"`
-	NextAttempt time.Time           `json:"next_attempt,omitzero"`
-	Body        string              `json:"body"`
+	NextAttempt time.Time           `json:"next_attempt,omitzero" doc:"The earliest time for it"`
+	Body        string              `json:"body" doc:"The text that is signed"`
 }
 
 func deliveryOf(d store.Delivery) Delivery {
@@ -75,8 +73,8 @@ func (a *API) listWebhooks(ctx context.Context, actor service.Actor, _ *struct{}
 }
 
 type deliveriesInput struct {
-	Webhook string `query:"webhook"`
-	State   string `query:"state"`
+	Webhook string `query:"webhook" doc:"Only this webhook's"`
+	State   string `query:"state" doc:"waiting, delivered or failed"`
 	Cursor  string `query:"cursor"`
 	Limit   int    `query:"limit" default:"100" minimum:"1" maximum:"1000"`
 }

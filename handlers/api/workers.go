@@ -13,31 +13,31 @@ import (
 
 // Worker is a process that copies streams. Its figures add up the streams that the caller may see.
 type Worker struct {
-	ID               string            `json:"id"`
-	Name             string            `json:"name"`
-	State            kafka.WorkerState `json:"state"`
+	ID               string            `json:"id" doc:"One run of a process"`
+	Name             string            `json:"name" doc:"The console's own engine is (console)"`
+	State            kafka.WorkerState `json:"state" doc:"online, silent or gone"`
 	Version          string            `json:"version"`
-	Token            string            `json:"token,omitempty"`
-	Address          string            `json:"address,omitempty"`
+	Token            string            `json:"token,omitempty" doc:"Its token's name, for admins"`
+	Address          string            `json:"address,omitempty" doc:"Where its reports come from, for admins"`
 	StartedAt        time.Time         `json:"started"`
 	HeardAt          time.Time         `json:"last_heard"`
-	Partitions       int               `json:"partitions"`
+	Partitions       int               `json:"partitions" doc:"The sum over the streams that you may see"`
 	RecordsPerSecond float64           `json:"records_per_second"`
 	BytesPerSecond   float64           `json:"bytes_per_second"`
-	Problems         []string          `json:"problems"`
+	Problems         []string          `json:"problems" doc:"What is wrong with the process, such as a name that another has too"`
 	Streams          []WorkerStream    `json:"streams"`
 }
 
 // WorkerStream is a worker's part in a stream.
 type WorkerStream struct {
 	Name             string  `json:"name"`
-	Running          bool    `json:"running"`
+	Running          bool    `json:"running" doc:"A running stream with no partitions stands by"`
 	Partitions       int     `json:"partitions"`
 	RecordsPerSecond float64 `json:"records_per_second"`
 	BytesPerSecond   float64 `json:"bytes_per_second"`
 	Problem          string  `json:"problem,omitempty"`
 	Pending          bool    `json:"pending"`
-	Deleted          bool    `json:"deleted,omitempty"`
+	Deleted          bool    `json:"deleted,omitempty" doc:"It is deleted, but the worker may still run it"`
 }
 
 func workerOf(w kafka.WorkerStatus) Worker {

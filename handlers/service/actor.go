@@ -24,6 +24,8 @@ type Actor struct {
 	Address string
 	// Credential is the id of the session or token.
 	Credential int64
+	// Confirmed is set once the owner of a token has given their password too.
+	Confirmed bool
 }
 
 // Operator runs a command on the server. Whoever can do that can also write the database.

@@ -3,7 +3,6 @@ package ui
 import (
 	"context"
 	"net/http"
-	"net/url"
 
 	"github.com/a-h/templ"
 
@@ -65,7 +64,7 @@ func (u *UI) revokeToken(ctx context.Context, r request) error {
 
 // WelcomePath is where a one-time link leads.
 func WelcomePath(secret string) string {
-	return "/welcome?" + url.Values{"code": {secret}}.Encode()
+	return handlers.WelcomePath(secret)
 }
 
 func linkFor(r request, name, secret string) views.Secret {

@@ -9,7 +9,6 @@ import (
 	"kastellan/handlers/service"
 	"kastellan/handlers/service/streams"
 	"kastellan/kafka/plan"
-	"kastellan/kafka/spec"
 	"kastellan/kafka/usertext"
 	"kastellan/views"
 )
@@ -59,14 +58,9 @@ func (u *UI) draftWayBack(ctx context.Context, r request) error {
 		return err
 	}
 	first, destination := drafts[0], drafts[0].Clusters[0]
-	edited, err := u.Specs.WithStream(ctx, r.actor, "", destination, first)
+	edited, err := u.Specs.WithWayBack(ctx, r.actor, drafts)
 	if err != nil {
 		return err
-	}
-	for _, draft := range drafts[1:] {
-		if edited.Text, err = spec.AddStream(edited.Text, draft); err != nil {
-			return service.Errorf(service.Invalid, "the way back takes a stream for each of %s: %v", usertext.Count(len(drafts), "topic"), err)
-		}
 	}
 	return u.showEdited(ctx, r, edited, views.Editor{
 		Name: first.Name, Cluster: destination, Message: "Copy back from " + first.Source + " to " + destination,

@@ -145,9 +145,6 @@ func (u *UI) deleteStream(ctx context.Context, r request) error {
 	if err != nil {
 		return err
 	}
-	if status.Spec == "" {
-		return service.Errorf(service.Conflict, "no spec within your grants owns stream %s; to delete it, propose a spec that has it with disabled: true", status.Name)
-	}
 	edited, err := u.Specs.WithStreamDisabled(ctx, r.actor, status.Spec, status.Stream)
 	if err != nil {
 		return err

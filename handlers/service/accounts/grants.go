@@ -58,6 +58,24 @@ func (s *Service) AddGrant(ctx context.Context, actor service.Actor, to store.Ho
 	})
 }
 
+// FindGrant gives the newest grant with these terms.
+func (s *Service) FindGrant(ctx context.Context, actor service.Actor, of store.Holder, terms grants.Grant) (found store.Grant, _ error) {
+	of, holderErr := findHolder(ctx, s.db.Reader, of)
+	all, err := s.db.Grants(ctx)
+	if err := cmp.Or(actor.RequireAdmin(), holderErr, err); err != nil {
+		return found, err
+	}
+	for _, grant := range all {
+		if grant.Holder == of && grant.Grant == terms && grant.ID > found.ID {
+			found = grant
+		}
+	}
+	if found.ID == 0 {
+		return found, service.Errorf(service.NotFound, "%s is not %s", of, terms)
+	}
+	return found, nil
+}
+
 // WithdrawGrant ends a grant. Proposals and approvals that rested on it stop counting.
 func (s *Service) WithdrawGrant(ctx context.Context, actor service.Actor, id int64) error {
 	entry := actor.Entry("grant.withdraw", "")

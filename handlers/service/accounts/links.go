@@ -20,6 +20,9 @@ var errDeadLink = service.Errorf(service.NotFound, "this link has been used, has
 
 // addLink labels the link with the admin who made it.
 func addLink(ctx context.Context, tx *store.Tx, admin service.Actor, person store.Person) (string, error) {
+	if err := mayMint(admin); err != nil {
+		return "", err
+	}
 	secret := rand.Text()
 	_, err := tx.AddCredential(ctx, store.Credential{Kind: store.Link, Owner: person, Label: admin.Name}, hashSecret(secret), LinkLifetime)
 	return secret, err

@@ -1,6 +1,7 @@
 package accounts
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -50,7 +51,7 @@ func (s *Service) CreateToken(ctx context.Context, actor service.Actor, token Ne
 			return service.Errorf(service.Forbidden, "you can make tokens only for yourself")
 		}
 		person, err := findPerson(ctx, tx.Reader, token.Person)
-		if err != nil {
+		if err := cmp.Or(mayMint(actor), err); err != nil {
 			return err
 		}
 		if person.Disabled {
@@ -88,6 +89,12 @@ func (s *Service) ByToken(ctx context.Context, secret, address string) (service.
 		err = s.db.Write(ctx, func(tx *store.Tx) error { return tx.SetUsed(ctx, token.ID) })
 	}
 	return actor, err
+}
+
+// TokenWith describes the token that has a secret, without using it.
+func (s *Service) TokenWith(ctx context.Context, secret string) (store.Credential, error) {
+	token, err := s.db.Credential(ctx, store.Token, hashSecret(secret), s.db.Now())
+	return token, service.OrNotFound(err, "the token has expired or been revoked")
 }
 
 // AllTokens lists everyone's tokens, newest first.

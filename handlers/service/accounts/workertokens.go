@@ -28,6 +28,9 @@ func (s *Service) CreateWorkerToken(ctx context.Context, actor service.Actor, na
 	secret := WorkerTokenPrefix + rand.Text()
 	entry := actor.Entry("worker-token.create", name)
 	err := service.AsAdmin(ctx, s.db, actor, &entry, func(tx *store.Tx) error {
+		if err := mayMint(actor); err != nil {
+			return err
+		}
 		if err := kafka.CheckWorkerName(name); err != nil {
 			return service.BadField("name", "%s can't name a token: %v", usertext.Quote(name), err)
 		}

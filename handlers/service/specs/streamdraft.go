@@ -54,8 +54,25 @@ func (s *Service) WithStream(ctx context.Context, actor service.Actor, name, des
 	return edited, err
 }
 
+// WithWayBack writes the streams that lead back from a cut-over, of which there is at least one, into a new spec. It saves nothing.
+func (s *Service) WithWayBack(ctx context.Context, actor service.Actor, streams []spec.Stream) (Edited, error) {
+	edited, err := s.WithStream(ctx, actor, "", streams[0].Clusters[0], streams[0])
+	if err != nil {
+		return Edited{}, err
+	}
+	for _, stream := range streams[1:] {
+		if edited.Text, err = spec.AddStream(edited.Text, stream); err != nil {
+			return Edited{}, service.Errorf(service.Invalid, "the way back takes a stream for each of %s: %v", usertext.Count(len(streams), "topic"), err)
+		}
+	}
+	return edited, nil
+}
+
 // WithStreamDisabled marks a stream of a spec as one that must not exist. It saves nothing.
 func (s *Service) WithStreamDisabled(ctx context.Context, actor service.Actor, name string, stream kafka.Stream) (Edited, error) {
+	if name == "" {
+		return Edited{}, service.Errorf(service.Conflict, "no spec within your grants owns stream %s; to delete it, propose a spec that has it with disabled: true", stream.Name)
+	}
 	return s.edited(ctx, actor, name, func(text string) (string, error) {
 		parsed, _ := spec.Parse([]byte(text))
 		if parsed != nil && slices.ContainsFunc(parsed.Streams, func(s spec.Stream) bool { return s.Name == stream.Name }) {
