@@ -14,6 +14,7 @@ var ErrReported = errors.New("reported")
 func ConfigFlag(command *cobra.Command) *string {
 	path := command.Flags().String("config", "", "the configuration `FILE`")
 	_ = command.MarkFlagRequired("config") // The flag exists.
+	_ = command.MarkFlagFilename("config", "yaml", "yml")
 	return path
 }
 

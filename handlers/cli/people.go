@@ -52,6 +52,7 @@ func User() *cobra.Command {
 	configPath := ConfigFlag(add)
 	role := add.Flags().String("role", "", "the `ROLE`: "+usertext.Join(grants.Roles()))
 	_ = add.MarkFlagRequired("role")
+	Choices(add, "role", grants.Roles()...)
 	fromStdin := add.Flags().Bool("password-stdin", false, "read the password from standard input")
 	var grant grants.Grant
 	add.Flags().Func("cluster", "narrow the role to the cluster of this `NAME`", narrowOnce(&grant.Cluster))

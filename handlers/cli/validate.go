@@ -41,6 +41,8 @@ func Validate() *cobra.Command {
 		Args: cobra.MinimumNArgs(1),
 	}
 	format := command.Flags().String("format", "text", "the output's `FORMAT`: text or json")
+	Choices(command, "format", "text", "json")
+	command.ValidArgsFunction = SpecFiles
 	csv := csvFlags(command)
 	command.RunE = func(command *cobra.Command, files []string) error {
 		if *format != "text" && *format != "json" {
