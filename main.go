@@ -25,6 +25,8 @@ func main() {
 	}
 	root.SetVersionTemplate("kastellan {{.Version}}\n")
 	root.AddCommand(web.DemoCommand(), web.ServeCommand(), web.HealthCommand(), web.WorkerCommand(), cli.Validate(), koc.Command(), cli.User(), cli.Token(), cli.EncryptPassword(), cli.Import(), cli.Kraft())
+	root.AddCommand(cli.Schema(), cli.Completion())
+	cli.CompleteValues(root)
 	if err := root.ExecuteContext(context.Background()); err != nil {
 		if status := koc.Status(0); errors.As(err, &status) {
 			os.Exit(int(status))

@@ -29,6 +29,7 @@ func (c *Console) Routes() *echo.Echo {
 	}), noteRoute, secureHeaders, refuseOtherOrigins)
 
 	e.GET("/healthz", func(c echo.Context) error { return c.String(http.StatusOK, "ok\n") })
+	e.GET(specSchemaPath, specSchema)
 	e.GET(readyPath, c.ready.answer)
 	if c.metrics.Listen == "" {
 		e.GET(metricsPath, echo.WrapHandler(c.metricsHandler()))

@@ -61,6 +61,10 @@ func exportAdopts(t *testing.T, topics []kafka.Topic, acls []kafka.ACL, options 
 	if exported.Bindings+len(exported.LeftOut) < len(state.ACLs) {
 		t.Fatalf("of %d bindings, some went without a word:\n%s", len(state.ACLs), exported.Text)
 	}
+	// The validator is slow, so a large export takes its turn.
+	if len(acls) < 10 || len(exported.Text)%16 == 0 {
+		mustFitJSONSchema(t, exported.Text)
+	}
 	for _, sentence := range exported.LeftOut {
 		if !strings.Contains(exported.Text, "# - "+sentence+"\n") {
 			t.Fatalf("no comment says %q:\n%s", sentence, exported.Text)

@@ -175,6 +175,9 @@ func TestFindings(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			_, findings := spec.Check([]byte(c[0]))
 			wantFindings(t, findings, c[1:]...)
+			if !findings.HasError() {
+				mustFitJSONSchema(t, c[0])
+			}
 		})
 	}
 }
