@@ -109,7 +109,7 @@ func changeOf(d changes.Detail) Change {
 	change := Change{
 		ChangeSummary: summaryOf(d.Change), Steps: stepsOf(d.Plan),
 		Findings: append(kafka.Findings{}, d.Plan.Findings...), Events: make([]Event, len(d.Events)),
-		FactsAt: d.Plan.FactsAt, FactsOutdated: d.Outdated, Destroys: d.Plan.Destroys(),
+		FactsAt: d.Plan.FactsAt, FactsOutdated: d.Outdated, Destroys: d.Plan.ToConfirm(),
 	}
 	change.Move = moveOf(d.Moving)
 	for _, result := range d.Results {
