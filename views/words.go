@@ -1,9 +1,6 @@
 package views
 
 import (
-	"math"
-	"slices"
-	"strconv"
 	"strings"
 	"time"
 	"unicode"
@@ -13,8 +10,6 @@ import (
 
 	"kastellan/kafka"
 	"kastellan/kafka/plan"
-	"kastellan/kafka/spec"
-	"kastellan/kafka/usertext"
 	"kastellan/store"
 )
 
@@ -196,24 +191,5 @@ func exactTime(at time.Time) string {
 	return at.UTC().Format(time.DateTime)
 }
 
-// readable gives a config's value in a unit for people, or nothing if it is plain enough.
-func readable(name, text string) string {
-	number, err := strconv.ParseInt(text, 10, 64)
-	switch {
-	case text == "":
-		return "blank"
-	case slices.Contains(kafka.QuotaKeys(), kafka.QuotaKey(name)):
-		return readableLimit(kafka.QuotaKey(name), text)
-	case err != nil:
-		return ""
-	case number == math.MaxInt64, number == -1 && strings.HasPrefix(name, "retention."):
-		return "unlimited"
-	case strings.HasSuffix(name, ".bytes") && number >= 1024:
-		return humanize.IBytes(uint64(number))
-	case name == spec.MaxBytesPerSecond && number >= 1024:
-		return humanize.Bytes(uint64(number)) + "/s"
-	case strings.HasSuffix(name, ".ms") && number >= 1000:
-		return usertext.Duration(number)
-	}
-	return ""
-}
+// A value reads the same on a page as in a pipeline's output.
+var readable, readableLimit = plan.InUnits, plan.LimitInUnits
