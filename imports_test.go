@@ -14,6 +14,8 @@ var layers = [][]string{
 	{"."},
 	{"web"},
 	{"web/demo", "web/front"},
+	{"handlers/pipeline"},
+	{"handlers/client"},
 	{"handlers/ui", "handlers/api", "handlers/brooklin", "handlers/cli", "handlers/worker", "handlers/koc"},
 	{"handlers", "handlers/metrics", "handlers/importer"},
 	{"handlers/service/finder"},

@@ -11,6 +11,7 @@ import (
 
 	"kastellan/handlers/cli"
 	"kastellan/handlers/koc"
+	"kastellan/handlers/pipeline"
 	"kastellan/web"
 )
 
@@ -25,11 +26,14 @@ func main() {
 	}
 	root.SetVersionTemplate("kastellan {{.Version}}\n")
 	root.AddCommand(web.DemoCommand(), web.ServeCommand(), web.HealthCommand(), web.WorkerCommand(), cli.Validate(), koc.Command(), cli.User(), cli.Token(), cli.EncryptPassword(), cli.Import(), cli.Kraft())
-	root.AddCommand(cli.Schema(), cli.Completion())
+	root.AddCommand(pipeline.Plan(), pipeline.Propose(), pipeline.Apply(), cli.Schema(), cli.Completion())
 	cli.CompleteValues(root)
 	if err := root.ExecuteContext(context.Background()); err != nil {
 		if status := koc.Status(0); errors.As(err, &status) {
 			os.Exit(int(status))
+		}
+		if errors.Is(err, pipeline.ErrChanges) {
+			os.Exit(pipeline.StatusChanges)
 		}
 		if !errors.Is(err, cli.ErrReported) {
 			fmt.Fprintln(os.Stderr, "kastellan:", err)

@@ -11,7 +11,8 @@ import (
 	"kastellan/kafka/usertext"
 )
 
-func csvFlags(command *cobra.Command) *spec.CSVOptions {
+// CSVFlags adds the flags that say how a CSV file is written.
+func CSVFlags(command *cobra.Command) *spec.CSVOptions {
 	var options spec.CSVOptions
 	add := func(name string, to *rune, usage string) {
 		command.Flags().Func(name, usage, func(text string) (err error) {
@@ -25,12 +26,13 @@ func csvFlags(command *cobra.Command) *spec.CSVOptions {
 	return &options
 }
 
-// check goes by a file's name, as koc does. Standard input has none.
+// IsCSV goes by a file's name, as koc does. Standard input has none.
+func IsCSV(name string, content []byte, options spec.CSVOptions) bool {
+	return strings.EqualFold(filepath.Ext(name), ".csv") || name == "-" && (options.Delimiter != 0 || spec.LooksLikeCSV(usertext.DecodeValid(content)))
+}
+
 func check(name string, content []byte, options spec.CSVOptions) (*spec.Spec, kafka.Findings) {
-	if strings.EqualFold(filepath.Ext(name), ".csv") {
-		return spec.CheckCSV(content, options)
-	}
-	if name == "-" && (options.Delimiter != 0 || spec.LooksLikeCSV(usertext.DecodeValid(content))) {
+	if IsCSV(name, content, options) {
 		return spec.CheckCSV(content, options)
 	}
 	return spec.Check(content)

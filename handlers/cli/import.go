@@ -44,7 +44,7 @@ func importBrooklin() *cobra.Command {
 		}
 		inputs := make([]importer.Input, len(files))
 		for i, file := range files {
-			if inputs[i].Content, err = readSpec(file, command.InOrStdin()); err != nil {
+			if inputs[i].Content, err = ReadSpec(file, command.InOrStdin()); err != nil {
 				return err
 			}
 			if inputs[i].Name = file; file == "-" {

@@ -43,7 +43,7 @@ func Validate() *cobra.Command {
 	format := command.Flags().String("format", "text", "the output's `FORMAT`: text or json")
 	Choices(command, "format", "text", "json")
 	command.ValidArgsFunction = SpecFiles
-	csv := csvFlags(command)
+	csv := CSVFlags(command)
 	command.RunE = func(command *cobra.Command, files []string) error {
 		if *format != "text" && *format != "json" {
 			return fmt.Errorf("--format is %s, but must be text or json", usertext.Quote(*format))
@@ -69,7 +69,7 @@ func Validate() *cobra.Command {
 
 func validateFile(name string, stdin io.Reader, csv spec.CSVOptions) report {
 	r := report{File: name, Topics: []spec.Topic{}, ACLs: []spec.Binding{}, Findings: kafka.Findings{}}
-	content, err := readSpec(name, stdin)
+	content, err := ReadSpec(name, stdin)
 	if err != nil {
 		r.Findings.Add(kafka.Error, kafka.Position{}, "%v", err)
 		return r
@@ -83,7 +83,8 @@ func validateFile(name string, stdin io.Reader, csv spec.CSVOptions) report {
 	return r
 }
 
-func readSpec(name string, stdin io.Reader) ([]byte, error) {
+// ReadSpec reads a file of a bounded size. The name - is standard input.
+func ReadSpec(name string, stdin io.Reader) ([]byte, error) {
 	in := stdin
 	if name != "-" {
 		file, err := os.Open(name) //nolint:gosec // The user names the file.

@@ -8,19 +8,19 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"regexp"
 	"strings"
 	"time"
 
+	"kastellan/handlers"
 	"kastellan/handlers/service/accounts"
 	"kastellan/kafka"
 	"kastellan/kafka/usertext"
 )
 
 // TokenVariable holds a worker's token, which as a flag would show in the list of processes.
-const TokenVariable = "KASTELLAN_TOKEN"
+const TokenVariable = handlers.TokenVariable
 
 // answerWithin is how long a console may take, beyond what it is asked to wait.
 const answerWithin = 5 * time.Second
@@ -38,12 +38,9 @@ type Console struct {
 
 // NewConsole checks an address and a token. It contacts nobody, and no error has the token in it.
 func NewConsole(address, token string) (*Console, error) {
-	parsed, err := url.Parse(address)
-	switch {
-	case strings.Contains(address, "@"):
-		return nil, errors.New("--console takes no login; the worker's token comes from " + TokenVariable)
-	case err != nil || parsed.Scheme != "http" && parsed.Scheme != "https" || parsed.Hostname() == "" || parsed.RawQuery != "" || parsed.Fragment != "":
-		return nil, fmt.Errorf("--console is %s, but must be the console's address, such as https://kastellan.example.com", usertext.Quote(address))
+	parsed, err := handlers.ConsoleAddress(address, "the worker's token")
+	if err != nil {
+		return nil, err
 	}
 	const howTo = "; make one with `kastellan token create NAME --worker`, or on the Workers page"
 	// A secret from a file often ends in a line break.
@@ -59,8 +56,7 @@ func NewConsole(address, token string) (*Console, error) {
 
 // exposed reports whether the token and the orders cross a network unencrypted.
 func (c *Console) exposed() bool {
-	ip, _ := netip.ParseAddr(c.address.Hostname())
-	return c.address.Scheme == "http" && !strings.EqualFold(c.address.Hostname(), "localhost") && !ip.IsLoopback()
+	return handlers.Exposed(c.address)
 }
 
 func (c *Console) report(ctx context.Context, body []byte) (kafka.WorkerOrders, error) {

@@ -42,7 +42,7 @@ func (s *Service) CandidateOf(ctx context.Context, actor service.Actor, name str
 
 // Consider makes a candidate of the revision that saving a draft would give. It ignores the draft's base.
 func (s *Service) Consider(ctx context.Context, actor service.Actor, draft Draft) (Candidate, error) {
-	if err := cmp.Or(actor.Require(grants.Viewer), checkName(draft.Name)); err != nil {
+	if err := cmp.Or(actor.Require(grants.Viewer), CheckName(draft.Name)); err != nil {
 		return Candidate{}, err
 	}
 	latest, err := s.Revision(ctx, actor, draft.Name, store.Latest)

@@ -116,7 +116,8 @@ func addRevision(ctx context.Context, tx *store.Tx, entry *store.Entry, latest, 
 	return next, err
 }
 
-func checkName(name string) error {
+// CheckName says why a text can't name a spec.
+func CheckName(name string) error {
 	if !specName.MatchString(name) {
 		return service.BadField("name",
 			`%s can't be a spec's name: use up to 100 letters, digits, ".", "_" and "-", starting with a letter or digit`, usertext.Quote(name))
@@ -127,7 +128,7 @@ func checkName(name string) error {
 // prepare checks a draft before the transaction, since a parse can take seconds.
 func (s *Service) prepare(ctx context.Context, actor service.Actor, draft Draft) (store.Revision, *spec.Spec, error) {
 	message, err := service.Prose("message", draft.Message)
-	if err := cmp.Or(actor.Require(grants.Editor), checkName(draft.Name), err); err != nil {
+	if err := cmp.Or(actor.Require(grants.Editor), CheckName(draft.Name), err); err != nil {
 		return store.Revision{}, nil, err
 	}
 	parsed, _, err := s.Parse(ctx, draft.Text)

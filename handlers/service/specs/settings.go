@@ -37,7 +37,7 @@ func (s *Service) update(ctx context.Context, actor service.Actor, entry *store.
 func (s *Service) Rename(ctx context.Context, actor service.Actor, name, newName string) error {
 	entry := actor.Entry("spec.rename", name)
 	return s.update(ctx, actor, &entry, func(tx *store.Tx, latest *store.Revision) error {
-		if err := cmp.Or(MustBeActive(*latest), checkName(newName)); err != nil {
+		if err := cmp.Or(MustBeActive(*latest), CheckName(newName)); err != nil {
 			return err
 		}
 		if _, err := tx.Revision(ctx, newName, store.Latest); !errors.Is(err, store.ErrNotFound) {

@@ -36,7 +36,7 @@ type Staged struct {
 // the rights on those names may go on with it. The actor needn't be able to read Base, which stays hidden from those who couldn't.
 func (s *Service) Stage(ctx context.Context, actor service.Actor, generated Generated) (Staged, error) {
 	base := generated.Base
-	if err := cmp.Or(actor.Require(grants.Editor), checkName(base.Spec)); err != nil {
+	if err := cmp.Or(actor.Require(grants.Editor), CheckName(base.Spec)); err != nil {
 		return Staged{}, err
 	}
 	parsed, warnings, err := s.Parse(ctx, generated.Text)
