@@ -8,6 +8,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"kastellan/handlers"
 	"kastellan/handlers/service"
 	"kastellan/handlers/service/changes"
 	"kastellan/kafka"
@@ -151,6 +152,11 @@ func (a *API) changeAfter(ctx context.Context, actor service.Actor, id int64, er
 		return nil, err
 	}
 	change := changeOf(detail)
+	for i, step := range change.Steps {
+		if step.Link != "" {
+			change.Steps[i].Link = handlers.VisitOf(ctx).Prefix + step.Link
+		}
+	}
 	if err := a.addProvenance(ctx, actor, detail.Change, &change); err != nil {
 		return nil, err
 	}

@@ -4,7 +4,7 @@ about: |-
 
   Bodies and answers are JSON unless an operation says otherwise. An unknown field in a body is refused; an answer may gain fields.
 
-  A list is `{"items": [...], "next": "..."}`. Pass `next` as `cursor` until it is empty. A fact that can't be read is null, never zero.
+  A page of a list is `{"items": [...], "next": "..."}`. Pass `next` as `cursor` until it is empty. A fact that can't be read is null, never zero.
 
   An error is an RFC 9457 problem, as `application/problem+json`.
 
@@ -17,7 +17,7 @@ statuses:
   412: The revision that you started from is not the latest
   413: A spec is over 64 MiB, or another body over 1 MiB
   422: The input is invalid. For a spec, the problem has the first error's `line` and `column`, and all of them in `errors`
-  429: There were too many failed attempts or reads at once; the problem says how long to wait
+  429: There were too many failed attempts, or too many reads at once
   502: The cluster or its registry can't be read, or doesn't let the console list this
 
 # An operation's first sentence is its summary.
@@ -290,3 +290,36 @@ fields:
     change: 0 for an entry that belongs to none
     before: The values that it replaced
     hash: Its link in the chain
+  message.Message:
+    timestamp: In milliseconds since 1970, or -1 if there is none
+    append_time: The timestamp is the broker's
+    header_count: How many headers it has, of which `headers` are the first. -1 if that is unknown
+    transaction: Marks a record of an aborted or open transaction
+    unreadable: Why the offsets from `offset` to `through` can't be read. Such an item stands for all of them
+  serde.Value:
+    "null": Set for a null, which differs from an empty value
+    format: What the bytes were read as
+    size: The number of bytes that were stored
+    schema_id: The id that the record names, even if it won't decode
+    message: The full name of the Protobuf message or the Avro record
+    guess: Another format fits the bytes as well; `note` says which
+    cut: The text is only a beginning; `note` says why
+    problem: Why the bytes won't decode
+  message.Field:
+    format: How to encode the text, such as `string`, `json`, `long` or `registry`
+    subject: The schema's subject, for `registry`
+    message: One of a Protobuf schema's; its first by default
+  kafka.CutOver:
+    phase: "`draining`, `stopping` or `done`"
+    time: When the phase began
+  kafka.TurningPoint:
+    topic: The copy
+    origin: The topic that it is a copy of
+    ends: Its end offsets, by partition
+  plan.Concern:
+    kind: "`trouble`, `doubt`, `traffic` or `caveat`"
+  plan.SchemaIDs:
+    ids: "Each with its `fit`: `same`, `missing`, `other` or `unknown`"
+    no_registry: The destination has none, so every id is missing
+    unknown: Why some ids weren't found or compared
+    unsampled: Why some topics' records weren't looked at
