@@ -24,6 +24,7 @@ var layers = [][]string{
 	{"handlers/service/streams", "handlers/service/access", "handlers/service/credentials", "handlers/service/drift", "handlers/service/history", "handlers/service/promotion", "handlers/service/notify"},
 	{"handlers/service/changes"},
 	{"handlers/service/accounts", "handlers/service/audit", "handlers/service/specs", "handlers/service/clusters"},
+	{"handlers/service/openid", "handlers/service/openid/openidtest"},
 	{"handlers/service"},
 	{"views"},
 	{"store", "store/config", "store/secret"},
@@ -50,8 +51,9 @@ var confined = map[string][]string{
 	"github.com/labstack/":     {"web", "handlers/worker", "handlers/ui", "handlers/api"},
 	"kastellan/views":          {"web", "handlers/ui"},
 	"kastellan/kafka/cluster":  {"kafka/apply", "kafka/kafkatest", "handlers/service/clusters", "handlers/service/changes", "handlers/service/streams", "handlers/service/datastreams", "handlers/service/access", "handlers/service/credentials", "handlers/service/browse", "handlers/service/finder", "handlers/service/groups", "handlers/service/messages", "handlers/worker", "handlers/koc"},
-	// Only tests import it, and they aren't listed.
-	"kastellan/kafka/kafkatest": {},
+	// Only tests import these, and they aren't listed.
+	"kastellan/kafka/kafkatest":                    {},
+	"kastellan/handlers/service/openid/openidtest": {},
 }
 
 var (

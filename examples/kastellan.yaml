@@ -20,6 +20,17 @@ metrics:
 #   - name: platform
 #     url: ${WEBHOOK_URL}
 #     secret: ${WEBHOOK_SECRET}
+
+# docs/sso.md has every key. It takes public_url too.
+# sso:
+#   issuer: https://login.example/realms/staff
+#   client_id: kastellan
+#   client_secret: ${SSO_SECRET}
+#   local_logins: true
+#   grants:
+#     - {group: kafka-admins, role: admin}
+#     - {group: team-shop, role: editor, cluster: prod, prefix: shop., messages: true}
+
 drift:
   every: 5m # or off
 

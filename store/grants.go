@@ -23,13 +23,15 @@ type Grant struct {
 	ID int64
 	Holder
 	grants.Grant
+	// Group is the provider's group that gives it. It is empty if an admin did.
+	Group string
 }
 
-const selectGrants = `SELECT g.id, ifnull(people.name, ''), ifnull(teams.name, ''), g.role, g.cluster, g.prefix, g.messages, g.produce
+const selectGrants = `SELECT g.id, ifnull(people.name, ''), ifnull(teams.name, ''), g.role, g.cluster, g.prefix, g.messages, g.produce, g.from_group
 	FROM grants g LEFT JOIN people ON people.id = g.person_id LEFT JOIN teams ON teams.id = g.team_id`
 
 func grantColumns(g *Grant) []any {
-	return []any{&g.ID, &g.Person, &g.Team, &g.Role, &g.Cluster, &g.Prefix, &g.Messages, &g.Produce}
+	return []any{&g.ID, &g.Person, &g.Team, &g.Role, &g.Cluster, &g.Prefix, &g.Messages, &g.Produce, &g.Group}
 }
 
 // Grant finds a grant.
@@ -42,22 +44,26 @@ func (r Reader) Grants(ctx context.Context) ([]Grant, error) {
 	return all(ctx, r, grantColumns, selectGrants+" ORDER BY people.name, teams.name, g.prefix, g.cluster, g.id")
 }
 
-// Rights are what a person's own grants and their teams' come to now. Someone who is disabled has none.
+// Rights are what a person's own grants, their groups' and their teams' come to now. Someone who is disabled or has lapsed has none.
 func (r Reader) Rights(ctx context.Context, personID int64) (grants.Rights, error) {
 	columns := func(g *grants.Grant) []any {
 		return []any{(*string)(&g.Role), &g.Cluster, &g.Prefix, &g.Messages, &g.Produce}
 	}
 	held, err := all(ctx, r, columns,
 		`SELECT role, cluster, prefix, messages, produce FROM grants
-		WHERE (person_id = ?1 OR team_id IN (SELECT team_id FROM members WHERE person_id = ?1)) AND NOT (SELECT disabled FROM people WHERE id = ?1)`, personID)
+		WHERE (person_id = ?1 OR team_id IN (SELECT team_id FROM members WHERE person_id = ?1))
+			AND NOT (SELECT disabled OR ifnull(trusted_until <= ?2, FALSE) FROM people WHERE id = ?1)`, personID, r.now().UnixMicro())
 	return grants.Of(held...), err
 }
 
-// HasAdmin reports whether anyone who can sign in is an admin of everything.
+// adminExists takes a last condition, and the closing bracket.
+const adminExists = `SELECT EXISTS (SELECT 1 FROM grants g LEFT JOIN members m ON m.team_id = g.team_id
+	JOIN people ON people.id = ifnull(g.person_id, m.person_id)
+	WHERE g.role = ? AND g.cluster = '' AND g.prefix = '' AND NOT people.disabled AND `
+
+// HasAdmin reports whether anyone who can sign in with a password is an admin of everything.
 func (r Reader) HasAdmin(ctx context.Context) (bool, error) {
-	return one(ctx, r, single[bool], `SELECT EXISTS (SELECT 1 FROM grants g LEFT JOIN members m ON m.team_id = g.team_id
-		JOIN people ON people.id = ifnull(g.person_id, m.person_id)
-		WHERE g.role = ? AND g.cluster = '' AND g.prefix = '' AND NOT people.disabled AND people.password_hash <> '')`, grants.Admin)
+	return one(ctx, r, single[bool], adminExists+"people.password_hash <> '')", grants.Admin)
 }
 
 // AddGrant gives a grant to a person or team that exists.

@@ -14,12 +14,27 @@ type Person struct {
 	HasPassword bool
 	// SignedInAt is the last time, or zero.
 	SignedInAt time.Time
+	// TrustedUntil is when the rights of someone who signs in at the provider end. It is zero for a local person.
+	TrustedUntil time.Time
+	// SameAs names the person whose second account this was, if it was one.
+	SameAs string
 }
 
-const personFields = "people.id, people.name, people.disabled, people.password_hash <> '', people.signed_in_at"
+// AtProvider reports whether they sign in at an OpenID Connect provider, and so have no password.
+func (p Person) AtProvider() bool {
+	return !p.TrustedUntil.IsZero()
+}
+
+// Lapsed reports whether they have no rights until they sign in at the provider again.
+func (p Person) Lapsed(now time.Time) bool {
+	return p.AtProvider() && !p.TrustedUntil.After(now)
+}
+
+const personFields = "people.id, people.name, people.disabled, people.password_hash <> '', people.signed_in_at, people.trusted_until, " +
+	"ifnull((SELECT name FROM people other WHERE other.id = people.same_as), '')"
 
 func personColumns(p *Person) []any {
-	return []any{&p.ID, &p.Name, &p.Disabled, &p.HasPassword, micros{&p.SignedInAt}}
+	return []any{&p.ID, &p.Name, &p.Disabled, &p.HasPassword, micros{&p.SignedInAt}, micros{&p.TrustedUntil}, &p.SameAs}
 }
 
 // Person finds someone by name, in any letter case.

@@ -15,6 +15,7 @@ type Reader struct {
 	db interface {
 		QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
 	}
+	now func() time.Time
 }
 
 // columns lists where each column of a row goes.

@@ -58,7 +58,7 @@ func Open(ctx context.Context, dir string) (*Store, error) {
 	}
 	s.readers.SetMaxOpenConns(16)
 	s.readers.SetMaxIdleConns(16)
-	s.db = s.readers
+	s.Reader = Reader{s.readers, func() time.Time { return s.Now() }}
 	if err := s.migrate(ctx, dir); err != nil {
 		return nil, errors.Join(fmt.Errorf("opening %s: %w", path, err), s.Close())
 	}
@@ -127,7 +127,7 @@ func (s *Store) Write(ctx context.Context, work func(*Tx) error) error {
 	}
 	defer tx.Rollback() //nolint:errcheck // After a commit there is nothing to undo.
 	now := s.Now().UTC().Truncate(time.Microsecond)
-	t := &Tx{Reader: Reader{tx}, tx: tx, Now: now, statements: map[string]*sql.Stmt{}}
+	t := &Tx{Reader: Reader{tx, func() time.Time { return now }}, tx: tx, Now: now, statements: map[string]*sql.Stmt{}}
 	if err := work(t); err != nil {
 		return err
 	}

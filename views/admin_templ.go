@@ -20,6 +20,8 @@ type Directory struct {
 	Teams       []store.Team
 	Memberships []store.Membership
 	Grants      []store.Grant
+	// Waiting counts the identities that wait to be let in.
+	Waiting int
 }
 
 func (d Directory) teamsOf(person string) (teams []string) {
@@ -85,7 +87,7 @@ func adminPage(f Frame, tab, title string) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			for _, t := range [][2]string{{"people", "People"}, {"teams", "Teams"}, {"grants", "Grants"}, {"tokens", "Tokens"}, {"clusters", "Clusters"}, {"webhooks", "Webhooks"}} {
+			for _, t := range [][2]string{{"people", "People"}, {"teams", "Teams"}, {"grants", "Grants"}, {"tokens", "Tokens"}, {"sso", "Single sign-on"}, {"clusters", "Clusters"}, {"webhooks", "Webhooks"}} {
 				templ_7745c5c3_Var3 := templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 					templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 					templ_7745c5c3_Buffer, templ_7745c5c3_IsBuffer := templruntime.GetBuffer(templ_7745c5c3_W)
@@ -101,7 +103,7 @@ func adminPage(f Frame, tab, title string) templ.Component {
 					var templ_7745c5c3_Var4 string
 					templ_7745c5c3_Var4, templ_7745c5c3_Err = templ.JoinStringErrs(t[1])
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/admin.templ`, Line: 56, Col: 11}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/admin.templ`, Line: 58, Col: 11}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var4))
 					if templ_7745c5c3_Err != nil {
@@ -183,7 +185,7 @@ func TokensPage(f Frame, tokens []store.Credential) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 4, "</section><p class=\"muted\">Each person makes their own on <a href=\"/account\">their account's page</a>. For a pipeline, add a person for it, and run <code>kastellan token create</code> on the server.</p>")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 4, "</section><p class=\"muted\">Each person makes their own on <a href=\"/account\">their account's page</a>. For a pipeline, run <code>kastellan user add</code> and <code>kastellan token create</code> on the server.</p>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -35,6 +35,8 @@ type Frame struct {
 	Inbox    int
 	Drift    DriftCounts
 	Outcome
+	// NoPasswords is set if local logins are off.
+	NoPasswords bool
 	// reloads is set on a page that, without a script, loads itself again every few seconds.
 	reloads bool
 	// inAccess is set on a cluster's access pages.

@@ -47,6 +47,9 @@ const (
 
 	MessageDelivered Deed = "delivered"
 	MessageUnderWay  Deed = "under-way"
+
+	IdentityLinked    Deed = "linked"
+	IdentityForgotten Deed = "unlinked"
 )
 
 // The address holds only the key, so that a link can't make the console say something.
@@ -71,6 +74,9 @@ var deedWords = map[Deed]string{ //nolint:gosec // These only speak of passwords
 
 	MessageDelivered: "The receiver has taken the message.",
 	MessageUnderWay:  "The message is on its way. Its row below will say how it went.",
+
+	IdentityLinked:    "They can sign in with single sign-on now, as this person.",
+	IdentityForgotten: "The identity is forgotten. If it signs in again, it counts as a new one.",
 }
 
 // Done is the address of a page that confirms a deed.

@@ -76,6 +76,10 @@ func Open(ctx context.Context, configuration config.Config, log *slog.Logger) (*
 		return nil, errors.Join(err, db.Close(), unlock())
 	}
 	c.Accounts, c.Specs = accounts.New(db, c.Clusters.Names), specs.New(db, c.Clusters.NamesFor)
+	if err := c.Accounts.UseSSO(ctx, configuration.SSO, configuration.PublicURL); err != nil {
+		c.Clusters.Close()
+		return nil, errors.Join(err, db.Close(), unlock())
+	}
 	c.Changes = changes.New(db, c.Specs, c.Clusters, log, apply.DefaultPatience)
 	c.Drift = drift.New(db, c.Specs, c.Clusters, c.Changes, log, configuration.DriftEvery)
 	c.Access = access.New(db, c.Clusters, c.Specs, c.Changes)
@@ -129,6 +133,7 @@ func (c *Console) Serve(ctx context.Context, listener net.Listener) error {
 	defer jobs.Wait()
 	defer cancel()
 	jobs.Go(func() { c.Clusters.Watch(ctx) })
+	jobs.Go(func() { c.checkSSO(ctx) })
 	jobs.Go(func() { c.Browse.Run(ctx) })
 	jobs.Go(func() { c.Finder.Run(ctx) })
 	jobs.Go(func() { c.Changes.Watch(ctx) })

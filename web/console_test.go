@@ -62,7 +62,11 @@ func named(t testing.TB, name string, approvals int, properties map[string]strin
 // serve runs a console until the test ends, and returns its address.
 func serve(t testing.TB, console *Console, closer func(context.Context) error) string {
 	t.Helper()
-	listener := must(new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0"))
+	return serveOn(t, must(new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")), console, closer)
+}
+
+func serveOn(t testing.TB, listener net.Listener, console *Console, closer func(context.Context) error) string {
+	t.Helper()
 	served := make(chan error)
 	go func() { served <- console.Serve(t.Context(), listener) }()
 	t.Cleanup(func() {

@@ -212,6 +212,13 @@ var writes = map[string]write{
 	"POST /api/v1/clusters/:name/topics/:topic/searches":                {grants.Admin, "message.search", onRecords("/api/v1/clusters/prod/topics/a/searches", `{"text":"v"}`)},
 	"POST /api/v1/clusters/:name/topics/:topic/searches/:id/continue":   {grants.Admin, "message.search", onRecords("/api/v1/clusters/prod/topics/a/searches/ID/continue", "")},
 
+	"POST /admin/identities/:id/admit":  {grants.Admin, "person.add", onNewcomer("/admin/identities/1/admit", "name=sam")},
+	"POST /admin/identities/:id/link":   {grants.Admin, "person.link", onNewcomer("/admin/identities/1/link", "person=local")},
+	"POST /admin/identities/:id/forget": {grants.Admin, "person.unlink", onNewcomer("/admin/identities/1/forget", "")},
+	"POST /api/v1/identities/:id/admit": {grants.Admin, "person.add", onNewcomer("/api/v1/identities/1/admit", `{"person":"sam","password":"correct horse"}`)},
+	"POST /api/v1/identities/:id/link":  {grants.Admin, "person.link", onNewcomer("/api/v1/identities/1/link", `{"person":"local","password":"correct horse"}`)},
+	"DELETE /api/v1/identities/:id":     {grants.Admin, "person.unlink", onNewcomer("/api/v1/identities/1", "")},
+
 	"POST /clusters/:name/access": {grants.Editor, "change.propose", onMissingACL},
 	"POST /clusters/:name/client": {grants.Viewer, "client.check", onClient},
 
@@ -372,7 +379,7 @@ func TestEveryRouteThatReadsNeedsALogin(t *testing.T) {
 	t.Parallel()
 	s := fakeSite(t)
 	for _, route := range s.Routes().Routes() {
-		if route.Method != http.MethodGet || slices.Contains([]string{"/login", "/welcome", "/healthz", "/readyz", "/metrics", "/static/*", api.DocumentPath}, route.Path) {
+		if route.Method != http.MethodGet || slices.Contains([]string{"/login", accounts.SSOPath, accounts.CallbackPath, "/welcome", "/healthz", "/readyz", "/metrics", "/static/*", api.DocumentPath}, route.Path) {
 			continue
 		}
 		r := s.stranger().get(strings.NewReplacer(":name", "prod", ":id", "1").Replace(route.Path))

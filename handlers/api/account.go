@@ -12,8 +12,9 @@ import (
 // Account is one person, with all that gives them access.
 type Account struct {
 	Person
-	Grants []Grant `json:"grants" doc:"Their own, and their teams'"`
-	Tokens []Token `json:"tokens"`
+	Grants   []Grant   `json:"grants" doc:"Their own, their groups' and their teams'"`
+	Tokens   []Token   `json:"tokens"`
+	Identity *Identity `json:"identity,omitempty" doc:"Missing for a local person"`
 }
 
 // Token is an API token without its secret.
@@ -84,7 +85,10 @@ func byName(act func(context.Context, service.Actor, string) error) func(context
 
 func (a *API) account(ctx context.Context, actor service.Actor, name string) (*answer[Account], error) {
 	found, err := a.Accounts.Account(ctx, actor, name)
-	return &answer[Account]{Account{Person: personOf(found.Person, found.Teams), Grants: each(found.Grants, grantOf), Tokens: each(found.Tokens, tokenOf)}}, err
+	return &answer[Account]{Account{
+		Person: personOf(found.Person, found.Teams), Grants: each(found.Grants, grantOf), Tokens: each(found.Tokens, tokenOf),
+		Identity: orNull(identityOf(found.Identity), found.AtProvider()),
+	}}, err
 }
 
 func (a *API) ownAccount(ctx context.Context, actor service.Actor, _ *struct{}) (*answer[Account], error) {

@@ -73,6 +73,7 @@ func registerOperations(e *echo.Echo, services handlers.Services) *API {
 	a.registerAccount()
 	a.registerPeople()
 	a.registerTeams()
+	a.registerSSO()
 	return a
 }
 

@@ -197,6 +197,10 @@ groups:
       reset-password: Reset a person's password. That ends their sessions, and gives a new link. Their tokens stay.
       disable-person: Disable a person. That ends their sessions, tokens and links for good.
       enable-person: Enable a person again.
+      get-sso: Read the settings of single sign-on, and who waits to be let in. It asks the provider whether it answers.
+      admit-identity: Add a person for an identity that waits.
+      link-identity: Link an identity to a local person. Their password ends. If the identity had a person of its own, that account is disabled, and counts as theirs in reviews.
+      forget-identity: Dismiss an identity that waits, or unlink one. Unlinking ends the person's sessions, tokens and grants from groups.
       list-teams: List teams with their members and grants.
       add-team: Add a team.
       get-team: Read a team.
@@ -256,6 +260,7 @@ parameters:
   workers/id: The worker's id
   deliveries/id: The delivery's id
   grants/id: The grant's id
+  identities/id: The identity's id
   tokens/id: The token's id
   worker-tokens/id: The token's id
 

@@ -12,11 +12,13 @@ import (
 
 // Person is someone who has an account.
 type Person struct {
-	Name        string     `json:"name"`
-	Disabled    bool       `json:"disabled"`
-	HasPassword bool       `json:"has_password" doc:"False until an invitation or a reset has been taken up"`
-	SignedInAt  *time.Time `json:"signed_in_at" doc:"The last time, or null"`
-	Teams       []string   `json:"teams"`
+	Name         string     `json:"name"`
+	Disabled     bool       `json:"disabled"`
+	HasPassword  bool       `json:"has_password" doc:"False until an invitation or a reset has been taken up, and with single sign-on"`
+	SignedInAt   *time.Time `json:"signed_in_at" doc:"The last time, or null"`
+	Teams        []string   `json:"teams"`
+	TrustedUntil *time.Time `json:"trusted_until,omitempty" doc:"With single sign-on, when their rights lapse unless they sign in again"`
+	SameAs       string     `json:"same_as,omitempty" doc:"The person whose second account this was"`
 }
 
 // PasswordLink lets a person choose a password.
@@ -26,7 +28,10 @@ type PasswordLink struct {
 }
 
 func personOf(p store.Person, teams []string) Person {
-	return Person{Name: p.Name, Disabled: p.Disabled, HasPassword: p.HasPassword, SignedInAt: timeOrNull(p.SignedInAt), Teams: orEmpty(teams)}
+	return Person{
+		Name: p.Name, Disabled: p.Disabled, HasPassword: p.HasPassword, SignedInAt: timeOrNull(p.SignedInAt), Teams: orEmpty(teams),
+		TrustedUntil: timeOrNull(p.TrustedUntil), SameAs: p.SameAs,
+	}
 }
 
 func (a *API) registerPeople() {

@@ -25,6 +25,7 @@ type Team struct {
 type Grant struct {
 	ID int64 `json:"id"`
 	GrantTerms
+	Group string `json:"group,omitempty" doc:"The provider's group that gives it. Such a grant can't be withdrawn here"`
 }
 
 // GrantTerms say who is given what.
@@ -39,7 +40,7 @@ type GrantTerms struct {
 }
 
 func grantOf(g store.Grant) Grant {
-	return Grant{ID: g.ID, GrantTerms: GrantTerms{Person: g.Person, Team: g.Team, Role: g.Role, Cluster: g.Cluster, Prefix: g.Prefix, Messages: g.Messages, Produce: g.Produce}}
+	return Grant{ID: g.ID, Group: g.Group, GrantTerms: GrantTerms{Person: g.Person, Team: g.Team, Role: g.Role, Cluster: g.Cluster, Prefix: g.Prefix, Messages: g.Messages, Produce: g.Produce}}
 }
 
 func teamOf(directory accounts.Directory, name string) Team {

@@ -30,7 +30,7 @@ func (r router) postUpTo(limit int64, path string, h handler) {
 	r.echo.POST(path, r.ui.adapt(h), r.ui.requireSession, parseForm(limit), r.ui.requireCSRF)
 }
 
-// Register adds the routes. Only the login and the page of a one-time link need no session.
+// Register adds the routes. Only the logins and the page of a one-time link need no session.
 func (u *UI) Register(e *echo.Echo) {
 	e.GET("/login", u.adapt(u.loginPage))
 	e.POST("/login", u.adapt(u.login), parseForm(handlers.MaxBody))
@@ -65,6 +65,7 @@ func (u *UI) Register(e *echo.Echo) {
 	u.registerWorkers(r)
 	u.registerFailover(r)
 	u.registerAdmin(r)
+	u.registerSSO(e, r)
 	u.registerWebhooks(r)
 	u.registerCredentials(r)
 	u.registerFinder(r)

@@ -52,7 +52,7 @@ func (u *UI) requireSession(next echo.HandlerFunc) echo.HandlerFunc {
 		case service.Is(err, service.Unauthenticated) && r.Method == http.MethodGet:
 			return c.Redirect(http.StatusSeeOther, "/login?"+url.Values{"next": {r.URL.RequestURI()}}.Encode())
 		case service.Is(err, service.Unauthenticated):
-			page := views.LoginPage(u.assets, "", cameFrom(r), "your session has ended, so nothing was done; sign in and try again")
+			page := u.loginForm(views.Login{Next: cameFrom(r), Problem: "your session has ended, so nothing was done; sign in and try again"})
 			return request{Context: c}.render(http.StatusUnauthorized, page)
 		case err != nil:
 			return err
@@ -122,7 +122,7 @@ func localPath(next string) string {
 }
 
 func (u *UI) loginPage(_ context.Context, r request) error {
-	return r.render(http.StatusOK, views.LoginPage(u.assets, "", localPath(r.QueryParam("next")), ""))
+	return r.render(http.StatusOK, u.loginForm(views.Login{Next: localPath(r.QueryParam("next"))}))
 }
 
 func (u *UI) login(ctx context.Context, r request) error {
@@ -131,7 +131,7 @@ func (u *UI) login(ctx context.Context, r request) error {
 	secret, err := u.Accounts.Login(ctx, form.Get("name"), form.Get("password"), handlers.Address(r.Request()))
 	if err != nil {
 		status, known := u.Explain(ctx, err)
-		return r.render(status, views.LoginPage(u.assets, form.Get("name"), next, known.Message))
+		return r.render(status, u.loginForm(views.Login{Name: form.Get("name"), Next: next, Problem: known.Message}))
 	}
 	setSession(r, secret, int(accounts.SessionLifetime.Seconds()))
 	return r.seeOther(next)

@@ -70,6 +70,7 @@ func (u *UI) bareFrame(r request) views.Frame {
 	return views.Frame{
 		Assets: u.assets, Person: r.actor.Person, Rights: r.actor.Rights, CSRF: csrfToken(r),
 		URL: cmp.Or(r.shownAt, r.Request().URL), Clusters: u.Clusters.List(r.actor), Outcome: r.outcome,
+		NoPasswords: !u.Accounts.Ways().Password,
 	}
 }
 

@@ -37,6 +37,7 @@ type Config struct {
 	Emergency bool
 	Metrics   Metrics
 	Brooklin  Brooklin
+	SSO       SSO
 	// DriftEvery is the time between a cluster's checks for drift, or 0 for none.
 	DriftEvery time.Duration
 	// NoLocalWorker has the console leave all copying to workers in other processes.
@@ -115,7 +116,7 @@ func load(path string, whole bool) (Config, error) {
 	r := reader{path: path}
 	config := Config{Listen: DefaultListen, DataDir: r.resolve("data"), DriftEvery: DefaultDriftEvery}
 	pairs := r.mapping(r.root(file), "the configuration", "listen", "data_dir", "emergency_apply", "clusters", "metrics", "drift", "brooklin", "local_worker", "public_url", "path_prefix", "webhooks", "policies",
-		"replication_throttle", "tls", "trusted_proxies", "log")
+		"replication_throttle", "tls", "trusted_proxies", "log", "sso")
 	// This is the default of each cluster, wherever it stands in the file.
 	if i := slices.IndexFunc(pairs, func(p pair) bool { return p.name == "emergency_apply" }); i >= 0 && whole {
 		config.Emergency = r.flag(pairs[i])
@@ -134,6 +135,7 @@ func load(path string, whole bool) (Config, error) {
 		config.Policies = r.sharedPolicies(pairs[i], config.Clusters)
 	}
 	r.checkFront(config, pairs)
+	r.checkWayBack(config, pairs)
 	return config, errors.Join(r.mistakes...)
 }
 
@@ -142,6 +144,8 @@ func (r *reader) set(config *Config, p pair) {
 	switch p.name {
 	case "brooklin":
 		config.Brooklin = r.brooklin(p)
+	case "sso":
+		config.SSO = r.sso(p)
 	case "drift":
 		config.DriftEvery = r.driftEvery(p)
 	case "local_worker":

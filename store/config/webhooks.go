@@ -90,7 +90,7 @@ func (r *reader) webhook(entry *yaml.Node) (webhook Webhook) {
 		case "prefixes":
 			webhook.Prefixes = oneOrMore(r, p, "leave it out to mean all", r.checked(grants.CheckPrefix))
 		default:
-			r.unknownWebhookKey(p)
+			r.unknownKeyBesideSecret(p, "a webhook", webhookKeys)
 		}
 	}
 	switch {
@@ -105,12 +105,12 @@ func (r *reader) webhook(entry *yaml.Node) (webhook Webhook) {
 	return webhook
 }
 
-// unknownWebhookKey quotes only a word. With no space after its colon, "url:https://…" is all one key.
-func (r *reader) unknownWebhookKey(p pair) {
+// unknownKeyBesideSecret quotes only a word. With no space after its colon, "url:https://…" is all one key.
+func (r *reader) unknownKeyBesideSecret(p pair, what string, known []string) {
 	if plainWord.MatchString(p.name) {
-		r.fail(p.key, "unknown key %s in a webhook; %s", usertext.Quote(p.name), usertext.Suggest(p.name, webhookKeys))
+		r.fail(p.key, "unknown key %s in %s; %s", usertext.Quote(p.name), what, usertext.Suggest(p.name, known))
 	} else {
-		r.fail(p.key, "unknown key in a webhook; a colon needs a space after it, and the keys are %s", usertext.Join(webhookKeys))
+		r.fail(p.key, "unknown key in %s; a colon needs a space after it, and the keys are %s", what, usertext.Join(known))
 	}
 }
 

@@ -5,6 +5,7 @@ package secret
 import (
 	"crypto/aes"
 	"crypto/cipher"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -31,6 +32,14 @@ func newBox(key []byte) (*Box, error) {
 		return nil, err
 	}
 	return &Box{aead: func() cipher.AEAD { return aead }}, nil
+}
+
+// Fleeting makes a box whose key is kept nowhere, for what must not outlast the process.
+func Fleeting() *Box {
+	key := make([]byte, 32)
+	_, _ = rand.Read(key) // It never fails.
+	box, _ := newBox(key) // Only a key of another size is refused.
+	return box
 }
 
 // Seal encrypts a value. Only the same purpose unseals it, so it can't be moved to another use.

@@ -1,4 +1,4 @@
-// Package accounts keeps people, teams and their grants, and tells who a password, session or token belongs to.
+// Package accounts keeps people, teams and their grants, and tells who a password, session, token or identity belongs to.
 package accounts
 
 import (
@@ -11,8 +11,10 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"kastellan/handlers/service"
+	"kastellan/handlers/service/openid"
 	"kastellan/kafka/usertext"
 	"kastellan/store"
+	"kastellan/store/config"
 )
 
 // After this many failed logins, one more is allowed in each pause.
@@ -33,6 +35,13 @@ type Service struct {
 	clusters func() []string
 	// firstLink is the hash of the link that makes the first admin. It ends with the process.
 	firstLink atomic.Pointer[[]byte]
+
+	sso       config.SSO
+	publicURL string
+	// provider is nil without single sign-on.
+	provider *openid.Provider
+	// byReturn slows failed returns from the provider, by address.
+	byReturn *service.Throttle
 }
 
 // New makes the service.
@@ -43,6 +52,7 @@ func New(db *store.Store, clusters func() []string) *Service {
 		hashing:   semaphore.NewWeighted(2),
 		byAccount: service.NewThrottle(accountFailures, accountPause),
 		byAddress: service.NewThrottle(addressFailures, addressPause),
+		byReturn:  service.NewThrottle(addressFailures, addressPause),
 	}
 }
 
@@ -62,18 +72,26 @@ func findPerson(ctx context.Context, r store.Reader, name string) (store.Person,
 	return person, service.OrNotFound(err, "there is no person named %s", usertext.Quote(name))
 }
 
+// hasAdmin reports whether anyone who can sign in is an admin of everything.
+func (s *Service) hasAdmin(ctx context.Context, r store.Reader) (bool, error) {
+	if has, err := r.HasProviderAdmin(ctx); err != nil || has || s.sso.NoLocalLogins {
+		return has, err
+	}
+	return r.HasAdmin(ctx)
+}
+
 // administer runs an admin's action, and undoes it if it leaves the console with no admin.
 // Checking the result covers every way there: a grant, a team, a membership, a password.
 func (s *Service) administer(ctx context.Context, actor service.Actor, entry *store.Entry, action func(*store.Tx) error) error {
 	return service.AsAdmin(ctx, s.db, actor, entry, func(tx *store.Tx) error {
-		had, err := tx.HasAdmin(ctx)
+		had, err := s.hasAdmin(ctx, tx.Reader)
 		if err == nil {
 			err = action(tx)
 		}
 		if err != nil {
 			return err
 		}
-		has, err := tx.HasAdmin(ctx)
+		has, err := s.hasAdmin(ctx, tx.Reader)
 		if had && !has {
 			err = errors.Join(err, service.Errorf(service.Conflict, "this would remove the last admin; first make someone else an admin on all clusters, with no prefix"))
 		}

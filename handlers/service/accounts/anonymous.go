@@ -17,6 +17,9 @@ func (s *Service) Anonymous(ctx context.Context, name, address string) (service.
 	if err != nil {
 		return service.Actor{}, err
 	}
+	if err := mustNotHaveLapsed(person, s.db.Now()); err != nil {
+		return service.Actor{}, err
+	}
 	rights, err := s.db.Rights(ctx, person.ID)
 	return service.Actor{Person: person, Rights: rights, Via: service.ViaAnonymous, Address: address}, err
 }

@@ -15,7 +15,7 @@ func (s *Service) Confirm(ctx context.Context, actor service.Actor, password str
 	if err != nil {
 		return actor, err
 	}
-	if hash == "" {
+	if hash == "" || s.sso.NoLocalLogins {
 		return refuse("this takes your password besides the token, and you have none here; do it in the browser")
 	}
 	right, err := s.tryPassword(ctx, actor.Name, actor.Address, password, hash)

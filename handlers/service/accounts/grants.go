@@ -50,7 +50,7 @@ func (s *Service) AddGrant(ctx context.Context, actor service.Actor, to store.Ho
 		if err := cmp.Or(err, inField("holder", holderErr), s.checkGrant(grant)); err != nil {
 			return err
 		}
-		if slices.ContainsFunc(existing, func(g store.Grant) bool { return g.Holder == to && g.Grant == grant }) {
+		if slices.ContainsFunc(existing, func(g store.Grant) bool { return g.Holder == to && g.Grant == grant && g.Group == "" }) {
 			return service.Errorf(service.Conflict, "that grant is there already: %s is %s", to, grant)
 		}
 		entry.Object, entry.Detail, entry.After = cmp.Or(to.Team, to.Person), "made "+to.String()+" "+grant.String(), grantValues(grant).JSON()
@@ -85,6 +85,9 @@ func (s *Service) WithdrawGrant(ctx context.Context, actor service.Actor, id int
 			return service.OrNotFound(err, "there is no grant %d; it may have been withdrawn already", id)
 		}
 		entry.Object, entry.Detail = cmp.Or(grant.Team, grant.Person), grant.Holder.String()+" is no longer "+grant.Grant.String()
+		if grant.Group != "" {
+			return service.Errorf(service.Conflict, "this grant comes from the group %s; change the group at the provider, or sso.grants in the configuration", grant.Group)
+		}
 		entry.Before = grantValues(grant.Grant).JSON()
 		return tx.DeleteGrant(ctx, id)
 	})

@@ -33,9 +33,11 @@ func (s *Service) ResetPassword(ctx context.Context, actor service.Actor, name s
 	entry := actor.Entry("person.reset", name)
 	err = s.administer(ctx, actor, &entry, func(tx *store.Tx) error {
 		person, err := findPerson(ctx, tx.Reader, name)
-		switch {
+		switch err := cmp.Or(s.mustAllowPasswords(), err); {
 		case err != nil:
 			return err
+		case person.AtProvider():
+			return service.Errorf(service.Conflict, "%s signs in with single sign-on, and has no password; unlink them first", person.Name)
 		case person.ID == actor.ID:
 			return service.Errorf(service.Conflict, "change your own password on your account's page")
 		case person.Disabled:
@@ -51,9 +53,9 @@ func (s *Service) ResetPassword(ctx context.Context, actor service.Actor, name s
 	return link, err
 }
 
-// FirstLink makes the secret of the link that makes the first admin. It is empty if the console has people.
+// FirstLink makes the secret of the link that makes the first admin. It is empty if the console has people, or no local logins.
 func (s *Service) FirstLink(ctx context.Context) (string, error) {
-	if people, err := s.db.People(ctx); err != nil || len(people) > 0 {
+	if people, err := s.db.People(ctx); err != nil || len(people) > 0 || s.sso.NoLocalLogins {
 		return "", err
 	}
 	secret := rand.Text()
@@ -67,6 +69,9 @@ func (s *Service) LinkOwner(ctx context.Context, secret string) (store.Person, e
 }
 
 func (s *Service) linkOwner(ctx context.Context, r store.Reader, secret string) (store.Person, error) {
+	if err := s.mustAllowPasswords(); err != nil {
+		return store.Person{}, err
+	}
 	if first := s.firstLink.Load(); first != nil && subtle.ConstantTimeCompare(*first, hashSecret(secret)) == 1 {
 		if people, err := r.People(ctx); err != nil || len(people) > 0 {
 			return store.Person{}, cmp.Or(err, errDeadLink)

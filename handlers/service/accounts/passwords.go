@@ -47,6 +47,9 @@ func (s *Service) checkPassword(ctx context.Context, password, hash string) (boo
 // ChangePassword replaces the actor's own password, and ends their other sessions.
 func (s *Service) ChangePassword(ctx context.Context, actor service.Actor, current, password string) error {
 	entry := actor.Entry("person.password", actor.Name)
+	if actor.AtProvider() || s.sso.NoLocalLogins {
+		return service.RecordRefusal(ctx, s.db, entry, service.Errorf(service.Conflict, "with single sign-on, your password is the provider's; change it there"))
+	}
 	wrong := &service.Error{Kind: service.Forbidden, Field: "current", Message: "the current password is wrong"}
 	old, err := s.db.PasswordHash(ctx, actor.ID)
 	if err != nil {

@@ -39,7 +39,7 @@ func (s *Service) Add(ctx context.Context, actor service.Actor, who NewPerson, p
 func (s *Service) Invite(ctx context.Context, actor service.Actor, who NewPerson) (link string, err error) {
 	entry := actor.Entry("person.add", who.Name)
 	err = s.administer(ctx, actor, &entry, func(tx *store.Tx) error {
-		if err := s.check(who); err != nil {
+		if err := cmp.Or(s.mustAllowPasswords(), s.check(who)); err != nil {
 			return err
 		}
 		person, err := addPerson(ctx, tx, &entry, who, "")
@@ -108,7 +108,11 @@ func (s *Service) SetDisabled(ctx context.Context, actor service.Actor, name str
 		if disabled {
 			entry.Detail += ", which ended their sessions and tokens"
 		}
-		return errors.Join(tx.SetDisabled(ctx, person.ID, disabled), tx.DeleteCredentials(ctx, person.ID, 0, store.Session, store.Token, store.Link))
+		if person.SameAs != "" {
+			entry.Detail += ", who no longer counts as " + person.SameAs
+		}
+		return errors.Join(tx.SetDisabled(ctx, person.ID, disabled), tx.SetSameAs(ctx, person.ID, 0),
+			tx.DeleteCredentials(ctx, person.ID, 0, store.Session, store.Token, store.Link))
 	})
 }
 
@@ -118,6 +122,8 @@ type Directory struct {
 	Teams       []store.Team
 	Memberships []store.Membership
 	Grants      []store.Grant
+	// Waiting counts the identities that wait to be let in.
+	Waiting int
 }
 
 // Directory lists everyone.
@@ -130,11 +136,14 @@ func (s *Service) Directory(ctx context.Context, actor service.Actor) (Directory
 
 func (s *Service) directory(ctx context.Context) (Directory, error) {
 	var d Directory
-	var errs [4]error
+	var errs [5]error
 	d.People, errs[0] = s.db.People(ctx)
 	d.Teams, errs[1] = s.db.Teams(ctx)
 	d.Memberships, errs[2] = s.db.Memberships(ctx)
 	d.Grants, errs[3] = s.db.Grants(ctx)
+	var waiting []store.Identity
+	waiting, errs[4] = s.waiting(ctx)
+	d.Waiting = len(waiting)
 	return d, errors.Join(errs[:]...)
 }
 
@@ -142,9 +151,11 @@ func (s *Service) directory(ctx context.Context) (Directory, error) {
 type Account struct {
 	store.Person
 	Teams []string
-	// Grants are their own and their teams'.
+	// Grants are their own, their groups' and their teams'.
 	Grants []store.Grant
 	Tokens []store.Credential
+	// Identity is zero for a local person.
+	Identity store.Identity
 }
 
 // Account describes the actor or, for an admin, anyone.
@@ -168,5 +179,8 @@ func (s *Service) Account(ctx context.Context, actor service.Actor, name string)
 	}
 	account.Grants = slices.DeleteFunc(d.Grants, func(g store.Grant) bool { return g.Person != person.Name && !slices.Contains(account.Teams, g.Team) })
 	account.Tokens, err = s.db.Tokens(ctx, person.ID)
+	if err == nil && person.AtProvider() {
+		account.Identity, err = s.db.IdentityOf(ctx, person.ID)
+	}
 	return account, err
 }

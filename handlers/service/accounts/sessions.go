@@ -25,6 +25,9 @@ func hashSecret(secret string) []byte {
 
 // Login checks a password, and returns the secret of a new session.
 func (s *Service) Login(ctx context.Context, name, password, address string) (string, error) {
+	if err := s.mustAllowPasswords(); err != nil {
+		return "", err
+	}
 	name = usertext.Shorten(strings.TrimSpace(name))
 	person, err := s.db.Person(ctx, name)
 	var hash string
@@ -69,8 +72,12 @@ func (s *Service) Login(ctx context.Context, name, password, address string) (st
 var errWrongLogin = service.Errorf(service.Unauthenticated, "the name or the password is wrong")
 
 func startSession(ctx context.Context, tx *store.Tx, person store.Person) (string, error) {
-	secret := rand.Text()
-	_, err := tx.AddCredential(ctx, store.Credential{Kind: store.Session, Owner: person}, hashSecret(secret), SessionLifetime)
+	secret, lifetime := rand.Text(), SessionLifetime
+	if person.AtProvider() {
+		// Or a stolen session would come back to life at its owner's next sign-in.
+		lifetime = min(lifetime, person.TrustedUntil.Sub(tx.Now))
+	}
+	_, err := tx.AddCredential(ctx, store.Credential{Kind: store.Session, Owner: person}, hashSecret(secret), lifetime)
 	return secret, errors.Join(err, tx.SetSignedIn(ctx, person.ID), tx.DeleteExpired(ctx))
 }
 
@@ -100,9 +107,13 @@ func (s *Service) chargeAttempt(account, address string) (refund func(), err err
 		}
 	}
 	if wait > 0 {
-		return nil, service.Errorf(service.TooMany, "too many failed attempts; try again in %s", usertext.Count(int(wait/time.Second)+1, "second"))
+		return nil, tooManyAttempts(wait)
 	}
 	return refund, nil
+}
+
+func tooManyAttempts(wait time.Duration) error {
+	return service.Errorf(service.TooMany, "too many failed attempts; try again in %s", usertext.Count(int(wait/time.Second)+1, "second"))
 }
 
 // Logout ends the actor's session.
@@ -122,6 +133,9 @@ func (s *Service) authenticate(ctx context.Context, kind store.CredentialKind, s
 	credential, err := s.db.Credential(ctx, kind, hashSecret(secret), s.db.Now())
 	if errors.Is(err, store.ErrNotFound) {
 		err = service.Errorf(service.Unauthenticated, "the %s is not valid, or has expired or been revoked", kind)
+	}
+	if err == nil {
+		err = mustNotHaveLapsed(credential.Owner, s.db.Now())
 	}
 	if err == nil {
 		actor.Person, actor.Credential = credential.Owner, credential.ID

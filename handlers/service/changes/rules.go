@@ -113,6 +113,9 @@ func (j *judge) addApprovals(ctx context.Context, change *store.Change) error {
 		if pending && err == nil {
 			counts, err = j.hasWithSources(ctx, person.ID, grants.Approver, *change)
 		}
+		if pending && counts && err == nil {
+			counts, err = j.staysAnothers(ctx, person.ID, *change)
+		}
 		if counts {
 			change.Approvers = append(change.Approvers, person.Name)
 		}
@@ -127,6 +130,16 @@ func (j *judge) addApprovals(ctx context.Context, change *store.Change) error {
 	return err
 }
 
+// staysAnothers is false for an approver who has since turned out to have written the change under a second account.
+func (j *judge) staysAnothers(ctx context.Context, approverID int64, change store.Change) (bool, error) {
+	if had, err := j.db.HadSecondAccount(ctx, approverID); err != nil || !had {
+		return !had, err
+	}
+	proposed, proposerErr := j.db.SamePerson(ctx, change.Author, approverID)
+	authors, err := j.db.UnreviewedAuthors(ctx, change)
+	return !proposed && !slices.Contains(authors, approverID), cmp.Or(proposerErr, err)
+}
+
 func mustBePending(change store.Change) error {
 	if change.State.Pending() {
 		return nil
@@ -136,8 +149,8 @@ func mustBePending(change store.Change) error {
 
 // mustBeAnother refuses those whose own work the change is. verb is what someone else must do.
 func (j *judge) mustBeAnother(ctx context.Context, change store.Change, verb string) error {
-	if change.AuthorID == j.actor.ID {
-		return service.Errorf(service.Forbidden, "you proposed this change, so someone else must %s it", verb)
+	if own, err := j.db.SamePerson(ctx, change.Author, j.actor.ID); err != nil || own {
+		return cmp.Or(err, service.Errorf(service.Forbidden, "you proposed this change, so someone else must %s it", verb))
 	}
 	if err := j.requireWithSources(ctx, grants.Approver, change); err != nil {
 		return err
@@ -251,8 +264,9 @@ func (j *judge) mayReview(ctx context.Context, change store.Change) error {
 		return service.Errorf(service.Conflict, "%s has already reviewed this", change.Reviewer)
 	case change.State == store.StateApplying:
 		return service.Errorf(service.Conflict, "change %d is still being applied", change.ID)
-	case change.Applier.Actor == j.actor.Name:
-		return service.Errorf(service.Forbidden, "you applied this change, so someone else must review it")
+	}
+	if own, err := j.db.SamePerson(ctx, change.Applier.Actor, j.actor.ID); err != nil || own {
+		return cmp.Or(err, service.Errorf(service.Forbidden, "you applied this change, so someone else must review it"))
 	}
 	return j.mustBeAnother(ctx, change, "review")
 }

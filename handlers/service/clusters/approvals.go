@@ -55,10 +55,12 @@ func (s *Service) ConfirmApprovals(ctx context.Context, actor service.Actor, nam
 	entry := clusterEntry(actor, "cluster.lower", name)
 	return s.edit(ctx, actor, &entry, name, func(tx *store.Tx, c standing) error {
 		row := c.stored
-		switch {
+		switch own, err := tx.SamePerson(ctx, row.LowerBy, actor.ID); {
+		case err != nil:
+			return err
 		case row.LowerBy == "" || row.LowerTo != approvals:
 			return service.Errorf(service.Conflict, "nobody asks for %s on %s now; read its page again", usertext.Count(approvals, "approval"), name)
-		case row.LowerBy == actor.Name:
+		case own || row.LowerBy == actor.Name:
 			return service.Errorf(service.Forbidden, "you asked for this, so another admin must confirm it")
 		}
 		entry.Detail = fmt.Sprintf("lowered the approvals of %s to %d, as %s asked", name, approvals, row.LowerBy)
