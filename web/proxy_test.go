@@ -189,6 +189,7 @@ func TestFormsAndPrintedLinksUnderAPrefix(t *testing.T) {
 		t.Errorf("the editor has %q", got)
 	}
 	s.script(grants.Viewer).get("/api/v1/specs/shop").want(t, http.StatusOK, `url=/specs\n`)
+	s.stranger().get("/api/v1/openapi.json").want(t, http.StatusOK, `"url":"`+sitePrefix+`/api/v1"`)
 	s.stranger().get("/api/v1/specs/shop").want(t, http.StatusUnauthorized, `"status":401`)
 }
 

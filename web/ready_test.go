@@ -102,7 +102,7 @@ func TestADeadClusterLeavesTheConsoleReadyAndAShutdownDoesNot(t *testing.T) {
 func TestTheLogFindsARequestAndHasNoSecret(t *testing.T) {
 	t.Parallel()
 	var log lockedLog
-	console := must(Open(t.Context(), config.Config{DataDir: t.TempDir()}, front.NewLog(&log, config.Log{})))
+	console := must(Open(t.Context(), config.Config{DataDir: t.TempDir(), Clusters: []config.Cluster{named(t, "dev", 0, fakeCluster(t).Properties())}}, front.NewLog(&log, config.Log{})))
 	s := &site{Console: console, t: t, url: serve(t, console, console.Close)}
 	s.person("admin", grants.Everything(grants.Admin))
 	admin, script := s.signedIn(grants.Admin), s.script(grants.Admin)
@@ -115,6 +115,9 @@ func TestTheLogFindsARequestAndHasNoSecret(t *testing.T) {
 	}
 	logged(admin.get("/changes/7?q=sesame"), `msg=request method=GET route=/changes/:id status=404 duration_ms=\S+ address=127.0.0.1 person=admin`)
 	logged(script.get("/api/v1/audit"), `route=/api/v1/audit status=200 .* person=admin`)
+	script.send(http.MethodPut, "/api/v1/specs/shop", "topics: [{name: a}]").want(t, http.StatusOK)
+	script.send(http.MethodPost, "/api/v1/changes", `{"spec": "shop", "cluster": "dev", "reason": "A test"}`).want(t, http.StatusCreated)
+	logged(script.send(http.MethodPost, "/api/v1/changes/1/apply", "{}").want(t, http.StatusAccepted), `msg="apply ended" change=1`)
 	if log.has("sesame|healthz|readyz|static") {
 		t.Errorf("the log is %s", log.text.String())
 	}

@@ -14,3 +14,8 @@ func RequestID(ctx context.Context) string {
 	id, _ := ctx.Value(requestKey{}).(string)
 	return id
 }
+
+// ForRequestOf gives work that outlives a request that request's id.
+func ForRequestOf(request, work context.Context) context.Context {
+	return WithRequestID(work, RequestID(request))
+}

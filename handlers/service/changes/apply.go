@@ -55,7 +55,7 @@ func (s *Service) start(ctx context.Context, actor service.Actor, id int64, acti
 		return err
 	})
 	if err == nil {
-		s.running.Go(func() { s.run(s.background, started, reviewed) })
+		s.running.Go(func() { s.run(service.ForRequestOf(ctx, s.background), started, reviewed) })
 	}
 	return err
 }
@@ -91,7 +91,7 @@ func (s *Service) run(ctx context.Context, change store.Change, reviewed *plan.P
 	if state == store.StateApplying {
 		// Its topics are reserved now, so other changes can have the cluster.
 		release()
-		s.follow(s.following, change, reviewed) //nolint:contextcheck // Closing doesn't wait for a move.
+		s.follow(service.ForRequestOf(ctx, s.following), change, reviewed) //nolint:contextcheck // Closing doesn't wait for a move.
 		return
 	}
 	defer release()
@@ -223,10 +223,10 @@ func (s *Service) finishWith(ctx context.Context, change store.Change, ending fu
 		return end(ctx, tx, change, state, words)
 	})
 	if err != nil {
-		s.log.Error("recording the end of an apply", "change", change.ID, "state", state, "error", err)
+		s.log.ErrorContext(ctx, "recording the end of an apply", "change", change.ID, "state", state, "error", err)
 		return
 	}
-	s.log.Info("apply ended", "change", change.ID, "cluster", change.Cluster, "state", state, "emergency", change.Emergency != "")
+	s.log.InfoContext(ctx, "apply ended", "change", change.ID, "cluster", change.Cluster, "state", state, "emergency", change.Emergency != "")
 }
 
 func end(ctx context.Context, tx *store.Tx, change store.Change, state store.State, words string) error {

@@ -188,11 +188,11 @@ func (f *follower) measure(layout *replicas.Layout, moves store.Moves) {
 }
 
 // note keeps the last figures beside the problem, if there is one.
-func (f *follower) note(problem error) {
+func (f *follower) note(ctx context.Context, problem error) {
 	f.reporting.Lock()
 	defer f.reporting.Unlock()
 	if problem != nil && f.report.Problem == "" {
-		f.log.Warn("following a reassignment", "change", f.change.ID, "cluster", f.change.Cluster, "error", problem)
+		f.log.WarnContext(ctx, "following a reassignment", "change", f.change.ID, "cluster", f.change.Cluster, "error", problem)
 	}
 	if f.report.Problem = ""; problem != nil {
 		f.report.Problem = problem.Error()

@@ -97,7 +97,7 @@ func (s *Service) putOff(ctx context.Context, change store.Change, holds string)
 			tx.AddEvent(ctx, change.ID, 0, store.PutOff, holds), tx.Audit(ctx, entry))
 	})
 	if err != nil {
-		s.log.Error("opening a change again", "change", change.ID, "error", err)
+		s.log.ErrorContext(ctx, "opening a change again", "change", change.ID, "error", err)
 	}
 }
 

@@ -66,7 +66,7 @@ func (s *Service) follow(ctx context.Context, change store.Change, p *plan.Plan)
 		if ended || ctx.Err() != nil {
 			return
 		}
-		f.note(err)
+		f.note(ctx, err)
 		select {
 		case <-ctx.Done():
 			return

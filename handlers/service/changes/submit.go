@@ -91,7 +91,7 @@ func (s *Service) Submit(ctx context.Context, actor service.Actor, submission Su
 	done, started := make(chan struct{}), change
 	s.running.Go(func() {
 		defer close(done)
-		s.run(s.background, started, submission.plan)
+		s.run(service.ForRequestOf(ctx, s.background), started, submission.plan)
 	})
 	return change, done, nil
 }
