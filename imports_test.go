@@ -18,7 +18,7 @@ var layers = [][]string{
 	{"handlers/client"},
 	{"handlers/ui", "handlers/api", "handlers/brooklin", "handlers/cli", "handlers/worker", "handlers/koc"},
 	{"handlers", "handlers/metrics", "handlers/importer"},
-	{"handlers/service/finder"},
+	{"handlers/service/finder", "handlers/service/backups"},
 	{"handlers/service/datastreams", "handlers/service/browse"},
 	{"handlers/service/groups", "handlers/service/messages", "handlers/service/schemas"},
 	{"handlers/service/streams", "handlers/service/access", "handlers/service/credentials", "handlers/service/drift", "handlers/service/history", "handlers/service/promotion", "handlers/service/notify"},

@@ -26,6 +26,7 @@ func main() {
 	}
 	root.SetVersionTemplate("kastellan {{.Version}}\n")
 	root.AddCommand(web.DemoCommand(), web.ServeCommand(), web.HealthCommand(), web.WorkerCommand(), cli.Validate(), koc.Command(), cli.User(), cli.Token(), cli.EncryptPassword(), cli.Import(), cli.Kraft())
+	root.AddCommand(cli.Backup(), cli.Restore())
 	root.AddCommand(pipeline.Plan(), pipeline.Propose(), pipeline.Apply(), cli.Schema(), cli.Completion())
 	cli.CompleteValues(root)
 	if err := root.ExecuteContext(context.Background()); err != nil {

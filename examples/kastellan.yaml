@@ -1,6 +1,7 @@
 # Paths are relative to this file. docs/clusters.md has every key.
 listen: 127.0.0.1:8080
 data_dir: ./data
+# shutdown_grace: 20s
 
 # docs/operations.md has HTTPS, proxies and logs.
 # tls: {cert_file: fullchain.pem, key_file: key.pem}

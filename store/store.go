@@ -42,6 +42,9 @@ func Open(ctx context.Context, dir string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := refuseNewer(ctx, path); err != nil {
+		return nil, err
+	}
 	// SQLite would make the file readable by all.
 	if file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600); err == nil { //nolint:gosec // The operator chooses the folder.
 		_ = file.Close()
@@ -80,7 +83,7 @@ func (s *Store) migrate(ctx context.Context, dir string) error {
 		return err
 	}
 	if stored > known {
-		return fmt.Errorf("a newer release wrote it (format %d; this release knows %d)", stored, known)
+		return NewerError{stored, known}
 	}
 	_, err = provider.Up(ctx)
 	return err

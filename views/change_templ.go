@@ -1802,7 +1802,7 @@ func conversation(c Change) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			if event.Text != "" && (event.Person != "" || event.Kind == store.EventKind(store.StateApplied) || event.Kind == store.PutOff) {
+			if event.Text != "" && (event.Person != "" || event.Kind == store.EventKind(store.StateApplied) || event.Kind == store.EventKind(store.StateWithdrawn) || event.Kind == store.PutOff) {
 				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 134, "<p class=\"prose\">")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err

@@ -132,6 +132,9 @@ func eventWords(event store.Event) string {
 	case store.StateRejected:
 		return "requested changes"
 	case store.StateWithdrawn:
+		if event.Person == "" {
+			return "Withdrawn"
+		}
 		return "withdrew this"
 	case store.StateApplying:
 		return "started the apply"
@@ -151,6 +154,8 @@ func eventWords(event store.Event) string {
 		return "gave up waiting for the cluster"
 	case store.State(store.PutOff):
 		return "Put off, with nothing written"
+	case store.State(store.Restored):
+		return "Restored from a backup taken during the apply, so later steps may have been carried out"
 	case store.State(store.Throttled):
 		return "changed the throttle"
 	default:

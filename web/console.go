@@ -2,6 +2,7 @@
 package web
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -38,7 +39,7 @@ import (
 	"kastellan/web/front"
 )
 
-// shutdownGrace is how long running applies may take to finish, and streams to drain. It is under the 30 seconds that Kubernetes waits.
+// shutdownGrace is how long, by default, running applies may take to finish, and streams to drain. It is under the 30 seconds that Kubernetes waits.
 const shutdownGrace = 20 * time.Second
 
 // Console is the services on one data folder.
@@ -52,6 +53,7 @@ type Console struct {
 	brooklin config.Brooklin
 	door     front.Door
 	ready    readiness
+	grace    time.Duration
 }
 
 // Open locks the data folder, and starts to settle what an earlier run left unfinished.
@@ -75,6 +77,10 @@ func Open(ctx context.Context, configuration config.Config, log *slog.Logger) (*
 	if err != nil {
 		return nil, errors.Join(err, db.Close(), unlock())
 	}
+	if locked, _ := c.Clusters.Decrypted(); len(locked) > 0 {
+		log.Warn("stored logins can't be decrypted; put back the "+secret.FileName+" that they were saved with, or give them again in the browser", "clusters", locked)
+	}
+	c.grace = cmp.Or(configuration.ShutdownGrace, shutdownGrace)
 	c.Accounts, c.Specs = accounts.New(db, c.Clusters.Names), specs.New(db, c.Clusters.NamesFor)
 	if err := c.Accounts.UseSSO(ctx, configuration.SSO, configuration.PublicURL); err != nil {
 		c.Clusters.Close()
@@ -112,7 +118,7 @@ func Open(ctx context.Context, configuration config.Config, log *slog.Logger) (*
 
 // Close gives running applies a while to finish and streams to drain, even if ctx has ended, and releases the data folder.
 func (c *Console) Close(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), c.grace)
 	defer cancel()
 	var applies sync.WaitGroup
 	applies.Go(func() { c.Changes.Close(ctx) })
@@ -132,6 +138,7 @@ func (c *Console) Serve(ctx context.Context, listener net.Listener) error {
 	var jobs sync.WaitGroup
 	defer jobs.Wait()
 	defer cancel()
+	context.AfterFunc(ctx, c.Changes.Drain)
 	jobs.Go(func() { c.Clusters.Watch(ctx) })
 	jobs.Go(func() { c.checkSSO(ctx) })
 	jobs.Go(func() { c.Browse.Run(ctx) })

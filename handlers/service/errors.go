@@ -73,6 +73,9 @@ func AsError(err error) *Error {
 	if errors.As(err, &known) {
 		return known
 	}
+	if store.Unwritable(err) {
+		return &Error{Kind: Internal, Message: "the console can't write to its database; its disk may be full"}
+	}
 	return &Error{Kind: Internal, Message: "something went wrong inside the console; its log has the details"}
 }
 

@@ -23,6 +23,11 @@ func WithdrawAll(ctx context.Context, tx *store.Tx, actor Actor, filter store.Ch
 	if err := RequireIdle(ctx, tx.Reader, filter); err != nil {
 		return err
 	}
+	return WithdrawOpen(ctx, tx, actor, filter, why)
+}
+
+// WithdrawOpen is WithdrawAll, whatever is being applied.
+func WithdrawOpen(ctx context.Context, tx *store.Tx, actor Actor, filter store.ChangeFilter, why string) error {
 	filter.States = []store.State{store.StateOpen}
 	open, err := tx.Changes(ctx, filter)
 	for _, change := range open {

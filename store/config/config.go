@@ -51,6 +51,8 @@ type Config struct {
 	Policies []policy.Shared
 	// Throttle is for the clusters that have none of their own, or nil.
 	Throttle *int64
+	// ShutdownGrace is how long applies and streams get at a stop, or 0 for the default.
+	ShutdownGrace time.Duration
 }
 
 // Metrics says what is reported, and to whom. With neither Listen nor Token, anyone who can reach the console can read /metrics.
@@ -116,7 +118,7 @@ func load(path string, whole bool) (Config, error) {
 	r := reader{path: path}
 	config := Config{Listen: DefaultListen, DataDir: r.resolve("data"), DriftEvery: DefaultDriftEvery}
 	pairs := r.mapping(r.root(file), "the configuration", "listen", "data_dir", "emergency_apply", "clusters", "metrics", "drift", "brooklin", "local_worker", "public_url", "path_prefix", "webhooks", "policies",
-		"replication_throttle", "tls", "trusted_proxies", "log", "sso")
+		"replication_throttle", "shutdown_grace", "tls", "trusted_proxies", "log", "sso")
 	// This is the default of each cluster, wherever it stands in the file.
 	if i := slices.IndexFunc(pairs, func(p pair) bool { return p.name == "emergency_apply" }); i >= 0 && whole {
 		config.Emergency = r.flag(pairs[i])
@@ -148,6 +150,8 @@ func (r *reader) set(config *Config, p pair) {
 		config.SSO = r.sso(p)
 	case "drift":
 		config.DriftEvery = r.driftEvery(p)
+	case "shutdown_grace":
+		config.ShutdownGrace = r.shutdownGrace(p)
 	case "local_worker":
 		config.NoLocalWorker = !r.flag(p)
 	case "public_url":

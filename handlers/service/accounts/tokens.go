@@ -86,7 +86,10 @@ func tokenValues(token store.Credential) string {
 func (s *Service) ByToken(ctx context.Context, secret, address string) (service.Actor, error) {
 	actor, token, err := s.authenticate(ctx, store.Token, secret, service.Actor{Via: service.ViaToken, Address: address})
 	if err == nil && s.db.Now().Sub(token.UsedAt) >= usePrecision {
-		err = s.db.Write(ctx, func(tx *store.Tx) error { return tx.SetUsed(ctx, token.ID) })
+		// A full disk doesn't keep a script from reading.
+		if err = s.db.Write(ctx, func(tx *store.Tx) error { return tx.SetUsed(ctx, token.ID) }); store.Unwritable(err) {
+			err = nil
+		}
 	}
 	return actor, err
 }

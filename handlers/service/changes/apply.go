@@ -40,6 +40,11 @@ func (s *Service) ApplyInEmergency(ctx context.Context, actor service.Actor, id 
 }
 
 func (s *Service) start(ctx context.Context, actor service.Actor, id int64, action, words string, confirm []string, begin func(*store.Tx, *judge, store.Change) error) error {
+	leave, err := s.admit()
+	if err != nil {
+		return err
+	}
+	defer leave()
 	var started store.Change
 	reviewed, err := s.db.Plan(ctx, id)
 	if err != nil {
@@ -81,7 +86,7 @@ func (s *Service) run(ctx context.Context, change store.Change, reviewed *plan.P
 		s.runRequested(ctx, change, reviewed)
 		return
 	}
-	release, err := s.TakeTurn(ctx, change.ClusterID)
+	release, err := s.firstTurn(change.ClusterID)
 	if err != nil {
 		s.finish(ctx, change, store.StateFailed, "The console was stopped before the change had its turn. Nothing was written.")
 		return
@@ -124,7 +129,7 @@ func (s *Service) carryOut(ctx context.Context, change store.Change, reviewed *p
 	})
 	switch {
 	case err != nil:
-		return store.StateFailed, err.Error()
+		return store.StateFailed, whyStopped(ctx, err)
 	case len(reviewed.Goals()) > 0:
 		return store.StateApplying, ""
 	}
@@ -192,7 +197,7 @@ func (s *Service) checkRights(ctx context.Context, change store.Change) error {
 	if has, err := j.hasWithSources(ctx, applier.ID, role, current); err != nil || !has {
 		return cmp.Or(err, fmt.Errorf("%s no longer has the grants to apply this change", applier.Name))
 	}
-	return cmp.Or(j.mustStillStand(ctx, current), allowed)
+	return cmp.Or(s.mustNotBeRestored(ctx, change.ID), j.mustStillStand(ctx, current), allowed)
 }
 
 // overtakes reports whether the applied revision is another one, applied since the change was proposed.
@@ -204,7 +209,7 @@ func overtakenBy(applied int) string {
 	return fmt.Sprintf("revision %d has been applied to this cluster since this was proposed", applied)
 }
 
-// finish records how an apply ended. If even that fails, the next start finds the change
+// finish records how an apply ended. If the console stops before it can, the next start finds the change
 // still applying, and settles it from the journal.
 func (s *Service) finish(ctx context.Context, change store.Change, state store.State, words string) {
 	s.finishWith(ctx, change, func(*store.Tx) (store.State, string, error) { return state, words, nil })
@@ -215,12 +220,14 @@ func (s *Service) finishWith(ctx context.Context, change store.Change, ending fu
 	ctx = context.WithoutCancel(ctx)
 	change.State = store.StateApplying
 	var state store.State
-	err := s.db.Write(ctx, func(tx *store.Tx) (err error) {
-		var words string
-		if state, words, err = ending(tx); err != nil {
-			return err
-		}
-		return end(ctx, tx, change, state, words)
+	err := s.insist(change.ID, func() error {
+		return s.db.Write(ctx, func(tx *store.Tx) (err error) {
+			var words string
+			if state, words, err = ending(tx); err != nil {
+				return err
+			}
+			return end(ctx, tx, change, state, words)
+		})
 	})
 	if err != nil {
 		s.log.ErrorContext(ctx, "recording the end of an apply", "change", change.ID, "state", state, "error", err)

@@ -32,6 +32,9 @@ type Service struct {
 	// Closing doesn't wait for moves: Kafka goes on with them, and the next run follows them again.
 	following     context.Context //nolint:containedctx // It is the service's lifetime, up to Close.
 	stopFollowing context.CancelFunc
+	// admitting ends when a shutdown begins.
+	admitting     context.Context //nolint:containedctx // It is the service's lifetime, up to Drain.
+	stopAdmitting context.CancelFunc
 	// followers has a *follower for each change id.
 	followers sync.Map
 
@@ -47,12 +50,14 @@ func New(db *store.Store, specs *specs.Service, clusters *clusters.Service, log 
 	s.factTimes = defaultFactTimes
 	s.background, s.stop = context.WithCancel(context.Background())
 	s.following, s.stopFollowing = context.WithCancel(s.background)
+	s.admitting, s.stopAdmitting = context.WithCancel(s.background)
 	return s
 }
 
 // Close lets running applies finish until ctx ends. Then it stops them, and each records where it got to.
 func (s *Service) Close(ctx context.Context) {
 	defer context.AfterFunc(ctx, s.stop)()
+	s.Drain()
 	s.stopFollowing()
 	s.running.Wait()
 	s.stop()

@@ -60,7 +60,10 @@ func (s *Service) recoverChange(ctx context.Context, change store.Change) {
 		s.endRequested(ctx, change, s.settleRequested(ctx, change))
 		return
 	}
-	_, err := s.settle(ctx, change, s.patience)
+	err := s.insist(change.ID, func() error {
+		_, err := s.settle(ctx, change, s.patience)
+		return err
+	})
 	var results []apply.Result
 	if err == nil {
 		results, err = s.db.Journal(ctx, change.ID)

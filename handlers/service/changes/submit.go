@@ -64,6 +64,11 @@ type Submitting struct {
 // Submit saves the revision and opens its change. If that needs no approval it is started in the same transaction, so
 // a crash can't leave it open, and ended is closed when the apply has ended. Otherwise ended is nil. The caller audits a refusal.
 func (s *Service) Submit(ctx context.Context, actor service.Actor, submission Submission, with Submitting) (change store.Change, ended <-chan struct{}, err error) {
+	leave, err := s.admit()
+	if err != nil {
+		return change, nil, err
+	}
+	defer leave()
 	err = s.db.Write(ctx, func(tx *store.Tx) error {
 		j := s.judge(tx.Reader, actor)
 		if with.Replaces != 0 {

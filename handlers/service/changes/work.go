@@ -84,7 +84,7 @@ func (w *Work) Waiting(ctx context.Context, words string) error {
 
 func (s *Service) runRequested(ctx context.Context, change store.Change, reviewed *plan.Plan) {
 	if change.Request.CallsCluster() {
-		release, err := s.TakeTurn(ctx, change.ClusterID)
+		release, err := s.firstTurn(change.ClusterID)
 		if err != nil {
 			s.endRequested(ctx, change, errStopped)
 			return
