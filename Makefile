@@ -1,4 +1,4 @@
-.PHONY: demo build bundle generate test lint bench bench-mirror soak screenshots dist
+.PHONY: demo build bundle generate test lint bench bench-mirror soak soak-faults soak-fuzz fixture screenshots dist
 
 BUNDLE := web/static/bundle/main.js
 NODE_MODULES := web/browser/node_modules/.package-lock.json
@@ -68,11 +68,23 @@ ROUNDS ?= 3
 bench-mirror:
 	go test ./kafka/mirror -run '^$$' -bench '$(CASES)' -benchtime $(ROUNDS)x -timeout 0 $(BENCHFLAGS)
 
+soak: soak-faults soak-fuzz
+
+# Kills, a full disk and a silent cluster, each in the middle of an apply. docs/faults.md says what is checked.
+KILLS ?= 100
+SEED ?= 1
+soak-faults:
+	go test . -count 1 -v -timeout 0 -run '^TestFault' -rounds $(KILLS) -seed $(SEED)
+
 # Every fuzz target in turn.
 FUZZTIME ?= 1m
-soak:
+soak-fuzz:
 	@grep -r --include='*_test.go' -o '^func Fuzz[A-Za-z]*' . | while IFS=': ' read -r file _ target; do \
 		go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) "$$(dirname "$$file")" || exit 1; done
+
+# This release's database, which every later one must open. Run it once for a release that has a new migration.
+fixture:
+	go test ./web -count 1 -v -run '^TestWriteFixture$$' -args -fixture $(CURDIR)/store/testdata
 
 # The README's picture. With SHOTS=DIR, also every page, light and dark.
 screenshots: bundle
