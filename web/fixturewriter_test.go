@@ -112,6 +112,12 @@ func useWhatTheDemoLeaves(t *testing.T, d *Demo) {
 		Source: &datastream.Source{ConnectionString: "kafka://" + d.clusters.All[1].Settings.Servers[0] + "/connect-offsets"},
 	}))
 
+	// The demo has no provider, so this is as a first sign-in leaves someone who waits for an admin.
+	s.check(d.db.Write(ctx, func(tx *store.Tx) error {
+		_, err := tx.SeeIdentity(ctx, store.Identity{Issuer: "https://id.example", Subject: "1001", Name: "newcomer", Email: "newcomer@id.example", Groups: []string{"kafka-users"}})
+		return err
+	}))
+
 	// A name that is removed leaves its approvals behind.
 	s.check(d.Clusters.Add(ctx, reviewer, "trial", pasted(fakeCluster(t).Properties()), 2))
 	eventually(t, "trial has answered", func() bool { return must(d.db.ClusterIDs(ctx))["trial"] != "" })

@@ -89,7 +89,7 @@ func (c *Client) AlterQuotas(ctx context.Context, writes []QuotaWrite, mode Mode
 	for _, write := range writes {
 		request.Entries = append(request.Entries, write.entry())
 	}
-	response, err := request.RequestWith(ctx, c.franz)
+	response, err := request.RequestWith(ctx, unhurried{c})
 	if err != nil && c.lacksQuotas(ctx, kmsg.AlterClientQuotas) {
 		return inOrder(writes, QuotaWrite.key, nil, itemError(kerr.UnsupportedVersion.Code, new("the cluster has no API to change quotas")))
 	} else if err != nil {
