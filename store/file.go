@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/pressly/goose/v3"
 
@@ -73,7 +74,7 @@ func openFile(ctx context.Context, path, mode string) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &File{Reader: Reader{db}, db: db}
+	f := &File{Reader: Reader{db, time.Now}, db: db}
 	if err := f.readFormat(ctx); err != nil {
 		return nil, errors.Join(fmt.Errorf("opening %s: %w", path, err), f.Close())
 	}
