@@ -11,6 +11,7 @@ import (
 
 	"kastellan/handlers/api"
 	"kastellan/handlers/service"
+	"kastellan/handlers/service/accounts"
 	"kastellan/handlers/worker"
 	"kastellan/kafka"
 	"kastellan/kafka/grants"
@@ -62,7 +63,7 @@ func TestAWorkersTokenOpensOnlyTheWorkersRoutes(t *testing.T) {
 	inCookie.header.Set("Cookie", name+"="+strings.TrimPrefix(asWorker.header.Get("Authorization"), "Bearer "))
 	body := string(must(json.Marshal(reportOf("w"))))
 	for _, route := range s.Routes().Routes() {
-		if route.Method == "echo_route_not_found" || slices.Contains([]string{"/login", "/welcome", "/healthz", "/readyz", "/metrics", specSchemaPath, "/static/*"}, route.Path) {
+		if route.Method == "echo_route_not_found" || slices.Contains([]string{"/login", "/welcome", "/healthz", "/readyz", "/metrics", specSchemaPath, "/static/*", api.DocumentPath, accounts.SSOPath, accounts.CallbackPath}, route.Path) {
 			continue
 		}
 		path, refused := strings.NewReplacer(":name", "prod", ":id", "1", ":version", "v1").Replace(route.Path), []*caller{asWorker, inCookie}
