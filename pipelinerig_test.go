@@ -42,7 +42,7 @@ func newJob(t *testing.T) *job {
 		t.Cleanup(registry.Close)
 		clusters += fmt.Sprintf("- {name: %s, approvals: %d, properties: %s, schema_registry: %s}\n", name, approvals, must(json.Marshal(fakes[name].Properties())), registryOf(registry))
 	}
-	j := newJobOn(t, clusters)
+	j := newJobOn(t, "listen: 127.0.0.1:0\nclusters:\n"+clusters)
 	j.fakes = fakes
 	return j
 }
@@ -52,9 +52,9 @@ func registryOf(registry *embedded.Registry) string {
 	return fmt.Sprintf("{url: %q, username: %q, password: %q}", settings.URLs[0], settings.Username, string(settings.Password))
 }
 
-func newJobOn(t *testing.T, clusters string) *job {
+func newJobOn(t *testing.T, configuration string) *job {
 	j := &job{t: t, dir: t.TempDir()}
-	config := j.write("console/kastellan.yaml", "listen: 127.0.0.1:0\nclusters:\n"+clusters)
+	config := j.write("console/kastellan.yaml", configuration)
 	tokenOf := func(name, role string) string {
 		add := exec.CommandContext(t.Context(), "kastellan", "user", "add", name, "--role", role, "--password-stdin", "--config", config)
 		add.Stdin = strings.NewReader("correct horse")

@@ -246,11 +246,17 @@ func escapeCodes(j *job) {
 
 func TestOnKafkaAPipelineAppliesItsFile(t *testing.T) {
 	broker, prefix := kafkatest.Shared(t, kafkatest.Secured), kafkatest.Prefix()
-	j := newJobOn(t, fmt.Sprintf("- {name: prod, approvals: 1, properties_file: %q}", broker.PropertiesFile()))
-	for _, text := range []string{shopSpec, laterShopSpec} {
+	j := newJobOn(t, fmt.Sprintf("listen: %s\npath_prefix: /kafka\nclusters: [{name: prod, approvals: 1, properties_file: %q}]", must(kafkatest.FreeAddress()), broker.PropertiesFile()))
+	for i, text := range []string{shopSpec, laterShopSpec} {
 		change := j.propose("shop", "prod", fmt.Sprintf(text, prefix))
+		waiting := j.begin("Waiting", "kastellan", "apply", change.Change.ID.String(), "--digest", change.Digest, "--confirm", prefix+"old", "--wait-for-approval", "5m")
+		if i == 0 {
+			// The job waits through a restart.
+			j.console.stop(t)
+			start(t, j.console.Args[1:]...)
+		}
 		j.review("approve", change)
-		j.run("apply", change.Change.ID.String(), "--digest", change.Digest, "--confirm", prefix+"old").want(2)
+		waiting().want(2, "/kafka/changes/")
 		j.run("plan", "shop.yaml", "--cluster", "prod").want(0)
 	}
 	j.write("shop.yaml", fmt.Sprintf("topics: [{name: %snew, others: {segment.bytes: 1}}]", prefix))

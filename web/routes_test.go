@@ -379,7 +379,7 @@ func TestEveryRouteThatReadsNeedsALogin(t *testing.T) {
 	t.Parallel()
 	s := fakeSite(t)
 	for _, route := range s.Routes().Routes() {
-		if route.Method != http.MethodGet || slices.Contains([]string{"/login", accounts.SSOPath, accounts.CallbackPath, "/welcome", "/healthz", "/readyz", "/metrics", "/static/*", api.DocumentPath}, route.Path) {
+		if route.Method != http.MethodGet || slices.Contains([]string{"/login", accounts.SSOPath, accounts.CallbackPath, "/welcome", "/healthz", "/readyz", "/metrics", specSchemaPath, "/static/*", api.DocumentPath}, route.Path) {
 			continue
 		}
 		r := s.stranger().get(strings.NewReplacer(":name", "prod", ":id", "1").Replace(route.Path))

@@ -71,7 +71,7 @@ type outage struct{ error }
 
 func (o outage) Unwrap() error { return o.error }
 
-// IsOutage reports whether the console gave no answer, or is starting or stopping.
+// IsOutage reports whether the console gave no answer, or had trouble of its own, as when it stops.
 func IsOutage(err error) bool { return errors.As(err, new(outage)) }
 
 // Refusal is the console's own answer in err, or nil.
@@ -180,7 +180,7 @@ func (c *Console) refusal(response *http.Response, body []byte) error {
 	switch status := response.StatusCode; {
 	case own && status == http.StatusUnauthorized:
 		return fmt.Errorf("the console refuses %s: %w", handlers.TokenVariable, &problem.Problem)
-	case own && (status == http.StatusServiceUnavailable || status == http.StatusTooManyRequests):
+	case own && (status == http.StatusServiceUnavailable || status == http.StatusInternalServerError || status == http.StatusTooManyRequests):
 		return outage{&problem.Problem}
 	case own:
 		return &problem.Problem

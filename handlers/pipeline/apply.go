@@ -141,7 +141,9 @@ func (a *applying) awaitApproval(ctx context.Context, w *watch) error {
 
 func (a *applying) start(ctx context.Context, w *watch) error {
 	for attempt := 1; w.change.State.Pending(); attempt++ {
-		refusal := w.take(w.console.Apply(ctx, a.id, a.confirm))
+		call, cancel := context.WithTimeout(ctx, lookWithin)
+		refusal := w.take(w.console.Apply(call, a.id, a.confirm))
+		cancel()
 		lost := client.IsOutage(refusal)
 		if !lost && !client.HasStatus(refusal, http.StatusConflict) {
 			return refusal
