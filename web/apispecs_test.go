@@ -48,6 +48,21 @@ func TestASpecsLifeOverTheAPI(t *testing.T) {
 	editor("POST /specs/bees/archive", "", http.StatusOK, `"archived":true`)
 }
 
+func TestAStreamIsDraftedOverTheAPI(t *testing.T) {
+	t.Parallel()
+	s := fakeSite(t)
+	s.letApproverRead()
+	s.deploy("shop", "topics: [{name: orders}]")
+	admin := s.checkedScript(t, grants.Admin)
+	const stream = `{"spec":"shop","name":"copy","source":"prod","destination":"prod","topics":["orders"],"rename":"twin"}`
+	s.checkedScript(t, grants.Editor)("POST /drafts/stream", stream, http.StatusForbidden)
+	draft := decode[api.Draft](admin("POST /drafts/stream", stream, http.StatusOK, `"spec":"shop","base":1`, "rename: twin"))
+	admin("PUT /specs/shop", draft.Text, http.StatusOK, `"revision":2`)
+	s.applied(s.actors[grants.Admin], "shop", "A copy")
+	admin("GET /streams/copy/deletion", "", http.StatusOK, `"spec":"shop","base":2`, "disabled: true")
+	admin("GET /streams/copy/way-back", "", http.StatusConflict)
+}
+
 func TestACLsAndQuotasOverTheAPI(t *testing.T) {
 	t.Parallel()
 	s := fakeSite(t)

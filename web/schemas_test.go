@@ -66,6 +66,7 @@ func TestSubjectsOverTheAPI(t *testing.T) {
 		`"references":[{"name":"Money","subject":"billing.money","version":1}]`, `"referenced_by":[{"subject":"billing.invoices-value","version":1},{"subject":"shop.returns-value","version":1}]`)
 	script.get(at+"subject?name=shop.orders-value&version=1").want(t, http.StatusOK, `"id":2`, `"references":[]`, `"referenced_by":[]`)
 	script.get(at+"subject?name="+url.QueryEscape(oddSubject)).want(t, http.StatusOK, `"id":6`, `{"level":"BACKWARD","own":false}`)
+	script.get(at+"subject/diff?name=shop.orders-value").fits(t, http.MethodGet, at+"subject/diff").want(t, http.StatusOK, `"from":1,"to":2`, `+++ version 2`, "Money")
 	script.get(at+"schemas/2").want(t, http.StatusOK, `"subjects":[{"subject":"billing.copy","version":1},{"subject":"shop.orders-value","version":1}]`)
 	for path, words := range map[string]string{
 		"subject?name=shop.orders-value&version=3": "has no version 3", "subject?name=none": "has no subject", "subject?name=..": "has no subject", "schemas/99": "no schema with id 99",
