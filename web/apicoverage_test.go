@@ -217,7 +217,7 @@ var pagesWithoutOperation = map[string]string{
 	"GET /clusters/:name/topics/:topic/messages/search": emptyForm,
 
 	"GET /clusters/:name/hints": forBrowsers, "GET /static/*": forBrowsers,
-	"GET /healthz": notAPage, "GET /readyz": notAPage, "GET /metrics": notAPage,
+	"GET /healthz": notAPage, "GET /spec.schema.json": notAPage, "GET /readyz": notAPage, "GET /metrics": notAPage,
 }
 
 func TestTheAPICoversWhatThePagesDo(t *testing.T) {
