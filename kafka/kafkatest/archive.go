@@ -11,7 +11,12 @@ import (
 
 // archive is the JVM's class data archive beside Kafka's jars. A tool starts in half the time with it, and a JVM that it doesn't suit ignores it.
 func (b *Broker) archive() string {
-	return filepath.Join(filepath.Dir(filepath.Dir(filepath.SplitList(b.classpath)[0])), "tools.jsa")
+	jars := filepath.SplitList(b.classpath)
+	if b.release != "" {
+		// A newer ZooKeeper client may come first.
+		jars = jars[len(jars)-1:]
+	}
+	return filepath.Join(filepath.Dir(filepath.Dir(jars[0])), "tools.jsa")
 }
 
 func (b *Broker) hasArchive() bool {

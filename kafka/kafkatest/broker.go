@@ -46,6 +46,9 @@ type Broker struct {
 	process   *Process
 	// controller is the address of its controller's listener, and extra are further lines of its server.properties.
 	controller, extra string
+	// release is set for an earlier one, and zooKeeper unless that runs in KRaft mode.
+	release   Release
+	zooKeeper *zooKeeper
 }
 
 // Properties are the client properties of a login. The NoAuthorizer profile has no logins.
@@ -99,6 +102,9 @@ func (b *Broker) start() (err error) {
 			return err
 		}
 	}
+	if b.zooKeeper != nil {
+		return b.startOnZooKeeper(ctx)
+	}
 	b.ClusterID = newClusterID()
 	if err := b.format(ctx); err != nil {
 		return err
@@ -128,6 +134,9 @@ func (b *Broker) java(ctx context.Context, class string, args ...string) *exec.C
 	options := []string{
 		"-Xmx768m", "-XX:+UseSerialGC", "-XX:-UsePerfData",
 		"-Dlog4j2.configurationFile=log4j2.properties", "-Dfile.encoding=UTF-8", "-cp", b.classpath, class,
+	}
+	if b.release != "" {
+		options = append([]string{"-Dlog4j.configuration=file:log4j.properties"}, options...)
 	}
 	if !b.fullSpeed {
 		// The JVM starts much sooner without its optimizing compiler, and without verifying Kafka's classes.
@@ -166,7 +175,10 @@ func (b *Broker) awaitReady(ctx context.Context) error {
 	}
 	defer client.Close()
 	for {
-		if _, err = client.Probe(ctx); err == nil {
+		state, err := client.Probe(ctx)
+		if err == nil {
+			// On ZooKeeper the broker makes up the id.
+			b.ClusterID = state.ClusterID
 			return nil
 		}
 		select {
@@ -182,6 +194,9 @@ func (b *Broker) awaitReady(ctx context.Context) error {
 func (b *Broker) stop() {
 	if b.process != nil {
 		b.process.Kill()
+	}
+	if b.zooKeeper != nil && b.zooKeeper.process != nil {
+		b.zooKeeper.process.Kill()
 	}
 	_ = os.RemoveAll(b.dir)
 }

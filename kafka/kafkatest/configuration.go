@@ -94,7 +94,8 @@ func (b *Broker) writeFiles(server string) error {
 		fmt.Fprintf(&client, "%s=%s\n", key, value)
 	}
 	write := func(name, text string) error { return os.WriteFile(filepath.Join(b.dir, name), []byte(text), 0o600) }
-	return errors.Join(write("server.properties", server), write("log4j2.properties", logging), write("client.properties", client.String()))
+	return errors.Join(write("server.properties", server), write("client.properties", client.String()),
+		write("log4j2.properties", logging), write("log4j.properties", earlierLogging))
 }
 
 // PropertiesFile is the Admin login as Kafka's tools take it.

@@ -2,6 +2,7 @@ package kafkatest
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	_ "embed"
 	"encoding/json"
@@ -48,6 +49,8 @@ type Load struct {
 // javaClients is the JVM that runs java/Clients.java, from its first use on.
 type javaClients struct {
 	classpath string
+	// runsOn is set if it runs on other jars than it is compiled with.
+	runsOn    string
 	fullSpeed bool
 
 	once    sync.Once
@@ -76,7 +79,7 @@ func (j *javaClients) start() error {
 		return err
 	}
 	// It runs as a broker's tools do, in a folder of its own.
-	j.host = Broker{classpath: j.classpath + string(os.PathListSeparator) + classes, fullSpeed: j.fullSpeed}
+	j.host = Broker{classpath: cmp.Or(j.runsOn, j.classpath) + string(os.PathListSeparator) + classes, fullSpeed: j.fullSpeed}
 	if j.host.dir, err = os.MkdirTemp("", "kafkatest-"); err != nil {
 		return err
 	}

@@ -1,5 +1,5 @@
 // Package kafkatest runs real Apache Kafka for tests: on loopback, from the jars in pom.xml, as one
-// KRaft node or as a pair of clusters to mirror between. The tests of a package share their
+// KRaft node or as a pair of clusters to mirror between, and earlier releases on ZooKeeper. The tests of a package share their
 // brokers, and keep apart by Prefix.
 package kafkatest
 

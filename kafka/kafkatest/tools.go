@@ -3,6 +3,7 @@ package kafkatest
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"os/exec"
 	"regexp"
 	"slices"
@@ -25,6 +26,10 @@ const (
 )
 
 func (b *Broker) tool(ctx context.Context, tool Tool, args ...string) *exec.Cmd {
+	if b.release != "" {
+		class, connection := b.earlierTool(tool)
+		return b.java(ctx, class, append(connection, args...)...)
+	}
 	return b.java(ctx, string(tool), b.asAdmin(args)...)
 }
 
@@ -57,10 +62,14 @@ type DescribedTopic struct {
 }
 
 var (
-	topicLine    = regexp.MustCompile(`(?m)^Topic: (\S+)\tTopicId: (\S+)\tPartitionCount: (\d+)\tReplicationFactor: (\d+)\tConfigs: (.*)$`)
+	topicLine    = regexp.MustCompile(`(?m)^Topic: ?(\S+)(?:\tTopicId: (\S+))?\tPartitionCount: ?(\d+)\tReplicationFactor: ?(\d+)\tConfigs: ?(.*)$`)
 	configStart  = regexp.MustCompile(`,([a-z.0-9]+=)`)
 	resourceLine = regexp.MustCompile(`resourceType=(\w+), name=(.*), patternType=(\w+)\)`)
 	bindingLine  = regexp.MustCompile(`\(principal=(.*), host=(.*), operation=(\w+), permissionType=(\w+)\)`)
+	// Before Kafka 2.4 the ACL tool has other words.
+	earlierResourceLine = regexp.MustCompile("for resource `(\\w+):(\\w+):(.*)`")
+	earlierBindingLine  = regexp.MustCompile(`(\S+) has (\w+) permission for operations: (\w+) from hosts: (\S+)`)
+	wordStart           = regexp.MustCompile(`\B[A-Z]`)
 )
 
 // Topics are the topics with a prefix, according to Kafka's topic tool.
@@ -68,8 +77,15 @@ func (b *Broker) Topics(tb testing.TB, prefix string) map[string]DescribedTopic 
 	tb.Helper()
 	topics := map[string]DescribedTopic{}
 	// Asked for all topics, the tool fails if another test deletes one meanwhile.
-	described := b.Run(tb, TopicsTool, "--describe", "--if-exists", "--topic", regexp.QuoteMeta(prefix)+".*")
-	for _, match := range topicLine.FindAllStringSubmatch(described, -1) {
+	args := []string{"--describe", "--if-exists", "--topic", regexp.QuoteMeta(prefix) + ".*"}
+	if b.release != "" {
+		// Earlier tools lack that flag, and their brokers aren't shared.
+		args = args[:1]
+	}
+	for _, match := range topicLine.FindAllStringSubmatch(b.Run(tb, TopicsTool, args...), -1) {
+		if !strings.HasPrefix(match[1], prefix) {
+			continue
+		}
 		topic := DescribedTopic{ID: match[2], Configs: map[string]string{}}
 		topic.Partitions, _ = strconv.Atoi(match[3])
 		topic.ReplicationFactor, _ = strconv.Atoi(match[4])
@@ -89,6 +105,7 @@ func (b *Broker) ACLs(tb testing.TB, containing string) []string {
 	tb.Helper()
 	var acls, resource []string
 	for line := range strings.Lines(b.Run(tb, ACLsTool, "--list")) {
+		line = inLaterWords(line)
 		if match := resourceLine.FindStringSubmatch(line); match != nil {
 			resource = match
 		} else if match := bindingLine.FindStringSubmatch(line); match != nil {
@@ -100,4 +117,16 @@ func (b *Broker) ACLs(tb testing.TB, containing string) []string {
 	}
 	slices.Sort(acls)
 	return acls
+}
+
+// inLaterWords gives a line of the ACL tool before Kafka 2.4 as later ones print it.
+func inLaterWords(line string) string {
+	constant := func(word string) string { return strings.ToUpper(wordStart.ReplaceAllString(word, "_$0")) }
+	if m := earlierResourceLine.FindStringSubmatch(line); m != nil {
+		return fmt.Sprintf("resourceType=%s, name=%s, patternType=%s)", constant(m[1]), m[3], m[2])
+	}
+	if m := earlierBindingLine.FindStringSubmatch(line); m != nil {
+		return fmt.Sprintf("(principal=%s, host=%s, operation=%s, permissionType=%s)", m[1], m[4], constant(m[3]), constant(m[2]))
+	}
+	return line
 }

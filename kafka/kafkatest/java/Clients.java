@@ -40,7 +40,7 @@ public class Clients {
             "begin", call -> { producers.get(call.Producer).beginTransaction(); return null; },
             "commit", call -> { producers.get(call.Producer).commitTransaction(); return null; },
             "abort", call -> { producers.get(call.Producer).abortTransaction(); return null; },
-            "close", call -> { producers.remove(call.Producer).close(Duration.ZERO); return null; }));
+            "close", Clients::close));
         actions.putAll(Map.of("consume", Clients::consume, "produce", Clients::produce, "login", Clients::logIn, "tool", Clients::tool));
         actions.putAll(Map.of("join", Clients::join, "leave", call -> members.remove(call.Producer).call()));
         actions.forEach((name, action) -> server.createContext("/" + name, exchange -> {
@@ -156,6 +156,16 @@ public class Clients {
         var producer = new KafkaProducer<>(call.Properties, new ByteArraySerializer(), new ByteArraySerializer());
         if (call.Properties.containsKey("transactional.id")) producer.initTransactions();
         producers.put(call.Producer, producer);
+        return null;
+    }
+
+    static Object close(Call call) {
+        var producer = producers.remove(call.Producer);
+        try {
+            producer.close(Duration.ZERO);
+        } catch (NoSuchMethodError beforeKafka22) {
+            producer.close();
+        }
         return null;
     }
 
