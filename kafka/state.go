@@ -60,6 +60,8 @@ type State struct {
 	MayBeOpen bool
 	// Authorizer is what a broker tells of it.
 	Authorizer Authorizer
+
+	Lacks Lacks
 }
 
 // Knows reports whether the read settled what there is to know of a topic.

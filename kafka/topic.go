@@ -21,6 +21,8 @@ type Topic struct {
 	MostReplicas      int
 	// Reassigning is set while replicas of any partition are being moved.
 	Reassigning bool
+	// MayBeReassigning is set if a replica is out of sync on a cluster before Kafka 2.4, which can't tell whether that is why.
+	MayBeReassigning bool
 	// Overrides are the configs set on the topic itself; Inherited are the broker's values
 	// for the rest. Both are nil unless the topic was in the scope of the read.
 	Overrides map[string]string

@@ -123,6 +123,11 @@ func ForecastMoves(ctx context.Context, c *cluster.Client, p *plan.Plan, state *
 		if !cluster.Refused(err) {
 			return err
 		}
+		if cluster.Unsupported(err) {
+			findings.Add(kafka.Error, kafka.Position{}, "a replication factor can't be changed in place: %v; use that release's kafka-reassign-partitions.sh", err).
+				Subject = grants.CommonPrefix(topics)
+			return nil
+		}
 		findings.Add(kafka.Error, kafka.Position{}, "the login %s can't %s: %v. %s", state.Principal, what, err, needs).Subject = grants.CommonPrefix(topics)
 		return nil
 	}

@@ -116,7 +116,7 @@ func (c Comparison) causes(x *Index) (causes []string) {
 	if class := x.Settings().Class; class == "" {
 		add(true, "Another authorizer: the broker doesn't tell which it has, and one that isn't Kafka's own may know roles or groups.")
 	} else {
-		add(!strings.HasSuffix(class, ".StandardAuthorizer") && !strings.HasSuffix(class, ".AclAuthorizer"), "Another authorizer: the broker has "+class+", whose rules may not be Kafka's.")
+		add(!strings.HasSuffix(class, ".StandardAuthorizer") && !strings.HasSuffix(class, ".AclAuthorizer") && !strings.HasSuffix(class, ".SimpleAclAuthorizer"), "Another authorizer: the broker has "+class+", whose rules may not be Kafka's.")
 	}
 	return causes
 }

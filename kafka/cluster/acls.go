@@ -10,7 +10,10 @@ import (
 	"kastellan/kafka"
 )
 
-func (c *Client) listACLs(ctx context.Context, of kmsg.ACLResourceType) (map[kafka.ACL]bool, kafka.ACLAccess, error) {
+// aclsOnUsers is the version of the ACL requests that came with Kafka 3.3.
+const aclsOnUsers = 3
+
+func (c *Client) listACLs(ctx context.Context, of kmsg.ACLResourceType, lacks *kafka.Lacks) (map[kafka.ACL]bool, kafka.ACLAccess, error) {
 	request := kmsg.NewPtrDescribeACLsRequest()
 	request.ResourceType, request.ResourcePatternType = of, kmsg.ACLResourcePatternTypeAny
 	request.Operation, request.PermissionType = kmsg.ACLOperationAny, kmsg.ACLPermissionTypeAny
@@ -18,6 +21,7 @@ func (c *Client) listACLs(ctx context.Context, of kmsg.ACLResourceType) (map[kaf
 	if err != nil {
 		return nil, kafka.ACLsNotRead, fmt.Errorf("listing ACLs: %w", c.settings.Diagnose(err))
 	}
+	lacks.UserACLs = response.Version < aclsOnUsers
 	switch response.ErrorCode {
 	case kerr.SecurityDisabled.Code:
 		return nil, kafka.ACLsNoAuthorizer, nil

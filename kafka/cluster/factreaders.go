@@ -116,6 +116,11 @@ func (c *Client) mayListAllGroups(ctx context.Context) error {
 	request := kmsg.NewPtrListPartitionReassignmentsRequest()
 	request.Topics = []kmsg.ListPartitionReassignmentsRequestTopic{}
 	answers, err := askAll[*kmsg.ListPartitionReassignmentsResponse](ctx, c, request)
+	if err != nil {
+		if lacks, _ := inTime(ctx, c, func(ctx context.Context) (bool, error) { return c.lacksAPI(ctx, kmsg.ListPartitionReassignments), nil }); lacks {
+			return c.mayListACLs(ctx)
+		}
+	}
 	for _, answer := range answers {
 		err = cmp.Or(err, kerr.ErrorForCode(answer.ErrorCode))
 	}

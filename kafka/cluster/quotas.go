@@ -10,19 +10,13 @@ import (
 	"kastellan/kafka"
 )
 
-// lacksQuotas asks a broker, since franz-go's error for a request that it won't send has no type.
-func (c *Client) lacksQuotas(ctx context.Context, api kmsg.Key) bool {
-	version, err := c.newestVersion(ctx, c.franz, api)
-	return err == nil && version < 0
-}
-
 // Quotas lists all of them. A cluster that forbids or lacks the API is no error.
 func (c *Client) Quotas(ctx context.Context) (kafka.Quotas, kafka.QuotaAccess, error) {
 	ctx, cancel := c.deadline(ctx)
 	defer cancel()
 	// A filter with no components that isn't strict matches every entity.
 	response, err := kmsg.NewPtrDescribeClientQuotasRequest().RequestWith(ctx, c.franz)
-	if err != nil && c.lacksQuotas(ctx, kmsg.DescribeClientQuotas) {
+	if err != nil && c.lacksAPI(ctx, kmsg.DescribeClientQuotas) {
 		return nil, kafka.QuotasUnsupported, nil
 	} else if err != nil {
 		return nil, kafka.QuotasNotRead, fmt.Errorf("listing quotas: %w", c.settings.Diagnose(err))
@@ -90,7 +84,7 @@ func (c *Client) AlterQuotas(ctx context.Context, writes []QuotaWrite, mode Mode
 		request.Entries = append(request.Entries, write.entry())
 	}
 	response, err := request.RequestWith(ctx, unhurried{c})
-	if err != nil && c.lacksQuotas(ctx, kmsg.AlterClientQuotas) {
+	if err != nil && c.lacksAPI(ctx, kmsg.AlterClientQuotas) {
 		return inOrder(writes, QuotaWrite.key, nil, itemError(kerr.UnsupportedVersion.Code, new("the cluster has no API to change quotas")))
 	} else if err != nil {
 		return inOrder(writes, QuotaWrite.key, nil, c.settings.Diagnose(err))

@@ -29,7 +29,7 @@ func (c *Client) Probe(ctx context.Context) (*kafka.State, error) {
 	if err != nil {
 		return nil, err
 	}
-	_, state.ACLAccess, err = c.listACLs(ctx, kmsg.ACLResourceTypeCluster)
+	_, state.ACLAccess, err = c.listACLs(ctx, kmsg.ACLResourceTypeCluster, &state.Lacks)
 	return state, err
 }
 
@@ -129,7 +129,7 @@ func (c *Client) fill(ctx context.Context, state *kafka.State, scope kafka.Scope
 	group.Go(func() error { return c.readTopics(ctx, state, scope.Topics) })
 	if scope.ACLs {
 		group.Go(func() (err error) {
-			state.ACLs, state.ACLAccess, err = c.listACLs(ctx, kmsg.ACLResourceTypeAny)
+			state.ACLs, state.ACLAccess, err = c.listACLs(ctx, kmsg.ACLResourceTypeAny, &state.Lacks)
 			if err == nil {
 				state.Authorizer.HostRanges = c.readHostRanges(ctx, state.ACLs)
 			}
@@ -159,6 +159,9 @@ func (c *Client) metadata(ctx context.Context, topics []kmsg.MetadataRequestTopi
 	if err != nil {
 		return nil, c.settings.Diagnose(err)
 	}
+	if response.Version < kafka.MetadataOf20 {
+		return nil, errBefore20
+	}
 	if conn.ClusterID(response) == "" || len(response.Brokers) == 0 {
 		return nil, errors.New("the broker gave no cluster id or no brokers; it may still be starting")
 	}
@@ -174,6 +177,7 @@ func (c *Client) newState(response *kmsg.MetadataResponse) *kafka.State {
 		Topics:    make(map[string]kafka.Topic, len(response.Topics)),
 		Absent:    map[string]bool{},
 		Denied:    map[string]bool{},
+		Lacks:     kafka.Lacks{Zstd: response.Version < kafka.MetadataOf21, MaxCompactionLag: response.Version < kafka.MetadataOf23},
 	}
 }
 

@@ -26,7 +26,8 @@ var topicIDs = base64.RawURLEncoding
 // addTopics records a Metadata answer.
 func (c *Client) addTopics(ctx context.Context, state *kafka.State, answers []kmsg.MetadataResponseTopic) error {
 	moves, err := c.movesAmong(ctx, answers)
-	if err != nil {
+	untold := err != nil && c.lacksAPI(ctx, kmsg.ListPartitionReassignments)
+	if err != nil && !untold {
 		return err
 	}
 	for _, answer := range answers {
@@ -36,7 +37,9 @@ func (c *Client) addTopics(ctx context.Context, state *kafka.State, answers []km
 		name := *answer.Topic
 		switch err := kerr.ErrorForCode(answer.ErrorCode); {
 		case err == nil && len(answer.Partitions) > 0:
-			state.Topics[name] = topicFrom(answer, moves[name])
+			topic := topicFrom(answer, moves[name])
+			topic.MayBeReassigning = untold && isCatchingUp(answer)
+			state.Topics[name], state.Lacks.TopicIDs = topic, state.Lacks.TopicIDs || topic.ID == ""
 		case err == nil, errors.Is(err, kerr.LeaderNotAvailable):
 			return fmt.Errorf("topic %s %w", name, errMoving)
 		case errors.Is(err, kerr.UnknownTopicOrPartition):
@@ -63,6 +66,10 @@ func topicFrom(answer kmsg.MetadataResponseTopic, moves topicMoves) kafka.Topic 
 	return topic
 }
 
+func isCatchingUp(topic kmsg.MetadataResponseTopic) bool {
+	return slices.ContainsFunc(topic.Partitions, func(p kmsg.MetadataResponseTopicPartition) bool { return len(p.ISR) < len(p.Replicas) })
+}
+
 // topicMoves has a topic's reassignments, by partition.
 type topicMoves map[int32]kmsg.ListPartitionReassignmentsResponseTopicPartition
 
@@ -70,10 +77,7 @@ type topicMoves map[int32]kmsg.ListPartitionReassignmentsResponseTopicPartition
 // partition lists both old and new replicas, which must not look like another replication factor.
 func (c *Client) movesAmong(ctx context.Context, answers []kmsg.MetadataResponseTopic) (map[string]topicMoves, error) {
 	moves := map[string]topicMoves{}
-	catchingUp := slices.ContainsFunc(answers, func(t kmsg.MetadataResponseTopic) bool {
-		return slices.ContainsFunc(t.Partitions, func(p kmsg.MetadataResponseTopicPartition) bool { return len(p.ISR) < len(p.Replicas) })
-	})
-	if !catchingUp {
+	if !slices.ContainsFunc(answers, isCatchingUp) {
 		return moves, nil
 	}
 	response, err := kmsg.NewPtrListPartitionReassignmentsRequest().RequestWith(ctx, c.franz)

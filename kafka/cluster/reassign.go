@@ -80,7 +80,9 @@ func (c *Client) reassignments(ctx context.Context) (map[string]map[int32][]int3
 	request := kmsg.NewPtrListPartitionReassignmentsRequest()
 	request.TimeoutMillis = c.timeoutMillis()
 	response, err := request.RequestWith(ctx, c.franz)
-	if err != nil {
+	if err != nil && c.lacksAPI(ctx, kmsg.ListPartitionReassignments) {
+		return nil, unsupported("the cluster has no API for reassignments, which came with Kafka 2.4")
+	} else if err != nil {
 		return nil, c.settings.Diagnose(err)
 	}
 	if err := itemError(response.ErrorCode, nil); err != nil {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	confluent "github.com/confluentinc/confluent-kafka-go/v2/kafka"
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -67,6 +68,15 @@ func (c *Client) writeTopics(ctx context.Context, writes []TopicWrite,
 
 // CreateTopics creates topics with the overrides in Set.
 func (c *Client) CreateTopics(ctx context.Context, writes []TopicWrite, mode Mode) []error {
+	ctx, cancel := c.deadline(ctx)
+	defer cancel()
+	if slices.ContainsFunc(writes, TopicWrite.leavesShapeOpen) {
+		return c.createWithDefaults(ctx, writes, mode)
+	}
+	return c.create(ctx, writes, mode)
+}
+
+func (c *Client) create(ctx context.Context, writes []TopicWrite, mode Mode) []error {
 	if c.franzOnly {
 		return c.createWithFranz(ctx, writes, mode)
 	}
@@ -97,7 +107,14 @@ func (c *Client) AddPartitions(ctx context.Context, writes []TopicWrite, mode Mo
 
 // AlterConfigs sets and removes the named overrides, and touches no others.
 func (c *Client) AlterConfigs(ctx context.Context, writes []TopicWrite, mode Mode) []error {
-	if c.franzOnly {
+	ctx, cancel := c.deadline(ctx)
+	defer cancel()
+	switch version, err := c.newestVersion(ctx, c.franz, kmsg.IncrementalAlterConfigs); {
+	case err != nil:
+		return inOrder(writes, TopicWrite.name, nil, err)
+	case version < 0:
+		return c.replaceConfigs(ctx, writes, mode)
+	case c.franzOnly:
 		return c.alterWithFranz(ctx, writes, mode)
 	}
 	resources := make([]confluent.ConfigResource, len(writes))

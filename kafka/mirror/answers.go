@@ -47,6 +47,7 @@ func (w *Worker) answered(s *sink, p *parcel, failure *failure, now time.Time) {
 func (w *Worker) acknowledge(s *sink, p *parcel, now time.Time) {
 	w.release(p)
 	w.endTrouble(s)
+	w.watchEnd(s, p)
 	if s.knownUntil = now.Add(ackedWithin); p.batch.MaxTimestamp() < now.Add(-datedWithin).UnixMilli() {
 		s.knownUntil = now
 	}
@@ -159,5 +160,9 @@ func (w *Worker) refused(s *sink, p *parcel) {
 		return
 	}
 	f, offset := p.shares[0].round.feed, p.shares[0].upTo.offset-1
-	w.haltAt(f, kafka.HaltRefused, offset, fmt.Sprintf("the destination refuses the record at offset %d: %s", offset, p.failure.words))
+	words := fmt.Sprintf("the destination refuses the record at offset %d: %s", offset, p.failure.words)
+	if p.failure.refusal == kerr.UnsupportedForMessageFormat {
+		words += "; a copy needs a message.format.version of 0.11.0 or later"
+	}
+	w.haltAt(f, kafka.HaltRefused, offset, words)
 }

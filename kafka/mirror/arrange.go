@@ -30,7 +30,7 @@ func (w *Worker) arrange() {
 	w.drop(func(f *feed) bool {
 		// The topic was created again with fewer partitions.
 		source := w.source.topics[f.Topic]
-		return source.has(0) && !source.has(f.Partition) && source.id.replaces(f.sourceID)
+		return source.has(0) && !source.has(f.Partition) && (source.id.replaces(f.sourceID) || source.id == topicID{})
 	})
 	w.reportHidden()
 	w.shareRate()

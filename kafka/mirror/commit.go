@@ -30,6 +30,9 @@ func (w *Worker) commit(ctx context.Context, covered map[*feed]checkpoint) error
 	request := kmsg.NewPtrOffsetCommitRequest()
 	request.Group = w.job.Stream.GroupID
 	request.MemberID, request.Generation = w.group.GroupMetadata()
+	if err := w.confirmCheckpoints(ctx); err != nil {
+		return fmt.Errorf("the checkpoints can't be saved: %s", w.explainGroup(w.committed(nil, nil, err)))
+	}
 	offers := w.offers(covered)
 	if len(offers) == 0 {
 		return w.committed(nil, nil, nil)
@@ -61,7 +64,7 @@ func (w *Worker) offers(covered map[*feed]checkpoint) map[kafka.TopicPartition]o
 	defer w.mu.Unlock()
 	offers := map[kafka.TopicPartition]offer{}
 	for partition, f := range w.feeds {
-		if !f.unsaved() {
+		if !w.isDue(f) {
 			continue
 		}
 		now := f.checkpoint()
@@ -104,7 +107,7 @@ func (w *Worker) committed(offers map[kafka.TopicPartition]offer, response *kmsg
 func (w *Worker) takeCommit(o offer, refusal error) error {
 	switch {
 	case refusal == nil:
-		o.feed.saved = o.checkpoint
+		o.feed.saved, o.feed.savedAt = o.checkpoint, time.Now()
 	case errors.Is(refusal, kerr.TopicAuthorizationFailed):
 		w.haltUnreadable(o.feed)
 	case errors.Is(refusal, kerr.UnknownTopicOrPartition):

@@ -26,6 +26,8 @@ type cut struct {
 	partitions, bundle int32
 	// limit is the largest batch that the destination takes. Batches under mergeBelow are merged.
 	limit, mergeBelow int
+	// lacksZstd has such batches packed again with lz4.
+	lacksZstd bool
 	// By partition of the destination, ahead has the offsets before which records are already there, and
 	// mostRecords has caps on a batch.
 	ahead       map[int32]int64
@@ -101,7 +103,7 @@ func (c *cutter) cut(job *cut) error {
 
 func (c *cutter) cutBatch(job *cut, b batch.Batch, rest []byte, skip bool) error {
 	whole := !skip && b.Forwardable() && b.BaseOffset() >= job.round.end.offset && b.NextOffset() <= job.barrier &&
-		len(b) <= job.limit && len(job.ahead) == 0 && len(job.mostRecords) == 0
+		len(b) <= job.limit && len(job.ahead) == 0 && len(job.mostRecords) == 0 && job.codecFor(b) == b.Codec()
 	if whole && job.partitions == 0 && !c.merges(job, b, rest) {
 		// It keeps the source's checksum, so the destination verifies it from end to end.
 		c.forward(job, b, job.partition)
@@ -116,6 +118,13 @@ func (c *cutter) cutBatch(job *cut, b batch.Batch, rest []byte, skip bool) error
 		job.pass(b)
 	}
 	return err
+}
+
+func (job *cut) codecFor(b batch.Batch) batch.Codec {
+	if job.lacksZstd && b.Codec() == batch.Zstd {
+		return batch.LZ4
+	}
+	return b.Codec()
 }
 
 // pass moves the end of the cut over a batch, or up to the barrier.
@@ -145,9 +154,9 @@ func (c *cutter) open(job *cut, b batch.Batch, whole bool) error {
 		}
 	}
 	var record batch.Record
-	records := b.Records(unpacked)
+	records, codec := b.Records(unpacked), job.codecFor(b)
 	for records.Next(&record) && record.Offset < job.barrier {
-		c.add(job, &record, b.Codec(), b.LeaderEpoch())
+		c.add(job, &record, codec, b.LeaderEpoch())
 	}
 	if record.Offset >= job.barrier {
 		return nil

@@ -30,6 +30,7 @@ type feed struct {
 	sourceID, destinationID topicID
 	destination             string
 	saved                   checkpoint
+	savedAt                 time.Time
 	// page is nil until the ledger has heard of the feed.
 	page *page
 	// rounds are the fetches between position and next, oldest first.

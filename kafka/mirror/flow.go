@@ -54,6 +54,8 @@ type sink struct {
 	trouble    trouble
 	// mostRecords narrows a refusal down to one record, or is 0.
 	mostRecords int32
+	// end is the offset after its last batch, and is kept only where the copy has no id.
+	end int64
 }
 
 // parcel is a batch on its way to a sink.

@@ -35,6 +35,8 @@ type topic struct {
 	denied  bool
 	// batchLimit is read only on the destination.
 	batchLimit int
+	// lacksZstd is set before Kafka 2.1.
+	lacksZstd bool
 }
 
 // leader has a negative broker while there is none.
@@ -114,7 +116,7 @@ func (l *link) look(ctx context.Context, names []string, withLimits bool) (map[s
 	topics := make(map[string]topic, len(names))
 	for _, answer := range response.Topics {
 		if answer.Topic != nil {
-			topics[*answer.Topic] = topicOf(answer)
+			topics[*answer.Topic] = topicOf(answer, response.Version)
 		}
 	}
 	if withLimits {
@@ -123,12 +125,16 @@ func (l *link) look(ctx context.Context, names []string, withLimits bool) (map[s
 	return topics, err
 }
 
-func topicOf(answer kmsg.MetadataResponseTopic) topic {
+func topicOf(answer kmsg.MetadataResponseTopic, version int16) topic {
 	if answer.ErrorCode != 0 {
 		return topic{denied: answer.ErrorCode == kerr.TopicAuthorizationFailed.Code}
 	}
-	t := topic{id: answer.TopicID, leaders: make([]leader, len(answer.Partitions)), batchLimit: defaultBatchLimit}
+	t := topic{id: answer.TopicID, leaders: make([]leader, len(answer.Partitions)), batchLimit: defaultBatchLimit, lacksZstd: version < kafka.MetadataOf21}
 	for _, partition := range answer.Partitions {
+		if version < kafka.MetadataOf24 {
+			// During a reassignment such a broker tells an outdated epoch, for which the leader would refuse every fetch.
+			partition.LeaderEpoch = -1
+		}
 		if partition.Partition >= 0 && t.has(partition.Partition) {
 			t.leaders[partition.Partition] = leader{partition.Leader, partition.LeaderEpoch}
 		}

@@ -168,6 +168,7 @@ func (w *Worker) cutOf(f *feed, answer *kmsg.FetchResponseTopicPartition, now ti
 		topic: f.Topic, partition: f.Partition, data: answer.RecordBatches, aborted: answer.AbortedTransactions,
 		from: f.next, barrier: f.halt.barrier(now), alone: f.halt != nil, ledgered: w.keepsLedger(),
 		partitions: fl.partitions(), bundle: fl.bundle, limit: fl.limit(), mergeBelow: tinyBatch,
+		lacksZstd: w.destination.topics[fl.destination].lacksZstd,
 	}
 	if f.ahead.partitions == c.partitions {
 		c.ahead = f.ahead.upTo

@@ -33,6 +33,9 @@ func (p *planner) checkAccess(steps []Step) {
 		switch step.Action {
 		case Create:
 			created = append(created, *step.ACL)
+			if step.ACL.Type == kafka.ResourceUser && p.State.Lacks.UserACLs {
+				p.find(kafka.Error, kafka.Position{}, "the cluster can't hold the ACL %s: bindings on a user take Kafka 3.3", step.Name).Subject = step.Subject()
+			}
 		case Delete:
 			deleted[*step.ACL] = true
 			if !p.TellsAccess {

@@ -195,7 +195,7 @@ func (f *driftFinder) judge(claim Claim, applied []Field, disabled bool) error {
 
 func (f *driftFinder) changedFields(target Target, applied []Field, earlier Drift) (changed []Field) {
 	for _, field := range applied {
-		if field.Name == spec.ReplicationFactor && f.State.Topics[target.Name].Reassigning {
+		if live := f.State.Topics[target.Name]; field.Name == spec.ReplicationFactor && (live.Reassigning || live.MayBeReassigning) {
 			if was, drifted := earlier.field(field.Name); drifted && earlier.How == DriftChanged {
 				changed = append(changed, was)
 			}

@@ -68,6 +68,16 @@ func copyConfigs(source, sample kafka.Topic) map[string]string {
 	return configs
 }
 
+// dropUnknown takes out of a new copy's overrides those that an earlier release would refuse.
+func dropUnknown(configs map[string]string, lacks kafka.Lacks) {
+	if lacks.MaxCompactionLag {
+		delete(configs, "max.compaction.lag.ms")
+	}
+	if lacks.Zstd && configs["compression.type"] == "zstd" {
+		delete(configs, "compression.type")
+	}
+}
+
 // followedConfigs are what a stream changes later on a copy that it created: only what would refuse
 // records. A shorter retention or another cleanup policy on the source must not delete the copy's records too.
 func followedConfigs(source, live kafka.Topic) map[string]string {

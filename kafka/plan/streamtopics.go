@@ -131,6 +131,7 @@ func (p *copyPlanner) planCopy(topic string) {
 
 func (p *copyPlanner) create(source kafka.Topic, name string) {
 	fields := copyConfigs(source, p.sample)
+	dropUnknown(fields, p.Destination.Lacks)
 	fields[spec.Partitions] = strconv.Itoa(source.Partitions)
 	if step := creation(name, fields); p.permits(source.Name, step, kafka.Topic{}, true) {
 		p.taken[kafka.CollisionKey(name)], p.Steps = name, append(p.Steps, step)
@@ -158,6 +159,9 @@ func (p *copyPlanner) keep(source, live kafka.Topic) {
 		return
 	case grow && live.Reassigning:
 		p.find(kafka.Error, source.Name, "topic %s has %d partitions, and its copy %s on %s gets them once its reassignment has ended", source.Name, source.Partitions, live.Name, to)
+		return
+	case grow && live.MayBeReassigning:
+		p.find(kafka.Error, source.Name, "topic %s has %d partitions, and its copy %s on %s gets them once its replicas are in sync", source.Name, source.Partitions, live.Name, to)
 		return
 	case grow:
 		needed := p.Stream.Partitioning != kafka.ByKey

@@ -132,3 +132,15 @@ func TestWhyATopicCannotJoin(t *testing.T) {
 		t.Errorf("got %q, and ready %q", stepsInWords(copies), copies.Ready)
 	}
 }
+
+func TestACopyGetsNoConfigThatItsReleaseRefuses(t *testing.T) {
+	for lacks, want := range map[kafka.Lacks]int{{}: 2, {MaxCompactionLag: true}: 1, {MaxCompactionLag: true, Zstd: true}: 0} {
+		in := copyInput("s a>b /.* +p.", []kafka.Topic{topicOn4("a", 1, "compression.type=zstd", "max.compaction.lag.ms=1000")}, nil)
+		in.Destination.Lacks = lacks
+		set, _ := MakeCopies(in).Steps[0].Configs()
+		maps.DeleteFunc(set, func(name, _ string) bool { return name != "compression.type" && name != "max.compaction.lag.ms" })
+		if len(set) != want {
+			t.Errorf("with %+v the copy has %v", lacks, set)
+		}
+	}
+}

@@ -154,6 +154,10 @@ func (t *topicPlanner) delete(recreate bool) {
 		step.Fields = append(step.Fields, Field{Name: name, Before: liveValue(t.live, name)})
 	}
 	t.add(step)
+	if t.State.Lacks.TopicIDs {
+		t.find(kafka.Warning, t.want.Position, "topic %s has no id, as none has before Kafka 2.8, so it is deleted by name; "+
+			"if someone creates it again with the same settings before the apply, that new topic is deleted", t.want.Name)
+	}
 }
 
 func (t *topicPlanner) create(fields map[string]string, recreate bool) {
@@ -183,8 +187,12 @@ func (t *topicPlanner) planExisting() {
 	if t.want.Recreate && !reshaped {
 		t.plan.Offers.Recreate = append(t.plan.Offers.Recreate, name)
 	}
+	recreates := t.want.Recreate && (reshaped || slices.Contains(t.Options.Recreate, name))
 	switch {
-	case t.want.Recreate && (reshaped || slices.Contains(t.Options.Recreate, name)):
+	case t.live.MayBeReassigning && (reshaped || recreates):
+		t.refuse("topic %s has replicas that are out of sync, and before Kafka 2.4 a cluster doesn't tell whether they are being reassigned, "+
+			"so its replication factor isn't known; plan again when they are in sync", name)
+	case recreates:
 		t.recreate()
 	case reshaped && t.live.Internal:
 		t.refuse("topic %s is internal to Kafka; its partitions and replication factor can't be changed from a spec", name)

@@ -92,7 +92,7 @@ func (b Basis) Partial() bool {
 	return len(b.Prefixes) > 0
 }
 
-var kafkasOwn = []string{"org.apache.kafka.metadata.authorizer.StandardAuthorizer", "kafka.security.authorizer.AclAuthorizer"}
+var kafkasOwn = []string{"org.apache.kafka.metadata.authorizer.StandardAuthorizer", "kafka.security.authorizer.AclAuthorizer", "kafka.security.auth.SimpleAclAuthorizer"}
 
 // Basis describes the read.
 func (v View) Basis() Basis {
