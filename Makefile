@@ -35,6 +35,12 @@ test: bundle
 		echo "The browser tests were skipped: install Chromium, and Node.js with npm."
 	@command -v promtool >/dev/null || echo "The dashboard and the alert rules were not checked: install promtool, which comes with Prometheus."
 
+# The main job and streams on earlier releases of Kafka, with ZooKeeper. Each takes a few minutes.
+RELEASES ?= 2.0.1 2.4.1 3.9.2
+.PHONY: test-earlier
+test-earlier:
+	CI=true go test ./web -count 1 -timeout 60m -run TestEarlier $(TESTFLAGS) -args -releases '$(RELEASES)'
+
 # golangci-lint's shared cache gives back another checkout's paths, which its exclusions then miss.
 lint: $(NODE_MODULES)
 	go tool templ fmt -fail views
