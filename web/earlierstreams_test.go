@@ -153,12 +153,16 @@ func (e *earlier) recreatedSource() {
 	e.awaitCopy(e.today, topic, [][]kafkatest.Record{first})
 	e.order(name, "pause", "{}")
 	e.old.DeleteTopics(t, topic)
-	e.settle(`topics: [{name: "@orders", partitions: 1}]` + fmt.Sprintf("\nstreams: [{name: %s, source: old, topics: [%[1]s], prefix: copy., clusters: [new]}]", topic))
+	// ZooKeeper holds the name for a while after brokers have stopped listing it.
+	kafkatest.Await(t, func() error {
+		_, err := e.old.Admin.CreateTopic(t.Context(), 1, 1, nil, topic)
+		return err
+	})
 	e.old.Producer(t, nil).Send(t, topic, second...)
-	e.order(name, "resume", "{}")
 	if halt := e.awaitHalt(name).Halt; halt.Cause != kafka.HaltSourceReplaced && halt.Cause != kafka.HaltCheckpointLost {
 		t.Errorf("it halts as %s", halt.Cause)
 	}
+	e.order(name, "resume", "{}")
 	e.order(name, "reset", fmt.Sprintf(`{"partitions": [{"topic": %q, "partition": 0, "to": "oldest"}]}`, topic))
 	e.awaitCopy(e.today, topic, [][]kafkatest.Record{slices.Concat(first, second)})
 }

@@ -63,7 +63,7 @@ public class Clients {
 
     static List<List<Rec>> read(Call call) {
         call.Properties.putAll(Map.of("isolation.level", "read_committed", "allow.auto.create.topics", "false", "auto.offset.reset", "earliest",
-            "fetch.max.wait.ms", "20", "max.poll.records", "10000", "enable.metrics.push", "false"));
+            "fetch.max.wait.ms", "20", "max.poll.records", "10000", "enable.auto.commit", "false", "enable.metrics.push", "false"));
         try (var consumer = new KafkaConsumer<>(call.Properties, new ByteArrayDeserializer(), new ByteArrayDeserializer())) {
             var partitions = consumer.partitionsFor(call.Topic).stream().map(p -> new TopicPartition(p.topic(), p.partition())).toList();
             var read = partitions.stream().<List<Rec>>map(p -> new ArrayList<>()).toList();
