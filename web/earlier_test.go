@@ -267,7 +267,7 @@ func (e *earlier) pagesAndReset() {
 	e.editor.get(route+group).want(t, http.StatusOK, `"lag":4`, `"state":"Empty"`)
 	for _, c := range [][2]string{{`"to": "offset", "offset": 2, "topic": "` + topic + `"`, "2 11 9"}, {`"to": "latest"`, "11 11 0"}} {
 		e.apply(decode[api.Change](e.editor.send(http.MethodPost, route+group+"/reset", `{"reason": "A test", `+c[0]+`}`).want(t, http.StatusCreated)))
-		if described := strings.Join(strings.Fields(e.broker.Run(t, kafkatest.GroupsTool, "--describe", "--group", group)), " "); !strings.Contains(described, topic+" 0 "+c[1]) {
+		if described := strings.Join(strings.Fields(e.broker.Run(t, kafkatest.GroupsTool, "--describe", "--group", group, "--timeout", "60000")), " "); !strings.Contains(described, topic+" 0 "+c[1]) {
 			t.Errorf("after %s, Kafka's tool says %s", c[0], described)
 		}
 	}
