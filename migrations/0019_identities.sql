@@ -14,6 +14,14 @@ CREATE TABLE identities (
     UNIQUE (issuer, subject)
 ) STRICT;
 
+-- Whom an identity signed in as when it was last unlinked, so that it doesn't come back as a second person.
+CREATE TABLE former_identities (
+    issuer    TEXT    NOT NULL,
+    subject   TEXT    NOT NULL,
+    person_id INTEGER NOT NULL REFERENCES people,
+    PRIMARY KEY (issuer, subject)
+) STRICT;
+
 -- When the rights of someone with an identity end, unless they sign in again. NULL for a local person.
 ALTER TABLE people ADD COLUMN trusted_until INTEGER;
 -- The person whose second account this was.

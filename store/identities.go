@@ -64,9 +64,16 @@ func (t *Tx) LinkIdentity(ctx context.Context, id, personID int64) error {
 	return t.run(ctx, "UPDATE identities SET person_id = ? WHERE id = ?", personID, id)
 }
 
-// DeleteIdentity forgets one.
+// DeleteIdentity forgets all of one but whom it signed in as.
 func (t *Tx) DeleteIdentity(ctx context.Context, id int64) error {
-	return t.run(ctx, "DELETE FROM identities WHERE id = ?", id)
+	return errors.Join(t.run(ctx, `INSERT OR REPLACE INTO former_identities (issuer, subject, person_id)
+		SELECT issuer, subject, person_id FROM identities WHERE id = ? AND person_id IS NOT NULL`, id),
+		t.run(ctx, "DELETE FROM identities WHERE id = ?", id))
+}
+
+// FormerPerson names whom an identity signed in as when it was last unlinked.
+func (r Reader) FormerPerson(ctx context.Context, i Identity) (string, error) {
+	return one(ctx, r, single[string], "SELECT name FROM former_identities JOIN people ON people.id = person_id WHERE issuer = ? AND subject = ?", i.Issuer, i.Subject)
 }
 
 // SetTrustedUntil says when a person's rights end. The zero time makes them a local person, whose rights don't.

@@ -32,6 +32,9 @@ func (s *Service) follow(ctx context.Context, tx *store.Tx, actor service.Actor,
 	if len(held) == 0 {
 		// With no group that is mapped, the grants that admins gave them don't count either.
 		until = identity.SeenAt
+	}
+	// A shorter trust_for, or a link, can leave a session that outlasts the rights. It mustn't come back with them.
+	if len(held) == 0 || person.Lapsed(tx.Now) {
 		err = tx.DeleteCredentials(ctx, person.ID, 0, store.Session)
 	}
 	if !until.Equal(person.TrustedUntil) {

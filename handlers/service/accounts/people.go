@@ -103,6 +103,9 @@ func (s *Service) SetDisabled(ctx context.Context, actor service.Actor, name str
 		if person.Disabled == disabled {
 			return service.Errorf(service.Conflict, "%s is %s already", person.Name, is)
 		}
+		if person.SameAs != "" && person.SameAs == actor.Name {
+			return service.Errorf(service.Forbidden, "%s was your second account, and once it is enabled you could approve what it wrote; another admin must do this", person.Name)
+		}
 		entry.Object, entry.Detail = person.Name, is+" "+person.Name
 		entry.Before, entry.After = service.Values{"account": was}.JSON(), service.Values{"account": is}.JSON()
 		if disabled {

@@ -206,6 +206,9 @@ func (s *Service) receive(ctx context.Context, tx *store.Tx, actor service.Actor
 
 // whyWait is empty if a new identity can become a new person with no admin's help.
 func (s *Service) whyWait(ctx context.Context, r store.Reader, identity store.Identity) (string, error) {
+	if former, err := r.FormerPerson(ctx, identity); !errors.Is(err, store.ErrNotFound) {
+		return "this identity was unlinked from " + former + ", and nobody may have two accounts", err
+	}
 	if identity.Name == "" {
 		return "the provider's claim " + usertext.Quote(s.sso.NameClaim) + " has no name that it vouches for", nil
 	}

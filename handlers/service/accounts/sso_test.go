@@ -185,10 +185,13 @@ func TestARestartFollowsTheConfiguration(t *testing.T) {
 	f.logged("grant.sync", "ada ok", "(console) ok: ada is now viewer on")
 
 	// Restarts renew nothing, and a shorter time counts at once.
+	session := must(f.try("u-1", "ada", "audit"))
 	f.now, f.settings.TrustFor = f.now.Add(2*time.Hour), time.Hour
 	f.restart()
 	f.fails(token(), service.Unauthenticated, "have lapsed")
 	f.signIn("u-1", "ada", "audit")
+	_, err := f.BySession(ctx, session, "")
+	f.fails(err, service.Unauthenticated, "not valid")
 
 	// The same subject and groups at another provider are someone else's.
 	f.provider = openidtest.Start(t, consoleURL+accounts.CallbackPath, "127.0.0.1", false)
@@ -247,6 +250,21 @@ func TestANameTakesOverNobody(t *testing.T) {
 		t.Errorf("got %+v", account)
 	}
 	must(f.ResetPassword(ctx, admin, "ops"))
+}
+
+func TestNobodyBecomesTwoPeople(t *testing.T) {
+	t.Parallel()
+	f, ctx := newFirm(t, config.AddAtOnce), t.Context()
+	bea, ada := f.signIn("u-2", "bea", "admins"), f.signIn("u-1", "ada", "admins")
+	f.ok(f.ForgetIdentity(ctx, ada, f.identity("u-1")))
+	f.turnsAway("was unlinked from ada", "u-1", "lovelace", "admins")
+	f.ok(f.ForgetIdentity(ctx, bea, f.identity("u-1")))
+	f.turnsAway("was unlinked from ada", "u-1", "lovelace", "admins")
+	f.ok(f.LinkIdentity(ctx, bea, f.identity("u-1"), "ada"))
+
+	f.ok(f.LinkIdentity(ctx, f.signIn("u-1", "lovelace", "admins"), f.identity("u-1"), "ops"))
+	f.fails(f.SetDisabled(ctx, f.signIn("u-1", "lovelace", "admins"), "ada", false), service.Forbidden, "another admin must")
+	f.ok(f.SetDisabled(ctx, bea, "ada", false))
 }
 
 func TestNewPeopleWaitWhileTheyCouldHaveAPassword(t *testing.T) {
