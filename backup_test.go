@@ -132,6 +132,40 @@ func TestABackupHarmsNoFile(t *testing.T) {
 	}
 }
 
+func TestTheManualsBackupKeepsTheLastGoodOneAfterALoss(t *testing.T) {
+	t.Parallel()
+	in := installOnTap(t, installing{})
+	in.addCluster("edge")
+	in.followManual("Back up")
+	in.succeeds("backup", "older.db")
+	in.succeeds("token", "create", "ops")
+	in.followManual("Back up")
+	key := filesIn(in.path("keys"))
+	const lacking = "has audit entries that the database lacks"
+	again := []string{"backup", "backups/kastellan.db", "--replace"}
+
+	in.succeeds("restore", "older.db")
+	in.refuses(lacking, again...)
+	must(0, os.RemoveAll(in.path("data")))
+	in.serve()
+	in.stop(t)
+	in.refuses(lacking, again...)
+
+	in.succeeds("restore", "backups/kastellan.db")
+	if in.followManual("Back up"); filesIn(in.path("keys")) != key {
+		t.Error("the console's new key replaced the copy")
+	}
+	// A key from a pipe can be read only once.
+	in.shell("cp keys/secret.key data; cat keys/secret.key | kastellan restore older.db --key /dev/stdin --config kastellan.yaml")
+	if strings.Count(filesIn(in.path("data")), "secret.key") != 1 {
+		t.Errorf("the same key was put aside:\n%s", filesIn(in.path("data")))
+	}
+
+	in.succeeds("backup", "foreign.db")
+	alterDatabase(t, in.path("foreign.db"), "DROP TABLE goose_db_version")
+	in.refuses("not a kastellan database", "backup", "foreign.db", "--replace")
+}
+
 func TestANewerDatabaseIsRefusedUntouchedByEveryCommand(t *testing.T) {
 	t.Parallel()
 	const upgrade = "INSERT INTO goose_db_version (version_id, is_applied) VALUES (9999, TRUE)"

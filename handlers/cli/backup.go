@@ -28,7 +28,7 @@ func Backup() *cobra.Command {
 		Args:  cobra.ExactArgs(1),
 	}
 	configPath := ConfigFlag(command)
-	replace := command.Flags().Bool("replace", false, "write over an earlier backup of that name")
+	replace := command.Flags().Bool("replace", false, "write over an earlier backup of this database")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		outline, err := config.Outline(*configPath)
 		if err != nil {

@@ -24,7 +24,7 @@ type Backup struct {
 	Audit store.Verification
 }
 
-// Write copies the database of a data folder to path, which gets a whole file or none. With replace, path may be an earlier backup.
+// Write copies the database of a data folder to path, which gets a whole file or none. With replace, path may be an earlier backup of that database.
 func Write(ctx context.Context, dataDir, path string, replace bool) (backup Backup, err error) {
 	if err := checkTarget(dataDir, path, replace); err != nil {
 		return backup, err
@@ -53,6 +53,11 @@ func Write(ctx context.Context, dataDir, path string, replace bool) (backup Back
 	// Copying takes a while, so the name gets a second look.
 	if err := mustBeFree(backup.Path, replace); err != nil {
 		return backup, err
+	}
+	if backup.Audit.Problem == "" && store.IsBackup(path) {
+		if err := mustSupersede(ctx, source, path); err != nil {
+			return backup, err
+		}
 	}
 	if err := os.Rename(draft, backup.Path); err != nil {
 		return backup, err
@@ -91,6 +96,23 @@ func mustBeFree(path string, replace bool) error {
 		return fmt.Errorf("%s exists, and is not a backup; give another name", path)
 	case !replace:
 		return fmt.Errorf("%s exists; give another name, or --replace", path)
+	}
+	return nil
+}
+
+// mustSupersede keeps the last good backup from a scheduled run on a console that has lost its data, and started afresh.
+func mustSupersede(ctx context.Context, source *store.File, path string) error {
+	earlier, err := store.OpenCopy(ctx, path)
+	if err != nil {
+		return fmt.Errorf("%w; give another name, or move that file away", err)
+	}
+	defer earlier.Close() //nolint:errcheck // It was only read.
+	continues, err := source.Continues(ctx, earlier.Reader)
+	if err != nil {
+		return fmt.Errorf("comparing the database with %s: %w; give another name, or move that file away", path, err)
+	}
+	if !continues {
+		return fmt.Errorf("%s has audit entries that the database lacks, so it is of another console, or from before a loss or a restore; give another name, or move that file away", path)
 	}
 	return nil
 }

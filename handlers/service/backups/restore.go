@@ -142,7 +142,8 @@ func (r Restoring) undone(ctx context.Context, backup store.Verification) (entri
 	defer live.Close() //nolint:errcheck // It was only read.
 	actions := withdrawals
 	if r.KeepTokens {
-		actions = append([]string{"token.revoke", "worker-token.revoke"}, actions...)
+		// A sign-in brings the grants from groups up to date, but a token needs none.
+		actions = append([]string{"token.revoke", "worker-token.revoke", "grant.sync"}, actions...)
 	}
 	entries, err = live.EntriesAfter(ctx, backup.Entries, backup.Head, actions)
 	return entries, err == nil
@@ -153,7 +154,7 @@ func (r Restoring) undone(ctx context.Context, backup store.Verification) (entri
 func (r Restoring) install(workshop string) (aside string, err error) {
 	leaving := []string{store.FileName, store.FileName + "-wal", store.FileName + "-shm", store.FileName + "-journal"}
 	coming := []string{store.FileName}
-	if r.KeyFile != "" && !sameText(r.KeyFile, filepath.Join(r.DataDir, secret.FileName)) {
+	if r.KeyFile != "" && !sameText(filepath.Join(workshop, secret.FileName), filepath.Join(r.DataDir, secret.FileName)) {
 		leaving, coming = append(leaving, secret.FileName), []string{secret.FileName, store.FileName}
 	}
 	for _, name := range coming {
