@@ -23,6 +23,7 @@ func TestASpecsLifeOverTheAPI(t *testing.T) {
 	editor("GET /specs/shop/revisions?limit=1", "", http.StatusOK, `"revision":2`, `"next":"2"`)
 	editor("GET /specs/shop/revisions?limit=1&cursor=2", "", http.StatusOK, `"revision":1`, `"next":""`)
 	editor("POST /drafts/merge", fmt.Sprintf(`{"spec":"shop","base":1,"text":%q}`, converted.Text+"# The end\n"), http.StatusOK, `"base":2`, "# The shop", "# The end")
+	s.checkedScript(t, grants.Viewer)("POST /drafts/merge", `{"spec":"shop","base":1,"text":"topics: []"}`, http.StatusForbidden)
 	editor("POST /specs/shop/restore", `{"revision":1,"base":1}`, http.StatusPreconditionFailed)
 	editor("POST /specs/shop/restore", `{"revision":1,"base":2}`, http.StatusOK, `"revision":3`)
 	editor("POST /drafts/check", `{"text":"topics:\n- nme: a"}`, http.StatusOK, `"valid":false`, `"line":2`)

@@ -9,6 +9,7 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"kastellan/handlers/service"
+	"kastellan/kafka/grants"
 	"kastellan/kafka/usertext"
 	"kastellan/store"
 )
@@ -27,15 +28,21 @@ type Merge struct {
 // Merge combines a draft with the revisions that were saved since its base. It saves nothing.
 func (s *Service) Merge(ctx context.Context, actor service.Actor, draft Draft) (Merge, error) {
 	merge := Merge{Text: usertext.DecodeValid([]byte(draft.Text))}
-	var err error
+	err := actor.Require(grants.Editor)
+	if err != nil {
+		return merge, err
+	}
 	if _, merge.BaseText, err = s.Get(ctx, actor, draft.Name, draft.Base); err != nil {
 		return merge, err
 	}
 	if merge.Latest, merge.LatestText, err = s.Get(ctx, actor, draft.Name, store.Latest); err != nil {
 		return merge, err
 	}
-	merge.Text, merge.Conflicts = mergeLines(merge.BaseText, merge.Text, merge.LatestText, fmt.Sprintf("revision %d", merge.Latest.Number))
-	return merge, nil
+	err = s.queued(ctx, max(len(merge.BaseText), len(merge.Text), len(merge.LatestText)), func() error {
+		merge.Text, merge.Conflicts = mergeLines(merge.BaseText, merge.Text, merge.LatestText, fmt.Sprintf("revision %d", merge.Latest.Number))
+		return nil
+	})
+	return merge, err
 }
 
 // edit is a change to the base, with whose it is: 0 for mine and 1 for theirs.
