@@ -108,7 +108,7 @@ func (o APIOperation) curl(base string) string {
 		}
 	}
 	lines := []string{"curl '" + address + "'"}
-	if o.Method != "GET" {
+	if o.Method != "GET" { //nolint:usestdlibvars // Views may not import net/http.
 		lines[0] = "curl -X " + o.Method + " '" + address + "'"
 	}
 	if !o.Open {

@@ -53,7 +53,7 @@ func TestAStreamIsDraftedOverTheAPI(t *testing.T) {
 	t.Parallel()
 	s := fakeSite(t)
 	s.letApproverRead()
-	s.deploy("shop", "topics: [{name: orders}]")
+	s.deployShop("topics: [{name: orders}]")
 	admin := s.checkedScript(t, grants.Admin)
 	const stream = `{"spec":"shop","name":"copy","source":"prod","destination":"prod","topics":["orders"],"rename":"twin"}`
 	s.checkedScript(t, grants.Editor)("POST /drafts/stream", stream, http.StatusForbidden)
@@ -72,10 +72,10 @@ func TestACLsAndQuotasOverTheAPI(t *testing.T) {
 	for i := range many {
 		many[i] = fmt.Sprintf("User:reader-%02d", i)
 	}
-	s.deploy("shop", `topics: [{name: orders}]
+	s.deployShop(`topics: [{name: orders}]
 quotas: [{user: app, producer-byte-rate: 1024}]
 acls:
-  - {resource-type: topic, mask: orders, principals: [`+strings.Join(many, ", ")+`], operations: [read]}
+  - {resource-type: topic, mask: orders, principals: [` + strings.Join(many, ", ") + `], operations: [read]}
   - {resource-type: topic, mask: gone, principals: ["User:*"], operations: [write]}`)
 	const cluster = "GET /clusters/prod"
 	first := decode[api.Bindings](editor(cluster+"/acls?operation=read&q=reader", "", http.StatusOK, `"managed":true,"specs":["shop"]`))

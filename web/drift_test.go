@@ -22,8 +22,8 @@ import (
 // driftChecks are sent as POST, and do no more than reading the drift does.
 var driftChecks = []string{"POST /clusters/:name/drift/check", "POST /api/v1/clusters/:name/drift/put-back/preview", "POST /api/v1/clusters/:name/drift/adopt/preview"}
 
-func (s *site) deploy(name, text string) {
-	id := s.approved(name, text).ID
+func (s *site) deployShop(text string) {
+	id := s.approved("shop", text).ID
 	s.check(s.Changes.Apply(s.t.Context(), s.actors[grants.Editor], id, nil))
 	s.ended(id)
 }
@@ -55,7 +55,7 @@ func TestDriftInTheBrowser(t *testing.T) {
 	t.Parallel()
 	fake := fakeCluster(t)
 	s := newSite(t, named(t, "prod", 1, fake.Properties()), named(t, "down", 0, map[string]string{"bootstrap.servers": must(kafkatest.FreeAddress())}))
-	s.deploy("shop", driftingShop)
+	s.deployShop(driftingShop)
 	s.check(errors.Join(fake.Configure(t.Context(), "orders", "retention.ms", new("3600000")), fake.DeleteTopic("carts"), fake.CreateTopic("stray", 3, nil)))
 	b := newBrowser(t, s.url)
 	b.signIn("editor", password)
@@ -110,7 +110,7 @@ func TestDriftThroughTheAPI(t *testing.T) {
 	t.Parallel()
 	fake := fakeCluster(t)
 	s := newSite(t, named(t, "prod", 1, fake.Properties()), named(t, "down", 0, map[string]string{"bootstrap.servers": must(kafkatest.FreeAddress())}))
-	s.deploy("shop", driftingShop+"quotas: [{user: a, producer-byte-rate: 5}]")
+	s.deployShop(driftingShop + "quotas: [{user: a, producer-byte-rate: 5}]")
 	const path = api.Prefix + "/clusters/prod/drift"
 	editor, page := s.script(grants.Editor), s.signedIn(grants.Editor)
 	editor.get(path).want(t, http.StatusOK, `"items":[]`, `"complete":true`)

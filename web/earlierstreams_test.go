@@ -133,7 +133,7 @@ func (e *earlier) copies(from string, source *kafkatest.Cluster, to string, dest
 			carried += offset.At
 		}
 		if err != nil || carried != int64(len(read)) {
-			return fmt.Errorf("the group is at %v on the destination: %v", offsets, err)
+			return fmt.Errorf("the group is at %v on the destination: %w", offsets, err)
 		}
 		return nil
 	})

@@ -29,7 +29,7 @@ type screen struct {
 func screenOf(out io.Writer) screen {
 	var s screen
 	if file, isFile := out.(*os.File); isFile {
-		descriptor := int(file.Fd()) //nolint:gosec // A descriptor is a small number.
+		descriptor := int(file.Fd())
 		s.width, _, _ = term.GetSize(descriptor)
 		s.colour = term.IsTerminal(descriptor) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
 	}

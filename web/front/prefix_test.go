@@ -53,11 +53,11 @@ func TestOnlyAPageIsRewrittenOrHeldBack(t *testing.T) {
 	for kind, want := range map[string]string{"text/html; charset=UTF-8": `<a href="/k/a">`, "application/json": `<a href="/a">`, "text/event-stream": `<a href="/a">`} {
 		answer := through(Door{Prefix: "/k"}, from(t, "192.0.2.1:1", "/"), func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Content-Type", kind)
-			fmt.Fprint(w, `<a hr`)
+			_, _ = fmt.Fprint(w, `<a hr`)
 			if err := http.NewResponseController(w).Flush(); err != nil {
 				t.Error(err)
 			}
-			fmt.Fprint(w, `ef="/a">`)
+			_, _ = fmt.Fprint(w, `ef="/a">`)
 		})
 		if answer.Body.String() != want || !answer.Flushed {
 			t.Errorf("%s: %s", kind, answer.Body)

@@ -52,9 +52,9 @@ func TestTwoLinkedAccountsAreOnePerson(t *testing.T) {
 	prod.Emergency = true
 	w := newWorld(t, prod)
 	signIn := w.withProvider()
-	second := signIn("second", "approvers")
+	signIn("second", "approvers")
 	w.check(w.accounts.AddGrant(w.ctx, w.admin, store.Holder{Person: "second"}, grants.Everything(grants.Admin)))
-	second = signIn("second", "approvers")
+	second := signIn("second", "approvers")
 	propose := func(spec string, writer, proposer service.Actor) changes.Detail {
 		w.saveAs(writer, spec, "topics: [{name: "+spec+"}]")
 		return w.proposeAs(proposer, changes.Proposal{Spec: spec, Cluster: "prod"})

@@ -74,7 +74,7 @@ func Start(t testing.TB, redirectURI, host string, secure bool) *Provider {
 	if secure {
 		p.StartTLS()
 	} else {
-		p.Server.Start()
+		p.Start()
 	}
 	p.URL = strings.Replace(p.URL, "127.0.0.1", host, 1)
 	t.Cleanup(p.Close)
