@@ -14,9 +14,9 @@ import (
 	"kastellan/store"
 )
 
-// postJSON sends a value to a route of the API.
-func (c *caller) postJSON(path string, body any) reply {
-	return c.send(http.MethodPost, api.Prefix+path, string(must(json.Marshal(body))))
+// askForPlan sends a value as JSON to POST /plans.
+func (c *caller) askForPlan(body any) reply {
+	return c.send(http.MethodPost, api.Prefix+"/plans", string(must(json.Marshal(body))))
 }
 
 func TestAPlanIsWhatTheChangeWouldBeAndStoresNothing(t *testing.T) {
@@ -25,7 +25,7 @@ func TestAPlanIsWhatTheChangeWouldBeAndStoresNothing(t *testing.T) {
 	s := newSite(t, named(t, "prod", 1, fake.Properties()))
 	editor, viewer := s.script(grants.Editor), s.script(grants.Viewer)
 	planText := func(c *caller, text string) reply {
-		return c.postJSON("/plans", api.PlanRequest{Spec: "shop", Cluster: "prod", Text: &text})
+		return c.askForPlan(api.PlanRequest{Spec: "shop", Cluster: "prod", Text: &text})
 	}
 	const acl = "\nacls: [{resource-type: topic, mask: orders, principals: [User:a], operations: [read]}]"
 	first := "topics: [{name: orders, others: {retention.ms: 1000}}, {name: kept}]" + acl
@@ -51,7 +51,7 @@ func TestAPlanIsWhatTheChangeWouldBeAndStoresNothing(t *testing.T) {
 		t.Errorf("planned %+v", planned)
 	}
 	change := s.propose("shop", second)
-	stored := decode[api.Plan](viewer.postJSON("/plans", api.PlanRequest{Spec: "shop", Cluster: "prod"}).want(t, http.StatusOK))
+	stored := decode[api.Plan](viewer.askForPlan(api.PlanRequest{Spec: "shop", Cluster: "prod"}).want(t, http.StatusOK))
 	if stored.Digest != change.Digest || decode[api.Plan](planText(viewer, second)).Digest != change.Digest {
 		t.Errorf("the digest is %s, and the change's %s", stored.Digest, change.Digest)
 	}
@@ -59,7 +59,7 @@ func TestAPlanIsWhatTheChangeWouldBeAndStoresNothing(t *testing.T) {
 	if names := namesIn(decode[api.Diff](viewer.get("/api/v1/changes/2/diff?unchanged=true"))); !slices.Contains(names, "kept") {
 		t.Errorf("with the unchanged, the diff has %v", names)
 	}
-	released := decode[api.Plan](editor.postJSON("/plans", api.PlanRequest{Spec: "shop", Cluster: "prod", Options: plan.Options{Release: true}}))
+	released := decode[api.Plan](editor.askForPlan(api.PlanRequest{Spec: "shop", Cluster: "prod", Options: plan.Options{Release: true}}))
 	if !stored.Offers.Release || released.Diff.Counts[plan.Released] != 1 {
 		t.Errorf("with release, the counts are %v", released.Diff.Counts)
 	}
@@ -67,9 +67,9 @@ func TestAPlanIsWhatTheChangeWouldBeAndStoresNothing(t *testing.T) {
 	planText(editor, "topics:\n- nme: a").want(t, http.StatusUnprocessableEntity, `"line":2`)
 	planText(editor, "").want(t, http.StatusUnprocessableEntity, "the spec is empty")
 	planText(editor, "topics: []\n"+strings.Repeat("#", 2*handlers.MaxBody)).want(t, http.StatusOK)
-	editor.postJSON("/plans", api.PlanRequest{Spec: "shop", Cluster: "prod", Text: &first, Revision: 1}).want(t, http.StatusUnprocessableEntity, "not both")
-	editor.postJSON("/plans", api.PlanRequest{Spec: "shop", Cluster: "prod", Text: &first, Prefix: "o"}).want(t, http.StatusConflict, "a save doesn't change it")
-	editor.postJSON("/plans", api.PlanRequest{Spec: "shop", Cluster: "nowhere"}).want(t, http.StatusNotFound, "no cluster named")
+	editor.askForPlan(api.PlanRequest{Spec: "shop", Cluster: "prod", Text: &first, Revision: 1}).want(t, http.StatusUnprocessableEntity, "not both")
+	editor.askForPlan(api.PlanRequest{Spec: "shop", Cluster: "prod", Text: &first, Prefix: "o"}).want(t, http.StatusConflict, "a save doesn't change it")
+	editor.askForPlan(api.PlanRequest{Spec: "shop", Cluster: "nowhere"}).want(t, http.StatusNotFound, "no cluster named")
 
 	// To whoever may not read it, the spec is a new one that owns nothing.
 	s.person("alpha", grants.Grant{Role: grants.Editor, Prefix: "team-a."})
