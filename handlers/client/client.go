@@ -12,7 +12,6 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"os"
 	"regexp"
 	"strings"
 
@@ -51,15 +50,10 @@ func New(address, token, caFile string) (*Console, error) {
 	case !tokenShape.MatchString(token):
 		return nil, errors.New(handlers.TokenVariable + ` must be the token alone, with no quotes and no "Bearer"`)
 	}
-	transport := http.DefaultTransport.(*http.Transport).Clone()
+	transport := http.DefaultTransport
 	if caFile != "" {
-		certificates, err := os.ReadFile(caFile) //nolint:gosec // The user names the file.
-		if err != nil {
-			return nil, fmt.Errorf("--ca-file: %w", err)
-		}
-		transport.TLSClientConfig = &tls.Config{RootCAs: x509.NewCertPool(), MinVersion: tls.VersionTLS12}
-		if !transport.TLSClientConfig.RootCAs.AppendCertsFromPEM(certificates) {
-			return nil, fmt.Errorf("--ca-file: %s has no certificate in PEM", caFile)
+		if transport, err = handlers.TransportTrusting(caFile); err != nil {
+			return nil, err
 		}
 	}
 	stayHere := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }

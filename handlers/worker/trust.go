@@ -1,14 +1,11 @@
 package worker
 
 import (
-	"crypto/tls"
 	"crypto/x509"
 	"errors"
 	"fmt"
-	"net/http"
-	"os"
 
-	"kastellan/kafka/usertext"
+	"kastellan/handlers"
 )
 
 // Trust has the console's certificate checked against the authorities in a PEM file, in place of the system's.
@@ -17,16 +14,10 @@ func (c *Console) Trust(caFile string) error {
 	if c.address.Scheme != "https" {
 		return errors.New("--ca-file is for a --console that starts with https://")
 	}
-	file, err := os.ReadFile(caFile) //nolint:gosec // The operator names the file.
+	transport, err := handlers.TransportTrusting(caFile)
 	if err != nil {
-		return fmt.Errorf("--ca-file: %w", err)
+		return err
 	}
-	authorities := x509.NewCertPool()
-	if !authorities.AppendCertsFromPEM([]byte(usertext.Decode(file))) {
-		return fmt.Errorf("--ca-file: %s has no certificate in PEM, which starts with -----BEGIN CERTIFICATE-----", caFile)
-	}
-	transport := http.DefaultTransport.(*http.Transport).Clone()
-	transport.TLSClientConfig = &tls.Config{RootCAs: authorities, MinVersion: tls.VersionTLS12}
 	c.client.Transport = transport
 	return nil
 }
