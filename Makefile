@@ -51,7 +51,7 @@ lint: $(NODE_MODULES)
 	cd web/browser && npm run --silent check
 	web/browser/node_modules/.bin/dockerfile-utils lint Dockerfile
 
-# The figures in docs/performance.md and docs/metrics.md.
+# The figures in docs/performance.md and docs/reference/metrics.md.
 bench: bench-mirror
 	go test -run '^$$' -bench Plan -benchtime 40x ./handlers/service/changes
 	go test -run '^$$' -bench Consequences -benchtime 30x -timeout 30m ./handlers/service/changes
@@ -76,7 +76,7 @@ bench-mirror:
 
 soak: soak-faults soak-fuzz
 
-# Kills, a full disk and a silent cluster, each in the middle of an apply. docs/faults.md says what is checked.
+# Kills, a full disk and a silent cluster, each in the middle of an apply. docs/operations.md says what is checked.
 KILLS ?= 100
 SEED ?= 1
 soak-faults:

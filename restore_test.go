@@ -38,11 +38,11 @@ func (in *installation) shell(script string) string {
 	return string(output)
 }
 
-// followManual runs the commands under a heading of docs/backup.md.
+// followManual runs the commands under a heading of docs/reference/backup.md.
 func (in *installation) followManual(heading string) string {
 	in.t.Helper()
 	must(0, errors.Join(os.MkdirAll(in.path("backups"), 0o700), os.MkdirAll(in.path("keys"), 0o700)))
-	return in.shell(regexp.MustCompile("(?s)\n## " + heading + "\n.*?```sh\n(.*?)```").FindStringSubmatch(string(must(os.ReadFile("docs/backup.md"))))[1])
+	return in.shell(regexp.MustCompile("(?s)\n## " + heading + "\n.*?```sh\n(.*?)```").FindStringSubmatch(string(must(os.ReadFile("docs/reference/backup.md"))))[1])
 }
 
 // addCluster does what the browser's form does, before the console starts. The cluster has one topic, views.

@@ -1,4 +1,4 @@
-# Paths are relative to this file. docs/clusters.md has every key.
+# Paths are relative to this file. docs/reference/clusters.md has every key.
 listen: 127.0.0.1:8080
 data_dir: ./data
 # shutdown_grace: 20s
@@ -15,14 +15,14 @@ metrics:
   # token: ${METRICS_TOKEN}
   # csv: {dir: ./metrics}
 
-# docs/notifications.md has the events and the filters.
+# docs/reference/notifications.md has the events and the filters.
 # public_url: https://kastellan.example
 # webhooks:
 #   - name: platform
 #     url: ${WEBHOOK_URL}
 #     secret: ${WEBHOOK_SECRET}
 
-# docs/sso.md has every key. It takes public_url too.
+# docs/reference/sso.md has every key. It takes public_url too.
 # sso:
 #   issuer: https://login.example/realms/staff
 #   client_id: kastellan
@@ -40,7 +40,7 @@ clusters:
     approvals: 0
     properties:
       bootstrap.servers: localhost:9092
-    # docs/schemas.md has logins and certificates.
+    # docs/reference/schemas.md has logins and certificates.
     # schema_registry: http://localhost:8081
 
   - name: prod

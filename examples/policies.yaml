@@ -1,4 +1,4 @@
-# A configuration with policies. docs/policies.md has every key.
+# A configuration with policies. docs/reference/policies.md has every key.
 clusters:
   - name: dev
     approvals: 0

@@ -1,4 +1,4 @@
-# Alerts on the series of the console and its workers; docs/metrics.md says what each series means.
+# Alerts on the series of the console and its workers; docs/reference/metrics.md says what each series means.
 # List this file under rule_files in prometheus.yml. After an edit, run:
 #   promtool test rules prometheus-alerts.test.yaml
 groups:

@@ -25,7 +25,7 @@ func (r Reader) chainHead(ctx context.Context) (chainLink, error) {
 		ifnull((SELECT hash FROM audit ORDER BY id DESC LIMIT 1), '')`)
 }
 
-// hashAfter chains an entry to the one before. docs/audit.md states the method for other tools.
+// hashAfter chains an entry to the one before. docs/reference/audit.md states the method for other tools.
 func (e Entry) hashAfter(previous string) string {
 	hash := sha256.New()
 	for _, field := range []string{

@@ -85,7 +85,7 @@ func (c *Client) movesAmong(ctx context.Context, answers []kmsg.MetadataResponse
 		err = kerr.ErrorForCode(response.ErrorCode)
 	}
 	if errors.Is(err, kerr.ClusterAuthorizationFailed) {
-		// A login for topics only still works; docs/connecting.md states the limit.
+		// A login for topics only still works; docs/reference/clusters.md states the limit.
 		return moves, nil
 	}
 	if err != nil {

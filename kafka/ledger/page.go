@@ -1,5 +1,5 @@
 // Package ledger is the record of which offset each copied record got, by which consumers' offsets are translated.
-// Workers write its pages to a topic of the destination. docs/mirror.md has the format.
+// Workers write its pages to a topic of the destination. docs/reference/engine.md has the format.
 package ledger
 
 import (

@@ -4,7 +4,7 @@
 // feed. Fetchers read the feeds, a cutter turns what they read into parcels, which are whole batches
 // forwarded unopened where that is possible, and senders write those to the destination's partitions,
 // the sinks. A feed's position moves when all before it is acknowledged, and is the group's offset.
-// docs/mirror.md has the reasons.
+// docs/reference/engine.md has the reasons.
 package mirror
 
 import (

@@ -106,7 +106,7 @@ func TestACSVExportHoldsNoFormula(t *testing.T) {
 	}
 }
 
-// This follows the method in docs/audit.md, and uses none of the store's hashing.
+// This follows the method in docs/reference/audit.md, and uses none of the store's hashing.
 func TestAJSONExportCanBeVerifiedElsewhere(t *testing.T) {
 	db, _ := threeEntries(t)
 	add(t, db, "2026-01-04T00:00:00Z", make([]store.Entry, 1200)...)

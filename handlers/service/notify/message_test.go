@@ -40,7 +40,7 @@ func TestTheDocumentedReceiverVerifies(t *testing.T) {
 	for name := range got.header {
 		headers[strings.ToLower(name)] = got.header.Get(name)
 	}
-	_, example, _ := strings.Cut(string(must(os.ReadFile("../../../docs/notifications.md"))), "```python\n")
+	_, example, _ := strings.Cut(string(must(os.ReadFile("../../../docs/reference/notifications.md"))), "```python\n")
 	example, _, _ = strings.Cut(example, "```")
 	secret := func(key string) string { return "whsec_" + base64.StdEncoding.EncodeToString([]byte(key)) }
 	command := exec.CommandContext(t.Context(), python, "-c", example+`

@@ -56,7 +56,7 @@ func (w *world) wantCarried(stream, group string, fit kafka.Fit, source, destina
 	}
 }
 
-// allowCarrying adds the ACLs that docs/failover.md asks for.
+// allowCarrying adds the ACLs that docs/reference/failover.md asks for.
 func allowCarrying(t *testing.T, source, destination *kafkatest.Cluster, prefix string) {
 	allow(t, source, kadm.NewACLs().Groups(prefix).Operations(kadm.OpDescribe))
 	allow(t, destination, kadm.NewACLs().Groups(prefix).Topics(prefix).Operations(kadm.OpRead))

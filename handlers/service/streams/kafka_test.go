@@ -34,7 +34,7 @@ func allow(t *testing.T, c *kafkatest.Cluster, acls *kadm.ACLBuilder) {
 	})
 }
 
-// onKafka has logins with only the ACLs that docs/streams.md asks for, on clusters that create no topic by themselves.
+// onKafka has logins with only the ACLs that docs/mirroring.md asks for, on clusters that create no topic by themselves.
 func onKafka(t *testing.T) (w *world, source, destination *kafkatest.Cluster, prefix string) {
 	source, destination = kafkatest.Pair(t)
 	t.Parallel()
