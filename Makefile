@@ -1,4 +1,5 @@
-.PHONY: demo build bundle generate test lint bench bench-mirror soak soak-faults soak-fuzz fixture screenshots dist
+.PHONY: demo build bundle generate test test-earlier lint bench bench-mirror soak soak-faults soak-fuzz \
+	fixture screenshots dist check-release
 
 BUNDLE := web/static/bundle/main.js
 NODE_MODULES := web/browser/node_modules/.package-lock.json
@@ -37,7 +38,6 @@ test: bundle
 
 # The main job and streams on earlier releases of Kafka, with ZooKeeper. Each takes a few minutes.
 RELEASES ?= 2.0.1 2.4.1 3.9.2
-.PHONY: test-earlier
 test-earlier:
 	CI=true go test ./web -count 1 -timeout 60m -run TestEarlier $(TESTFLAGS) -args -releases '$(RELEASES)'
 
@@ -82,11 +82,11 @@ SEED ?= 1
 soak-faults:
 	go test . -count 1 -v -timeout 0 -run '^TestFault' -rounds $(KILLS) -seed $(SEED)
 
-# Every fuzz target in turn.
+# Every fuzz target, JOBS at a time. The failures are listed at the end.
 FUZZTIME ?= 1m
+JOBS ?= 1
 soak-fuzz:
-	@grep -r --include='*_test.go' -o '^func Fuzz[A-Za-z]*' . | while IFS=': ' read -r file _ target; do \
-		go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) "$$(dirname "$$file")" || exit 1; done
+	@FUZZTIME='$(FUZZTIME)' JOBS='$(JOBS)' .ci/fuzz
 
 # This release's database, which every later one must open. Run it once for a release that has a new migration.
 fixture:
@@ -102,6 +102,6 @@ dist: $(BUNDLE)
 	go build -trimpath -ldflags "-X main.version=$(VERSION)" -o kastellan .
 	tar -czf kastellan-$$(go env GOOS)-$$(go env GOARCH).tar.gz kastellan README.md docs $$(git ls-files examples 2>/dev/null || echo examples)
 
-.PHONY: check-release
+# Runs the demo from the archive, and after `go install .` in a fresh clone.
 check-release: dist
 	.ci/check-release
