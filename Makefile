@@ -76,7 +76,7 @@ bench-mirror:
 
 soak: soak-faults soak-fuzz
 
-# Kills, a full disk and a silent cluster, each in the middle of an apply. docs/operations.md says what is checked.
+# Kills, a full disk and a silent cluster, each in the middle of an apply. docs/reference/testing.md says what is checked.
 KILLS ?= 100
 SEED ?= 1
 soak-faults:

@@ -1,4 +1,4 @@
-# Paths are relative to this file. docs/reference/clusters.md has every key.
+# Paths are relative to this file. docs/configuration.md has every key.
 listen: 127.0.0.1:8080
 data_dir: ./data
 # shutdown_grace: 20s
@@ -22,7 +22,7 @@ metrics:
 #     url: ${WEBHOOK_URL}
 #     secret: ${WEBHOOK_SECRET}
 
-# docs/reference/sso.md has every key. It takes public_url too.
+# docs/reference/sso.md says how to set this up. It takes public_url too.
 # sso:
 #   issuer: https://login.example/realms/staff
 #   client_id: kastellan
