@@ -1,5 +1,5 @@
 # promtool test rules prometheus-alerts.test.yaml
-# Each case has a stream that must fire, beside some that must not. Samples are a minute apart.
+# Each case has a stream or a cluster that must fire, beside some that must not. Samples are a minute apart.
 rule_files: [prometheus-alerts.yaml]
 tests:
   - name: the console goes away after 10 minutes
@@ -168,3 +168,28 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, stream: dr, group: split}
             exp_annotations: {summary: "Group split has members on both clusters of stream dr, so it may process records twice."}
+
+  - name: drift that stays, drift that is put back, and clusters that can't be checked
+    interval: 1m
+    input_series:
+      - {series: 'kastellan_drift_items{cluster="prod"}', values: 1x30 3x40}
+      - {series: 'kastellan_drift_items{cluster="mended"}', values: 2x30 0x40}
+      - {series: 'kastellan_drift_check_failed{cluster="prod"}', values: 0x70}
+      - {series: 'kastellan_drift_check_incomplete{cluster="prod"}', values: 0x70}
+      - {series: 'kastellan_drift_check_failed{cluster="down"}', values: 1x70}
+      - {series: 'kastellan_drift_check_failed{cluster="denied"}', values: 0x70}
+      - {series: 'kastellan_drift_check_incomplete{cluster="denied"}', values: 1x70}
+    alert_rule_test:
+      - {alertname: KastellanDrift, eval_time: 55m}
+      - alertname: KastellanDrift
+        eval_time: 65m
+        exp_alerts:
+          - exp_labels: {severity: warning, cluster: prod}
+            exp_annotations: {summary: Cluster prod has differed from its specs for an hour. Its Drift page says where.}
+      - alertname: KastellanDriftUnknown
+        eval_time: 35m
+        exp_alerts:
+          - exp_labels: {severity: warning, cluster: down}
+            exp_annotations: {summary: "The console can't read all of cluster down, so drift there may go unnoticed."}
+          - exp_labels: {severity: warning, cluster: denied}
+            exp_annotations: {summary: "The console can't read all of cluster denied, so drift there may go unnoticed."}

@@ -48,6 +48,23 @@ groups:
         annotations:
           summary: Stream {{ $labels.stream }} has had paused partitions for 6 hours. Retention may remove what they haven't copied.
 
+  - name: kastellan-drift
+    rules:
+      # An hour leaves time to put back or adopt what was changed by hand during an incident.
+      - alert: KastellanDrift
+        expr: kastellan_drift_items > 0
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: Cluster {{ $labels.cluster }} has differed from its specs for an hour. Its Drift page says where.
+
+      - alert: KastellanDriftUnknown
+        expr: kastellan_drift_check_failed == 1 or kastellan_drift_check_incomplete == 1
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: The console can't read all of cluster {{ $labels.cluster }}, so drift there may go unnoticed.
+
   - name: kastellan-workers
     rules:
       - alert: KastellanNoWorker

@@ -164,6 +164,7 @@ func TestTheAlertsAndTheDashboardNameOnlyWhatIsExposed(t *testing.T) {
 	s.check(groups.CommitAllOffsets(t.Context(), "billing", kadm.OffsetsList{{Topic: "orders", At: 1, LeaderEpoch: -1}}.Offsets()))
 	s.saveAs(admin, "mirrors", "streams: [{name: copy, source: edge, topics: [orders], groups: [billing]}]")
 	s.applied(admin, "mirrors", "Keep a standby")
+	must(s.Drift.CheckNow(t.Context(), admin, "prod"))
 
 	var scrape string
 	kafkatest.Await(t, func() error {
