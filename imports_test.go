@@ -18,7 +18,7 @@ var layers = [][]string{
 	{"handlers/client"},
 	{"handlers/ui", "handlers/api", "handlers/brooklin", "handlers/cli", "handlers/worker", "handlers/koc"},
 	{"handlers", "handlers/metrics", "handlers/importer"},
-	{"handlers/service/finder", "handlers/service/backups"},
+	{"handlers/service/finder", "handlers/service/backups", "handlers/service/servicetest"},
 	{"handlers/service/datastreams", "handlers/service/browse"},
 	{"handlers/service/groups", "handlers/service/messages", "handlers/service/schemas"},
 	{"handlers/service/streams", "handlers/service/access", "handlers/service/credentials", "handlers/service/drift", "handlers/service/history", "handlers/service/promotion", "handlers/service/notify"},
@@ -47,12 +47,13 @@ var layers = [][]string{
 var confined = map[string][]string{
 	"github.com/confluentinc/": {"kafka/conn", "kafka/cluster"},
 	"github.com/twmb/":         {"kafka/conn", "kafka/cluster", "kafka/records", "kafka/registry", "kafka/kraftserve", "kafka/mirror", "kafka/embedded", "kafka/kafkatest"},
-	"database/sql":             {"store"},
+	"database/sql":             {"store", "handlers/service/servicetest"},
 	"github.com/labstack/":     {"web", "handlers/worker", "handlers/ui", "handlers/api"},
 	"kastellan/views":          {"web", "handlers/ui"},
 	"kastellan/kafka/cluster":  {"kafka/apply", "kafka/kafkatest", "handlers/service/clusters", "handlers/service/changes", "handlers/service/streams", "handlers/service/datastreams", "handlers/service/access", "handlers/service/credentials", "handlers/service/browse", "handlers/service/finder", "handlers/service/groups", "handlers/service/messages", "handlers/worker", "handlers/koc"},
 	// Only tests import these, and they aren't listed.
-	"kastellan/kafka/kafkatest":                    {},
+	"kastellan/kafka/kafkatest":                    {"handlers/service/servicetest"},
+	"kastellan/handlers/service/servicetest":       {},
 	"kastellan/handlers/service/openid/openidtest": {},
 }
 

@@ -10,6 +10,7 @@ import (
 	"kastellan/kafka/authz"
 	"kastellan/kafka/conn"
 	"kastellan/kafka/kafkatest"
+	"kastellan/store"
 	"kastellan/store/config"
 )
 
@@ -19,7 +20,7 @@ func TestTheProposedACLsAreEnoughAndTheLeastForKafkasJavaClient(t *testing.T) {
 		t.Run(string(kind), func(t *testing.T) {
 			w, ns := newWorld(t, config.Cluster{Settings: kafkatest.Settings(t, broker.Properties(kafkatest.Admin))}), kafkatest.Prefix()
 			w.deploy("topics", "topics: [{name: "+ns+"orders}]")
-			w.check(broker.Java(t, broker.Properties(kafkatest.Admin)).Produce(ns+"orders", "first"))
+			w.NoError(broker.Java(t, broker.Properties(kafkatest.Admin)).Produce(ns+"orders", "first"))
 			job := authz.Job{Kind: kind, Topic: ns + "orders", Group: ns + "billing", TransactionalID: ns + "tx"}
 			inquiry := access.Inquiry{Client: authz.Client{Principal: "User:" + kafkatest.Limited, Host: "*"}, Job: job}
 			client := broker.Java(t, broker.Login(conn.Plain, kafkatest.Limited, kafkatest.Password(kafkatest.Limited)))
@@ -35,14 +36,14 @@ func TestTheProposedACLsAreEnoughAndTheLeastForKafkasJavaClient(t *testing.T) {
 				case authz.Transact:
 					err = client.With("transactional.id", job.TransactionalID).Produce(job.Topic, "value")
 				}
-				reply := must(w.Ask(w.ctx, w.editor, "prod", inquiry))
+				reply := must(w.Ask(w.Ctx, w.Editor, "prod", inquiry))
 				if reply.Allowed != want || want != (err == nil) || !want && !strings.Contains(err.Error(), "AuthorizationException") {
 					t.Errorf("%s, the console says %q, and the client %v", when, reply.Summary(), err)
 				}
 			}
 			works(false, "with no ACL")
-			offer := w.offer(w.editor, inquiry)
-			w.apply(must(w.click(w.editor, offer)))
+			offer := w.offer(w.Editor, inquiry)
+			w.Ends(must(w.click(w.Editor, offer)), store.StateApplied)
 			works(true, "with the proposed ACLs")
 			for _, acl := range offer.Bindings {
 				weaker, deny := acl, acl
@@ -72,16 +73,16 @@ func TestTheFirstACLOnAResourceComesWithAWarning(t *testing.T) {
 	prod := config.Cluster{Settings: kafkatest.Settings(t, broker.Login(conn.ScramSHA256, ns+"console", "secret"))}
 	inquiry := access.Inquiry{Client: app, Job: authz.Job{Kind: authz.Consume, Topic: ns + "orders", Group: ns + "billing"}}
 	w := newWorld(t, prod)
-	if offer := w.offer(w.editor, inquiry); len(offer.Bindings) != 2 || !slices.Equal(offer.Closes, []kafka.Resource{inquiry.Questions()[2].Resource()}) {
+	if offer := w.offer(w.Editor, inquiry); len(offer.Bindings) != 2 || !slices.Equal(offer.Closes, []kafka.Resource{inquiry.Questions()[2].Resource()}) {
 		t.Errorf("where the setting is unknown, the offer is %+v", offer)
 	}
 	prod.Authorizer.AllowEveryone.From = kafka.FromSettings
-	if offer := newWorld(t, prod).offer(w.editor, inquiry); len(offer.Bindings) != 2 || len(offer.Closes) > 0 {
+	if offer := newWorld(t, prod).offer(w.Editor, inquiry); len(offer.Bindings) != 2 || len(offer.Closes) > 0 {
 		t.Errorf("where it is false, the offer is %+v", offer)
 	}
 	prod.Authorizer.AllowEveryone.Value = true
 	w = newWorld(t, prod)
-	if offer := w.offer(w.editor, inquiry); len(offer.Bindings) != 1 || offer.Bindings[0].Type != kafka.ResourceTopic || len(offer.Closes) > 0 {
+	if offer := w.offer(w.Editor, inquiry); len(offer.Bindings) != 1 || offer.Bindings[0].Type != kafka.ResourceTopic || len(offer.Closes) > 0 {
 		t.Errorf("where the group is known to be open, the offer is %+v", offer)
 	}
 }

@@ -21,8 +21,8 @@ import (
 
 // unused lists the names with a prefix whose bindings match nothing.
 func (w *world) unused(prefix string) (string, whocan.Checkup) {
-	w.check(w.Refresh(w.ctx, w.editor, "prod"))
-	checkup := must(w.Hygiene(w.ctx, w.editor, "prod", prefix, func(authz.FlawKind) int { return 1 }))
+	w.NoError(w.Refresh(w.Ctx, w.Editor, "prod"))
+	checkup := must(w.Hygiene(w.Ctx, w.Editor, "prod", prefix, func(authz.FlawKind) int { return 1 }))
 	var names []string
 	for _, flaw := range checkup.Groups[slices.Index(whocan.FlawKinds(), authz.MatchesNothing)].Items {
 		names = append(names, strings.TrimPrefix(flaw.Name, prefix))
@@ -49,7 +49,7 @@ acls:
   - {resource-type: group, mask: NS-never, principals: [User:h], operations: [read]}
 `, "NS-", ns))
 	java := broker.Java(t, broker.Properties(kafkatest.Admin))
-	admin.check(java.Produce(ns+"seen.there", "first"))
+	admin.NoError(java.Produce(ns+"seen.there", "first"))
 	must(java.Consume(ns+"joined", ns+"seen.there"))
 	if got, _ := admin.unused(ns); got != "never seen.gone seen.gone. unseen.gone" {
 		t.Errorf("a super user finds unused: %s", got)
@@ -74,7 +74,7 @@ func TestGroupsAreNotJudgedIfABrokerDoesNotListThem(t *testing.T) {
 	fake := must(embedded.Start(3))
 	t.Cleanup(fake.Close)
 	w := newWorld(t, config.Cluster{Settings: kafkatest.Settings(t, fake.Properties())})
-	w.check(fake.Allow(w.ctx, "User:a", kafka.Resource{Type: kafka.ResourceGroup, Pattern: kafka.Literal, Name: "g"}, kafka.OpRead))
+	w.NoError(fake.Allow(w.Ctx, "User:a", kafka.Resource{Type: kafka.ResourceGroup, Pattern: kafka.Literal, Name: "g"}, kafka.OpRead))
 	if got, _ := w.unused(""); got != "g" {
 		t.Fatalf("unused: %q", got)
 	}
@@ -91,7 +91,7 @@ func TestGroupsAreNotJudgedIfABrokerDoesNotListThem(t *testing.T) {
 func TestATeamAsksOnlyAboutItsOwnNames(t *testing.T) {
 	w := onFake(t)
 	w.deploy("everyones", shop+"  - {resource-type: cluster, mask: kafka-cluster, principals: [User:app], operations: [describe]}")
-	team, stranger := w.holder("team", grants.Grant{Role: grants.Viewer, Prefix: "shop."}), w.holder("stranger")
+	team, stranger := w.Holder("team", grants.Grant{Role: grants.Viewer, Prefix: "shop."}), w.Holder("stranger")
 	for _, inquiry := range []whocan.Inquiry{
 		{Client: app, Job: authz.Job{Kind: authz.Produce, Topic: "shop"}},
 		{Client: app, Job: authz.Job{Kind: authz.Consume, Topic: "shop.orders", Group: "billing"}},
@@ -99,23 +99,23 @@ func TestATeamAsksOnlyAboutItsOwnNames(t *testing.T) {
 		{Client: app, Operation: kafka.OpDescribe, Type: kafka.ResourceCluster, Name: kafka.ClusterResourceName},
 		{Client: app, Operation: kafka.OpDescribeTokens, Type: kafka.ResourceUser, Name: "shop.app"},
 	} {
-		_, err := w.Ask(w.ctx, team, "prod", inquiry)
-		w.refused(err, service.Forbidden, "that start with shop.")
-		_, err = w.Resource(w.ctx, team, "prod", inquiry.Questions()[len(inquiry.Questions())-1].Resource(), whocan.Narrowing{}, 1)
-		w.refused(err, service.Forbidden, "that start with shop.")
+		_, err := w.Ask(w.Ctx, team, "prod", inquiry)
+		w.Refused(err, service.Forbidden, "that start with shop.")
+		_, err = w.Resource(w.Ctx, team, "prod", inquiry.Questions()[len(inquiry.Questions())-1].Resource(), whocan.Narrowing{}, 1)
+		w.Refused(err, service.Forbidden, "that start with shop.")
 	}
-	_, err := w.Ask(w.ctx, stranger, "prod", producing)
-	w.refused(err, service.NotFound, "no cluster named")
-	_, err = w.Search(w.ctx, stranger, "prod", whocan.Filter{}, 1)
-	w.refused(err, service.NotFound, "no cluster named")
+	_, err := w.Ask(w.Ctx, stranger, "prod", producing)
+	w.Refused(err, service.NotFound, "no cluster named")
+	_, err = w.Search(w.Ctx, stranger, "prod", whocan.Filter{}, 1)
+	w.Refused(err, service.NotFound, "no cluster named")
 
 	owners := func(actor service.Actor) (words string) {
-		for _, binding := range must(w.Search(w.ctx, actor, "prod", whocan.Filter{}, 1)).Bindings.Items {
+		for _, binding := range must(w.Search(w.Ctx, actor, "prod", whocan.Filter{}, 1)).Bindings.Items {
 			words += fmt.Sprint(binding.Name, " ", binding.Managed, binding.Owners, ";")
 		}
 		return words
 	}
-	if all, own := owners(w.editor), owners(team); all != "kafka-cluster true [everyones];shop.orders true [everyones];" || own != "shop.orders true [];" {
+	if all, own := owners(w.Editor), owners(team); all != "kafka-cluster true [everyones];shop.orders true [everyones];" || own != "shop.orders true [];" {
 		t.Errorf("the editor sees %s, and the team %s", all, own)
 	}
 }

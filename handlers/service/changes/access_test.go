@@ -10,6 +10,7 @@ import (
 
 	"kastellan/handlers/service"
 	"kastellan/handlers/service/changes"
+	"kastellan/handlers/service/servicetest"
 	"kastellan/handlers/service/specs"
 	"kastellan/kafka"
 	"kastellan/kafka/grants"
@@ -49,10 +50,10 @@ func TestAClientGainsAndLosesWhatWasForetold(t *testing.T) {
 	wantRefusal(t, client.Produce(topic, "before"))
 
 	w.finds(w.converge(topics+byName+byPrefix), kafka.Note, `User:limited gains write and describe on topics that start with "NS-" (1 listed now)`)
-	w.check(client.Produce(topic, "gained"))
+	w.NoError(client.Produce(topic, "gained"))
 
 	w.finds(w.converge(topics+byPrefix), kafka.Warning, "on topic NS-a takes nothing away: ALLOW User:limited write on topic prefix NS- allows the same")
-	w.check(client.Produce(topic, "kept"))
+	w.NoError(client.Produce(topic, "kept"))
 
 	// The console's login is a super user that nothing says is one, and a DENY for everyone doesn't block.
 	denied := w.converge(topics + byPrefix + "- {resource-type: topic, mask: NS-a, principals: ['User:*'], operations: [describe], permission: deny}")
@@ -67,8 +68,8 @@ func TestAClientGainsAndLosesWhatWasForetold(t *testing.T) {
 // removeAllACLs leaves nothing by which the broker could tell a super user from another login.
 func (w *world) removeAllACLs(broker *kafkatest.Broker) {
 	all := kadm.NewACLs().AnyResource().ResourcePatternType(kadm.ACLPatternAny).Operations(kadm.OpAny).Allow().AllowHosts().Deny().DenyHosts()
-	must(newApplications(w, broker.Properties(kafkatest.Admin)).admin.DeleteACLs(w.ctx, all))
-	onceKnown(w.tb, "no ACL is listed", func() bool { return len(must(w.clusters.Read(w.ctx, "prod", kafka.Scope{ACLs: true})).ACLs) == 0 })
+	must(newApplications(w, broker.Properties(kafkatest.Admin)).admin.DeleteACLs(w.Ctx, all))
+	onceKnown(w.TB, "no ACL is listed", func() bool { return len(must(w.Clusters.Read(w.Ctx, "prod", kafka.Scope{ACLs: true})).ACLs) == 0 })
 }
 
 func TestTheFirstACLShutsOthersOutAndTheLastLetsThemIn(t *testing.T) {
@@ -76,7 +77,7 @@ func TestTheFirstACLShutsOthersOutAndTheLastLetsThemIn(t *testing.T) {
 	client, topic := broker.Java(t, broker.Properties(kafkatest.Limited)), w.own("NS-a")
 	w.removeAllACLs(broker)
 	w.converge("topics: [{name: NS-a}]")
-	w.check(client.Produce(topic, "open"))
+	w.NoError(client.Produce(topic, "open"))
 
 	first := w.converge(topicAndACL)
 	w.finds(first, kafka.Warning, "is true, which is not known, the first ACL on topic NS-a ends what was open to all")
@@ -84,7 +85,7 @@ func TestTheFirstACLShutsOthersOutAndTheLastLetsThemIn(t *testing.T) {
 	wantRefusal(t, client.Produce(topic, "closed"))
 
 	w.finds(w.converge("topics: [{name: NS-a}]"), kafka.Warning, "removing the last ACL on topic NS-a opens it to all")
-	w.check(client.Produce(topic, "open again"))
+	w.NoError(client.Produce(topic, "open again"))
 }
 
 func TestAFirstACLThatWouldHideATopicFromTheConsoleIsBlocked(t *testing.T) {
@@ -92,11 +93,11 @@ func TestAFirstACLThatWouldHideATopicFromTheConsoleIsBlocked(t *testing.T) {
 	w.removeAllACLs(broker)
 	// That the broker refuses the login the rest there shows it to be no super user.
 	broker.RunWarm(t, kafkatest.ACLsTool, "--add", "--allow-principal", "User:*", "--operation", "read", "--topic", w.own("NS-other"))
-	onceKnown(t, "the ACL is listed", func() bool { return len(must(w.clusters.Read(w.ctx, "prod", kafka.Scope{ACLs: true})).ACLs) > 0 })
+	onceKnown(t, "the ACL is listed", func() bool { return len(must(w.Clusters.Read(w.Ctx, "prod", kafka.Scope{ACLs: true})).ACLs) > 0 })
 	w.converge("topics: [{name: NS-a}]")
 	change := w.propose(topicAndACL)
 	w.finds(change, kafka.Error, "lockout: the console's login User:limited loses describe and describeconfigs on topic NS-a")
-	w.refused(w.Apply(w.ctx, w.editor, change.ID, nil), service.Conflict, "blocked")
+	w.Refused(w.Apply(w.Ctx, w.Editor, change.ID, nil), service.Conflict, "blocked")
 	if spared := w.propose(strings.Replace(topicAndACL, "[User:app], operations: [read]", "[User:limited], operations: [describe, describeconfigs]", 1)); spared.Plan.Blocked() {
 		t.Errorf("with an ALLOW for the console: %v", spared.Plan.Findings)
 	}
@@ -120,7 +121,7 @@ func TestALockoutBlocksAlsoWhenItArisesAfterTheReview(t *testing.T) {
 	has := func(count int) func() bool {
 		return func() bool {
 			listed := 0
-			for acl := range must(w.clusters.Read(w.ctx, "prod", kafka.Scope{ACLs: true})).ACLs {
+			for acl := range must(w.Clusters.Read(w.Ctx, "prod", kafka.Scope{ACLs: true})).ACLs {
 				if acl.Principal == "User:limited" && acl.Type == kafka.ResourceCluster {
 					listed++
 				}
@@ -139,7 +140,7 @@ func TestALockoutBlocksAlsoWhenItArisesAfterTheReview(t *testing.T) {
 	onceKnown(t, "one ACL is left", has(1))
 	w.ends(harmless, store.StateStale, "lockout: the console's login User:limited loses alter and describe on the cluster")
 	blocked := w.propose(removal)
-	w.refused(w.Apply(w.ctx, w.editor, blocked.ID, nil), service.Conflict, "blocked")
+	w.Refused(w.Apply(w.Ctx, w.Editor, blocked.ID, nil), service.Conflict, "blocked")
 	if strings.Contains(fmt.Sprint(blocked.Plan.Findings), "If it is a super user") {
 		t.Errorf("the broker refuses the login, yet: %v", blocked.Plan.Findings)
 	}
@@ -149,7 +150,7 @@ func TestALockoutBlocksAlsoWhenItArisesAfterTheReview(t *testing.T) {
 
 	limitedACL(t, broker, "--remove", alter...)
 	onceKnown(t, "the console is locked out", func() bool {
-		return must(w.clusters.Read(w.ctx, "prod", kafka.Scope{ACLs: true})).ACLAccess == kafka.ACLsDenied
+		return must(w.Clusters.Read(w.Ctx, "prod", kafka.Scope{ACLs: true})).ACLAccess == kafka.ACLsDenied
 	})
 }
 
@@ -157,14 +158,14 @@ func TestAStreamsReadLoginIsNotLockedOut(t *testing.T) {
 	broker := kafkatest.Shared(t, kafkatest.Secured)
 	prod := configured(t, "prod", 0, broker.Properties(kafkatest.Admin))
 	prod.Read = new(kafkatest.Settings(t, broker.Properties(kafkatest.Limited)))
-	w := newWorld(t, prod, configured(t, "dr", 0, fakeCluster(t).Properties()))
+	w := newWorld(t, prod, configured(t, "dr", 0, servicetest.Fake(t).Properties()))
 	const topics = "topics: [{name: NS-a}]\n"
 	w.converge(topics + "acls: [{resource-type: topic, mask: NS-a, principals: [User:limited], operations: [read]}, {resource-type: group, mask: NS-g, principals: [User:limited], operations: [read]}]")
 	stream := func(text string) {
 		w.saveAs(w.admin, "copies", text)
-		id := must(w.Propose(w.ctx, w.admin, changes.Proposal{Spec: "copies", Cluster: "dr", Reason: "A test"}))
-		w.check(w.Apply(w.ctx, w.admin, id, nil))
-		if change := w.await(id); change.State != store.StateApplied {
+		id := must(w.Propose(w.Ctx, w.admin, changes.Proposal{Spec: "copies", Cluster: "dr", Reason: "A test"}))
+		w.NoError(w.Apply(w.Ctx, w.admin, id, nil))
+		if change := w.Await(id); change.State != store.StateApplied {
 			t.Fatal(change.Events)
 		}
 	}
@@ -172,9 +173,9 @@ func TestAStreamsReadLoginIsNotLockedOut(t *testing.T) {
 	change := w.propose(topics)
 	w.finds(change, kafka.Error, "the read login User:limited loses read and describe on topic NS-a; stream copy needs that to read its source")
 	w.finds(change, kafka.Error, "on group NS-g; stream copy needs that to keep its checkpoints")
-	w.refused(w.Apply(w.ctx, w.editor, change.ID, nil), service.Conflict, "blocked")
-	team := w.holder("team", grants.Grant{Role: grants.Viewer, Cluster: "prod", Prefix: w.prefix})
-	if seen := must(w.Get(w.ctx, team, change.ID)).Plan; !seen.Blocked() || strings.Contains(fmt.Sprint(seen.Findings), "stream copy") {
+	w.Refused(w.Apply(w.Ctx, w.Editor, change.ID, nil), service.Conflict, "blocked")
+	team := w.Holder("team", grants.Grant{Role: grants.Viewer, Cluster: "prod", Prefix: w.prefix})
+	if seen := must(w.Get(w.Ctx, team, change.ID)).Plan; !seen.Blocked() || strings.Contains(fmt.Sprint(seen.Findings), "stream copy") {
 		t.Errorf("a team that doesn't see the stream reads %v", seen.Findings)
 	}
 
@@ -189,12 +190,12 @@ func TestAStreamsReadLoginIsNotLockedOut(t *testing.T) {
 func TestATeamIsNotToldWhomWiderACLsName(t *testing.T) {
 	w, _ := onFake(t, 0)
 	w.converge("acls: [{resource-type: topic, mask: '*', principals: [User:backup], operations: [read]}]")
-	team := w.holder("team", grants.Grant{Role: grants.Editor, Cluster: "prod", Prefix: "team."})
+	team := w.Holder("team", grants.Grant{Role: grants.Editor, Cluster: "prod", Prefix: "team."})
 	draft := specs.Draft{Name: "team", Base: specs.AnyBase, Text: "acls: [{resource-type: topic, mask: team.a, principals: ['User:*'], operations: [read], permission: deny}]"}
-	must(w.specs.Save(w.ctx, team, draft))
+	must(w.Specs.Save(w.Ctx, team, draft))
 	change := w.proposeAs(team, proposal("team", "prod"))
 	w.finds(change, kafka.Warning, "User:backup loses read on topic team.a")
-	for _, findings := range []kafka.Findings{must(w.Get(w.ctx, team, change.ID)).Plan.Findings, must(w.Preview(w.ctx, team, draft, "prod")).Plan.Findings} {
+	for _, findings := range []kafka.Findings{must(w.Get(w.Ctx, team, change.ID)).Plan.Findings, must(w.Preview(w.Ctx, team, draft, "prod")).Plan.Findings} {
 		if all := fmt.Sprintf("%#v", findings); strings.Contains(all, "backup") || !strings.Contains(all, "1 principal that ACLs outside your grants name loses read on topic team.a") {
 			t.Errorf("the team reads %s", all)
 		}

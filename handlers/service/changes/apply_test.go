@@ -11,6 +11,7 @@ import (
 
 	"kastellan/handlers/service"
 	"kastellan/handlers/service/changes"
+	"kastellan/handlers/service/servicetest"
 	"kastellan/kafka"
 	"kastellan/kafka/embedded"
 	"kastellan/kafka/plan"
@@ -33,7 +34,7 @@ func TestTwoPeoplePressingApplyMakeOneApply(t *testing.T) {
 	var presses sync.WaitGroup
 	errs := make([]error, 8)
 	for i := range errs {
-		presses.Go(func() { errs[i] = w.Apply(w.ctx, []service.Actor{w.editor, w.admin}[i%2], change.ID, nil) })
+		presses.Go(func() { errs[i] = w.Apply(w.Ctx, []service.Actor{w.Editor, w.admin}[i%2], change.ID, nil) })
 	}
 	presses.Wait()
 	started := 0
@@ -41,20 +42,20 @@ func TestTwoPeoplePressingApplyMakeOneApply(t *testing.T) {
 		if err == nil {
 			started++
 		} else {
-			w.refused(err, service.Conflict, "change 1 is appl")
+			w.Refused(err, service.Conflict, "change 1 is appl")
 		}
 	}
-	if state := w.await(change.ID).State; started != 1 || state != store.StateApplied || creates.Hits() != 1 {
+	if state := w.Await(change.ID).State; started != 1 || state != store.StateApplied || creates.Hits() != 1 {
 		t.Errorf("%d started, the change is %s, and the cluster got %d creates", started, state, creates.Hits())
 	}
 }
 
 func TestOfTwoChangesToOneTopicTheLaterTurnsStale(t *testing.T) {
 	w, _ := onFake(t, 0)
-	w.saveAs(w.editor, "other", "topics: [{name: a, partitions: 3}]")
-	first, second := w.propose("topics: [{name: a, partitions: 2}]"), w.proposeAs(w.editor, proposal("other", "prod"))
-	w.check(errors.Join(w.Apply(w.ctx, w.editor, first.ID, nil), w.Apply(w.ctx, w.editor, second.ID, nil)))
-	states := map[store.State]bool{w.await(first.ID).State: true, w.await(second.ID).State: true}
+	w.saveAs(w.Editor, "other", "topics: [{name: a, partitions: 3}]")
+	first, second := w.propose("topics: [{name: a, partitions: 2}]"), w.proposeAs(w.Editor, proposal("other", "prod"))
+	w.NoError(errors.Join(w.Apply(w.Ctx, w.Editor, first.ID, nil), w.Apply(w.Ctx, w.Editor, second.ID, nil)))
+	states := map[store.State]bool{w.Await(first.ID).State: true, w.Await(second.ID).State: true}
 	if !states[store.StateApplied] || !states[store.StateStale] {
 		t.Errorf("they ended as %v", states)
 	}
@@ -65,10 +66,10 @@ func TestAFailureSkipsLaterPhasesAndCanBePlannedAgain(t *testing.T) {
 	const text = "topics: [{name: a}, {name: b}]\nacls: [{resource-type: topic, mask: a, principals: [User:app], operations: [read]}]"
 	fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.CreateTopics}, Topic: "b", Err: kerr.PolicyViolation, When: isWrite})
 	failed := w.ends(w.propose(text), store.StateFailed, "could not create topic b")
-	if got := outcomes(failed); got != "done failed skipped" {
+	if got := servicetest.Outcomes(failed); got != "done failed skipped" {
 		t.Errorf("got %s", got)
 	}
-	entries := must(w.db.Entries(w.ctx, store.AuditFilter{Action: "topic", Limit: 10}))
+	entries := must(w.DB.Entries(w.Ctx, store.AuditFilter{Action: "topic", Limit: 10}))
 	if len(entries) != 2 || entries[0].Outcome != store.OutcomeFailed || entries[1].Outcome != store.OutcomeOK || entries[1].Actor != "editor" {
 		t.Errorf("the audit log has %+v", entries)
 	}
@@ -80,7 +81,7 @@ func TestAFailureSkipsLaterPhasesAndCanBePlannedAgain(t *testing.T) {
 func TestAnUnclearAnswerIsSettledByReading(t *testing.T) {
 	for fault, want := range map[*kerr.Error]store.State{kerr.RequestTimedOut: store.StateApplied, kerr.UnknownServerError: store.StateFailed} {
 		w, fake := onFake(t, 0)
-		w.check(fake.CreateTopic("a", 1, nil))
+		w.NoError(fake.CreateTopic("a", 1, nil))
 		change := w.propose("topics: [{name: a, disabled: true}]")
 		// With a timeout, kfake still does the work.
 		deletes := fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.DeleteTopics}, Err: fault, Count: -1})
@@ -93,7 +94,7 @@ func TestAnUnclearAnswerIsSettledByReading(t *testing.T) {
 
 func TestAReplacementWaitsForItsName(t *testing.T) {
 	w, fake := onFake(t, 0)
-	w.check(fake.CreateTopic("a", 3, nil))
+	w.NoError(fake.CreateTopic("a", 3, nil))
 	fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.CreateTopics}, Topic: "a", Err: kerr.TopicAlreadyExists, Count: 2, When: isWrite})
 	w.converge("topics: [{name: a, partitions: 1, recreate: true}]")
 }
@@ -116,17 +117,17 @@ func TestAClusterThatIsDownAtApplyGetsNothing(t *testing.T) {
 	w, fake := onFake(t, 0)
 	change := w.propose("topics: [{name: a}]")
 	fake.Close()
-	if got := outcomes(w.ends(change, store.StateFailed, "Nothing was written: cluster prod can't be read")); got != "skipped" {
+	if got := servicetest.Outcomes(w.ends(change, store.StateFailed, "Nothing was written: cluster prod can't be read")); got != "skipped" {
 		t.Errorf("got %s", got)
 	}
 }
 
 // crash leaves a change as a kill would: applying, with its first steps sent and unanswered.
 func (w *world) crash(change changes.Detail, sent int) {
-	w.check(w.db.Write(w.ctx, func(tx *store.Tx) error {
-		err := errors.Join(tx.SetState(w.ctx, change.ID, store.StateApplying), tx.SetApplier(w.ctx, change.ID, w.editor.ID, w.editor.Origin()))
+	w.NoError(w.DB.Write(w.Ctx, func(tx *store.Tx) error {
+		err := errors.Join(tx.SetState(w.Ctx, change.ID, store.StateApplying), tx.SetApplier(w.Ctx, change.ID, w.Editor.ID, w.Editor.Origin()))
 		for i := range sent {
-			err = errors.Join(err, tx.StartStep(w.ctx, change.ID, i))
+			err = errors.Join(err, tx.StartStep(w.Ctx, change.ID, i))
 		}
 		return err
 	}))
@@ -134,20 +135,20 @@ func (w *world) crash(change changes.Detail, sent int) {
 
 func TestAfterACrashStepsInDoubtAreReadAndNeverRepeated(t *testing.T) {
 	w, fake := onFake(t, 0)
-	w.check(errors.Join(fake.CreateTopic("a", 1, nil), fake.CreateTopic("b", 1, nil)))
+	w.NoError(errors.Join(fake.CreateTopic("a", 1, nil), fake.CreateTopic("b", 1, nil)))
 	change := w.propose("topics: [{name: a, disabled: true}, {name: b, disabled: true}, {name: c}]")
 	w.crash(change, 2)
-	w.check(fake.DeleteTopic("a"))
+	w.NoError(fake.DeleteTopic("a"))
 	writes := count(fake, kmsg.DeleteTopics, kmsg.CreateTopics)
 
 	unreadable := fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Metadata}, Topic: "b", Count: -1})
-	w.check(w.Recover(w.ctx))
-	if got := w.await(change.ID); got.State != store.StateFailed || outcomes(got) != "in-doubt in-doubt skipped" {
-		t.Errorf("while the cluster can't be read, the change is %s: %s", got.State, outcomes(got))
+	w.NoError(w.Recover(w.Ctx))
+	if got := w.Await(change.ID); got.State != store.StateFailed || servicetest.Outcomes(got) != "in-doubt in-doubt skipped" {
+		t.Errorf("while the cluster can't be read, the change is %s: %s", got.State, servicetest.Outcomes(got))
 	}
 	unreadable.Remove()
-	w.check(w.SettleDoubts(w.ctx))
-	if got := outcomes(w.get(change.ID)); got != "done failed skipped" || writes.Hits() > 0 {
+	w.NoError(w.SettleDoubts(w.Ctx))
+	if got := servicetest.Outcomes(w.get(change.ID)); got != "done failed skipped" || writes.Hits() > 0 {
 		t.Errorf("got %s, after %d writes", got, writes.Hits())
 	}
 }
@@ -157,9 +158,9 @@ func TestACrashAfterTheLastWriteStillEndsApplied(t *testing.T) {
 	const text = "topics: [{name: a, partitions: 2}]"
 	change := w.propose(text)
 	w.crash(change, 1)
-	w.check(errors.Join(fake.CreateTopic("a", 2, nil), w.Recover(w.ctx)))
+	w.NoError(errors.Join(fake.CreateTopic("a", 2, nil), w.Recover(w.Ctx)))
 	// With no step to adopt the topic, the spec is known to own it.
-	if state, again := w.await(change.ID).State, w.propose(text).Plan.Steps; state != store.StateApplied || len(again) > 0 {
+	if state, again := w.Await(change.ID).State, w.propose(text).Plan.Steps; state != store.StateApplied || len(again) > 0 {
 		t.Errorf("the change is %s, and the next plan is %v", state, again)
 	}
 }
@@ -169,9 +170,9 @@ func TestAWriteThatLandsLateCorrectsTheChange(t *testing.T) {
 	const text = "topics: [{name: a, partitions: 2}]"
 	fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.CreateTopics}, Err: kerr.UnknownServerError, When: isWrite})
 	change := w.ends(w.propose(text), store.StateFailed, "the cluster shows that it was not done")
-	w.check(errors.Join(fake.CreateTopic("a", 2, nil), w.SettleDoubts(w.ctx)))
-	if got, again := w.get(change.ID), w.propose(text); got.State != store.StateApplied || outcomes(got) != "done" || again.Steps > 0 || again.Base != 1 {
-		t.Errorf("the change is %s (%s), and the next has %d steps on revision %d", got.State, outcomes(got), again.Steps, again.Base)
+	w.NoError(errors.Join(fake.CreateTopic("a", 2, nil), w.SettleDoubts(w.Ctx)))
+	if got, again := w.get(change.ID), w.propose(text); got.State != store.StateApplied || servicetest.Outcomes(got) != "done" || again.Steps > 0 || again.Base != 1 {
+		t.Errorf("the change is %s (%s), and the next has %d steps on revision %d", got.State, servicetest.Outcomes(got), again.Steps, again.Base)
 	}
 }
 
@@ -180,18 +181,18 @@ func TestALaterChangesWriteIsNotTakenForALateOne(t *testing.T) {
 	fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.CreateTopics}, Err: kerr.UnknownServerError, When: isWrite})
 	change := w.ends(w.propose("topics: [{name: a}]"), store.StateFailed, "")
 	w.converge("topics: [{name: a}]")
-	w.check(w.SettleDoubts(w.ctx))
-	if got := outcomes(w.get(change.ID)); got != "failed" {
+	w.NoError(w.SettleDoubts(w.Ctx))
+	if got := servicetest.Outcomes(w.get(change.ID)); got != "failed" {
 		t.Errorf("got %s", got)
 	}
 }
 
 func TestAnotherDeleteThatFailsLeavesAReplacedTopicWhole(t *testing.T) {
 	w, fake := onFake(t, 0)
-	w.check(errors.Join(fake.CreateTopic("keep", 3, nil), fake.CreateTopic("old", 1, nil)))
+	w.NoError(errors.Join(fake.CreateTopic("keep", 3, nil), fake.CreateTopic("old", 1, nil)))
 	fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.DeleteTopics}, Err: kerr.TopicAuthorizationFailed})
 	change := w.propose("topics: [{name: keep, partitions: 2, recreate: true}, {name: old, disabled: true}]")
-	if got := outcomes(w.ends(change, store.StateFailed, "could not delete topic old")); got != "failed skipped skipped" {
+	if got := servicetest.Outcomes(w.ends(change, store.StateFailed, "could not delete topic old")); got != "failed skipped skipped" {
 		t.Errorf("got %s", got)
 	}
 }
@@ -200,15 +201,15 @@ func TestAReplacementThatFailsMidwayKeepsTheConfigsThatNoSpecNames(t *testing.T)
 	// A client may have brought the topic back meanwhile, with this many partitions.
 	for _, autoCreated := range []int32{0, 1, 2} {
 		w, fake := onFake(t, 0)
-		w.check(fake.CreateTopic("keep", 3, map[string]string{"retention.ms": "-1"}))
+		w.NoError(fake.CreateTopic("keep", 3, map[string]string{"retention.ms": "-1"}))
 		const text = "topics: [{name: keep, partitions: 2, recreate: true}]"
 		fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.CreateTopics}, Err: kerr.PolicyViolation, When: isWrite})
 		w.ends(w.propose(text), store.StateFailed, "could not create topic keep")
 		if autoCreated > 0 {
-			w.check(fake.CreateTopic("keep", autoCreated, nil))
+			w.NoError(fake.CreateTopic("keep", autoCreated, nil))
 		}
 		w.finds(w.converge(text), kafka.Note, "retention.ms")
-		topic := must(w.clusters.Read(w.ctx, "prod", kafka.Scope{Topics: []string{"keep"}})).Topics["keep"]
+		topic := must(w.Clusters.Read(w.Ctx, "prod", kafka.Scope{Topics: []string{"keep"}})).Topics["keep"]
 		if topic.Partitions != 2 || topic.Overrides["retention.ms"] != "-1" {
 			t.Errorf("auto-created with %d: got %+v", autoCreated, topic)
 		}
@@ -217,13 +218,13 @@ func TestAReplacementThatFailsMidwayKeepsTheConfigsThatNoSpecNames(t *testing.T)
 
 func TestAShapeLostToAutoCreationIsRestored(t *testing.T) {
 	w, fake := onFake(t, 0)
-	w.check(fake.CreateTopic("keep", 12, nil))
+	w.NoError(fake.CreateTopic("keep", 12, nil))
 	const text = "topics: [{name: keep, recreate: true}]"
-	w.saveAs(w.editor, "shop", text)
+	w.saveAs(w.Editor, "shop", text)
 	ticked := changes.Proposal{Spec: "shop", Cluster: "prod", Options: plan.Options{Recreate: []string{"keep"}}}
 	fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.CreateTopics}, Err: kerr.PolicyViolation, When: isWrite})
-	w.ends(w.proposeAs(w.editor, ticked), store.StateFailed, "could not create topic keep")
-	w.check(fake.CreateTopic("keep", 1, nil))
+	w.ends(w.proposeAs(w.Editor, ticked), store.StateFailed, "could not create topic keep")
+	w.NoError(fake.CreateTopic("keep", 1, nil))
 	w.finds(w.converge(text), kafka.Warning, "it had partitions 12")
 	if got := len(fake.PartitionInfos("keep")); got != 12 {
 		t.Errorf("it has %d partitions", got)
@@ -232,10 +233,10 @@ func TestAShapeLostToAutoCreationIsRestored(t *testing.T) {
 
 func TestAReplacementIsFinishedThoughAnothersDeleteFails(t *testing.T) {
 	w, fake := onFake(t, 0)
-	w.check(errors.Join(fake.CreateTopic("a", 3, nil), fake.CreateTopic("b", 3, nil)))
+	w.NoError(errors.Join(fake.CreateTopic("a", 3, nil), fake.CreateTopic("b", 3, nil)))
 	fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.DeleteTopics}, Topic: "b", Err: kerr.TopicAuthorizationFailed})
 	change := w.propose("topics: [{name: a, partitions: 2, recreate: true}, {name: b, partitions: 2, recreate: true}, {name: c}]")
-	if got := outcomes(w.ends(change, store.StateFailed, "could not delete topic b")); got != "done failed done skipped skipped" {
+	if got := servicetest.Outcomes(w.ends(change, store.StateFailed, "could not delete topic b")); got != "done failed done skipped skipped" {
 		t.Errorf("got %s", got)
 	}
 }
@@ -248,8 +249,8 @@ func TestAnApplyThatCannotReadKeepsTheWatchForLateWrites(t *testing.T) {
 	unreadable := fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Metadata}, Topic: "a", Count: -1})
 	w.ends(next, store.StateFailed, "Nothing was written: change 1 has steps with no answer")
 	unreadable.Remove()
-	w.check(errors.Join(fake.CreateTopic("a", 1, nil), w.SettleDoubts(w.ctx)))
-	if got := outcomes(w.get(change.ID)); got != "done" {
+	w.NoError(errors.Join(fake.CreateTopic("a", 1, nil), w.SettleDoubts(w.Ctx)))
+	if got := servicetest.Outcomes(w.get(change.ID)); got != "done" {
 		t.Errorf("got %s", got)
 	}
 }

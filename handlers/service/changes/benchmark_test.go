@@ -23,14 +23,14 @@ func BenchmarkPlan(b *testing.B) {
 	text := "topics:\n" + numbered("  - name: NS-%d\n    partitions: 1\n    replication.factor: 1\n    others:\n      retention.ms: 86400000\n", benchmarkTopics) +
 		"acls:\n" + numbered("  - resource-type: topic\n    mask: NS-%[1]d\n    principals: [User:app-%[1]d]\n    operations: [read, write, describe, create, describeconfigs]\n", benchmarkTopics)
 	w.converge(text)
-	revision := must(w.db.Revision(w.ctx, "shop", store.Latest))
+	revision := must(w.DB.Revision(w.Ctx, "shop", store.Latest))
 	bare := newBareReader(b, broker)
 	defer bare.close()
 	runs := map[string]func(){
 		"read":       func() { bare.read(bare.configsByConfluent) },
 		"franz-read": func() { bare.read(bare.configsByFranz) },
 		"plan": func() {
-			if p := must(w.PlanRevision(w.ctx, revision, "prod")).Plan; len(p.Steps) > 0 || len(p.Same.ACLs) != benchmarkBindings {
+			if p := must(w.PlanRevision(w.Ctx, revision, "prod")).Plan; len(p.Steps) > 0 || len(p.Same.ACLs) != benchmarkBindings {
 				b.Fatalf("%d steps, %d bindings", len(p.Steps), len(p.Same.ACLs))
 			}
 		},

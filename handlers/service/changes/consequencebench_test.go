@@ -37,7 +37,7 @@ func BenchmarkConsequences(b *testing.B) {
 		names[i] = fmt.Sprint(w.prefix, i)
 	}
 	for chunk := range slices.Chunk(names[touchedTopics:], 500) {
-		w.check(must(k.admin.CreateTopics(w.ctx, 1, 1, nil, chunk...)).Error())
+		w.NoError(must(k.admin.CreateTopics(w.Ctx, 1, 1, nil, chunk...)).Error())
 		k.awaitLeader(chunk[len(chunk)-1], 1)
 	}
 	var touched strings.Builder
@@ -62,19 +62,19 @@ func BenchmarkConsequences(b *testing.B) {
 }
 
 func compareWithFacts(b *testing.B, w *world, name, text string) {
-	w.saveAs(w.editor, name, text)
-	revision := must(w.db.Revision(w.ctx, name, store.Latest))
-	parsed, _, err := w.specs.Parse(w.ctx, w.own(text))
-	w.check(err)
+	w.saveAs(w.Editor, name, text)
+	revision := must(w.DB.Revision(w.Ctx, name, store.Latest))
+	parsed, _, err := w.Specs.Parse(w.Ctx, w.own(text))
+	w.NoError(err)
 	planned := func(withFacts bool) changes.Preview {
-		return must(w.PlanParsed(w.ctx, revision, parsed, "prod", withFacts))
+		return must(w.PlanParsed(w.Ctx, revision, parsed, "prod", withFacts))
 	}
 	p := planned(true).Plan
 	if said := fmt.Sprint(p.Findings.On(kafka.Consequence)); strings.Contains(said, "unknown") || !strings.Contains(said, "this deletes 50 topics: up to 15,000 records") {
 		b.Fatalf("the consequences are %s", said)
 	}
 	// A plan without facts still has the sentences that need none. Their time is taken off it.
-	factless := impact.Input{Steps: p.Steps, State: must(w.clusters.Read(w.ctx, "prod", plan.ScopeOf(p.Steps)))}
+	factless := impact.Input{Steps: p.Steps, State: must(w.Clusters.Read(w.Ctx, "prod", plan.ScopeOf(p.Steps)))}
 	runs := map[string]func(){"with": func() { planned(true) }, "without": func() { planned(false) }, "sentences": func() { impact.Topics(factless) }}
 	times := map[string][]time.Duration{}
 	measure := func() {

@@ -29,15 +29,15 @@ func onBroker(w *world, broker *kafkatest.Broker) applications {
 }
 
 func newApplications(w *world, properties map[string]string) applications {
-	a := applications{world: w, properties: properties, reader: kafkatest.Open(w.tb, properties)}
+	a := applications{world: w, properties: properties, reader: kafkatest.Open(w.TB, properties)}
 	a.producer = a.client(kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerBatchCompression(kgo.NoCompression()), kgo.ManualFlushing())
 	a.admin = kadm.NewClient(a.producer)
 	return a
 }
 
 func (a applications) client(options ...kgo.Opt) *kgo.Client {
-	client := must(kgo.NewClient(append(must(kafkatest.Settings(a.tb, a.properties).FranzOptions(nil)), options...)...))
-	a.tb.Cleanup(client.Close)
+	client := must(kgo.NewClient(append(must(kafkatest.Settings(a.TB, a.properties).FranzOptions(nil)), options...)...))
+	a.TB.Cleanup(client.Close)
 	return client
 }
 
@@ -46,13 +46,13 @@ func (a applications) create(topic string, partitions int32, configs map[string]
 	for name, value := range configs {
 		pointers[name] = &value
 	}
-	must(a.admin.CreateTopic(a.ctx, partitions, 1, pointers, a.own(topic)))
+	must(a.admin.CreateTopic(a.Ctx, partitions, 1, pointers, a.own(topic)))
 	a.awaitLeader(topic, int(partitions))
 }
 
 func (a applications) awaitLeader(topic string, partitions int) {
-	kafkatest.Await(a.tb, func() error {
-		_, err := a.reader.Offsets(a.ctx, []kafka.Topic{{Name: a.own(topic), Partitions: partitions}})
+	kafkatest.Await(a.TB, func() error {
+		_, err := a.reader.Offsets(a.Ctx, []kafka.Topic{{Name: a.own(topic), Partitions: partitions}})
 		return err
 	})
 }
@@ -61,19 +61,19 @@ func (a applications) awaitLeader(topic string, partitions int) {
 func (a applications) tryWrite(topic string, partition int32, count, size int, at time.Time) (err error) {
 	for range count {
 		record := &kgo.Record{Topic: a.own(topic), Partition: partition, Value: bytes.Repeat([]byte("x"), size), Timestamp: at}
-		a.producer.Produce(a.ctx, record, func(_ *kgo.Record, refusal error) {
+		a.producer.Produce(a.Ctx, record, func(_ *kgo.Record, refusal error) {
 			if refusal != nil {
 				err = refusal
 			}
 		})
 	}
-	a.check(a.producer.Flush(a.ctx))
+	a.NoError(a.producer.Flush(a.Ctx))
 	return err
 }
 
 func (a applications) write(topic string, partition int32, count, size int, at time.Time) {
-	a.tb.Helper()
-	a.check(a.tryWrite(topic, partition, count, size, at))
+	a.TB.Helper()
+	a.NoError(a.tryWrite(topic, partition, count, size, at))
 }
 
 // commit gives a group offsets, from partition 0 on.
@@ -82,14 +82,14 @@ func (a applications) commit(group, topic string, offsets ...int64) {
 	for partition, offset := range offsets {
 		all.AddOffset(a.own(topic), int32(partition), offset, -1)
 	}
-	kafkatest.Await(a.tb, func() error { return a.admin.CommitAllOffsets(a.ctx, a.own(group), all) })
+	kafkatest.Await(a.TB, func() error { return a.admin.CommitAllOffsets(a.Ctx, a.own(group), all) })
 }
 
 // consume returns when a new member of the group has records. It commits nothing, and stays until the test ends.
 func (a applications) consume(group, topic string, options ...kgo.Opt) {
-	a.tb.Helper()
+	a.TB.Helper()
 	client := a.client(append(options, kgo.ConsumerGroup(a.own(group)), kgo.ConsumeTopics(a.own(topic)), kgo.DisableAutoCommit())...)
-	a.check(client.PollRecords(a.ctx, 1).Err())
+	a.NoError(client.PollRecords(a.Ctx, 1).Err())
 }
 
 // told is a change's consequences, a line each, with NS- for the world's prefix.
@@ -103,20 +103,20 @@ func (w *world) told(change changes.Detail) string {
 
 // tells wants the parts in this order.
 func (w *world) tells(change changes.Detail, parts ...string) {
-	w.tb.Helper()
+	w.TB.Helper()
 	rest := w.told(change)
 	for _, part := range parts {
 		var found bool
 		if _, rest, found = strings.Cut(rest, part); !found {
-			w.tb.Errorf("no %q, or too early, in\n%s", part, w.told(change))
+			w.TB.Errorf("no %q, or too early, in\n%s", part, w.told(change))
 			return
 		}
 	}
 }
 
 func (w *world) doesNotTell(change changes.Detail, parts ...string) {
-	w.tb.Helper()
+	w.TB.Helper()
 	if told := w.told(change); slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(told, part) }) {
-		w.tb.Errorf("one of %q is in\n%s", parts, told)
+		w.TB.Errorf("one of %q is in\n%s", parts, told)
 	}
 }

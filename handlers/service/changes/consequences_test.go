@@ -44,11 +44,11 @@ func TestAWaitingChangeShowsCurrentFactsAndAnAppliedOneKeepsItsOwn(t *testing.T)
 	w.SetFactTimes(time.Minute, time.Minute)
 	proposed := w.propose(deletion)
 	w.tells(proposed, "up to 10 records", "No consumer group")
-	w.check(w.Approve(w.ctx, w.approver, proposed.ID, proposed.Digest, ""))
+	w.NoError(w.Approve(w.Ctx, w.approver, proposed.ID, proposed.Digest, ""))
 
 	apps.write("NS-a", 1, 5, 10, time.Now())
 	apps.consume("late", "NS-a")
-	w.tells(must(w.Stored(w.ctx, w.editor, proposed.ID)), "up to 10 records")
+	w.tells(must(w.Stored(w.Ctx, w.Editor, proposed.ID)), "up to 10 records")
 	later := w.get(proposed.ID)
 	w.tells(later, "up to 15 records", "1 group reads topic NS-a now: late")
 	if later.Digest != proposed.Digest || later.State != store.StateApproved || !later.Plan.FactsAt.After(proposed.Plan.FactsAt) || later.Outdated != "" || later.Plan.Findings[0].Line != 1 {
@@ -67,7 +67,7 @@ func TestAWaitingChangeSaysThatItsTopicIsAnother(t *testing.T) {
 	w, _, apps := withRecords(t, 1)
 	w.SetFactTimes(time.Minute, time.Minute)
 	change := w.propose(deletion)
-	must(apps.admin.DeleteTopic(w.ctx, w.own("NS-a")))
+	must(apps.admin.DeleteTopic(w.Ctx, w.own("NS-a")))
 	apps.create("NS-a", 1, nil)
 	w.tells(w.get(change.ID), "applying it would find it stale")
 	w.doesNotTell(w.get(change.ID), "loses")
@@ -115,13 +115,13 @@ func TestGroupsOutsideTheReadersGrantsAreCounted(t *testing.T) {
 	w, _, apps := withRecords(t, 1)
 	apps.commit("NS-ours", "NS-a", 3)
 	apps.commit("theirs", "NS-a", 4)
-	team := w.holder("team", grants.Grant{Role: grants.Editor, Prefix: w.prefix})
+	team := w.Holder("team", grants.Grant{Role: grants.Editor, Prefix: w.prefix})
 	w.saveAs(team, "shop", deletion)
 	proposal := changes.Proposal{Spec: "shop", Cluster: "prod"}
 	whole := w.proposeAs(team, proposal)
 	w.tells(whole, "2 groups lose their offsets", "NS-ours (lag 7)")
 	w.tells(whole, "theirs (lag 6)")
-	for _, narrow := range []changes.Detail{must(w.Get(w.ctx, team, whole.ID)), {Plan: must(w.Rehearse(w.ctx, team, proposal)).Plan}} {
+	for _, narrow := range []changes.Detail{must(w.Get(w.Ctx, team, whole.ID)), {Plan: must(w.Rehearse(w.Ctx, team, proposal)).Plan}} {
 		w.tells(narrow, "2 groups lose their offsets", ": NS-ours (lag 7), 1 outside your grants")
 		if shown := string(must(json.Marshal(narrow.Plan))); strings.Contains(shown, "theirs") {
 			t.Errorf("the team is shown %s", shown)
@@ -138,7 +138,7 @@ func TestTypingReadsNoFacts(t *testing.T) {
 			return nil, nil, false
 		})
 	}
-	typed := changes.Detail{Plan: must(w.Preview(w.ctx, w.editor, specs.Draft{Name: "shop", Text: w.own(deletion), Base: specs.NoBase}, "prod")).Plan}
+	typed := changes.Detail{Plan: must(w.Preview(w.Ctx, w.Editor, specs.Draft{Name: "shop", Text: w.own(deletion), Base: specs.NoBase}, "prod")).Plan}
 	if told := w.told(typed); told != "warning: deleting topic NS-a loses all its records, for good" || calls.Load() > 0 {
 		t.Errorf("%d calls were made to say: %s", calls.Load(), told)
 	}
@@ -148,7 +148,7 @@ func TestManyDeletionsAreSummedUp(t *testing.T) {
 	w, fake, _ := withRecords(t, 1)
 	text := "topics:\n  - {name: NS-a, disabled: true}\n"
 	for i := range 1100 {
-		w.check(fake.CreateTopic(fmt.Sprint(w.prefix, "z", i), 1, nil))
+		w.NoError(fake.CreateTopic(fmt.Sprint(w.prefix, "z", i), 1, nil))
 		text += fmt.Sprintf("  - {name: NS-z%d, disabled: true}\n", i)
 	}
 	w.SetFactTimes(time.Minute, time.Minute)
@@ -173,7 +173,7 @@ func TestTopicsBeyondTheSamplesSayWhy(t *testing.T) {
 	w, fake := onFake(t, 1)
 	text := "topics:\n"
 	for i := range 25 {
-		w.check(fake.CreateTopic(fmt.Sprint(w.prefix, i), 1, nil))
+		w.NoError(fake.CreateTopic(fmt.Sprint(w.prefix, i), 1, nil))
 		text += fmt.Sprintf("  - {name: NS-%d, others: {max.message.bytes: 1000, retention.ms: 1000}}\n", i)
 	}
 	w.tells(w.propose(text), "How large its batches are is unknown, since this plan touches more topics")

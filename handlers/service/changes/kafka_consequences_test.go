@@ -41,7 +41,7 @@ func TestOnKafkaADeletionTellsWhatIsLostAndWhoReadsIt(t *testing.T) {
 	apps.write("NS-other", 0, 1, 100, last)
 	var gone kadm.Offsets
 	gone.AddOffset(w.own("NS-orders"), 0, 100, -1)
-	w.check(must(apps.admin.DeleteRecords(w.ctx, gone)).Error())
+	w.NoError(must(apps.admin.DeleteRecords(w.Ctx, gone)).Error())
 	apps.commit("NS-classic", "NS-orders", 650, 500)
 	apps.commit("NS-nightly", "NS-orders", 700, 10)
 	// This group has members, but they have moved on to another topic.
@@ -49,9 +49,9 @@ func TestOnKafkaADeletionTellsWhatIsLostAndWhoReadsIt(t *testing.T) {
 	apps.consume("NS-moved", "NS-other")
 	apps.consume("NS-classic", "NS-orders")
 	apps.consume("NS-modern", "NS-orders", kgo.ServerSideBalancer())
-	w.check(apps.client(kgo.ShareGroup(w.own("NS-queue")), kgo.ConsumeTopics(w.own("NS-orders"))).Ping(w.ctx))
+	w.NoError(apps.client(kgo.ShareGroup(w.own("NS-queue")), kgo.ConsumeTopics(w.own("NS-orders"))).Ping(w.Ctx))
 	kafkatest.Await(t, func() error {
-		if groups := fmt.Sprint(must(apps.admin.ListGroupsByType(w.ctx, []string{"consumer", "share"}, "Stable")).Groups()); !strings.Contains(groups, w.own("NS-modern NS-queue")) {
+		if groups := fmt.Sprint(must(apps.admin.ListGroupsByType(w.Ctx, []string{"consumer", "share"}, "Stable")).Groups()); !strings.Contains(groups, w.own("NS-modern NS-queue")) {
 			return fmt.Errorf("the groups of the newer protocols are %s", groups)
 		}
 		return nil
@@ -73,7 +73,7 @@ func TestOnKafkaADeletionTellsWhatIsLostAndWhoReadsIt(t *testing.T) {
 	apps.write("NS-orders", 0, 5, 100, last)
 	w.tells(w.ends(w.propose("topics: [{name: NS-orders, disabled: true}]"), store.StateApplied, ""), "deleting topic NS-orders loses up to 1,205 records")
 	kafkatest.Await(t, func() error {
-		if offsets, err := apps.admin.FetchOffsets(w.ctx, w.own("NS-nightly")); len(offsets) > 0 {
+		if offsets, err := apps.admin.FetchOffsets(w.Ctx, w.own("NS-nightly")); len(offsets) > 0 {
 			return fmt.Errorf("the offsets outlast the topic: %v, %w", offsets, err)
 		}
 		return nil
@@ -85,11 +85,11 @@ func TestOnKafkaWhatALoginMayNotReadIsUnknown(t *testing.T) {
 	user := kafkatest.Prefix() + "console"
 	w := newWorld(t, configured(t, "prod", 0, broker.Login("SCRAM-SHA-256", user, "secret")))
 	apps := onBroker(w, broker)
-	w.check(must(apps.admin.AlterUserSCRAMs(w.ctx, nil, []kadm.UpsertSCRAM{{User: user, Mechanism: kadm.ScramSha256, Iterations: 4096, Password: "secret"}})).Error())
+	w.NoError(must(apps.admin.AlterUserSCRAMs(w.Ctx, nil, []kadm.UpsertSCRAM{{User: user, Mechanism: kadm.ScramSha256, Iterations: 4096, Password: "secret"}})).Error())
 	allow := func(acls *kadm.ACLBuilder) {
-		w.check(must(apps.admin.CreateACLs(w.ctx, acls.Allow("User:"+user)))[0].Err)
+		w.NoError(must(apps.admin.CreateACLs(w.Ctx, acls.Allow("User:"+user)))[0].Err)
 		kafkatest.Await(t, func() error {
-			if len(must(apps.admin.DescribeACLs(w.ctx, acls.AllowHosts()))[0].Described) == 0 {
+			if len(must(apps.admin.DescribeACLs(w.Ctx, acls.AllowHosts()))[0].Described) == 0 {
 				return errors.New("the ACLs aren't listed")
 			}
 			return nil
@@ -150,7 +150,7 @@ func TestOnKafkaRetentionDeletesWhatWasForetold(t *testing.T) {
 	bySize := int64(sumOf(`about (\d+) records of topic NS-size`, w.told(change)))
 	w.ends(change, store.StateApplied, "")
 	kafkatest.Await(t, func() error {
-		starts := must(apps.admin.ListStartOffsets(w.ctx, w.own("NS-age"), w.own("NS-size"), w.own("NS-default")))
+		starts := must(apps.admin.ListStartOffsets(w.Ctx, w.own("NS-age"), w.own("NS-size"), w.own("NS-default")))
 		start := func(topic string) int64 { return starts[w.own(topic)][0].Offset }
 		// By size, the broker stops short of the segment that would take it under the limit.
 		if start("NS-age") != 300 || start("NS-default") != 300 || start("NS-size") != 200 || bySize < 200 || bySize >= 300 {
@@ -173,7 +173,7 @@ func TestOnKafkaProducersMeetWhatWasForetold(t *testing.T) {
 	apps.create("NS-huge", 2, map[string]string{"max.message.bytes": "9000000"})
 	huge := apps.client(kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerBatchCompression(kgo.NoCompression()), kgo.ProducerBatchMaxBytes(9_000_000))
 	for partition := range int32(2) {
-		w.check(huge.ProduceSync(w.ctx, &kgo.Record{Topic: w.own("NS-huge"), Partition: partition, Value: make([]byte, 3<<20)}).FirstErr())
+		w.NoError(huge.ProduceSync(w.Ctx, &kgo.Record{Topic: w.own("NS-huge"), Partition: partition, Value: make([]byte, 3<<20)}).FirstErr())
 	}
 	apps.write("NS-state", 0, 7, 10, time.Now())
 	apps.create("NS-keys", 4, nil)
@@ -183,7 +183,7 @@ func TestOnKafkaProducersMeetWhatWasForetold(t *testing.T) {
 			records[i] = &kgo.Record{Topic: w.own("NS-keys"), Key: fmt.Append(nil, "customer-", i)}
 		}
 		// This partitioner hashes keys as Kafka's Java producer does.
-		w.check(apps.client(kgo.RecordPartitioner(kgo.StickyKeyPartitioner(nil))).ProduceSync(w.ctx, records...).FirstErr())
+		w.NoError(apps.client(kgo.RecordPartitioner(kgo.StickyKeyPartitioner(nil))).ProduceSync(w.Ctx, records...).FirstErr())
 		for _, record := range records {
 			partitions = append(partitions, record.Partition)
 		}

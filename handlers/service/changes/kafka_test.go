@@ -57,12 +57,12 @@ func TestATopicsWholeLife(t *testing.T) {
 	}
 
 	fewer := w.propose("topics: [{name: NS-orders, partitions: 1}]")
-	w.refused(w.Apply(w.ctx, w.editor, fewer.ID, []string{orders}), service.Conflict, "blocked")
+	w.Refused(w.Apply(w.Ctx, w.Editor, fewer.ID, []string{orders}), service.Conflict, "blocked")
 	w.finds(w.propose("topics: [{name: NS-orders, replication.factor: 2}]"), kafka.Error, "2 replicas take as many brokers, and the cluster has 1 live broker")
 	w.finds(w.propose("topics: [{name: NS-orders, replication.factor: 2, recreate: true}]"), kafka.Error, "refuses to create topic NS-orders: Unable to replicate")
 
 	recreate := "topics: [{name: NS-orders, partitions: 1, recreate: true}]"
-	w.refused(w.Apply(w.ctx, w.editor, w.propose(recreate).ID, nil), service.Conflict, "confirm")
+	w.Refused(w.Apply(w.Ctx, w.Editor, w.propose(recreate).ID, nil), service.Conflict, "confirm")
 	w.finds(w.converge(recreate), kafka.Warning, "may auto-create topics")
 	topics = broker.Topics(t, w.prefix)
 	if again := topics[orders]; len(topics) != 2 || again.ID == grown.ID || again.Partitions != 1 || again.Configs["flush.ms"] != "5000" || again.Configs["retention.ms"] != "" {
@@ -74,8 +74,8 @@ func TestACLsOfEveryResourceType(t *testing.T) {
 	w, broker := onKafka(t, kafkatest.Secured, kafkatest.Admin)
 	// Bindings that a careless delete filter would also match, and a principal that ends in a space.
 	broker.Run(t, kafkatest.ACLsTool, "--add", "--allow-principal", w.own("User:NS-app"), "--operation", "all", "--topic", w.own("NS-t"), "--topic", "*")
-	w.saveAs(w.editor, "other", `acls: [{resource-type: topic, mask: NS-t, principals: ["User:NS-app "], operations: [read]}]`)
-	w.ends(w.proposeAs(w.editor, proposal("other", "prod")), store.StateApplied, "")
+	w.saveAs(w.Editor, "other", `acls: [{resource-type: topic, mask: NS-t, principals: ["User:NS-app "], operations: [read]}]`)
+	w.ends(w.proposeAs(w.Editor, proposal("other", "prod")), store.StateApplied, "")
 
 	var text strings.Builder
 	for _, entry := range []string{

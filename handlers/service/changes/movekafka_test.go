@@ -41,15 +41,15 @@ func onRacks(t *testing.T, user string) racked {
 // filled creates a topic with one replica, and 2 MB in its first partition.
 func (w racked) filled(name string, partitions int, configs map[string]string) string {
 	topic := w.own(name)
-	w.kafka.CreateTopic(w.tb, kafkatest.Topic{Name: topic, Partitions: partitions, Configs: configs})
-	w.kafka.Producer(w.tb, map[string]string{"batch.size": "16000", "linger.ms": "5"}).Fill(w.tb, topic, kafkatest.Load{Records: 2000, Size: 1000, Partitions: 1})
+	w.kafka.CreateTopic(w.TB, kafkatest.Topic{Name: topic, Partitions: partitions, Configs: configs})
+	w.kafka.Producer(w.TB, map[string]string{"batch.size": "16000", "linger.ms": "5"}).Fill(w.TB, topic, kafkatest.Load{Records: 2000, Size: 1000, Partitions: 1})
 	return topic
 }
 
 // throttles are those that Kafka's config tool shows on the brokers and a topic, sorted and without repeats.
 func (w racked) throttles(topic string) string {
-	described := w.tools.RunWarm(w.tb, kafkatest.ConfigsTool, "--describe", "--entity-type", "brokers") +
-		w.tools.RunWarm(w.tb, kafkatest.ConfigsTool, "--describe", "--topic", topic)
+	described := w.tools.RunWarm(w.TB, kafkatest.ConfigsTool, "--describe", "--entity-type", "brokers") +
+		w.tools.RunWarm(w.TB, kafkatest.ConfigsTool, "--describe", "--topic", topic)
 	var set []string
 	for line := range strings.Lines(described) {
 		if config, _, _ := strings.Cut(strings.TrimSpace(line), " "); strings.Contains(config, ".throttled.") {
@@ -62,11 +62,11 @@ func (w racked) throttles(topic string) string {
 
 // wantPlaced takes the number of replicas of each partition, and gives the number on each broker.
 func (w racked) wantPlaced(topic string, factors ...int) (load map[int]int) {
-	w.tb.Helper()
-	kafkatest.Await(w.tb, func() error {
+	w.TB.Helper()
+	kafkatest.Await(w.TB, func() error {
 		load = map[int]int{}
 		var got []int
-		for _, p := range w.tools.Placements(w.tb, topic) {
+		for _, p := range w.tools.Placements(w.TB, topic) {
 			racks := map[string]bool{}
 			for _, broker := range p.Replicas {
 				racks[kafkatest.Racks[broker]] = true
@@ -91,7 +91,7 @@ type writer struct {
 }
 
 func (w racked) write(topic string, partitions int32) *writer {
-	client := w.kafka.Client(w.tb, kgo.RequiredAcks(kgo.AllISRAcks()), kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerLinger(0))
+	client := w.kafka.Client(w.TB, kgo.RequiredAcks(kgo.AllISRAcks()), kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerLinger(0))
 	var running sync.WaitGroup
 	var stopped atomic.Bool
 	var records []*kgo.Record
@@ -103,8 +103,8 @@ func (w racked) write(topic string, partitions int32) *writer {
 	running.Go(func() {
 		for i := int32(0); !stopped.Load(); i++ {
 			record := &kgo.Record{Topic: topic, Partition: i % partitions, Value: []byte(strconv.Itoa(int(i)))}
-			if err := client.ProduceSync(w.ctx, record).FirstErr(); err != nil {
-				w.tb.Errorf("record %d was refused: %v", i, err)
+			if err := client.ProduceSync(w.Ctx, record).FirstErr(); err != nil {
+				w.TB.Errorf("record %d was refused: %v", i, err)
 				return
 			}
 			records = append(records, record)
@@ -112,7 +112,7 @@ func (w racked) write(topic string, partitions int32) *writer {
 			time.Sleep(5 * time.Millisecond)
 		}
 	})
-	w.tb.Cleanup(func() { result.stop() })
+	w.TB.Cleanup(func() { result.stop() })
 	return result
 }
 
@@ -136,7 +136,7 @@ func TestOnKafkaTheFactorGoesFromOneToThreeToTwoUnderWrites(t *testing.T) {
 	id := w.startMove(w.proposeMove("shop", "topics: [{name: NS-orders, replication.factor: 3, others: {min.insync.replicas: 3}}]", 50_000))
 	w.movesUntil(id, func(m *store.Moving) bool { return m.BytesCopied > 0 })
 	writes.goesOn(t)
-	w.check(w.ThrottleMove(w.ctx, w.editor, id, replicas.DefaultRate, ""))
+	w.NoError(w.ThrottleMove(w.Ctx, w.Editor, id, replicas.DefaultRate, ""))
 	w.endsAs(id, store.StateApplied, "")
 	w.wantPlaced(topic, 3, 3, 3, 3, 3, 3)
 	writes.goesOn(t)
@@ -197,7 +197,7 @@ func TestOnKafkaASlowMoveOutlastsARestartAndIsCancelled(t *testing.T) {
 		t.Errorf("Kafka lists %s", listed)
 	}
 
-	w.check(w.CancelMove(w.ctx, w.editor, id, ""))
+	w.NoError(w.CancelMove(w.Ctx, w.Editor, id, ""))
 	w.endsAs(id, store.StateFailed, "topic NS-logs has 1 partition with 3 replicas and 1 partition with 1 replica")
 	w.wantPlaced(topic, 1, 3)
 	if listed := w.tools.RunWarm(t, kafkatest.ReassignTool, "--list"); w.throttles(topic) != before || strings.Contains(listed, topic) {
@@ -221,7 +221,7 @@ func TestOnKafkaAMinimumAboveTheOldFactorStopsWritesAsThePlanWarns(t *testing.T)
 	writeGets := func(topic string, want error) {
 		t.Helper()
 		kafkatest.Await(t, func() error {
-			ctx, cancel := context.WithTimeout(w.ctx, 10*time.Second)
+			ctx, cancel := context.WithTimeout(w.Ctx, 10*time.Second)
 			defer cancel()
 			if err := client.ProduceSync(ctx, &kgo.Record{Topic: topic}).FirstErr(); !errors.Is(err, want) {
 				return fmt.Errorf("a write to %s got %w", topic, err)
@@ -235,12 +235,12 @@ func TestOnKafkaAMinimumAboveTheOldFactorStopsWritesAsThePlanWarns(t *testing.T)
 	writeGets(topic, kerr.NotEnoughReplicas)
 	writeGets(advised, nil)
 	unsafe := &kgo.Record{Topic: topic}
-	w.check(w.kafka.Client(t, kgo.RequiredAcks(kgo.LeaderAck()), kgo.DisableIdempotentWrite()).ProduceSync(w.ctx, unsafe).FirstErr())
+	w.NoError(w.kafka.Client(t, kgo.RequiredAcks(kgo.LeaderAck()), kgo.DisableIdempotentWrite()).ProduceSync(w.Ctx, unsafe).FirstErr())
 	if end := w.kafka.Ends(t, topic)[0]; end > unsafe.Offset {
 		t.Errorf("consumers can read up to %d, and a write with acks=1 is at %d", end, unsafe.Offset)
 	}
 	w.finds(w.proposeMove("other", "topics: [{name: NS-strict, replication.factor: 2}]", slowRate), kafka.Error, "is being reassigned already")
-	w.check(w.ThrottleMove(w.ctx, w.editor, id, replicas.DefaultRate, ""))
+	w.NoError(w.ThrottleMove(w.Ctx, w.Editor, id, replicas.DefaultRate, ""))
 	w.endsAs(id, store.StateApplied, "")
 	writeGets(topic, nil)
 }

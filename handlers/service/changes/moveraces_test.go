@@ -6,6 +6,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"kastellan/handlers/service/servicetest"
 	"kastellan/kafka"
 	"kastellan/kafka/replicas"
 	"kastellan/store"
@@ -14,9 +15,9 @@ import (
 func TestACancelWhileTheThrottleIsSetStartsNoMove(t *testing.T) {
 	w := onThreeFakes(t, 0, "orders")
 	change, starts := w.proposeMove("shop", toThree, slowRate), w.starts()
-	release := must(w.TakeTurn(w.ctx, "throttles of "+change.ClusterID))
+	release := must(w.TakeTurn(w.Ctx, "throttles of "+change.ClusterID))
 	w.movesUntil(w.startMove(change), func(m *store.Moving) bool { return !m.ReadAt.IsZero() })
-	w.check(w.CancelMove(w.ctx, w.editor, change.ID, ""))
+	w.NoError(w.CancelMove(w.Ctx, w.Editor, change.ID, ""))
 	release()
 	w.endsAs(change.ID, store.StateFailed, "cancelled the move: topic orders has 3 partitions with 1 replica")
 	if starts.Hits() > 0 || w.throttles("orders") != "" {
@@ -27,14 +28,14 @@ func TestACancelWhileTheThrottleIsSetStartsNoMove(t *testing.T) {
 func TestACancelSkipsAStepThatWaitsForTheClustersTurn(t *testing.T) {
 	w := onThreeFakes(t, 0, "orders")
 	id := w.halfway("orders", thenTwoSync)
-	release := must(w.TakeTurn(w.ctx, w.get(id).ClusterID))
-	w.check(w.ThrottleMove(w.ctx, w.editor, id, replicas.DefaultRate, ""))
+	release := must(w.TakeTurn(w.Ctx, w.get(id).ClusterID))
+	w.NoError(w.ThrottleMove(w.Ctx, w.Editor, id, replicas.DefaultRate, ""))
 	w.hasThrottles("", "orders")
 	// Nothing shows that the follower has begun to wait.
 	time.Sleep(soon)
-	w.check(w.CancelMove(w.ctx, w.editor, id, ""))
+	w.NoError(w.CancelMove(w.Ctx, w.Editor, id, ""))
 	release()
-	if got := outcomes(w.endsAs(id, store.StateFailed, "The steps after it were skipped")); got != "done skipped" || w.minInsync() != "" {
+	if got := servicetest.Outcomes(w.endsAs(id, store.StateFailed, "The steps after it were skipped")); got != "done skipped" || w.minInsync() != "" {
 		t.Errorf("the steps are %s", got)
 	}
 }

@@ -95,7 +95,7 @@ func (d dice) spec(state *kafka.State) string {
 func checkRandomHistories(t *testing.T, w *world, seeds uint64) {
 	t.Helper()
 	var client *cluster.Client
-	w.check(w.clusters.Use("prod", func(lent *cluster.Client) error {
+	w.NoError(w.Clusters.Use("prod", func(lent *cluster.Client) error {
 		client = lent
 		return nil
 	}))
@@ -107,13 +107,13 @@ func checkRandomHistories(t *testing.T, w *world, seeds uint64) {
 		var earlier spec.Desired
 		for range 3 {
 			text := d.spec(state)
-			w.saveAs(w.editor, name, text)
-			w.ends(w.proposeAs(w.editor, proposal(name, "prod")), store.StateApplied, "")
-			if again := must(w.Rehearse(w.ctx, w.editor, proposal(name, "prod"))).Plan; len(again.Steps) > 0 || again.Blocked() {
+			w.saveAs(w.Editor, name, text)
+			w.ends(w.proposeAs(w.Editor, proposal(name, "prod")), store.StateApplied, "")
+			if again := must(w.Rehearse(w.Ctx, w.Editor, proposal(name, "prod"))).Plan; len(again.Steps) > 0 || again.Blocked() {
 				t.Fatalf("seed %d: the second plan has %v, %v\n%s", seed, again.Steps, again.Findings, text)
 			}
 			parsed, _ := spec.Parse([]byte(text))
-			desired, after := parsed.For("prod"), must(client.Read(w.ctx, scope))
+			desired, after := parsed.For("prod"), must(client.Read(w.Ctx, scope))
 			for _, wrong := range slices.Concat(d.wrongTopics(earlier, desired, state, after), wrongACLs(earlier, desired, state, after), d.wrongQuotas(earlier, desired, state, after)) {
 				t.Errorf("seed %d: %s\n%s", seed, wrong, text)
 			}
@@ -129,13 +129,13 @@ func (d dice) populate(w *world, client *cluster.Client, scope kafka.Scope) *kaf
 		writes = append(writes, cluster.TopicWrite{Name: name, Partitions: 1 + d.IntN(3), Set: d.configs()})
 	}
 	acls := append(some(d, d.acls[1:], 2), d.acls[0])
-	for _, err := range slices.Concat(client.CreateTopics(w.ctx, writes, cluster.Write), client.AlterQuotas(w.ctx, d.quotaWrites(), cluster.Write), client.CreateACLs(w.ctx, acls)) {
-		w.check(err)
+	for _, err := range slices.Concat(client.CreateTopics(w.Ctx, writes, cluster.Write), client.AlterQuotas(w.Ctx, d.quotaWrites(), cluster.Write), client.CreateACLs(w.Ctx, acls)) {
+		w.NoError(err)
 	}
 	// The broker replays the controller's log in order, so the last write shows last.
 	for {
-		if must(client.Read(w.ctx, scope)).ACLs[d.acls[0]] {
-			return must(client.Read(w.ctx, scope))
+		if must(client.Read(w.Ctx, scope)).ACLs[d.acls[0]] {
+			return must(client.Read(w.Ctx, scope))
 		}
 	}
 }

@@ -44,7 +44,7 @@ func TestAQuotasWholeLife(t *testing.T) {
 func TestALoginThatMayNotDescribeQuotas(t *testing.T) {
 	w, _ := onKafka(t, kafkatest.Secured, kafkatest.Limited)
 	w.finds(w.propose("quotas: [{user: NS-a, producer-byte-rate: 1}]"), kafka.Error, "not authorized to list quotas")
-	if listing := must(w.clusters.Quotas(w.ctx, w.editor, "prod")); listing.Access != kafka.QuotasDenied || w.propose("topics: []").Blocked {
+	if listing := must(w.Clusters.Quotas(w.Ctx, w.Editor, "prod")); listing.Access != kafka.QuotasDenied || w.propose("topics: []").Blocked {
 		t.Errorf("got %+v", listing)
 	}
 }

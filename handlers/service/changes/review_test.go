@@ -5,6 +5,7 @@ import (
 
 	"kastellan/handlers/service"
 	"kastellan/handlers/service/changes"
+	"kastellan/handlers/service/servicetest"
 	"kastellan/kafka"
 	"kastellan/kafka/grants"
 	"kastellan/store"
@@ -15,53 +16,53 @@ func proposal(spec, cluster string) changes.Proposal {
 }
 
 func (w *world) approve(by service.Actor, change changes.Detail) error {
-	return w.Approve(w.ctx, by, change.ID, change.Digest, "")
+	return w.Approve(w.Ctx, by, change.ID, change.Digest, "")
 }
 
 func TestApprovals(t *testing.T) {
 	w, _ := onFake(t, 2)
-	w.saveAs(w.editor, "shop", "topics: [{name: a}]")
+	w.saveAs(w.Editor, "shop", "topics: [{name: a}]")
 	change := w.proposeAs(w.admin, proposal("shop", "prod"))
-	w.refused(w.approve(w.admin, change), service.Forbidden, "you proposed this change")
-	w.refused(w.approve(w.editor, change), service.Forbidden, "approver role")
-	w.refused(w.Approve(w.ctx, w.approver, change.ID, "other", ""), service.Conflict, "not the digest")
-	w.check(w.approve(w.approver, change))
-	w.refused(w.approve(w.approver, change), service.Conflict, "already approved")
-	w.refused(w.Apply(w.ctx, w.editor, change.ID, nil), service.Conflict, "needs 2 approvals and has 1")
-	w.check(w.approve(w.person("second", grants.Approver), change))
+	w.Refused(w.approve(w.admin, change), service.Forbidden, "you proposed this change")
+	w.Refused(w.approve(w.Editor, change), service.Forbidden, "approver role")
+	w.Refused(w.Approve(w.Ctx, w.approver, change.ID, "other", ""), service.Conflict, "not the digest")
+	w.NoError(w.approve(w.approver, change))
+	w.Refused(w.approve(w.approver, change), service.Conflict, "already approved")
+	w.Refused(w.Apply(w.Ctx, w.Editor, change.ID, nil), service.Conflict, "needs 2 approvals and has 1")
+	w.NoError(w.approve(w.person("second", grants.Approver), change))
 	if got := w.get(change.ID).State; got != store.StateApproved {
 		t.Errorf("the change is %s", got)
 	}
 	w.ends(change, store.StateApplied, "")
-	w.refused(w.Apply(w.ctx, w.editor, change.ID, nil), service.Conflict, "is applied")
+	w.Refused(w.Apply(w.Ctx, w.Editor, change.ID, nil), service.Conflict, "is applied")
 }
 
 func TestNobodyApprovesTheirOwnRevision(t *testing.T) {
 	w, _ := onFake(t, 1)
 	w.saveAs(w.approver, "shop", "topics: [{name: a}]")
 	first := w.propose("topics: [{name: a}, {name: b}]")
-	w.refused(w.approve(w.approver, first), service.Forbidden, "a revision that you wrote")
-	w.check(w.approve(w.admin, first))
+	w.Refused(w.approve(w.approver, first), service.Forbidden, "a revision that you wrote")
+	w.NoError(w.approve(w.admin, first))
 	w.ends(first, store.StateApplied, "")
 
 	// Once it has been reviewed and applied there, it no longer counts against them.
-	w.check(w.approve(w.approver, w.propose("topics: [{name: a}, {name: b}, {name: c}]")))
+	w.NoError(w.approve(w.approver, w.propose("topics: [{name: a}, {name: b}, {name: c}]")))
 	// Revision 1 itself was never applied.
-	older := w.proposeAs(w.editor, changes.Proposal{Spec: "shop", Cluster: "prod", Revision: 1})
-	w.refused(w.approve(w.approver, older), service.Forbidden, "a revision that you wrote")
+	older := w.proposeAs(w.Editor, changes.Proposal{Spec: "shop", Cluster: "prod", Revision: 1})
+	w.Refused(w.approve(w.approver, older), service.Forbidden, "a revision that you wrote")
 }
 
 func TestASecondNameSharesApprovalsAndOwnership(t *testing.T) {
-	properties := fakeCluster(t).Properties()
+	properties := servicetest.Fake(t).Properties()
 	w := newWorld(t, configured(t, "prod", 1, properties), configured(t, "side-door", 0, properties))
-	w.saveAs(w.editor, "shop", "topics: [{name: a, partitions: 2}]")
-	change := w.proposeAs(w.editor, proposal("shop", "side-door"))
-	w.refused(w.Apply(w.ctx, w.editor, change.ID, nil), service.Conflict, "needs 1 approval")
-	w.check(w.approve(w.approver, change))
+	w.saveAs(w.Editor, "shop", "topics: [{name: a, partitions: 2}]")
+	change := w.proposeAs(w.Editor, proposal("shop", "side-door"))
+	w.Refused(w.Apply(w.Ctx, w.Editor, change.ID, nil), service.Conflict, "needs 1 approval")
+	w.NoError(w.approve(w.approver, change))
 	w.ends(change, store.StateApplied, "")
 
-	w.saveAs(w.editor, "other", "topics: [{name: a, partitions: 3}]")
-	w.finds(w.proposeAs(w.editor, proposal("other", "prod")), kafka.Error, "spec shop owns it")
+	w.saveAs(w.Editor, "other", "topics: [{name: a, partitions: 3}]")
+	w.finds(w.proposeAs(w.Editor, proposal("other", "prod")), kafka.Error, "spec shop owns it")
 }
 
 func TestASpecStaysOnItsClusters(t *testing.T) {
@@ -79,15 +80,15 @@ func TestApplyingOneRevisionRetiresTheOthers(t *testing.T) {
 	w, _ := onFake(t, 0)
 	first, second := w.propose("topics: [{name: a}]"), w.propose("topics: [{name: b}]")
 	w.ends(second, store.StateApplied, "")
-	w.refused(w.Apply(w.ctx, w.editor, first.ID, nil), service.Conflict, "is stale")
-	w.refused(w.approve(w.approver, first), service.Conflict, "is stale")
+	w.Refused(w.Apply(w.Ctx, w.Editor, first.ID, nil), service.Conflict, "is stale")
+	w.Refused(w.approve(w.approver, first), service.Conflict, "is stale")
 }
 
 func TestTheInboxFollowsAChange(t *testing.T) {
 	w, _ := onFake(t, 1)
 	want := func(of service.Actor, counts [4]int) {
 		t.Helper()
-		inbox := must(w.Inbox(w.ctx, of))
+		inbox := must(w.Inbox(w.Ctx, of))
 		if got := [4]int{len(inbox.Review), len(inbox.Apply), len(inbox.Rework), len(inbox.Waiting)}; got != counts {
 			t.Errorf("%s has %v to review, apply, rework and wait for; want %v", of.Name, got, counts)
 		}
@@ -95,22 +96,22 @@ func TestTheInboxFollowsAChange(t *testing.T) {
 	w.propose("topics: []")
 	change := w.propose("topics: [{name: a}]")
 	want(w.approver, [4]int{1, 0, 0, 0})
-	want(w.editor, [4]int{0, 0, 0, 1})
-	w.refused(w.Reject(w.ctx, w.approver, change.ID, " "), service.Invalid, "what to change")
-	w.check(w.Reject(w.ctx, w.approver, change.ID, "Two partitions, please"))
+	want(w.Editor, [4]int{0, 0, 0, 1})
+	w.Refused(w.Reject(w.Ctx, w.approver, change.ID, " "), service.Invalid, "what to change")
+	w.NoError(w.Reject(w.Ctx, w.approver, change.ID, "Two partitions, please"))
 	want(w.approver, [4]int{})
-	want(w.editor, [4]int{0, 0, 1, 0})
+	want(w.Editor, [4]int{0, 0, 1, 0})
 	change = w.propose("topics: [{name: a, partitions: 2}]")
-	w.check(w.approve(w.approver, change))
-	want(w.editor, [4]int{0, 1, 0, 0})
-	w.refused(w.Withdraw(w.ctx, w.approver, change.ID, ""), service.Forbidden, "only editor")
-	w.check(w.Withdraw(w.ctx, w.editor, change.ID, ""))
-	want(w.editor, [4]int{})
+	w.NoError(w.approve(w.approver, change))
+	want(w.Editor, [4]int{0, 1, 0, 0})
+	w.Refused(w.Withdraw(w.Ctx, w.approver, change.ID, ""), service.Forbidden, "only editor")
+	w.NoError(w.Withdraw(w.Ctx, w.Editor, change.ID, ""))
+	want(w.Editor, [4]int{})
 }
 
 func TestASecondNameDoesNotDropTheFirstNamesEntries(t *testing.T) {
-	properties := fakeCluster(t).Properties()
+	properties := servicetest.Fake(t).Properties()
 	w := newWorld(t, configured(t, "prod", 0, properties), configured(t, "side-door", 0, properties))
 	w.converge("acls: [{resource-type: topic, mask: a, principals: [User:x], operations: [read], permission: deny, clusters: [prod]}]")
-	w.finds(w.proposeAs(w.editor, proposal("shop", "side-door")), kafka.Error, "side-door and prod are one cluster")
+	w.finds(w.proposeAs(w.Editor, proposal("shop", "side-door")), kafka.Error, "side-door and prod are one cluster")
 }

@@ -8,6 +8,7 @@ import (
 
 	"kastellan/handlers/service"
 	"kastellan/handlers/service/changes"
+	"kastellan/handlers/service/servicetest"
 	"kastellan/handlers/service/specs"
 	"kastellan/kafka"
 	"kastellan/kafka/conn"
@@ -20,7 +21,7 @@ import (
 
 func withRegistry(t *testing.T, settings *conn.Registry) *world {
 	t.Helper()
-	prod := configured(t, "prod", 0, fakeCluster(t).Properties())
+	prod := configured(t, "prod", 0, servicetest.Fake(t).Properties())
 	prod.Registry = settings
 	return newWorld(t, prod)
 }
@@ -49,17 +50,17 @@ func subject(name, more string, fields ...string) string {
 }
 
 func (w *world) hasSteps(change changes.Detail, want ...string) {
-	w.tb.Helper()
+	w.TB.Helper()
 	if got, want := fmt.Sprint(change.Plan.Steps), w.own(fmt.Sprint(want)); got != want {
-		w.tb.Errorf("got %s, want %s; %v", got, want, change.Plan.Findings)
+		w.TB.Errorf("got %s, want %s; %v", got, want, change.Plan.Findings)
 	}
 }
 
 func (w *world) blocked(text, words string) {
-	w.tb.Helper()
+	w.TB.Helper()
 	change := w.propose(text)
 	w.finds(change, kafka.Error, words)
-	w.refused(w.Apply(w.ctx, w.editor, change.ID, change.Plan.ToConfirm()), service.Conflict, "")
+	w.Refused(w.Apply(w.Ctx, w.Editor, change.ID, change.Plan.ToConfirm()), service.Conflict, "")
 }
 
 func TestSchemasOnARealRegistry(t *testing.T) {
@@ -92,7 +93,7 @@ func TestSchemasOnARealRegistry(t *testing.T) {
 	w.finds(w.propose(order("backward", idField, strict)), kafka.Note, "compatible with version 2")
 	tightened := w.propose(order("backward_transitive", idField, strict))
 	w.finds(tightened, kafka.Warning, "not checked under BACKWARD_TRANSITIVE")
-	if got := outcomes(w.ends(tightened, store.StateFailed, "the registry refuses it")); got != "done failed" {
+	if got := servicetest.Outcomes(w.ends(tightened, store.StateFailed, "the registry refuses it")); got != "done failed" {
 		t.Errorf("got %s", got)
 	}
 	w.blocked(order("backward_transitive", idField, strict), "incompatible with its 2 versions under BACKWARD_TRANSITIVE")
@@ -120,7 +121,7 @@ func TestSchemasOnARealRegistry(t *testing.T) {
 
 	w.blocked("schemas: [{subject: NS-Money, disabled: true}]", "referred to by NS-Cart")
 	gone := "schemas: [{subject: NS-Money, disabled: true}, {subject: NS-Cart, disabled: true}]"
-	w.refused(w.Apply(w.ctx, w.editor, w.propose(gone).ID, []string{w.own("NS-Cart")}), service.Conflict, "each subject's name")
+	w.Refused(w.Apply(w.Ctx, w.Editor, w.propose(gone).ID, []string{w.own("NS-Cart")}), service.Conflict, "each subject's name")
 	deleted := w.converge(gone)
 	w.hasSteps(deleted, "delete subject NS-Cart", "delete subject NS-Money")
 	w.finds(deleted, kafka.Warning, "may become unreadable")
@@ -136,7 +137,7 @@ func TestAnothersVersionMakesASchemaChangeStale(t *testing.T) {
 	w.ends(change, store.StateStale, "reviewed against version 1, and the latest is now version 2")
 
 	change = w.converge("schemas:" + subject("A", "", idField, optionalField))
-	entry := must(w.db.Entries(w.ctx, store.AuditFilter{Action: "schema.register", Limit: 1}))[0]
+	entry := must(w.DB.Entries(w.Ctx, store.AuditFilter{Action: "schema.register", Limit: 1}))[0]
 	if !strings.Contains(entry.Before, "rank") || !strings.Contains(entry.Before, `"version":"2"`) || !strings.Contains(entry.After, "note") ||
 		!strings.Contains(entry.After, `"version":"3"`) || entry.ChangeID != change.ID {
 		t.Errorf("the audit log has %+v", entry)
@@ -156,8 +157,8 @@ func TestANewVersionReachesThoseThatReferToIt(t *testing.T) {
 func TestALevelThatIsNoLongerDeclaredIsRemovedOrReleased(t *testing.T) {
 	w, _ := onFakeRegistry(t)
 	w.converge("schemas:" + subject("A", "compatibility: full,", idField))
-	w.saveAs(w.editor, "shop", "schemas:"+subject("A", "", idField))
-	w.hasSteps(w.proposeAs(w.editor, changes.Proposal{Spec: "shop", Cluster: "prod", Options: plan.Options{Release: true}}), "release subject NS-A")
+	w.saveAs(w.Editor, "shop", "schemas:"+subject("A", "", idField))
+	w.hasSteps(w.proposeAs(w.Editor, changes.Proposal{Spec: "shop", Cluster: "prod", Options: plan.Options{Release: true}}), "release subject NS-A")
 	removed := w.converge("schemas:" + subject("A", "", idField))
 	w.hasSteps(removed, "remove the compatibility of subject NS-A")
 	w.finds(removed, kafka.Warning, "goes from FULL to BACKWARD")
@@ -169,8 +170,8 @@ func TestARegistryThatIsDownOrMissingBlocksOnlySchemas(t *testing.T) {
 	change := w.propose("schemas:" + subject("A", "", idField, optionalField))
 	w.crash(change, 1)
 	fake.Close()
-	w.check(w.Recover(w.ctx))
-	if got := outcomes(w.await(change.ID)); got != "in-doubt" {
+	w.NoError(w.Recover(w.Ctx))
+	if got := servicetest.Outcomes(w.Await(change.ID)); got != "in-doubt" {
 		t.Errorf("got %s", got)
 	}
 	w.blocked("schemas: [{subject: NS-A, disabled: true}]", "Schema Registry can't be read")
@@ -186,8 +187,8 @@ func TestASchemaInDoubtIsSettledByReading(t *testing.T) {
 	change := w.propose(text)
 	w.crash(change, 2)
 	must(fake.Add(w.own("NS-A"), avroRecord("A", idField)))
-	w.check(w.Recover(w.ctx))
-	if got := outcomes(w.await(change.ID)); got != "done failed" {
+	w.NoError(w.Recover(w.Ctx))
+	if got := servicetest.Outcomes(w.Await(change.ID)); got != "done failed" {
 		t.Errorf("got %s", got)
 	}
 	// With no step to adopt the first, the spec is known to own its version.
@@ -204,7 +205,7 @@ func TestARefusedSchemaSkipsThoseAfterIt(t *testing.T) {
 		return true
 	})
 	change := w.ends(w.propose("schemas:"+subject("A", "compatibility: full,", idField)+subject("B", "", idField)), store.StateFailed, "read-only mode")
-	if got := outcomes(change); got != "failed skipped skipped" {
+	if got := servicetest.Outcomes(change); got != "failed skipped skipped" {
 		t.Errorf("got %s", got)
 	}
 }
@@ -212,8 +213,8 @@ func TestARefusedSchemaSkipsThoseAfterIt(t *testing.T) {
 func TestTwoSpecsAndOneSubject(t *testing.T) {
 	w, _ := onFakeRegistry(t)
 	text := "schemas:" + subject("A", "compatibility: full,", idField)
-	w.saveAs(w.editor, "other", text)
-	w.ends(w.proposeAs(w.editor, changes.Proposal{Spec: "other", Cluster: "prod"}), store.StateApplied, "")
+	w.saveAs(w.Editor, "other", text)
+	w.ends(w.proposeAs(w.Editor, changes.Proposal{Spec: "other", Cluster: "prod"}), store.StateApplied, "")
 	w.hasSteps(w.converge(text), "adopt subject NS-A")
 	w.blocked("schemas:"+subject("A", "", idField, optionalField), "new version here, but spec other owns it")
 	w.blocked("schemas:"+subject("A", "compatibility: none,", idField), "spec other owns it with the value FULL")
@@ -223,10 +224,10 @@ func TestTwoSpecsAndOneSubject(t *testing.T) {
 
 func TestGrantsCoverSubjectsAndWhatTheyReferTo(t *testing.T) {
 	w, fake := onFakeRegistry(t)
-	team := w.holder("team", grants.Grant{Role: grants.Editor, Prefix: w.prefix})
+	team := w.Holder("team", grants.Grant{Role: grants.Editor, Prefix: w.prefix})
 	for _, text := range []string{"schemas: [{subject: theirs, disabled: true}]", "schemas:" + subject("A", "references: [{name: T, subject: theirs}],", idField)} {
-		_, err := w.specs.Save(w.ctx, team, specs.Draft{Name: "mine", Text: w.own(text), Base: specs.AnyBase})
-		w.refused(err, service.Forbidden, "subject theirs reaches outside")
+		_, err := w.Specs.Save(w.Ctx, team, specs.Draft{Name: "mine", Text: w.own(text), Base: specs.AnyBase})
+		w.Refused(err, service.Forbidden, "subject theirs reaches outside")
 	}
 	w.blocked("schemas:"+subject("A", "references: [{name: T, subject: theirs}],", idField), "neither the registry nor this spec has")
 
@@ -237,8 +238,8 @@ func TestGrantsCoverSubjectsAndWhatTheyReferTo(t *testing.T) {
 	w.saveAs(team, "mine", "schemas: [{subject: NS-A, disabled: true}]")
 	id := w.proposeAs(team, changes.Proposal{Spec: "mine", Cluster: "prod"}).ID
 	w.finds(w.get(id), kafka.Error, "referred to by theirs")
-	w.finds(must(w.Get(w.ctx, team, id)), kafka.Error, "referred to by 1 other subject")
+	w.finds(must(w.Get(w.Ctx, team, id)), kafka.Error, "referred to by 1 other subject")
 
 	change := w.propose("schemas:" + subject("B", "references: [{name: T, subject: theirs}],", `{"name": "t", "type": "T"}`))
-	w.refused(w.Apply(w.ctx, team, change.ID, nil), service.NotFound, "")
+	w.Refused(w.Apply(w.Ctx, team, change.ID, nil), service.NotFound, "")
 }

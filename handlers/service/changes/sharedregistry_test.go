@@ -9,6 +9,7 @@ import (
 	"kastellan/handlers/service"
 	"kastellan/handlers/service/changes"
 	"kastellan/handlers/service/clusters"
+	"kastellan/handlers/service/servicetest"
 	"kastellan/kafka"
 	"kastellan/kafka/embedded"
 	"kastellan/kafka/grants"
@@ -21,7 +22,7 @@ func sharingARegistry(t *testing.T, approvals int) (dev, prod config.Cluster, fa
 	t.Parallel()
 	fake = embedded.StartRegistry()
 	t.Cleanup(fake.Close)
-	dev, prod = configured(t, "dev", 0, fakeCluster(t).Properties()), configured(t, "prod", approvals, fakeCluster(t).Properties())
+	dev, prod = configured(t, "dev", 0, servicetest.Fake(t).Properties()), configured(t, "prod", approvals, servicetest.Fake(t).Properties())
 	dev.Registry, prod.Registry = fake.Settings(), fake.Settings()
 	return dev, prod, fake
 }
@@ -32,27 +33,27 @@ func TestASandboxIsNoSideDoorToASharedRegistry(t *testing.T) {
 	must(fake.Add(w.own("NS-A"), avroRecord("A", idField)))
 	const gone = "schemas: [{subject: NS-A, disabled: true}]"
 
-	sandboxer := w.holder("sandboxer", grants.Grant{Role: grants.Approver, Cluster: "dev"})
+	sandboxer := w.Holder("sandboxer", grants.Grant{Role: grants.Approver, Cluster: "dev"})
 	w.saveAs(sandboxer, "mine", gone)
-	_, err := w.Propose(w.ctx, sandboxer, changes.Proposal{Spec: "mine", Cluster: "dev", Reason: "A test"})
-	w.refused(err, service.Forbidden, "shared with another cluster")
+	_, err := w.Propose(w.Ctx, sandboxer, changes.Proposal{Spec: "mine", Cluster: "dev", Reason: "A test"})
+	w.Refused(err, service.Forbidden, "shared with another cluster")
 
 	// What only adopts writes nothing, so it takes nothing of prod, and doesn't hold prod up.
 	w.saveAs(sandboxer, "mine", "schemas:"+subject("A", "", idField))
 	w.ends(w.proposeAs(sandboxer, changes.Proposal{Spec: "mine", Cluster: "dev"}), store.StateApplied, "")
 	onProd := w.propose("schemas:" + subject("A", "", idField, optionalField))
-	w.check(w.approve(w.approver, onProd))
+	w.NoError(w.approve(w.approver, onProd))
 	w.ends(onProd, store.StateApplied, "")
 
-	w.saveAs(w.editor, "mine", gone)
-	w.finds(w.proposeAs(w.editor, changes.Proposal{Spec: "mine", Cluster: "dev"}), kafka.Error, "spec shop owns it")
+	w.saveAs(w.Editor, "mine", gone)
+	w.finds(w.proposeAs(w.Editor, changes.Proposal{Spec: "mine", Cluster: "dev"}), kafka.Error, "spec shop owns it")
 
 	change := w.proposeTo("dev", "shop", "schemas:"+subject("B", "", idField))
 	w.finds(change, kafka.Warning, "shared with 1 other cluster")
-	w.refused(w.Apply(w.ctx, w.editor, change.ID, nil), service.Conflict, "needs 1 approval")
-	onlooker := w.holder("onlooker", grants.Grant{Role: grants.Approver, Cluster: "dev"}, grants.Everything(grants.Viewer))
-	w.refused(w.approve(onlooker, change), service.Forbidden, "on prod")
-	w.check(w.approve(w.approver, change))
+	w.Refused(w.Apply(w.Ctx, w.Editor, change.ID, nil), service.Conflict, "needs 1 approval")
+	onlooker := w.Holder("onlooker", grants.Grant{Role: grants.Approver, Cluster: "dev"}, grants.Everything(grants.Viewer))
+	w.Refused(w.approve(onlooker, change), service.Forbidden, "on prod")
+	w.NoError(w.approve(w.approver, change))
 	w.ends(change, store.StateApplied, "")
 }
 
@@ -87,7 +88,7 @@ func TestADeletionThatAnotherInstanceHasMadeIsDone(t *testing.T) {
 
 func TestAnExportSaysThatItHasNoSubjects(t *testing.T) {
 	w, _ := onFakeRegistry(t)
-	if text := must(w.clusters.Export(w.ctx, w.editor, clusters.Selection{Cluster: "prod"})).Text; !strings.Contains(text, "Schema Registry are not exported") {
+	if text := must(w.Clusters.Export(w.Ctx, w.Editor, clusters.Selection{Cluster: "prod"})).Text; !strings.Contains(text, "Schema Registry are not exported") {
 		t.Errorf("got %s", text)
 	}
 }

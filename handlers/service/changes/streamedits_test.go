@@ -17,7 +17,7 @@ func TestAGroupThatAppearsAfterReviewIsNotTakenOver(t *testing.T) {
 	change := w.propose(text)
 	var offsets kadm.Offsets
 	offsets.AddOffset("a.1", 0, 0, -1)
-	w.check(kadm.NewClient(w.client(src.Properties())).CommitAllOffsets(w.ctx, "billing", offsets))
+	w.NoError(kadm.NewClient(w.client(src.Properties())).CommitAllOffsets(w.Ctx, "billing", offsets))
 	w.ends(change, store.StateStale, "stream s would now take over group billing on src")
 	w.finds(w.converge(text), kafka.Warning, "takes over the existing group billing")
 }
@@ -27,7 +27,7 @@ func TestTopicsThatOnlyAnotherLoginSeesBeginAtTheStart(t *testing.T) {
 	w.converge("streams: [{name: s, source: src, pattern: 'a.*', start: latest}]")
 	w.hasTopics("a.1 [0 0] false, a.2 [0] false")
 	// The stream has no record of this topic, as of one that its login can't see.
-	w.check(src.CreateTopic("a.3", 1, nil))
+	w.NoError(src.CreateTopic("a.3", 1, nil))
 	w.produce(src.Properties(), "a.3", 4)
 	w.produce(src.Properties(), "a.1", 1)
 	w.converge("streams: [{name: s, source: src, pattern: 'a.+', start: latest}]")
@@ -47,21 +47,21 @@ func TestAStreamWhoseDestinationIsGoneIsItsSpecsToDeleteOrReplace(t *testing.T) 
 	} {
 		w, _, _ := withSource(t, 0)
 		made := w.converge(declared)
-		old := must(w.db.Stream(w.ctx, "s"))
+		old := must(w.DB.Stream(w.Ctx, "s"))
 		// This is what is left once prod has been confirmed as another cluster.
 		old.DestinationID = "gone"
-		w.check(w.db.Write(w.ctx, func(tx *store.Tx) error {
+		w.NoError(w.DB.Write(w.Ctx, func(tx *store.Tx) error {
 			claim := plan.Object{Kind: plan.KindStream, Key: "s"}
-			w.check(tx.Transfer(w.ctx, made.ClusterID, made.SpecID, plan.Transfer{Object: claim, DropAll: true}))
-			w.check(tx.Transfer(w.ctx, "gone", made.SpecID, plan.Transfer{Object: claim, Take: map[string]string{"": ""}}))
-			return tx.PutStream(w.ctx, old.Stream, made.ID)
+			w.NoError(tx.Transfer(w.Ctx, made.ClusterID, made.SpecID, plan.Transfer{Object: claim, DropAll: true}))
+			w.NoError(tx.Transfer(w.Ctx, "gone", made.SpecID, plan.Transfer{Object: claim, Take: map[string]string{"": ""}}))
+			return tx.PutStream(w.Ctx, old.Stream, made.ID)
 		}))
 		w.finds(w.proposeTo("prod", "other", declared), kafka.Error, "to another cluster")
-		if w.saveAs(w.editor, "shop", text); !slices.Equal(w.steps("shop"), want) {
+		if w.saveAs(w.Editor, "shop", text); !slices.Equal(w.steps("shop"), want) {
 			t.Errorf("%s: the steps are %q", text, w.steps("shop"))
 		}
 		w.finds(w.converge(text), kafka.Warning, "goes to cluster gone, once named prod, which the console no longer has, so it is deleted")
-		streams, owned := must(w.db.Streams(w.ctx)), must(w.db.OwnedBy(w.ctx, made.SpecID))
+		streams, owned := must(w.DB.Streams(w.Ctx)), must(w.DB.OwnedBy(w.Ctx, made.SpecID))
 		if len(streams) != len(want)-1 || len(owned) != len(streams) ||
 			len(streams) > 0 && (streams[0].ID == old.ID || streams[0].DestinationID != made.ClusterID || owned[0].ClusterID != made.ClusterID) {
 			t.Errorf("%s: there are the streams %v, and the spec owns %v", text, streams, owned)

@@ -14,6 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"kastellan/handlers/service/changes"
+	"kastellan/handlers/service/servicetest"
 	"kastellan/kafka"
 	"kastellan/kafka/embedded"
 	"kastellan/kafka/grants"
@@ -24,18 +25,18 @@ import (
 // withSource has prod, which needs no approval, and the cluster src under the names src and src2, with the topics a.1, a.2 and b.1.
 func withSource(t *testing.T, approvals int) (w *world, prod, src *embedded.Cluster) {
 	t.Helper()
-	prod, src = fakeCluster(t), fakeCluster(t)
+	prod, src = servicetest.Fake(t), servicetest.Fake(t)
 	w = newWorld(t, allowingEmergency(configured(t, "prod", 0, prod.Properties())),
 		configured(t, "src", approvals, src.Properties()), configured(t, "src2", 0, src.Properties()))
-	w.editor = w.holder("copier", reading(grants.Editor, grants.All, grants.All))
-	w.check(errors.Join(src.CreateTopic("a.1", 2, nil), src.CreateTopic("a.2", 1, nil), src.CreateTopic("b.1", 1, nil)))
+	w.Editor = w.Holder("copier", reading(grants.Editor, grants.All, grants.All))
+	w.NoError(errors.Join(src.CreateTopic("a.1", 2, nil), src.CreateTopic("a.2", 1, nil), src.CreateTopic("b.1", 1, nil)))
 	return w, prod, src
 }
 
 func (w *world) client(properties map[string]string, more ...kgo.Opt) *kgo.Client {
-	settings := kafkatest.Settings(w.tb, properties)
+	settings := kafkatest.Settings(w.TB, properties)
 	client := must(kgo.NewClient(append(must(settings.FranzOptions(settings.Tokens())), more...)...))
-	w.tb.Cleanup(client.Close)
+	w.TB.Cleanup(client.Close)
 	return client
 }
 
@@ -43,18 +44,18 @@ func (w *world) client(properties map[string]string, more ...kgo.Opt) *kgo.Clien
 func (w *world) produce(properties map[string]string, topic string, records int) {
 	client := w.client(properties, kgo.RecordPartitioner(kgo.ManualPartitioner()))
 	for range records {
-		w.check(client.ProduceSync(w.ctx, &kgo.Record{Topic: w.own(topic), Value: []byte("a record")}).FirstErr())
+		w.NoError(client.ProduceSync(w.Ctx, &kgo.Record{Topic: w.own(topic), Value: []byte("a record")}).FirstErr())
 	}
 }
 
 func (w *world) proposeTo(cluster, spec, text string) changes.Detail {
-	w.saveAs(w.editor, spec, text)
-	return w.proposeAs(w.editor, proposal(spec, cluster))
+	w.saveAs(w.Editor, spec, text)
+	return w.proposeAs(w.Editor, proposal(spec, cluster))
 }
 
 func (w *world) streamNames() string {
 	var names []string
-	for _, stream := range must(w.db.Streams(w.ctx)) {
+	for _, stream := range must(w.DB.Streams(w.Ctx)) {
 		names = append(names, stream.Name)
 	}
 	return strings.Join(names, " ")
@@ -62,16 +63,16 @@ func (w *world) streamNames() string {
 
 // hasTopics wants the topics of stream s to be these, and then marks them joined, as a running console would.
 func (w *world) hasTopics(want string) {
-	w.tb.Helper()
-	id := must(w.db.Stream(w.ctx, "s")).ID
+	w.TB.Helper()
+	id := must(w.DB.Stream(w.Ctx, "s")).ID
 	var got []string
-	for _, topic := range must(w.db.StreamTopics(w.ctx, id)) {
+	for _, topic := range must(w.DB.StreamTopics(w.Ctx, id)) {
 		got = append(got, fmt.Sprint(topic.Topic, " ", topic.Starts, " ", topic.Joined))
 		topic.Joined, topic.Made, topic.Checkpointed = true, true, 1
-		w.check(w.db.Write(w.ctx, func(tx *store.Tx) error { return tx.PutStreamTopic(w.ctx, id, topic) }))
+		w.NoError(w.DB.Write(w.Ctx, func(tx *store.Tx) error { return tx.PutStreamTopic(w.Ctx, id, topic) }))
 	}
 	if strings.Join(got, ", ") != w.own(want) {
-		w.tb.Errorf("the stream has the topics %q, want %s", got, want)
+		w.TB.Errorf("the stream has the topics %q, want %s", got, want)
 	}
 }
 
@@ -99,32 +100,32 @@ func TestAStreamFromCreateToDelete(t *testing.T) {
 	w.hasTopics("a.1 [3 0] true")
 	altered := w.converge(stream("topics: [a.1], rename: x.a.1, group-id: other"))
 	w.finds(altered, kafka.Warning, "starts afresh")
-	if topic := must(w.db.StreamTopics(w.ctx, must(w.db.Stream(w.ctx, "s")).ID))[0]; !topic.Made || topic.Checkpointed > 0 {
+	if topic := must(w.DB.StreamTopics(w.Ctx, must(w.DB.Stream(w.Ctx, "s")).ID))[0]; !topic.Made || topic.Checkpointed > 0 {
 		t.Errorf("with another group, the topic is %+v", topic)
 	}
 	w.hasTopics("a.1 [4 0] false")
 
-	entries := must(w.db.Entries(w.ctx, store.AuditFilter{ChangeID: altered.ID, Object: "s", Limit: 10}))
+	entries := must(w.DB.Entries(w.Ctx, store.AuditFilter{ChangeID: altered.ID, Object: "s", Limit: 10}))
 	if len(entries) != 1 || entries[0].Action != "stream.alter" || entries[0].After != `{"group-id":"other"}` || !strings.Contains(entries[0].Before, "kastellan.") {
 		t.Errorf("the audit log has %+v", entries)
 	}
 	for _, text := range []string{"topics: []", "streams: [{name: s, disabled: true}]"} {
 		w.converge(stream("topics: [a.1]"))
 		w.finds(w.converge(text), kafka.Warning, "the topics that it wrote stay")
-		if claims := must(w.db.Claims(w.ctx, altered.ClusterID)); w.streamNames() != "" || len(claims) > 0 {
+		if claims := must(w.DB.Claims(w.Ctx, altered.ClusterID)); w.streamNames() != "" || len(claims) > 0 {
 			t.Errorf("after %s, there are the streams %q and the claims %v", text, w.streamNames(), claims)
 		}
 	}
-	if w.Close(w.ctx); woken.Load() != 9 {
+	if w.Close(w.Ctx); woken.Load() != 9 {
 		t.Errorf("nine applies woke the listener %d times", woken.Load())
 	}
 }
 
 func TestAStreamsBacklogAndGroupOnKafka(t *testing.T) {
 	broker := kafkatest.Shared(t, kafkatest.Secured)
-	login, prod := broker.Properties(kafkatest.Admin), fakeCluster(t)
+	login, prod := broker.Properties(kafkatest.Admin), servicetest.Fake(t)
 	w := newWorld(t, configured(t, "prod", 0, prod.Properties()), configured(t, "src", 0, login), configured(t, "limited", 0, broker.Properties(kafkatest.Limited)))
-	w.editor = w.admin
+	w.Editor = w.admin
 	w.ends(w.proposeTo("src", "source", "topics: [{name: NS-orders, partitions: 2}]"), store.StateApplied, "")
 	w.produce(login, "NS-orders", 5)
 	const text = "streams: [{name: s, source: src, topics: NS-orders, group-id: NS-old}]"
@@ -134,7 +135,7 @@ func TestAStreamsBacklogAndGroupOnKafka(t *testing.T) {
 	w.finds(w.propose(strings.Replace(text, "src", "limited", 1)), kafka.Error, "may not use group NS-old on limited")
 
 	member := w.client(login, kgo.ClientID("old-mirror"), kgo.ConsumerGroup(w.own("NS-old")), kgo.ConsumeTopics(w.own("NS-orders")), kgo.DisableAutoCommit())
-	w.check(member.CommitRecords(w.ctx, member.PollRecords(w.ctx, 1).Records()...))
+	w.NoError(member.CommitRecords(w.Ctx, member.PollRecords(w.Ctx, 1).Records()...))
 	w.finds(w.propose(text), kafka.Error, "while that has other members; stop them first: old-mirror")
 	w.ends(change, store.StateStale, "can't take over group NS-old")
 	member.Close()
@@ -143,7 +144,7 @@ func TestAStreamsBacklogAndGroupOnKafka(t *testing.T) {
 	w.finds(change, kafka.Note, "a backlog of 4 records")
 
 	open := w.client(login, kgo.TransactionalID(w.own("NS-open")), kgo.RecordPartitioner(kgo.ManualPartitioner()))
-	w.check(errors.Join(open.BeginTransaction(), open.ProduceSync(w.ctx, &kgo.Record{Topic: w.own("NS-orders")}).FirstErr()))
+	w.NoError(errors.Join(open.BeginTransaction(), open.ProduceSync(w.Ctx, &kgo.Record{Topic: w.own("NS-orders")}).FirstErr()))
 	w.converge("streams: [{name: s, source: src, topics: NS-orders, start: latest}]")
 	// The open transaction is copied if it commits.
 	w.hasTopics("NS-orders [5 0] false")
@@ -151,7 +152,7 @@ func TestAStreamsBacklogAndGroupOnKafka(t *testing.T) {
 
 func TestWhatAPlanSaysOfAStream(t *testing.T) {
 	w, prod, _ := withSource(t, 0)
-	w.check(prod.CreateTopic("full", 1, nil))
+	w.NoError(prod.CreateTopic("full", 1, nil))
 	w.produce(prod.Properties(), "full", 1)
 	w.ends(w.proposeTo("prod", "theirs", "streams: [{name: in, source: src, topics: b.1, group-id: g}]"), store.StateApplied, "")
 	w.ends(w.proposeTo("src", "back", "streams: [{name: out, source: prod, topics: a.2}]"), store.StateApplied, "")
@@ -179,7 +180,7 @@ func TestWhatAPlanSaysOfAStream(t *testing.T) {
 			t.Errorf("%s: found %v", c.text, change.Plan.Findings)
 		}
 	}
-	w.check(errors.Join(prod.CreateTopic("b.1", 1, nil), prod.CreateTopic("a.2", 1, nil)))
+	w.NoError(errors.Join(prod.CreateTopic("b.1", 1, nil), prod.CreateTopic("a.2", 1, nil)))
 	change := w.propose("topics: [{name: b.1, disabled: true}, {name: a.2, partitions: 3, recreate: true}]")
 	w.finds(change, kafka.Warning, "stream in writes topic b.1")
 	w.finds(change, kafka.Warning, "stream out reads topic a.2")
@@ -190,7 +191,7 @@ func TestStreamsEndBeforeTopicsAndStartAfterThemAllAtOnce(t *testing.T) {
 	w.converge("topics: [{name: x}]\nstreams: [{name: old, source: src, topics: b.1, group-id: g}, {name: s, source: src, topics: [a.1, a.2]}]")
 	// The new stream takes a topic from one stream, and the group from another.
 	const text = "topics: [{name: x, disabled: true}, {name: y}]\nstreams: [{name: new, source: src, topics: a.2, group-id: g}, {name: s, source: src, topics: a.1}]"
-	w.saveAs(w.editor, "shop", text)
+	w.saveAs(w.Editor, "shop", text)
 	if got := w.steps("shop"); !slices.Equal(got, []string{"delete stream old", "delete topic x", "create topic y", "create stream new", "alter stream s"}) {
 		t.Errorf("the steps are %q", got)
 	}
@@ -216,12 +217,12 @@ func TestTwoAppliesAtOnceMakeNoLoopAndShareNoName(t *testing.T) {
 			}
 			return nil, nil, false
 		})
-		w.check(w.Apply(w.ctx, w.editor, first.ID, nil))
+		w.NoError(w.Apply(w.Ctx, w.Editor, first.ID, nil))
 		<-waiting
 		w.ends(other, store.StateApplied, "")
 		close(resume)
-		first = w.await(first.ID)
-		if streams := must(w.db.Streams(w.ctx)); outcomes(first) != "done failed" || !strings.Contains(first.Results[1].Detail, words) || len(streams) != 1 || streams[0].Source != "prod" {
+		first = w.Await(first.ID)
+		if streams := must(w.DB.Streams(w.Ctx)); servicetest.Outcomes(first) != "done failed" || !strings.Contains(first.Results[1].Detail, words) || len(streams) != 1 || streams[0].Source != "prod" {
 			t.Errorf("the first came to %v, and the streams are %v", first.Results, streams)
 		}
 	}
@@ -232,9 +233,9 @@ func TestAStreamThatWasNotWrittenIsPlannedAgain(t *testing.T) {
 	const text = "streams: [{name: s, source: src, topics: a.1, start: latest}]"
 	change := w.propose(text)
 	w.crash(change, 1)
-	w.check(w.Recover(w.ctx))
-	if got := w.await(change.ID); got.State != store.StateFailed || outcomes(got) != "failed" || w.streamNames() != "" {
-		t.Errorf("after a crash the change is %s (%s), with the streams %q", got.State, outcomes(got), w.streamNames())
+	w.NoError(w.Recover(w.Ctx))
+	if got := w.Await(change.ID); got.State != store.StateFailed || servicetest.Outcomes(got) != "failed" || w.streamNames() != "" {
+		t.Errorf("after a crash the change is %s (%s), with the streams %q", got.State, servicetest.Outcomes(got), w.streamNames())
 	}
 	fault := src.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.ListOffsets}, Topic: "a.1", Err: kerr.UnknownServerError, Count: -1})
 	change = w.ends(w.propose(text), store.StateFailed, "the source of stream s can't be used")
@@ -256,12 +257,12 @@ func TestASourceThatIsDownHoldsUpOnlyWhatWidensItsStreams(t *testing.T) {
 func TestAStreamMovesToAnotherSpec(t *testing.T) {
 	w, _, _ := withSource(t, 0)
 	w.converge("streams: [{name: s, source: src, topics: a.1}]")
-	w.saveAs(w.editor, "other", "topics: []")
-	w.check(w.moveFromShop("other", "stream:s"))
-	if left, arrived := w.steps("shop"), w.steps("other"); len(left)+len(arrived) > 0 || must(w.db.Revision(w.ctx, "other", store.Latest)).Streams != 1 {
+	w.saveAs(w.Editor, "other", "topics: []")
+	w.NoError(w.moveFromShop("other", "stream:s"))
+	if left, arrived := w.steps("shop"), w.steps("other"); len(left)+len(arrived) > 0 || must(w.DB.Revision(w.Ctx, "other", store.Latest)).Streams != 1 {
 		t.Errorf("after the move, the plans are %q and %q", left, arrived)
 	}
-	w.saveAs(w.editor, "other", "topics: []")
+	w.saveAs(w.Editor, "other", "topics: []")
 	if got := w.steps("other"); !slices.Equal(got, []string{"delete stream s"}) {
 		t.Errorf("without the stream, its new spec plans %q", got)
 	}

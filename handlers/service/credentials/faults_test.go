@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"kastellan/handlers/service"
+	"kastellan/handlers/service/servicetest"
 	"kastellan/kafka"
 	"kastellan/kafka/apply"
 	"kastellan/kafka/conn"
@@ -35,11 +36,11 @@ func TestAHalfDoneChangeSaysHowEachMechanismStands(t *testing.T) {
 	fault := failSHA512(fake, kerr.UnacceptableCredential)
 	change := w.ends(w.user(plan.RotationForm, "app"), store.StateFailed, "SCRAM-SHA-256 has the new password, and SCRAM-SHA-512 still has the old password", "Rotate the user")
 	// Clients of the first mechanism are locked out without it.
-	secret := must(w.Collect(w.ctx, w.editor, change.ID))
-	if outcomes(change) != "done failed" || len(secret.Mechanisms) != 1 {
-		t.Errorf("the steps are %s, and the password is for %v", outcomes(change), secret.Mechanisms)
+	secret := must(w.Collect(w.Ctx, w.Editor, change.ID))
+	if servicetest.Outcomes(change) != "done failed" || len(secret.Mechanisms) != 1 {
+		t.Errorf("the steps are %s, and the password is for %v", servicetest.Outcomes(change), secret.Mechanisms)
 	}
-	w.check(errors.Join(client.TryPassword(w.ctx, "app", kafka.ScramSHA256, secret.Password), client.TryPassword(w.ctx, "app", kafka.ScramSHA512, conn.Secret(old))))
+	w.NoError(errors.Join(client.TryPassword(w.Ctx, "app", kafka.ScramSHA256, secret.Password), client.TryPassword(w.Ctx, "app", kafka.ScramSHA512, conn.Secret(old))))
 	w.ends(w.user(plan.DeletionForm, "app"), store.StateFailed, "SCRAM-SHA-256 is deleted, and SCRAM-SHA-512 still logs in")
 	w.handoverIs(w.ends(w.user(plan.RotationForm, "app"), store.StateFailed, "The cluster is as it was"), "")
 	fault.Remove()
@@ -50,7 +51,7 @@ func TestAnUnclearAnswerIsSettledByLoggingIn(t *testing.T) {
 	w, fake := onFake(t)
 	fault := failSHA512(fake, kerr.RequestTimedOut)
 	change := w.ends(w.user(plan.CreationForm, "app"), store.StateApplied)
-	w.contains(change.Results[0].Detail, "no clear answer", "shows that it was done")
+	w.Contains(change.Results[0].Detail, "no clear answer", "shows that it was done")
 	w.handoverIs(change, store.SecretWaits)
 	fault.Remove()
 
@@ -58,8 +59,8 @@ func TestAnUnclearAnswerIsSettledByLoggingIn(t *testing.T) {
 	failSHA512(fake, kerr.UnknownServerError)
 	change = w.ends(w.user(plan.RotationForm, "app"), store.StateFailed, "no clear answer", "has either the old password or the new one")
 	w.handoverIs(change, store.SecretLost)
-	w.check(w.changes.SettleDoubts(w.ctx))
-	if got := outcomes(w.get(change.ID)); got != "in-doubt" {
+	w.NoError(w.Changes.SettleDoubts(w.Ctx))
+	if got := servicetest.Outcomes(w.get(change.ID)); got != "in-doubt" {
 		t.Errorf("the step is %s", got)
 	}
 }
@@ -68,30 +69,30 @@ func TestACrashRepeatsNothingAndSaysToRotate(t *testing.T) {
 	w, fake := onFake(t)
 	w.secretOf(w.user(plan.CreationForm, "app", both))
 	change := w.user(plan.RotationForm, "app")
-	w.check(w.db.Write(w.ctx, func(tx *store.Tx) error {
-		return errors.Join(tx.SetState(w.ctx, change.ID, store.StateApplying), tx.SetApplier(w.ctx, change.ID, w.editor.ID, w.editor.Origin()),
-			tx.StartStep(w.ctx, change.ID, 0), tx.FinishStep(w.ctx, change.ID, apply.Result{Outcome: apply.Done}), tx.StartStep(w.ctx, change.ID, 1))
+	w.NoError(w.DB.Write(w.Ctx, func(tx *store.Tx) error {
+		return errors.Join(tx.SetState(w.Ctx, change.ID, store.StateApplying), tx.SetApplier(w.Ctx, change.ID, w.Editor.ID, w.Editor.Origin()),
+			tx.StartStep(w.Ctx, change.ID, 0), tx.FinishStep(w.Ctx, change.ID, apply.Result{Outcome: apply.Done}), tx.StartStep(w.Ctx, change.ID, 1))
 	}))
 	writes := fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.AlterUserSCRAMCredentials}, Observe: true, Count: -1})
 	w.restart(0)
-	change = w.ended(change.ID, store.StateFailed, "the console stopped", "SCRAM-SHA-256 has the new password, and SCRAM-SHA-512 has either")
+	change = w.Ended(change.ID, store.StateFailed, "the console stopped", "SCRAM-SHA-256 has the new password, and SCRAM-SHA-512 has either")
 	w.handoverIs(change, store.SecretLost)
-	if outcomes(change) != "done in-doubt" || writes.Hits() > 0 {
-		t.Errorf("the steps are %s, after %d writes", outcomes(change), writes.Hits())
+	if servicetest.Outcomes(change) != "done in-doubt" || writes.Hits() > 0 {
+		t.Errorf("the steps are %s, after %d writes", servicetest.Outcomes(change), writes.Hits())
 	}
 }
 
 func TestAClusterWithoutTheAPIsSaysSo(t *testing.T) {
 	w, fake := onFake(t)
-	w.contains(must(w.Tokens(w.ctx, w.editor, "prod")).Obstacle.Message, "no API for delegation tokens")
+	w.Contains(must(w.Tokens(w.Ctx, w.Editor, "prod")).Obstacle.Message, "no API for delegation tokens")
 	w.finds(w.token(plan.CreationForm, "User:app"), kafka.Error, "no API for delegation tokens")
 	fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.DescribeUserSCRAMCredentials}, Err: kerr.UnsupportedVersion, TopLevel: true})
-	w.contains(must(w.Users(w.ctx, w.editor, "prod")).Obstacle.Message, "no API for SCRAM users")
+	w.Contains(must(w.Users(w.Ctx, w.Editor, "prod")).Obstacle.Message, "no API for SCRAM users")
 
 	// One user that can't be read must not pass for one that isn't there.
 	w.secretOf(w.user(plan.CreationForm, "app"))
 	fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.DescribeUserSCRAMCredentials}, Resource: "app"})
-	w.refused(errOf(w.ProposeUser(w.ctx, w.editor, plan.CreationForm, w.proposal("app"))), service.Unavailable, "listing SCRAM users")
+	w.Refused(errOf(w.ProposeUser(w.Ctx, w.Editor, plan.CreationForm, w.proposal("app"))), service.Unavailable, "listing SCRAM users")
 }
 
 type tokenBroker struct {
@@ -101,7 +102,7 @@ type tokenBroker struct {
 // withTokens adds to an imitation just enough of the token API to go wrong. create gives the owner's name, or an error to hang up.
 func withTokens(t *testing.T, newestCreate int16, create func() (string, error)) (*world, *tokenBroker) {
 	t.Helper()
-	fake, broker := fakeCluster(t), &tokenBroker{}
+	fake, broker := servicetest.Fake(t), &tokenBroker{}
 	answer := func(key kmsg.Key, fill func(kmsg.Response) error) {
 		fake.ControlKey(key.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
 			fake.KeepControl()
@@ -137,8 +138,8 @@ func withTokens(t *testing.T, newestCreate int16, create func() (string, error))
 		broker.expiries.Add(1)
 		return nil
 	})
-	w := newWorld(t, configured(t, "prod", fake.Properties()))
-	w.patience.Doubted = 0
+	w := newWorld(t, servicetest.Cluster(t, "prod", fake.Properties()))
+	w.Patience.Doubted = 0
 	w.restart(time.Hour)
 	return w, broker
 }
@@ -151,7 +152,7 @@ func TestATokenOfTheConsolesOwnIsNeverHandedOut(t *testing.T) {
 	for asked, made := range map[string]string{"User:app": "kastellan", "User:mapped": "mapped"} {
 		w, broker := withTokens(t, 3, func() (string, error) { return made, nil })
 		change := w.ends(w.token(plan.CreationForm, asked), store.StateFailed, "is not handed out, and has been expired")
-		w.refused(errOf(w.Collect(w.ctx, w.editor, change.ID)), service.Conflict, "has made no secret")
+		w.Refused(errOf(w.Collect(w.Ctx, w.Editor, change.ID)), service.Conflict, "has made no secret")
 		if broker.expiries.Load() != 1 {
 			t.Errorf("it was expired %d times", broker.expiries.Load())
 		}
@@ -162,23 +163,23 @@ func TestATokenIsNotAskedForTwice(t *testing.T) {
 	w, broker := withTokens(t, 3, func() (string, error) { return "", errors.New("hanging up") })
 	change := w.ends(w.token(plan.CreationForm, "User:app"), store.StateFailed, "no clear answer", "may exist whose HMAC nobody has")
 	w.handoverIs(change, store.SecretLost)
-	if outcomes(change) != "in-doubt" || broker.creations.Load() != 1 {
-		t.Errorf("the step is %s, after %d requests", outcomes(change), broker.creations.Load())
+	if servicetest.Outcomes(change) != "in-doubt" || broker.creations.Load() != 1 {
+		t.Errorf("the step is %s, after %d requests", servicetest.Outcomes(change), broker.creations.Load())
 	}
 }
 
 func TestAListingThatIsNeverAnsweredEndsAndSpoilsNoOther(t *testing.T) {
-	fake := fakeCluster(t)
+	fake := servicetest.Fake(t)
 	properties := fake.Properties()
 	properties["request.timeout.ms"] = "2000"
-	w := newWorld(t, configured(t, "prod", properties))
+	w := newWorld(t, servicetest.Cluster(t, "prod", properties))
 	fake.ControlKey(kmsg.DescribeUserSCRAMCredentials.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
 		fake.KeepControl()
 		return nil, nil, true
 	})
-	w.refused(errOf(w.Users(w.ctx, w.editor, "prod")), service.Unavailable, "listing SCRAM users")
-	must(w.clusters.Read(w.ctx, "prod", kafka.Scope{ACLs: true}))
-	holdings := must(w.Of(w.ctx, w.editor, "prod", "User:app"))
-	w.contains(holdings.NoUsers.Message, "listing SCRAM users", "didn't answer in time")
-	w.contains(holdings.NoTokens.Message, "no API for delegation tokens")
+	w.Refused(errOf(w.Users(w.Ctx, w.Editor, "prod")), service.Unavailable, "listing SCRAM users")
+	must(w.Clusters.Read(w.Ctx, "prod", kafka.Scope{ACLs: true}))
+	holdings := must(w.Of(w.Ctx, w.Editor, "prod", "User:app"))
+	w.Contains(holdings.NoUsers.Message, "listing SCRAM users", "didn't answer in time")
+	w.Contains(holdings.NoTokens.Message, "no API for delegation tokens")
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"kastellan/handlers/service"
+	"kastellan/handlers/service/servicetest"
 	"kastellan/kafka"
 	"kastellan/kafka/kafkatest"
 	"kastellan/kafka/plan"
@@ -14,7 +15,7 @@ import (
 )
 
 func (w *world) listedToken(id string) kafka.DelegationToken {
-	token, _ := must(w.Tokens(w.ctx, w.editor, w.on)).Find(id)
+	token, _ := must(w.Tokens(w.Ctx, w.Editor, w.on)).Find(id)
 	return token
 }
 
@@ -35,9 +36,9 @@ func TestATokenLogsInUntilItIsExpired(t *testing.T) {
 	owner, renewer := "User:"+name, "User:"+kafkatest.Limited
 	creation := w.token(plan.CreationForm, owner, options{Renewers: []string{renewer}, MaxLifeMillis: 72 * time.Hour.Milliseconds()})
 	w.finds(creation, kafka.Warning, renewer+" can log in as "+owner)
-	w.contains(creation.Plan.Steps[0].Says, "with the console as a renewer")
+	w.Contains(creation.Plan.Steps[0].Says, "with the console as a renewer")
 	id, hmac := w.secretOf(creation)
-	w.contains(tokenLine(t, broker, id), hmac, owner, "[User:admin, "+renewer+"]")
+	w.Contains(tokenLine(t, broker, id), hmac, owner, "[User:admin, "+renewer+"]")
 	token := w.listedToken(id)
 	if token.Owner != owner || token.Requester != "User:admin" || token.EndsAt.Sub(token.IssuedAt) != 72*time.Hour || token.ExpiresAt.Sub(token.IssuedAt) != 24*time.Hour {
 		t.Errorf("listed as %+v", token)
@@ -49,25 +50,25 @@ func TestATokenLogsInUntilItIsExpired(t *testing.T) {
 		t.Errorf("without an ACL, producing gives %v", err)
 	}
 	broker.RunWarm(t, kafkatest.ACLsTool, "--add", "--allow-principal", owner, "--producer", "--topic", name)
-	w.eventually("the token produces", func() bool { return java.Produce(name, "a") == nil })
+	w.Until("the token produces", func() bool { return java.Produce(name, "a") == nil })
 
 	// An expiry that waits for review doesn't go stale when the token is renewed meanwhile.
 	expiry := w.token(plan.ExpiryForm, id)
 	broker.RunWarm(t, kafkatest.TokensTool, "--renew", "--hmac", hmac, "--renew-time-period", "3600000")
-	w.eventually("the token has an hour left", func() bool { return time.Until(w.listedToken(id).ExpiresAt) < 2*time.Hour })
+	w.Until("the token has an hour left", func() bool { return time.Until(w.listedToken(id).ExpiresAt) < 2*time.Hour })
 	shortened := tokenLine(t, broker, id)
 	renewal := w.ends(w.token(plan.RenewalForm, id), store.StateApplied)
 	if renewed := w.listedToken(id); !renewed.ExpiresAt.After(token.ExpiresAt) || tokenLine(t, broker, id) == shortened {
 		t.Errorf("the expiry went from %s to %s", token.ExpiresAt, renewed.ExpiresAt)
 	}
-	w.contains(renewal.Results[0].Detail, "the token now expires at "+plan.Moment(w.listedToken(id).ExpiresAt))
+	w.Contains(renewal.Results[0].Detail, "the token now expires at "+plan.Moment(w.listedToken(id).ExpiresAt))
 	w.logsIn(broker, broker.TokenLogin(id, hmac), true)
 
 	open := kafkatest.Open(t, broker.TokenLogin(id, hmac))
-	must(open.Probe(w.ctx))
+	must(open.Probe(w.Ctx))
 	w.ends(expiry, store.StateApplied)
 	w.logsIn(broker, broker.TokenLogin(id, hmac), false)
-	if _, err := open.Probe(w.ctx); err != nil || tokenLine(t, broker, id) != "" {
+	if _, err := open.Probe(w.Ctx); err != nil || tokenLine(t, broker, id) != "" {
 		t.Errorf("the open connection gives %v, and Kafka's tool lists %q", err, tokenLine(t, broker, id))
 	}
 	w.finds(w.token(plan.RenewalForm, id), kafka.Error, "lists no delegation token")
@@ -75,13 +76,13 @@ func TestATokenLogsInUntilItIsExpired(t *testing.T) {
 
 func TestEvenASuperUserEndsOnlyTokensThatItMayRenew(t *testing.T) {
 	w, broker := onKafka(t)
-	other := newWorld(t, configured(t, "prod", broker.Properties(kafkatest.Scram)))
+	other := newWorld(t, servicetest.Cluster(t, "prod", broker.Properties(kafkatest.Scram)))
 	owner := "User:" + kafkatest.Prefix()
 	id, _ := other.secretOf(other.token(plan.CreationForm, owner))
 	for _, form := range []plan.Form{plan.RenewalForm, plan.ExpiryForm} {
 		w.finds(w.token(form, id), kafka.Error, "the console's User:admin is neither; run kafka-delegation-tokens.sh as "+owner+" or User:scram")
 	}
-	if err := kafkatest.Open(t, broker.Properties(kafkatest.Admin)).ExpireDelegationToken(w.ctx, id); err == nil || !strings.Contains(err.Error(), "OWNER_MISMATCH") {
+	if err := kafkatest.Open(t, broker.Properties(kafkatest.Admin)).ExpireDelegationToken(w.Ctx, id); err == nil || !strings.Contains(err.Error(), "OWNER_MISMATCH") {
 		t.Errorf("the broker answers %v", err)
 	}
 }
@@ -91,7 +92,7 @@ func TestTheMaxLifeEndsRenewals(t *testing.T) {
 	owner := "User:" + kafkatest.Prefix()
 	long, short, brief := w.token(plan.CreationForm, owner, options{MaxLifeMillis: 1000 * time.Hour.Milliseconds()}),
 		w.token(plan.CreationForm, owner, options{MaxLifeMillis: time.Hour.Milliseconds()}), w.token(plan.CreationForm, owner, options{MaxLifeMillis: 1})
-	w.contains(w.ends(long, store.StateApplied).Results[0].Detail, "delegation.token.max.lifetime.ms allows no more")
+	w.Contains(w.ends(long, store.StateApplied).Results[0].Detail, "delegation.token.max.lifetime.ms allows no more")
 	id, _ := w.secretOf(short)
 	w.finds(w.token(plan.RenewalForm, id), kafka.Error, "already lasts to the end of its max life")
 	id, _ = w.secretOf(brief)
@@ -102,16 +103,16 @@ func TestTheMaxLifeEndsRenewals(t *testing.T) {
 func TestALeakedTokenIsExpiredInAnEmergency(t *testing.T) {
 	maker, broker := onKafka(t)
 	creation := maker.ends(maker.token(plan.CreationForm, "User:"+kafkatest.Prefix()), store.StateApplied)
-	leaked := must(maker.Collect(maker.ctx, maker.editor, creation.ID))
-	strict := configured(t, "prod", broker.Properties(kafkatest.Admin))
+	leaked := must(maker.Collect(maker.Ctx, maker.Editor, creation.ID))
+	strict := servicetest.Cluster(t, "prod", broker.Properties(kafkatest.Admin))
 	strict.Approvals = 2
 	w := newWorld(t, strict)
 	expiry := w.token(plan.ExpiryForm, leaked.Username)
-	if w.changes.Apply(w.ctx, w.admin, expiry.ID, nil) == nil {
+	if w.Changes.Apply(w.Ctx, w.admin, expiry.ID, nil) == nil {
 		t.Error("it was applied with no approval")
 	}
-	w.check(w.changes.ApplyInEmergency(w.ctx, w.admin, expiry.ID, "It is in a public repository", nil))
-	w.ended(expiry.ID, store.StateApplied)
+	w.NoError(w.Changes.ApplyInEmergency(w.Ctx, w.admin, expiry.ID, "It is in a public repository", nil))
+	w.Ended(expiry.ID, store.StateApplied)
 	w.logsIn(broker, broker.TokenLogin(leaked.Username, string(leaked.Password)), false)
 }
 
@@ -119,10 +120,10 @@ func TestALoginThatKafkaGivesNoTokensSaysSo(t *testing.T) {
 	maker, broker := onKafka(t)
 	owner := "User:" + kafkatest.Prefix()
 	id, hmac := maker.secretOf(maker.token(plan.CreationForm, owner))
-	w := newWorld(t, configured(t, "prod", broker.Properties(kafkatest.Admin)),
-		configured(t, "token", broker.TokenLogin(id, hmac)), configured(t, "anonymous", broker.ListenerProperties(kafkatest.TLS)))
+	w := newWorld(t, servicetest.Cluster(t, "prod", broker.Properties(kafkatest.Admin)),
+		servicetest.Cluster(t, "token", broker.TokenLogin(id, hmac)), servicetest.Cluster(t, "anonymous", broker.ListenerProperties(kafkatest.TLS)))
 	for name, want := range map[string]string{"token": "logs in with a delegation token itself", "anonymous": "connects over SSL without a login"} {
-		w.contains(must(w.Tokens(w.ctx, w.editor, name)).Obstacle.Message, want)
+		w.Contains(must(w.Tokens(w.Ctx, w.Editor, name)).Obstacle.Message, want)
 	}
 	w.finds(w.token(plan.ExpiryForm, id), kafka.Error, "this token is the console's own login under another name")
 	w.finds(w.token(plan.CreationForm, owner), kafka.Error, "would hand out")
@@ -135,13 +136,13 @@ func TestAnUncollectedTokenThatWasExpiredNeedsNothingMore(t *testing.T) {
 	w, _ := onKafka(t)
 	owner := "User:" + kafkatest.Prefix()
 	creation := w.ends(w.token(plan.CreationForm, owner), store.StateApplied)
-	id := must(w.Of(w.ctx, w.editor, w.on, owner)).Tokens[0].ID
+	id := must(w.Of(w.Ctx, w.Editor, w.on, owner)).Tokens[0].ID
 	other := w.ends(w.token(plan.CreationForm, owner), store.StateApplied)
 	w.restart(time.Hour)
 	w.ends(w.token(plan.RenewalForm, id), store.StateApplied)
 	w.handoverIs(creation, store.SecretLost)
 	expiry := w.ends(w.token(plan.ExpiryForm, id), store.StateApplied)
 	w.handoverIs(creation, store.SecretReplaced)
-	w.refused(errOf(w.Collect(w.ctx, w.editor, creation.ID)), service.Conflict, fmt.Sprintf("change %d has expired the token", expiry.ID))
+	w.Refused(errOf(w.Collect(w.Ctx, w.Editor, creation.ID)), service.Conflict, fmt.Sprintf("change %d has expired the token", expiry.ID))
 	w.handoverIs(other, store.SecretLost)
 }

@@ -3,6 +3,7 @@ package credentials_test
 import (
 	"testing"
 
+	"kastellan/handlers/service/servicetest"
 	"kastellan/kafka"
 	"kastellan/kafka/embedded"
 	"kastellan/kafka/plan"
@@ -12,12 +13,12 @@ import (
 func TestANewUserKeepsToThePolicyOnPrincipals(t *testing.T) {
 	fake := must(embedded.Start(1))
 	t.Cleanup(fake.Close)
-	prod := configured(t, "prod", fake.Properties())
+	prod := servicetest.Cluster(t, "prod", fake.Properties())
 	prod.Policies = prod.Policies.With(must(config.Policies("k.yaml", []byte("policies: [{name: r, principal_names: 'User:svc-.*'}]")))[0].Rule)
 	w := newWorld(t, prod)
 	for name, blocked := range map[string]bool{"bob": true, "svc-shop": false} {
-		id := must(w.changes.Request(w.ctx, w.editor, plan.Request{Form: plan.CreationForm, Kind: plan.KindScramUser, Name: name, Cluster: "prod", Options: &both}, "A test"))
-		change := must(w.changes.Get(w.ctx, w.editor, id))
+		id := must(w.Changes.Request(w.Ctx, w.Editor, plan.Request{Form: plan.CreationForm, Kind: plan.KindScramUser, Name: name, Cluster: "prod", Options: &both}, "A test"))
+		change := must(w.Changes.Get(w.Ctx, w.Editor, id))
 		if change.Blocked != blocked || blocked && len(change.Plan.Findings.On(kafka.Breach)) != 1 {
 			t.Errorf("%s: got %v", name, change.Plan.Findings)
 		}

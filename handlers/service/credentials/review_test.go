@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"kastellan/handlers/service"
+	"kastellan/handlers/service/servicetest"
 	"kastellan/kafka"
 	"kastellan/kafka/grants"
 	"kastellan/kafka/kafkatest"
@@ -18,32 +19,32 @@ import (
 
 func TestASecretIsGivenOnceToWhoeverApplied(t *testing.T) {
 	w, _ := onFake(t)
-	change, applier := w.user(plan.CreationForm, "app"), w.person("applier", grants.Everything(grants.Editor))
-	w.refused(errOf(w.Collect(w.ctx, applier, change.ID)), service.Forbidden, "only to the person who applied")
-	w.check(w.changes.Apply(w.ctx, applier, change.ID, nil))
-	change = w.ended(change.ID, store.StateApplied)
-	for _, other := range []service.Actor{w.editor, w.admin} {
-		w.refused(errOf(w.Collect(w.ctx, other, change.ID)), service.Forbidden, "only to the person who applied")
-		if handover := must(w.Handover(w.ctx, other, change)); handover.State != store.SecretWaits || handover.Mine {
+	change, applier := w.user(plan.CreationForm, "app"), w.Holder("applier", grants.Everything(grants.Editor))
+	w.Refused(errOf(w.Collect(w.Ctx, applier, change.ID)), service.Forbidden, "only to the person who applied")
+	w.NoError(w.Changes.Apply(w.Ctx, applier, change.ID, nil))
+	change = w.Ended(change.ID, store.StateApplied)
+	for _, other := range []service.Actor{w.Editor, w.admin} {
+		w.Refused(errOf(w.Collect(w.Ctx, other, change.ID)), service.Forbidden, "only to the person who applied")
+		if handover := must(w.Handover(w.Ctx, other, change)); handover.State != store.SecretWaits || handover.Mine {
 			t.Errorf("%s is told %+v", other.Name, handover)
 		}
 	}
 	demoted := service.Actor{Person: applier.Person, Rights: grants.Of(grants.Everything(grants.Viewer))}
-	w.refused(errOf(w.Collect(w.ctx, demoted, change.ID)), service.Forbidden, "editor role")
+	w.Refused(errOf(w.Collect(w.Ctx, demoted, change.ID)), service.Forbidden, "editor role")
 
 	var given atomic.Int32
 	var clicks sync.WaitGroup
 	for range 8 {
 		clicks.Go(func() {
-			if secret, err := w.Collect(w.ctx, applier, change.ID); err == nil && secret.Password != "" {
+			if secret, err := w.Collect(w.Ctx, applier, change.ID); err == nil && secret.Password != "" {
 				given.Add(1)
 			} else {
-				w.refused(err, service.Conflict, "has been shown already")
+				w.Refused(err, service.Conflict, "has been shown already")
 			}
 		})
 	}
 	clicks.Wait()
-	entries := must(w.db.Entries(w.ctx, store.AuditFilter{Action: "secret.collect", Limit: -1}))
+	entries := must(w.DB.Entries(w.Ctx, store.AuditFilter{Action: "secret.collect", Limit: -1}))
 	refusals := slices.DeleteFunc(slices.Clone(entries), func(e store.Entry) bool { return e.Outcome == store.OutcomeOK })
 	if given.Load() != 1 || len(entries) != 12 || len(refusals) != 11 {
 		t.Errorf("given %d times, with %d audit entries, of which %d refuse", given.Load(), len(entries), len(refusals))
@@ -56,20 +57,20 @@ func TestASecretThatNobodyCollectedSaysSo(t *testing.T) {
 	created := w.ends(w.user(plan.CreationForm, "app"), store.StateApplied)
 	w.handoverIs(created, store.SecretWaits)
 	rotated := w.ends(w.user(plan.RotationForm, "app"), store.StateApplied)
-	w.refused(errOf(w.Collect(w.ctx, w.editor, created.ID)), service.Conflict, "change 2 has replaced")
+	w.Refused(errOf(w.Collect(w.Ctx, w.Editor, created.ID)), service.Conflict, "change 2 has replaced")
 
 	w.restart(time.Millisecond)
 	w.handoverIs(rotated, store.SecretLost)
-	w.refused(errOf(w.Collect(w.ctx, w.editor, rotated.ID)), service.Conflict, "rotate the user")
+	w.Refused(errOf(w.Collect(w.Ctx, w.Editor, rotated.ID)), service.Conflict, "rotate the user")
 	late := w.ends(w.user(plan.RotationForm, "app"), store.StateApplied)
-	w.eventually("it has waited too long", func() bool { return must(w.Handover(w.ctx, w.editor, late)).State == store.SecretLost })
-	w.refused(errOf(w.Collect(w.ctx, w.editor, late.ID)), service.Conflict, "never collected")
-	w.refused(errOf(w.Collect(w.ctx, w.editor, w.ends(w.user(plan.DeletionForm, "app"), store.StateApplied).ID)), service.Conflict, "has made no secret")
+	w.Until("it has waited too long", func() bool { return must(w.Handover(w.Ctx, w.Editor, late)).State == store.SecretLost })
+	w.Refused(errOf(w.Collect(w.Ctx, w.Editor, late.ID)), service.Conflict, "never collected")
+	w.Refused(errOf(w.Collect(w.Ctx, w.Editor, w.ends(w.user(plan.DeletionForm, "app"), store.StateApplied).ID)), service.Conflict, "has made no secret")
 }
 
 func TestASecondRotationDoesNotVoidTheFirst(t *testing.T) {
-	fake := fakeCluster(t)
-	w := newWorld(t, configured(t, "prod", fake.Properties()), configured(t, "alias", fake.Properties()), configured(t, "dev", fakeCluster(t).Properties()))
+	fake := servicetest.Fake(t)
+	w := newWorld(t, servicetest.Cluster(t, "prod", fake.Properties()), servicetest.Cluster(t, "alias", fake.Properties()), servicetest.Cluster(t, "dev", servicetest.Fake(t).Properties()))
 	w.secretOf(w.user(plan.CreationForm, "app"))
 	first := w.user(plan.RotationForm, "app")
 	w.on = "alias"
@@ -78,12 +79,12 @@ func TestASecondRotationDoesNotVoidTheFirst(t *testing.T) {
 	w.secretOf(w.user(plan.CreationForm, "app"))
 	elsewhere := w.user(plan.RotationForm, "app")
 
-	release := must(w.changes.TakeTurn(w.ctx, first.ClusterID))
-	w.check(w.changes.Apply(w.ctx, w.editor, first.ID, nil))
-	w.refused(w.changes.Apply(w.ctx, w.editor, second.ID, nil), service.Conflict, "is carrying out the rotation of SCRAM user app")
+	release := must(w.Changes.TakeTurn(w.Ctx, first.ClusterID))
+	w.NoError(w.Changes.Apply(w.Ctx, w.Editor, first.ID, nil))
+	w.Refused(w.Changes.Apply(w.Ctx, w.Editor, second.ID, nil), service.Conflict, "is carrying out the rotation of SCRAM user app")
 	release()
-	w.ended(first.ID, store.StateApplied)
-	w.ended(second.ID, store.StateStale, "has carried out the rotation of SCRAM user app")
+	w.Ended(first.ID, store.StateApplied)
+	w.Ended(second.ID, store.StateStale, "has carried out the rotation of SCRAM user app")
 	w.ends(elsewhere, store.StateApplied)
 	w.handoverIs(first, store.SecretWaits)
 }
@@ -92,39 +93,39 @@ func TestWhatMovesWhileAChangeWaitsForItsTurnIsSeen(t *testing.T) {
 	w, fake := onFake(t)
 	outsider := kafkatest.Open(t, fake.Properties())
 	set := func(name string, mechanism kafka.ScramMechanism) {
-		w.check(outsider.SetScramCredential(w.ctx, name, kafka.ScramCredential{Mechanism: mechanism, Iterations: kafka.MinIterations}, "theirs"))
+		w.NoError(outsider.SetScramCredential(w.Ctx, name, kafka.ScramCredential{Mechanism: mechanism, Iterations: kafka.MinIterations}, "theirs"))
 	}
 	set("old", kafka.ScramSHA256)
 	creation, rotation := w.user(plan.CreationForm, "new"), w.user(plan.RotationForm, "old")
-	release := must(w.changes.TakeTurn(w.ctx, creation.ClusterID))
-	w.check(w.changes.Apply(w.ctx, w.editor, creation.ID, nil))
-	w.check(w.changes.Apply(w.ctx, w.editor, rotation.ID, nil))
+	release := must(w.Changes.TakeTurn(w.Ctx, creation.ClusterID))
+	w.NoError(w.Changes.Apply(w.Ctx, w.Editor, creation.ID, nil))
+	w.NoError(w.Changes.Apply(w.Ctx, w.Editor, rotation.ID, nil))
 	set("new", kafka.ScramSHA512)
 	set("old", kafka.ScramSHA512)
 	release()
-	w.ended(creation.ID, store.StateStale, "exists already")
-	w.ended(rotation.ID, store.StateStale, "now also needed: rotate the SCRAM-SHA-512 password of user old")
-	w.check(outsider.TryPassword(w.ctx, "new", kafka.ScramSHA512, "theirs"))
+	w.Ended(creation.ID, store.StateStale, "exists already")
+	w.Ended(rotation.ID, store.StateStale, "now also needed: rotate the SCRAM-SHA-512 password of user old")
+	w.NoError(outsider.TryPassword(w.Ctx, "new", kafka.ScramSHA512, "theirs"))
 }
 
 func TestCredentialsTakeAGrantWithNoPrefix(t *testing.T) {
 	w, _ := onFake(t)
-	team, viewer := w.person("team", grants.Grant{Role: grants.Admin, Prefix: "app"}), w.person("viewer", grants.Everything(grants.Viewer))
+	team, viewer := w.Holder("team", grants.Grant{Role: grants.Admin, Prefix: "app"}), w.Holder("viewer", grants.Everything(grants.Viewer))
 	change := w.ends(w.user(plan.CreationForm, "app"), store.StateApplied)
 	for _, err := range []error{
-		errOf(w.Users(w.ctx, team, "prod")), errOf(w.Tokens(w.ctx, team, "prod")), errOf(w.Of(w.ctx, team, "prod", "User:app")),
-		errOf(w.ProposeUser(w.ctx, team, plan.RotationForm, w.proposal("app"))), errOf(w.ProposeToken(w.ctx, team, plan.CreationForm, w.proposal("User:app"))),
+		errOf(w.Users(w.Ctx, team, "prod")), errOf(w.Tokens(w.Ctx, team, "prod")), errOf(w.Of(w.Ctx, team, "prod", "User:app")),
+		errOf(w.ProposeUser(w.Ctx, team, plan.RotationForm, w.proposal("app"))), errOf(w.ProposeToken(w.Ctx, team, plan.CreationForm, w.proposal("User:app"))),
 	} {
-		w.refused(err, service.Forbidden, "on all of prod")
+		w.Refused(err, service.Forbidden, "on all of prod")
 	}
-	w.refused(errOf(w.changes.Get(w.ctx, team, change.ID)), service.NotFound, "no change")
-	w.refused(errOf(w.Collect(w.ctx, team, change.ID)), service.NotFound, "no change")
-	w.refused(errOf(w.Users(w.ctx, w.person("dev", grants.Grant{Role: grants.Viewer, Cluster: "prod"}), "nowhere")), service.NotFound, "no cluster")
-	if users := must(w.Users(w.ctx, viewer, "prod")); len(users.All) != 1 || users.MayPropose || len(must(w.Of(w.ctx, viewer, "prod", "User:app")).User.Credentials) != 1 {
+	w.Refused(errOf(w.Changes.Get(w.Ctx, team, change.ID)), service.NotFound, "no change")
+	w.Refused(errOf(w.Collect(w.Ctx, team, change.ID)), service.NotFound, "no change")
+	w.Refused(errOf(w.Users(w.Ctx, w.Holder("dev", grants.Grant{Role: grants.Viewer, Cluster: "prod"}), "nowhere")), service.NotFound, "no cluster")
+	if users := must(w.Users(w.Ctx, viewer, "prod")); len(users.All) != 1 || users.MayPropose || len(must(w.Of(w.Ctx, viewer, "prod", "User:app")).User.Credentials) != 1 {
 		t.Errorf("a viewer gets %+v", users)
 	}
-	must(w.Collect(w.ctx, w.editor, change.ID))
-	for _, entry := range must(w.db.Entries(w.ctx, store.AuditFilter{ChangeID: change.ID, Limit: -1})) {
+	must(w.Collect(w.Ctx, w.Editor, change.ID))
+	for _, entry := range must(w.DB.Entries(w.Ctx, store.AuditFilter{ChangeID: change.ID, Limit: -1})) {
 		if entry.Prefix != grants.All || entry.Cluster != "prod" {
 			t.Errorf("%s is for the prefix %q on %q", entry.Action, entry.Prefix, entry.Cluster)
 		}
@@ -161,11 +162,11 @@ func TestBadInputNamesItsField(t *testing.T) {
 		if c.kind == plan.KindToken {
 			propose = w.ProposeToken
 		}
-		_, err := propose(w.ctx, w.editor, plan.CreationForm, w.proposal(c.name, c.asked))
-		if w.refused(err, service.Invalid, c.part); service.AsError(err).Field != c.field {
+		_, err := propose(w.Ctx, w.Editor, plan.CreationForm, w.proposal(c.name, c.asked))
+		if w.Refused(err, service.Invalid, c.part); service.AsError(err).Field != c.field {
 			t.Errorf("%v blames the field %q", err, service.AsError(err).Field)
 		}
 	}
-	w.refused(errOf(w.ProposeToken(w.ctx, w.editor, plan.ExpiryForm, w.proposal(strings.Repeat("A", 88)))), service.Invalid, "never the HMAC")
-	w.refused(errOf(w.ProposeToken(w.ctx, w.editor, plan.RotationForm, w.proposal("a"))), service.Invalid, "no such thing")
+	w.Refused(errOf(w.ProposeToken(w.Ctx, w.Editor, plan.ExpiryForm, w.proposal(strings.Repeat("A", 88)))), service.Invalid, "never the HMAC")
+	w.Refused(errOf(w.ProposeToken(w.Ctx, w.Editor, plan.RotationForm, w.proposal("a"))), service.Invalid, "no such thing")
 }

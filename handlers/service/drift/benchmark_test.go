@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"kastellan/handlers/service/changes"
+	"kastellan/handlers/service/servicetest"
 	"kastellan/kafka/kafkatest"
 )
 
@@ -22,11 +23,11 @@ var (
 func BenchmarkCheck(b *testing.B) {
 	var properties map[string]string
 	if *benchmarkOnFake {
-		properties = fakeCluster(b).Properties()
+		properties = servicetest.Fake(b).Properties()
 	} else {
 		properties = kafkatest.Shared(b, kafkatest.Secured).Properties(kafkatest.Admin)
 	}
-	w, ns := newWorld(b, configured(b, "prod", properties)), kafkatest.Prefix()
+	w, ns := newWorld(b, servicetest.Cluster(b, "prod", properties)), kafkatest.Prefix()
 	var text strings.Builder
 	text.WriteString("topics:\n")
 	for i := range *benchmarkTopics {
@@ -35,7 +36,7 @@ func BenchmarkCheck(b *testing.B) {
 	w.deploy("shop", text.String())
 	runs := map[string]func(){
 		"check": func() { w.finds() },
-		"plan":  func() { must(w.changes.Rehearse(w.ctx, w.editor, changes.Proposal{Spec: "shop", Cluster: "prod"})) },
+		"plan":  func() { must(w.Changes.Rehearse(w.Ctx, w.Editor, changes.Proposal{Spec: "shop", Cluster: "prod"})) },
 	}
 	w.finds()
 	times := map[string][]time.Duration{}

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"kastellan/handlers/service/drift"
+	"kastellan/handlers/service/servicetest"
 	"kastellan/kafka"
 	"kastellan/kafka/kafkatest"
 )
@@ -32,7 +33,7 @@ quotas:
 func TestChangesWithKafkasOwnToolsAreDriftAndBothChoicesClearIt(t *testing.T) {
 	t.Parallel()
 	broker := kafkatest.Shared(t, kafkatest.Secured)
-	w, ns := onKafka(t, configured(t, "prod", broker.Properties(kafkatest.Admin))), kafkatest.Prefix()
+	w, ns := onKafka(t, servicetest.Cluster(t, "prod", broker.Properties(kafkatest.Admin))), kafkatest.Prefix()
 	a, b := ns+"a-", ns+"b-"
 	w.deploy("a", strings.ReplaceAll(meddledWith, "NS-", a))
 	w.deploy("b", strings.ReplaceAll(meddledWith, "NS-", b))
@@ -56,13 +57,13 @@ func TestChangesWithKafkasOwnToolsAreDriftAndBothChoicesClearIt(t *testing.T) {
 			"app read on topic " + ns + "changed is gone", "old write on topic " + ns + "changed is back", ns + "app has changed: producer-byte-rate from 1024 to 4096",
 		}
 	}
-	w.await(func() bool { return len(must(w.CheckNow(w.ctx, w.editor, "prod")).Items) >= 12 })
+	w.Until("a check shows it", func() bool { return len(must(w.CheckNow(w.Ctx, w.Editor, "prod")).Items) >= 12 })
 	w.finds(append(both(a, ""), both(b, "partitions from 1 to 3, ")...)...)
 
 	putBack, adopt := w.choice(drift.PutBack, "a"), w.choice(drift.Adopt, "b")
-	w.lists("the notes", must(w.Offer(w.ctx, w.editor, putBack)).Notes, "deletes topic "+a+"back", a+"gone returns empty")
+	w.lists("the notes", must(w.Offer(w.Ctx, w.Editor, putBack)).Notes, "deletes topic "+a+"back", a+"gone returns empty")
 	ids := map[string]int64{"a": must(w.take(putBack, false)), "b": must(w.take(adopt, false))}
-	for _, item := range must(w.CheckNow(w.ctx, w.editor, "prod")).Items {
+	for _, item := range must(w.CheckNow(w.Ctx, w.Editor, "prod")).Items {
 		if item.Change != ids[item.Spec] {
 			t.Errorf("%s shows change %d", item, item.Change)
 		}
@@ -86,7 +87,7 @@ func TestChangesWithKafkasOwnToolsAreDriftAndBothChoicesClearIt(t *testing.T) {
 		t.Errorf("the adopting spec is\n%s", text)
 	}
 	var strays []string
-	for _, item := range must(w.Unmanaged(w.ctx, w.editor, drift.Search{Cluster: "prod", Text: ns})).Items {
+	for _, item := range must(w.Unmanaged(w.Ctx, w.Editor, drift.Search{Cluster: "prod", Text: ns})).Items {
 		for _, field := range item.Fields {
 			item.Name += " " + field.Name
 		}
@@ -98,11 +99,11 @@ func TestChangesWithKafkasOwnToolsAreDriftAndBothChoicesClearIt(t *testing.T) {
 func TestWhatKafkaDeniesIsNeitherDriftNorClean(t *testing.T) {
 	t.Parallel()
 	broker := kafkatest.Shared(t, kafkatest.Secured)
-	admin, limited := configured(t, "prod", broker.Properties(kafkatest.Admin)), configured(t, "prod", broker.Properties(kafkatest.Limited))
+	admin, limited := servicetest.Cluster(t, "prod", broker.Properties(kafkatest.Admin)), servicetest.Cluster(t, "prod", broker.Properties(kafkatest.Limited))
 	w, ns := onKafka(t, admin), kafkatest.Prefix()
 	w.deploy("shop", strings.ReplaceAll(meddledWith, "NS-", ns))
-	must(w.outsider(broker.Properties(kafkatest.Admin)).DeleteTopic(w.ctx, ns+"gone"))
-	w.await(func() bool { return len(must(w.CheckNow(w.ctx, w.editor, "prod")).Items) > 0 })
+	must(w.outsider(broker.Properties(kafkatest.Admin)).DeleteTopic(w.Ctx, ns+"gone"))
+	w.Until("a check shows it", func() bool { return len(must(w.CheckNow(w.Ctx, w.Editor, "prod")).Items) > 0 })
 	before := w.finds("gone is gone").Items[0]
 
 	w.restart(limited)
@@ -117,8 +118,8 @@ func TestWhatKafkaDeniesIsNeitherDriftNorClean(t *testing.T) {
 	// Another name of the cluster has a login that may read it all.
 	admin.Name = "prod-admin"
 	w.restart(limited, admin)
-	must(w.clusters.Read(w.ctx, admin.Name, kafka.Scope{}))
-	must(w.clusters.Read(w.ctx, limited.Name, kafka.Scope{}))
+	must(w.Clusters.Read(w.Ctx, admin.Name, kafka.Scope{}))
+	must(w.Clusters.Read(w.Ctx, limited.Name, kafka.Scope{}))
 	if report := w.finds("gone is gone"); report.Unread.Any() || report.Items[0].Unconfirmed {
 		t.Errorf("with both logins: %+v", report)
 	}

@@ -18,7 +18,7 @@ import (
 
 func (w *world) listed(actor service.Actor, q groups.Query) string {
 	var rows []string
-	for _, group := range must(w.List(w.ctx, actor, "prod", q)).Groups {
+	for _, group := range must(w.List(w.Ctx, actor, "prod", q)).Groups {
 		rows = append(rows, fmt.Sprint(group.Name, " ", group.Lag.Records))
 	}
 	return strings.Join(rows, ", ")
@@ -26,9 +26,9 @@ func (w *world) listed(actor service.Actor, q groups.Query) string {
 
 func TestAListIsSearchedSortedAndCutToGrants(t *testing.T) {
 	w := newWorld(t)
-	w.check(errors.Join(w.prod.Commit(w.ctx, "bank.audit", orders, 1), w.prod.Commit(w.ctx, "shop.mail", orders, 5)))
+	w.NoError(errors.Join(w.prod.Commit(w.Ctx, "bank.audit", orders, 1), w.prod.Commit(w.Ctx, "shop.mail", orders, 5)))
 	w.join(orders, ledger)
-	shop := w.person("shop", grants.Grant{Role: grants.Viewer, Prefix: "shop."})
+	shop := w.Holder("shop", grants.Grant{Role: grants.Viewer, Prefix: "shop."})
 	for _, c := range []struct {
 		actor service.Actor
 		groups.Query
@@ -49,19 +49,19 @@ func TestAListIsSearchedSortedAndCutToGrants(t *testing.T) {
 			t.Errorf("%s with %+v gets %s, want %s", c.actor.Name, c.Query, got, c.want)
 		}
 	}
-	w.refused(errOf(w.List(w.ctx, shop, "prod", groups.Query{Sort: "size"})), service.Invalid, "must be name")
-	if readers := must(w.Reading(w.ctx, w.admin, "prod", ledger)).Groups; len(readers) != 1 || readers[0].Lag.Records != 4 || readers[0].Members != 1 {
+	w.Refused(errOf(w.List(w.Ctx, shop, "prod", groups.Query{Sort: "size"})), service.Invalid, "must be name")
+	if readers := must(w.Reading(w.Ctx, w.admin, "prod", ledger)).Groups; len(readers) != 1 || readers[0].Lag.Records != 4 || readers[0].Members != 1 {
 		t.Errorf("the ledger's readers are %+v", readers)
 	}
 	if known := w.Known(shop, "prod"); len(known) != 2 || !known[0].Lag.Hidden || known[1].Lag.Partial() {
 		t.Errorf("the team knows of %+v", known)
 	}
-	detail := must(w.Get(w.ctx, shop, "prod", billing))
+	detail := must(w.Get(w.Ctx, shop, "prod", billing))
 	if text := fmt.Sprintf("%+v %+v", detail, detail.Positions[0].Owner); strings.Contains(text, "bank") || !detail.Lag.Hidden || detail.Lag.Records != 4 {
 		t.Errorf("the team sees %s", text)
 	}
-	hidden, absent := errOf(w.Get(w.ctx, shop, "prod", "bank.audit")), errOf(w.Get(w.ctx, shop, "prod", "shop.audit"))
-	w.refused(hidden, service.NotFound, strings.Replace(absent.Error(), "shop.", "bank.", 1))
+	hidden, absent := errOf(w.Get(w.Ctx, shop, "prod", "bank.audit")), errOf(w.Get(w.Ctx, shop, "prod", "shop.audit"))
+	w.Refused(hidden, service.NotFound, strings.Replace(absent.Error(), "shop.", "bank.", 1))
 }
 
 func TestWhatABrokerDoesNotTellIsNeverLeftOutSilently(t *testing.T) {
@@ -71,12 +71,12 @@ func TestWhatABrokerDoesNotTellIsNeverLeftOutSilently(t *testing.T) {
 		defer w.fail(key, fault).Remove()
 		// A new service has no snapshot, and so needn't rest between two reads.
 		w.restart()
-		listing := must(w.List(w.ctx, w.admin, "prod", groups.Query{}))
+		listing := must(w.List(w.Ctx, w.admin, "prod", groups.Query{}))
 		return listing, append(listing.Groups, kafka.GroupSummary{})[0]
 	}
 	coordinator := w.prod.CoordinatorFor(billing)
 	listing, _ := under(kmsg.ListGroups, kfake.Fault{Nodes: []int32{coordinator}, TopLevel: true, Err: kerr.CoordinatorLoadInProgress})
-	w.contains(fmt.Sprint(listing.Gaps), fmt.Sprintf("broker %d didn't list its groups", coordinator), "COORDINATOR_LOAD_IN_PROGRESS")
+	w.Contains(fmt.Sprint(listing.Gaps), fmt.Sprintf("broker %d didn't list its groups", coordinator), "COORDINATOR_LOAD_IN_PROGRESS")
 	if _, group := under(kmsg.DescribeGroups, kfake.Fault{}); group.NoMembers == "" || group.State != "Stable" || group.Lag.Records != 8 {
 		t.Errorf("without its members, the group is %+v", group)
 	}
@@ -87,16 +87,16 @@ func TestWhatABrokerDoesNotTellIsNeverLeftOutSilently(t *testing.T) {
 		t.Errorf("without one end, the group is %+v", group)
 	}
 	w.fail(kmsg.ListGroups, kfake.Fault{TopLevel: true})
-	w.check(w.Refresh(w.ctx, w.admin, "prod"))
-	w.contains(must(w.List(w.ctx, w.admin, "prod", groups.Query{})).Problem, "no broker listed its groups")
+	w.NoError(w.Refresh(w.Ctx, w.admin, "prod"))
+	w.Contains(must(w.List(w.Ctx, w.admin, "prod", groups.Query{})).Problem, "no broker listed its groups")
 	w.restart()
-	w.refused(errOf(w.List(w.ctx, w.admin, "prod", groups.Query{})), service.Unavailable, "no broker listed")
+	w.Refused(errOf(w.List(w.Ctx, w.admin, "prod", groups.Query{})), service.Unavailable, "no broker listed")
 }
 
 func TestACommitOutsideTheLogIsFlagged(t *testing.T) {
 	w := newWorld(t)
-	w.check(errors.Join(w.prod.DeleteRecords(ledger, 0, 9), w.prod.Commit(w.ctx, billing, orders, 11)))
-	detail := must(w.Get(w.ctx, w.admin, "prod", billing))
+	w.NoError(errors.Join(w.prod.DeleteRecords(ledger, 0, 9), w.prod.Commit(w.Ctx, billing, orders, 11)))
+	detail := must(w.Get(w.Ctx, w.admin, "prod", billing))
 	if detail.Lag != (kafka.GroupLag{Records: 4, Counted: 1, Unknown: 1, OutOfRange: 2}) || detail.Positions[0].Missed() != 3 || !detail.Positions[1].Ahead() {
 		t.Errorf("the group is %+v", detail)
 	}

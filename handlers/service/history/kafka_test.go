@@ -8,6 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"kastellan/handlers/service/servicetest"
 	"kastellan/kafka/kafkatest"
 	"kastellan/kafka/revert"
 )
@@ -15,7 +16,7 @@ import (
 func TestKafkasToolsShowWhatARevertSaidOnKafka(t *testing.T) {
 	t.Parallel()
 	broker, prefix := kafkatest.Shared(t, kafkatest.Secured), kafkatest.Prefix()
-	w := newWorld(t, t.TempDir(), configured(t, "prod", broker.Properties(kafkatest.Admin)))
+	w := newWorld(t, t.TempDir(), servicetest.Cluster(t, "prod", broker.Properties(kafkatest.Admin)))
 	own := strings.NewReplacer("NS-", prefix).Replace
 	settings := kafkatest.Settings(t, broker.Properties(kafkatest.Admin))
 	client := must(kgo.NewClient(must(settings.FranzOptions(settings.Tokens()))...))
@@ -23,12 +24,12 @@ func TestKafkasToolsShowWhatARevertSaidOnKafka(t *testing.T) {
 	admin := kadm.NewClient(client)
 
 	w.apply("shop", own("topics: [{name: NS-kept, partitions: 1}, {name: NS-gone, partitions: 2, others: {cleanup.policy: compact}}]"))
-	w.check(must(admin.AlterTopicConfigs(w.ctx, []kadm.AlterConfig{{Name: "segment.ms", Value: new("60000")}}, own("NS-kept")))[0].Err)
+	w.NoError(must(admin.AlterTopicConfigs(w.Ctx, []kadm.AlterConfig{{Name: "segment.ms", Value: new("60000")}}, own("NS-kept")))[0].Err)
 	broker.Run(t, kafkatest.ACLsTool, "--add", "--allow-principal", "User:old", "--operation", "read", "--topic", own("NS-kept"))
-	w.check(client.ProduceSync(w.ctx, &kgo.Record{Topic: own("NS-gone"), Key: []byte("k"), Value: []byte("v")}).FirstErr())
+	w.NoError(client.ProduceSync(w.Ctx, &kgo.Record{Topic: own("NS-gone"), Key: []byte("k"), Value: []byte("v")}).FirstErr())
 	var offsets kadm.Offsets
 	offsets.AddOffset(own("NS-gone"), 0, 1, -1)
-	w.check(admin.CommitAllOffsets(w.ctx, own("NS-group"), offsets))
+	w.NoError(admin.CommitAllOffsets(w.Ctx, own("NS-group"), offsets))
 	before := broker.Topics(t, prefix)
 
 	id := w.apply("shop", own(`
@@ -55,12 +56,12 @@ topic NS-new is deleted, with every record that was written to it since the orig
 	if quotas := broker.Run(t, kafkatest.ConfigsTool, "--describe", "--entity-type", "users", "--entity-name", own("NS-user")); strings.Contains(quotas, "producer_byte_rate") {
 		t.Errorf("the quota is still there: %s", quotas)
 	}
-	must(admin.ListEndOffsets(w.ctx, own("NS-gone"))).Each(func(end kadm.ListedOffset) {
+	must(admin.ListEndOffsets(w.Ctx, own("NS-gone"))).Each(func(end kadm.ListedOffset) {
 		if end.Offset > 0 {
 			t.Errorf("partition %d has records again", end.Partition)
 		}
 	})
-	if committed := must(admin.FetchOffsets(w.ctx, own("NS-group"))); len(committed) > 0 {
+	if committed := must(admin.FetchOffsets(w.Ctx, own("NS-group"))); len(committed) > 0 {
 		t.Errorf("the group has offsets again: %v", committed)
 	}
 }

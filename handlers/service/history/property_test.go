@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"kastellan/handlers/service/changes"
+	"kastellan/handlers/service/servicetest"
 	"kastellan/kafka"
 	"kastellan/kafka/cluster"
 	"kastellan/kafka/kafkatest"
@@ -29,7 +30,7 @@ func TestApplyThenRevertLeavesAllAsItWasExceptWhatWasSaid(t *testing.T) {
 	t.Run("Kafka", func(t *testing.T) {
 		t.Parallel()
 		broker := kafkatest.Shared(t, kafkatest.Secured)
-		checkRandomReverts(t, newWorld(t, t.TempDir(), configured(t, "prod", broker.Properties(kafkatest.Admin))), 3)
+		checkRandomReverts(t, newWorld(t, t.TempDir(), servicetest.Cluster(t, "prod", broker.Properties(kafkatest.Admin))), 3)
 	})
 }
 
@@ -116,11 +117,11 @@ func (d dice) populate(w *world) {
 		quotas = append(quotas, cluster.QuotaWrite{Entity: entity, Set: d.limits()})
 	}
 	w.outside(func(c *cluster.Client) []error {
-		return slices.Concat(c.CreateTopics(w.ctx, topics, cluster.Write), c.AlterQuotas(w.ctx, quotas, cluster.Write), c.CreateACLs(w.ctx, append(some(d, d.acls[1:]), d.acls[0])))
+		return slices.Concat(c.CreateTopics(w.Ctx, topics, cluster.Write), c.AlterQuotas(w.Ctx, quotas, cluster.Write), c.CreateACLs(w.Ctx, append(some(d, d.acls[1:]), d.acls[0])))
 	})
 	// The broker replays the controller's log in order, so the last write shows last.
 	for !w.state().ACLs[d.acls[0]] {
-		w.check(w.ctx.Err())
+		w.NoError(w.Ctx.Err())
 	}
 }
 
@@ -134,8 +135,8 @@ func checkRandomReverts(t *testing.T, w *world, seeds uint64) {
 		}
 		before := w.state(d.topics...)
 		text := d.spec(before)
-		w.save(name, text)
-		id := w.ends(must(w.changes.Propose(w.ctx, w.editor, changes.Proposal{Spec: name, Cluster: "prod", Reason: "A test", Options: plan.Options{Release: seed%5 == 0}})), store.StateApplied)
+		w.Save(name, text)
+		id := w.ends(must(w.Changes.Propose(w.Ctx, w.Editor, changes.Proposal{Spec: name, Cluster: "prod", Reason: "A test", Options: plan.Options{Release: seed%5 == 0}})), store.StateApplied)
 		if w.get(id).Steps == 0 {
 			continue
 		}
@@ -147,7 +148,7 @@ func checkRandomReverts(t *testing.T, w *world, seeds uint64) {
 		for _, note := range inverse.Notes.Of(revert.Conflicting, revert.Extra) {
 			wrong = append(wrong, note.Message)
 		}
-		if again := must(w.changes.Rehearse(w.ctx, w.editor, changes.Proposal{Spec: name, Cluster: "prod"})).Plan; len(again.Steps) > 0 || again.Blocked() {
+		if again := must(w.Changes.Rehearse(w.Ctx, w.Editor, changes.Proposal{Spec: name, Cluster: "prod"})).Plan; len(again.Steps) > 0 || again.Blocked() {
 			wrong = append(wrong, fmt.Sprint("the next plan has ", again.Steps, again.Findings))
 		}
 		if len(wrong) > 0 {

@@ -12,6 +12,7 @@ import (
 	"kastellan/handlers/service"
 	"kastellan/handlers/service/changes"
 	"kastellan/handlers/service/history"
+	"kastellan/handlers/service/servicetest"
 	"kastellan/handlers/service/specs"
 	"kastellan/kafka/cluster"
 	"kastellan/kafka/embedded"
@@ -119,10 +120,10 @@ lost: what stream s has copied since the original change stays where it was writ
 
 func TestWhatWasAdoptedStaysOnTheCluster(t *testing.T) {
 	w, prod := onFakes(t)
-	w.check(prod.CreateTopic("a", 1, map[string]string{"retention.ms": "5"}))
+	w.NoError(prod.CreateTopic("a", 1, map[string]string{"retention.ms": "5"}))
 	w.apply("first", readsA+"quotas: [{user: x, producer-byte-rate: 5}]")
-	w.save("first", "topics: []")
-	w.ends(must(w.changes.Propose(w.ctx, w.editor, changes.Proposal{Spec: "first", Cluster: "prod", Reason: "A test", Options: plan.Options{Release: true}})), store.StateApplied)
+	w.Save("first", "topics: []")
+	w.ends(must(w.Changes.Propose(w.Ctx, w.Editor, changes.Proposal{Spec: "first", Cluster: "prod", Reason: "A test", Options: plan.Options{Release: true}})), store.StateApplied)
 	w.apply("shop", "topics: [{name: a}]")
 	all := retaining(5) + readsA + "quotas: [{user: x, producer-byte-rate: 5}]"
 	id := w.apply("shop", all)
@@ -143,7 +144,7 @@ left: the spec goes on owning producer-byte-rate of the quota of user x: leaving
 func TestARevertKeepsTheRestOfTheSpec(t *testing.T) {
 	w, _ := onFakes(t)
 	const first = "# The shop.\ntopics:\n  - name: s.a\n    others:\n      retention.ms: 5 # short\n  - name: s.b\n"
-	must(w.specs.Save(w.ctx, w.editor, specs.Draft{Name: "shop", Text: first, Scope: &specs.Scope{Prefix: "s"}}))
+	must(w.Specs.Save(w.Ctx, w.Editor, specs.Draft{Name: "shop", Text: first, Scope: &specs.Scope{Prefix: "s"}}))
 	w.apply("shop", first)
 	second := strings.Replace(first, "5 # short", "6 # longer", 1)
 	id := w.apply("shop", second)
@@ -153,27 +154,27 @@ func TestARevertKeepsTheRestOfTheSpec(t *testing.T) {
 
 	w.ends(w.propose("shop", "stage"), store.StateApplied)
 	w.apply("shop", second+"  - name: s.later\n")
-	w.save("shop", second+"  - name: s.later\n  - name: s.unapplied\n")
+	w.Save("shop", second+"  - name: s.later\n  - name: s.unapplied\n")
 	inverse := w.inverse(id, revert.Choices{})
 	w.same(told(inverse), "alter topic s.a retention.ms=6>5\ncreate topic s.unapplied\nextra: create topic s.unapplied")
 	proposal := history.Proposal{Reason: "Back", Saw: inverse.Fingerprint}
-	_, err := w.Revert(w.ctx, w.editor, id, proposal)
-	w.refused(err, service.Conflict, "would also create topic s.unapplied")
-	_, err = w.Revert(w.ctx, w.editor, id, history.Proposal{Reason: "Back", Saw: "another", WithExtras: true})
-	w.refused(err, service.Conflict, "no longer the revert that you saw")
+	_, err := w.Revert(w.Ctx, w.Editor, id, proposal)
+	w.Refused(err, service.Conflict, "would also create topic s.unapplied")
+	_, err = w.Revert(w.Ctx, w.Editor, id, history.Proposal{Reason: "Back", Saw: "another", WithExtras: true})
+	w.Refused(err, service.Conflict, "no longer the revert that you saw")
 
 	proposal.WithExtras = true
-	opened := must(w.Revert(w.ctx, w.editor, id, proposal))
-	if twin := must(w.Revert(w.ctx, w.editor, id, proposal)); twin != opened {
+	opened := must(w.Revert(w.Ctx, w.Editor, id, proposal))
+	if twin := must(w.Revert(w.Ctx, w.Editor, id, proposal)); twin != opened {
 		t.Errorf("a double click opened changes %d and %d", opened, twin)
 	}
 	w.same(fmt.Sprint(w.get(w.propose("shop", "stage")).Plan.Steps), "[create topic s.later create topic s.unapplied]")
-	w.same(must(w.db.Revision(w.ctx, "shop", store.Latest)).Scope.Prefix, "s")
+	w.same(must(w.DB.Revision(w.Ctx, "shop", store.Latest)).Scope.Prefix, "s")
 
 	// Planned again, it is still the revert.
-	w.check(w.changes.Withdraw(w.ctx, w.editor, opened, ""))
+	w.NoError(w.Changes.Withdraw(w.Ctx, w.Editor, opened, ""))
 	again := w.ends(w.propose("shop", "prod"), store.StateApplied)
-	back, forth := must(w.Links(w.ctx, w.admin, w.get(again))), must(w.Links(w.ctx, w.admin, w.get(id)))
+	back, forth := must(w.Links(w.Ctx, w.admin, w.get(again))), must(w.Links(w.Ctx, w.admin, w.get(id)))
 	if back.Reverts != id || len(back.Notes.Of(revert.Extra)) != 1 || len(forth.RevertedBy) != 2 || forth.RevertedBy[0].ID != again {
 		t.Errorf("the links are %+v and %+v", back, forth)
 	}
@@ -189,7 +190,7 @@ func TestARevertGoesUnderTheNameThatTheSpecWasLastAppliedWith(t *testing.T) {
 	w, _ := onFakes(t)
 	w.apply("shop", retaining(5))
 	id := w.apply("shop", retaining(6))
-	w.save("shop", retaining(6)+readsA)
+	w.Save("shop", retaining(6)+readsA)
 	w.ends(w.propose("shop", "prod2"), store.StateApplied)
 	inverse := w.inverse(id, revert.Choices{})
 	w.same(inverse.Cluster+"\n"+inverse.Text, "prod2\n"+retaining(5)+readsA)
@@ -199,14 +200,14 @@ func TestDriftAndUnappliedEditsOfTheSameFieldAreConflicts(t *testing.T) {
 	w, _ := onFakes(t)
 	w.apply("shop", retaining(5))
 	id := w.apply("shop", retaining(6))
-	w.save("shop", retaining(8))
+	w.Save("shop", retaining(8))
 	w.same(told(w.inverse(id, revert.Choices{})), `
 alter topic a retention.ms=6>8
 conflict: retention.ms of topic a is 8 in the spec's latest revision; the original change had taken it from 5 to 6
 extra: change topic a: retention.ms from 6 to 8`)
-	w.save("shop", retaining(6))
+	w.Save("shop", retaining(6))
 	w.outside(func(c *cluster.Client) []error {
-		return c.AlterConfigs(w.ctx, []cluster.TopicWrite{{Name: "a", Set: map[string]string{"retention.ms": "9"}}}, cluster.Write)
+		return c.AlterConfigs(w.Ctx, []cluster.TopicWrite{{Name: "a", Set: map[string]string{"retention.ms": "9"}}}, cluster.Write)
 	})
 	w.same(told(w.inverse(id, revert.Choices{})), `
 alter topic a retention.ms=9>6
@@ -217,10 +218,10 @@ extra: change topic a: retention.ms from 9 to 6`)
 func TestAFailedChangeIsRevertedAsFarAsItGot(t *testing.T) {
 	w, prod := onFakes(t)
 	w.apply("shop", retaining(5))
-	w.save("shop", "topics: [{name: a, others: {retention.ms: 6}}, {name: b}]\n"+readsA)
+	w.Save("shop", "topics: [{name: a, others: {retention.ms: 6}}, {name: b}]\n"+readsA)
 	id := w.propose("shop", "prod")
-	_, err := w.PlanRevert(w.ctx, w.editor, w.get(id), revert.Choices{})
-	w.refused(err, service.Conflict, "never applied")
+	_, err := w.PlanRevert(w.Ctx, w.Editor, w.get(id), revert.Choices{})
+	w.Refused(err, service.Conflict, "never applied")
 	fault := prod.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.CreateACLs}, Err: kerr.ClusterAuthorizationFailed, Count: -1})
 	w.ends(id, store.StateFailed)
 	fault.Remove()
@@ -238,7 +239,7 @@ func TestAReplicationFactorGoesBackInPlace(t *testing.T) {
 	t.Parallel()
 	prod := must(embedded.Start(3))
 	t.Cleanup(prod.Close)
-	w := newWorld(t, t.TempDir(), configured(t, "prod", prod.Properties()))
+	w := newWorld(t, t.TempDir(), servicetest.Cluster(t, "prod", prod.Properties()))
 	w.apply("shop", "topics: [{name: a, replication.factor: 1}]")
 	id, topic := w.apply("shop", "topics: [{name: a, replication.factor: 3, others: {min.insync.replicas: 2}}]"), w.state("a").Topics["a"]
 	w.same(told(w.inverse(id, revert.Choices{})), "alter topic a min.insync.replicas=2>\nreassign topic a replication.factor=3>1")
@@ -253,26 +254,26 @@ func TestRevertingTakesTheRightsOfProposing(t *testing.T) {
 	w.apply("shop", "topics: [{name: x.a}, {name: y.a}]")
 	id := w.apply("shop", "topics: [{name: x.a, others: {segment.ms: 9}}, {name: y.a}]")
 	both := w.apply("shop", "topics: [{name: x.a, others: {segment.ms: 9, retention.ms: 5}}, {name: y.a, partitions: 2}]")
-	team := w.person("team", grants.Grant{Role: grants.Editor, Prefix: "x."})
+	team := w.Holder("team", grants.Grant{Role: grants.Editor, Prefix: "x."})
 	try := func(actor service.Actor, id int64) error {
-		_, err := w.Revert(w.ctx, actor, id, history.Proposal{Reason: "Back"})
+		_, err := w.Revert(w.Ctx, actor, id, history.Proposal{Reason: "Back"})
 		return err
 	}
-	w.refused(try(w.person("viewer", grants.Everything(grants.Viewer)), id), service.Forbidden, "editor role")
-	w.refused(try(team, id), service.Forbidden, "spec, which your grants don't cover")
-	w.refused(try(team, both), service.NotFound, "no change")
-	if refusals := must(w.db.Entries(w.ctx, store.AuditFilter{Text: "refused", Action: "change.propose", Limit: 9})); len(refusals) != 3 {
+	w.Refused(try(w.Holder("viewer", grants.Everything(grants.Viewer)), id), service.Forbidden, "editor role")
+	w.Refused(try(team, id), service.Forbidden, "spec, which your grants don't cover")
+	w.Refused(try(team, both), service.NotFound, "no change")
+	if refusals := must(w.DB.Entries(w.Ctx, store.AuditFilter{Text: "refused", Action: "change.propose", Limit: 9})); len(refusals) != 3 {
 		t.Errorf("the log has %d refusals", len(refusals))
 	}
 
 	// The team sees the revert's one step, but not the change that it reverts, nor the note about the other topic.
-	opened := must(w.Revert(w.ctx, w.editor, both, history.Proposal{Reason: "Back"}))
-	links := must(w.Links(w.ctx, team, must(w.changes.Get(w.ctx, team, opened))))
+	opened := must(w.Revert(w.Ctx, w.Editor, both, history.Proposal{Reason: "Back"}))
+	links := must(w.Links(w.Ctx, team, must(w.Changes.Get(w.Ctx, team, opened))))
 	if shown := fmt.Sprint(links.Notes); links.Reverts != 0 || strings.Contains(shown, "y.a") || !strings.Contains(shown, "not shown: 1 note") {
 		t.Errorf("the team gets %+v", links)
 	}
 	prod.Close()
-	w.refused(try(w.editor, id), service.Unavailable, "prod")
+	w.Refused(try(w.Editor, id), service.Unavailable, "prod")
 }
 
 func TestWhatTheBrokerRefusesBlocksARevert(t *testing.T) {
@@ -280,8 +281,8 @@ func TestWhatTheBrokerRefusesBlocksARevert(t *testing.T) {
 	w.apply("shop", retaining(5))
 	id := w.apply("shop", "topics: [{name: a, disabled: true}]")
 	prod.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.CreateTopics}, Err: kerr.PolicyViolation, Count: -1})
-	_, err := w.Revert(w.ctx, w.editor, id, history.Proposal{Reason: "Back"})
-	w.refused(err, service.Conflict, "the broker refuses to create topic a")
+	_, err := w.Revert(w.Ctx, w.Editor, id, history.Proposal{Reason: "Back"})
+	w.Refused(err, service.Conflict, "the broker refuses to create topic a")
 }
 
 func TestARevertThatIsPlannedAgainHasTheExtrasOfItsOwnPlan(t *testing.T) {
@@ -289,11 +290,11 @@ func TestARevertThatIsPlannedAgainHasTheExtrasOfItsOwnPlan(t *testing.T) {
 	const text = "topics: [{name: x.a, others: {segment.ms: %d}}, {name: x.old, disabled: true}, {name: y.a, others: {segment.ms: 7}}]"
 	w.apply("shop", fmt.Sprintf(text, 5))
 	id := w.apply("shop", fmt.Sprintf(text, 6))
-	w.check(prod.Configure(w.ctx, "y.a", "segment.ms", new("8")))
-	must(w.Revert(w.ctx, w.editor, id, history.Proposal{Reason: "Back", WithExtras: true}))
-	w.check(prod.Configure(w.ctx, "y.a", "segment.ms", new("7")))
-	w.check(prod.CreateTopic("x.old", 1, nil))
-	team := w.person("team", grants.Grant{Role: grants.Viewer, Prefix: "x."})
-	links := must(w.Links(w.ctx, team, must(w.changes.Get(w.ctx, team, w.propose("shop", "prod")))))
+	w.NoError(prod.Configure(w.Ctx, "y.a", "segment.ms", new("8")))
+	must(w.Revert(w.Ctx, w.Editor, id, history.Proposal{Reason: "Back", WithExtras: true}))
+	w.NoError(prod.Configure(w.Ctx, "y.a", "segment.ms", new("7")))
+	w.NoError(prod.CreateTopic("x.old", 1, nil))
+	team := w.Holder("team", grants.Grant{Role: grants.Viewer, Prefix: "x."})
+	links := must(w.Links(w.Ctx, team, must(w.Changes.Get(w.Ctx, team, w.propose("shop", "prod")))))
 	w.same(fmt.Sprint(links.Reverts, messages(links.Notes)), fmt.Sprint(id, []string{"delete topic x.old"}))
 }

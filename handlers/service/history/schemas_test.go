@@ -9,6 +9,7 @@ import (
 
 	"kastellan/handlers/service"
 	"kastellan/handlers/service/drift"
+	"kastellan/handlers/service/servicetest"
 	"kastellan/handlers/service/specs"
 	"kastellan/kafka"
 	"kastellan/kafka/embedded"
@@ -21,9 +22,9 @@ import (
 func onRegistry(t *testing.T) (*world, *embedded.Cluster, *embedded.Registry) {
 	t.Helper()
 	t.Parallel()
-	fake, subjects := fakeCluster(t), embedded.StartRegistry()
+	fake, subjects := servicetest.Fake(t), embedded.StartRegistry()
 	t.Cleanup(subjects.Close)
-	prod := configured(t, "prod", fake.Properties())
+	prod := servicetest.Cluster(t, "prod", fake.Properties())
 	prod.Registry = subjects.Settings()
 	return newWorld(t, t.TempDir(), prod), fake, subjects
 }
@@ -36,11 +37,11 @@ func typed(level, kind string) string {
 }
 
 func (w *world) tells(id int64, choices revert.Choices, want ...string) {
-	w.tb.Helper()
+	w.TB.Helper()
 	got := told(w.inverse(id, choices))
 	for _, part := range want {
 		if !strings.Contains(got, part) {
-			w.tb.Errorf("no %q in:\n%s", part, got)
+			w.TB.Errorf("no %q in:\n%s", part, got)
 		}
 	}
 }
@@ -70,16 +71,16 @@ func TestRevertingSchemas(t *testing.T) {
 		}
 	}
 	fake.Close()
-	_, err := w.PlanRevert(w.ctx, w.editor, w.get(altered), revert.Choices{})
-	w.refused(err, service.Unavailable, "subject a-value can't be read")
+	_, err := w.PlanRevert(w.Ctx, w.Editor, w.get(altered), revert.Choices{})
+	w.Refused(err, service.Unavailable, "subject a-value can't be read")
 }
 
 func TestDriftOfSubjects(t *testing.T) {
 	w, prod, fake := onRegistry(t)
-	checks := drift.New(w.db, w.specs, w.clusters, w.changes, slog.New(slog.DiscardHandler), time.Hour)
+	checks := drift.New(w.DB, w.Specs, w.Clusters, w.Changes, slog.New(slog.DiscardHandler), time.Hour)
 	finds := func(want string) drift.Report {
 		t.Helper()
-		report := must(checks.CheckNow(w.ctx, w.admin, "prod"))
+		report := must(checks.CheckNow(w.Ctx, w.admin, "prod"))
 		var got []string
 		for _, item := range report.Items {
 			got = append(got, item.String())
@@ -89,27 +90,27 @@ func TestDriftOfSubjects(t *testing.T) {
 	}
 	settle := func(way drift.Way) {
 		t.Helper()
-		id, err := checks.Propose(w.ctx, w.editor, drift.Choice{Way: way, Cluster: "prod", Spec: "shop"}, drift.Acceptance{Reason: "A test"})
-		w.check(err)
+		id, err := checks.Propose(w.Ctx, w.Editor, drift.Choice{Way: way, Cluster: "prod", Spec: "shop"}, drift.Acceptance{Reason: "A test"})
+		w.NoError(err)
 		w.ends(id, store.StateApplied)
 		finds("")
 	}
 	w.apply("shop", typed("FULL", "int"))
 	finds("")
-	w.check(fake.SetLevel("a-value", "NONE"))
+	w.NoError(fake.SetLevel("a-value", "NONE"))
 	finds("subject a-value has changed: compatibility from FULL to NONE")
 	settle(drift.PutBack)
 
 	must(fake.Add("a-value", kafka.Schema{Type: kafka.Avro, Text: `"long"`}))
-	w.check(fake.SetLevel("a-value", "FORWARD"))
+	w.NoError(fake.SetLevel("a-value", "FORWARD"))
 	finds("subject a-value has changed: compatibility from FULL to FORWARD, schema id from 1 to 2, version from 1 to 2")
-	if offer := must(checks.Offer(w.ctx, w.editor, drift.Choice{Way: drift.PutBack, Cluster: "prod", Spec: "shop"})); !strings.Contains(offer.Obstacle, "deletes no single version") {
+	if offer := must(checks.Offer(w.Ctx, w.Editor, drift.Choice{Way: drift.PutBack, Cluster: "prod", Spec: "shop"})); !strings.Contains(offer.Obstacle, "deletes no single version") {
 		t.Errorf("the obstacle is %q", offer.Obstacle)
 	}
 	settle(drift.Adopt)
 	w.same(w.text("shop"), typed("FORWARD", "long"))
 
-	w.check(w.clusters.UseRegistry("prod", func(client *registry.Client) error { return client.Delete(w.ctx, "a-value") }))
+	w.NoError(w.Clusters.UseRegistry("prod", func(client *registry.Client) error { return client.Delete(w.Ctx, "a-value") }))
 	finds("subject a-value is gone")
 	settle(drift.PutBack)
 
@@ -122,7 +123,7 @@ func TestDriftOfSubjects(t *testing.T) {
 	}
 
 	fake.Close()
-	w.check(prod.Configure(w.ctx, "a", "retention.ms", new("6")))
+	w.NoError(prod.Configure(w.Ctx, "a", "retention.ms", new("6")))
 	if unread := finds("topic a has changed: retention.ms from 5 to 6").Unread; len(unread.Subjects) != 1 || unread.Registry == "" {
 		t.Errorf("unread is %+v", unread)
 	}
@@ -131,9 +132,9 @@ func TestDriftOfSubjects(t *testing.T) {
 func TestAMovedSubjectIsTheOtherSpecs(t *testing.T) {
 	w, _, _ := onRegistry(t)
 	w.apply("shop", typed("FULL", "int"))
-	w.save("other", "topics: []")
-	w.check(w.specs.Move(w.ctx, w.editor, specs.Move{Source: "shop", Target: "other", Keys: []string{"schema:a-value"}, SourceBase: 1}))
-	w.check(w.specs.Rename(w.ctx, w.editor, "other", "renamed"))
+	w.Save("other", "topics: []")
+	w.NoError(w.Specs.Move(w.Ctx, w.Editor, specs.Move{Source: "shop", Target: "other", Keys: []string{"schema:a-value"}, SourceBase: 1}))
+	w.NoError(w.Specs.Rename(w.Ctx, w.Editor, "other", "renamed"))
 	for _, name := range []string{"shop", "renamed"} {
 		if change := w.get(w.propose(name, "prod")); change.Steps > 0 || change.Blocked {
 			t.Errorf("%s has %v, %v", name, change.Plan.Steps, change.Plan.Findings)

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"kastellan/handlers/service/servicetest"
 	"kastellan/kafka/embedded"
 	"kastellan/kafka/plan"
 )
@@ -13,10 +14,10 @@ func TestSubjectsSideBySide(t *testing.T) {
 	registries := [2]*embedded.Registry{embedded.StartRegistry(), embedded.StartRegistry()}
 	t.Cleanup(registries[0].Close)
 	t.Cleanup(registries[1].Close)
-	left, right := named(t, "left", fakeCluster(t).Properties()), named(t, "right", fakeCluster(t).Properties())
+	left, right := servicetest.Cluster(t, "left", servicetest.Fake(t).Properties()), servicetest.Cluster(t, "right", servicetest.Fake(t).Properties())
 	left.Registry, right.Registry = registries[0].Settings(), registries[1].Settings()
 	w := newWorld(t, left, right)
-	w.save("shop", `
+	w.Save("shop", `
 schemas:
   - {subject: only, schema: '"int"', clusters: [left]}
   - {subject: same, schema: '"string"'}
@@ -24,10 +25,10 @@ schemas:
   - {subject: differs, schema: '"long"', clusters: [right]}`)
 	w.apply("shop", 1, "left")
 	w.apply("shop", 1, "right")
-	w.wantPairs(w.editor, plan.KindSchema, "",
+	w.wantPairs(w.Editor, plan.KindSchema, "",
 		`differs: differs [present present] compatibility[FULL BACKWARD inherited] schema["int" "long"]`, "only: left-only [present absent]", "same: same [present present]", "|||")
 	registries[1].Close()
-	if got := w.pairs(w.editor, plan.KindSchema, "only"); got[0] != "only: unknown [present unreadable]" || !strings.Contains(got[1], "Schema Registry of right can't be used") {
+	if got := w.pairs(w.Editor, plan.KindSchema, "only"); got[0] != "only: unknown [present unreadable]" || !strings.Contains(got[1], "Schema Registry of right can't be used") {
 		t.Errorf("got %q", got)
 	}
 }
