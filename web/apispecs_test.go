@@ -83,6 +83,17 @@ acls:
 	if first.Total != len(many) || len(last.Items) != 1 || last.Items[0].Principal != many[whocan.PageSize] || last.Next != "" {
 		t.Errorf("of %d, the last page is %+v", first.Total, last)
 	}
+	for list, field := range map[string]string{"/acls": "principal", "/principals": "name"} {
+		path := cluster + list + "?q=reader"
+		start := decode[api.Page[struct{}]](editor(path+"&limit=7", "", http.StatusOK))
+		rest := decode[api.Page[struct{}]](editor(path+"&limit=44&cursor="+start.Next, "", http.StatusOK))
+		if len(start.Items) != 7 || len(rest.Items) != 44 || rest.Total != len(many) || rest.Next != "" {
+			t.Errorf("%s has %+v, and then %+v", list, start, rest)
+		}
+		editor(path+"&limit=1&cursor="+start.Next, "", http.StatusOK, `"`+field+`":"User:reader-07"`)
+		editor(path+"&cursor=999", "", http.StatusOK, `"items":[],"next":""`)
+		editor(path+"&limit=1001", "", http.StatusUnprocessableEntity, "query.limit")
+	}
 	editor(cluster+"/acls?type=thing", "", http.StatusUnprocessableEntity, "thing")
 	editor(cluster+"/principals?q=reader-07", "", http.StatusOK, `"name":"User:reader-07","super_user":false,"topics":1`, `"total":1`)
 	editor(cluster+"/principal?name=User:reader-07", "", http.StatusOK, `"reads":1`, `"topic":"orders"`)

@@ -42,6 +42,24 @@ func pageOf[S, T any](page whocan.Page[S], convert func(S) T) Page[T] {
 	return Page[T]{listOf(page.Items, next, convert).Body, page.Total}
 }
 
+// WindowQuery asks for a page of any length. It is exported so that huma reads it where it is embedded.
+type WindowQuery struct {
+	Cursor int `query:"cursor" minimum:"0"`
+	Limit  int `query:"limit" default:"50" minimum:"1" maximum:"1000"`
+}
+
+func (q WindowQuery) window() whocan.Window {
+	return whocan.Window{Offset: q.Cursor, Limit: q.Limit}
+}
+
+func windowOf[S, T any](q WindowQuery, page whocan.Page[S], convert func(S) T) Page[T] {
+	var next string
+	if end := q.Cursor + len(page.Items); end < page.Total {
+		next = strconv.Itoa(end)
+	}
+	return Page[T]{listOf(page.Items, next, convert).Body, page.Total}
+}
+
 // Binding is an ACL on a cluster.
 type Binding struct {
 	kafka.ACL
@@ -112,7 +130,7 @@ type listACLsInput struct {
 	Permission string `query:"permission" doc:"ALLOW or DENY"`
 	Operation  string `query:"operation" doc:"It also finds the bindings for all operations"`
 	Sort       string `query:"sort" doc:"A column, such as principal. With - before it, the order runs backwards"`
-	Cursor     int    `query:"cursor" minimum:"0"`
+	WindowQuery
 }
 
 func (a *API) listACLs(ctx context.Context, actor service.Actor, in *listACLsInput) (*answer[Bindings], error) {
@@ -120,8 +138,8 @@ func (a *API) listACLs(ctx context.Context, actor service.Actor, in *listACLsInp
 	if err != nil {
 		return nil, err
 	}
-	found, err := a.Access.Search(ctx, actor, in.Cluster, filter, in.Cursor)
-	return &answer[Bindings]{Bindings{pageOf(found.Bindings, bindingOf), basisOf(found.Basis)}}, err
+	found, err := a.Access.SearchWindow(ctx, actor, in.Cluster, filter, in.window())
+	return &answer[Bindings]{Bindings{windowOf(in.WindowQuery, found.Bindings, bindingOf), basisOf(found.Basis)}}, err
 }
 
 type hygieneInput struct {

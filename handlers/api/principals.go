@@ -88,13 +88,13 @@ type ResourceRights struct {
 
 type listPrincipalsInput struct {
 	NamePath
-	Text   string `query:"q"`
-	Cursor int    `query:"cursor" minimum:"0"`
+	Text string `query:"q"`
+	WindowQuery
 }
 
 func (a *API) listPrincipals(ctx context.Context, actor service.Actor, in *listPrincipalsInput) (*answer[Principals], error) {
-	roster, err := a.Access.Principals(ctx, actor, in.Name, in.Text, in.Cursor)
-	page := pageOf(roster.Principals, func(l whocan.Listed) ListedPrincipal { return ListedPrincipal(l) })
+	roster, err := a.Access.PrincipalsWindow(ctx, actor, in.Name, in.Text, in.window())
+	page := windowOf(in.WindowQuery, roster.Principals, func(l whocan.Listed) ListedPrincipal { return ListedPrincipal(l) })
 	return &answer[Principals]{Principals{page, basisOf(roster.Basis)}}, err
 }
 

@@ -140,6 +140,15 @@ func pageOf[T any](items []T, number int) Page[T] {
 	return page
 }
 
+// Window is a part of a list at any place and of any length, where a page has a number.
+type Window struct{ Offset, Limit int }
+
+// windowOf gives a Page with no Number, which is empty past the list's end. It copies the items too.
+func windowOf[T any](items []T, window Window) Page[T] {
+	rest := items[min(max(window.Offset, 0), len(items)):]
+	return Page[T]{Items: slices.Clone(rest[:min(max(window.Limit, 0), len(rest))]), Total: len(items)}
+}
+
 func convert[S, T any](page Page[S], each func(S) T) Page[T] {
 	converted := Page[T]{Items: make([]T, len(page.Items)), Total: page.Total, Number: page.Number}
 	for i, item := range page.Items {

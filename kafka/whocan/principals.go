@@ -26,9 +26,18 @@ type Roster struct {
 
 // Principals lists those that bindings name, and the known super users.
 func (v View) Principals(text string, page int) Roster {
+	return v.roster(text, func(names []string) Page[string] { return pageOf(names, page) })
+}
+
+// PrincipalsWindow is Principals for a window.
+func (v View) PrincipalsWindow(text string, window Window) Roster {
+	return v.roster(text, func(names []string) Page[string] { return windowOf(names, window) })
+}
+
+func (v View) roster(text string, cut func([]string) Page[string]) Roster {
 	all, contains := v.principals(), searchFor(text)
 	names := keep(slices.Sorted(maps.Keys(all)), contains)
-	return Roster{v.Basis(), convert(pageOf(names, page), func(name string) Listed { return all[name] }), len(all)}
+	return Roster{v.Basis(), convert(cut(names), func(name string) Listed { return all[name] }), len(all)}
 }
 
 func (v View) principals() map[string]Listed {

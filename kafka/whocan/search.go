@@ -74,6 +74,15 @@ type Found struct {
 
 // Search leaves the owners to the caller.
 func (v View) Search(filter Filter, page int) Found {
+	return v.search(filter, func(acls []kafka.ACL) Page[kafka.ACL] { return pageOf(acls, page) })
+}
+
+// SearchWindow is Search for a window.
+func (v View) SearchWindow(filter Filter, window Window) Found {
+	return v.search(filter, func(acls []kafka.ACL) Page[kafka.ACL] { return windowOf(acls, window) })
+}
+
+func (v View) search(filter Filter, cut func([]kafka.ACL) Page[kafka.ACL]) Found {
 	all, contains := v.seen(v.acls()), searchFor(filter.Text)
 	found, named := Found{Basis: v.Basis(), Filter: filter, All: len(all)}, v.namedTypes(all, filter)
 	acls := keep(all, func(acl kafka.ACL) bool {
@@ -100,7 +109,7 @@ func (v View) Search(filter Filter, page int) Found {
 	if backwards {
 		slices.Reverse(acls)
 	}
-	found.Bindings = convert(pageOf(acls, page), func(acl kafka.ACL) Binding { return Binding{ACL: acl} })
+	found.Bindings = convert(cut(acls), func(acl kafka.ACL) Binding { return Binding{ACL: acl} })
 	return found
 }
 

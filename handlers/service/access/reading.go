@@ -44,11 +44,20 @@ func (s *Service) Hints(ctx context.Context, actor service.Actor, cluster, text 
 
 // Search lists a page of bindings, with their owners.
 func (s *Service) Search(ctx context.Context, actor service.Actor, cluster string, filter whocan.Filter, page int) (whocan.Found, error) {
+	return s.search(ctx, actor, cluster, func(l *loaded) whocan.Found { return l.Search(filter, page) })
+}
+
+// SearchWindow is Search for a window.
+func (s *Service) SearchWindow(ctx context.Context, actor service.Actor, cluster string, filter whocan.Filter, window whocan.Window) (whocan.Found, error) {
+	return s.search(ctx, actor, cluster, func(l *loaded) whocan.Found { return l.SearchWindow(filter, window) })
+}
+
+func (s *Service) search(ctx context.Context, actor service.Actor, cluster string, find func(*loaded) whocan.Found) (whocan.Found, error) {
 	l, err := s.load(ctx, actor, cluster, listAge)
 	if err != nil {
 		return whocan.Found{}, err
 	}
-	found := l.Search(filter, page)
+	found := find(l)
 	bindings := make([]*whocan.Binding, len(found.Bindings.Items))
 	for i := range bindings {
 		bindings[i] = &found.Bindings.Items[i]
@@ -63,6 +72,15 @@ func (s *Service) Principals(ctx context.Context, actor service.Actor, cluster, 
 		return whocan.Roster{}, err
 	}
 	return l.Principals(text, page), nil
+}
+
+// PrincipalsWindow is Principals for a window.
+func (s *Service) PrincipalsWindow(ctx context.Context, actor service.Actor, cluster, text string, window whocan.Window) (whocan.Roster, error) {
+	l, err := s.load(ctx, actor, cluster, listAge)
+	if err != nil {
+		return whocan.Roster{}, err
+	}
+	return l.PrincipalsWindow(text, window), nil
 }
 
 // Principal says all that one can do.
