@@ -74,6 +74,8 @@ func TestPeopleTeamsAndTokensOverTheAPI(t *testing.T) {
 	admin("PUT /teams/shop/members/"+url.QueryEscape(invited.Name), "", http.StatusNoContent)
 	grant := decode[api.Grant](admin("POST /grants", `{"team":"SHOP","role":"editor","cluster":"prod","prefix":"shop.","messages":true}`, http.StatusCreated))
 	admin("POST /grants", `{"team":"shop","person":"viewer","role":"editor"}`, http.StatusUnprocessableEntity, "either")
+	admin("POST /grants", `{"team":"shop","role":"editor","cluster":""}`, http.StatusUnprocessableEntity, "body.cluster")
+	admin("POST /grants", `{"team":"shop","role":"editor","prefix":""}`, http.StatusUnprocessableEntity, "body.prefix")
 	admin("GET /people/"+url.QueryEscape(invited.Name), "", http.StatusOK, `"teams":["shop"]`, `"team":"shop","role":"editor","cluster":"prod","prefix":"shop.","messages":true`)
 	admin("GET /people", "", http.StatusOK, `"name":"ann@example.com","disabled":false,"has_password":false,"signed_in_at":null,"teams":["shop"]`)
 	admin(fmt.Sprint("DELETE /grants/", grant.ID), "", http.StatusNoContent)

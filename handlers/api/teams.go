@@ -33,8 +33,8 @@ type GrantTerms struct {
 	Person   string      `json:"person,omitempty" doc:"Who has it. Exactly one of person and team is set"`
 	Team     string      `json:"team,omitempty"`
 	Role     grants.Role `json:"role"`
-	Cluster  string      `json:"cluster,omitempty" doc:"Missing for all clusters"`
-	Prefix   string      `json:"prefix,omitempty" doc:"What the names that it covers start with. Missing for all names"`
+	Cluster  string      `json:"cluster,omitempty" minLength:"1" doc:"Missing for all clusters. An empty one is refused, or an unset variable in a script would widen the grant"`
+	Prefix   string      `json:"prefix,omitempty" minLength:"1" doc:"What the names that it covers start with. Missing for all names, and never empty"`
 	Messages bool        `json:"messages,omitempty" doc:"The right to read records, which an admin has without it"`
 	Produce  bool        `json:"produce,omitempty" doc:"The right to write test records, which an admin has without it"`
 }
