@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"net/http"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -39,6 +40,7 @@ func TestPipelines(t *testing.T) {
 	for name, test := range map[string]func(*job){
 		"from a plan to an apply": fromPlanToApply, "an edit in the console": editInTheConsole, "ways to end": waysToEnd, "bad files": badFiles, "bad flags": badFlags,
 		"subjects": subjects, "a terminal": onATerminal, "escape codes": escapeCodes, "HTTPS and a prefix": httpsAndPrefix, "strangers": strangers, "outages": outages, "races": races,
+		"two files of one name": twoFilesOfOneName,
 	} {
 		t.Run(name, func(t *testing.T) { test(j.in(t)) })
 	}
@@ -110,9 +112,30 @@ func editInTheConsole(j *job) {
 	call[api.Spec](j.t, j.approver, http.MethodPut, "/specs/edited", "topics: []")
 	j.run(propose...).want(1, "revision 5 of edited")
 	j.run(append(propose, "--replaces-revision", "5")...).want(2, "Opened change")
+}
 
-	j.write("other/edited.yaml", "topics: [{name: edited-b}]")
-	j.run("propose", "other/edited.yaml", "--cluster", "dev", "--reason", "A test").want(2, "was last saved from edited.yaml")
+func twoFilesOfOneName(j *job) {
+	j.write("repo/.git", "")
+	first, second := j.write("repo/a/twin.yaml", "topics: [{name: twin-a}]"), j.write("repo/b/twin.yaml", "topics: [{name: twin-b}]")
+	propose := func(j *job, args ...string) ran {
+		return j.run(append([]string{"propose", "--cluster", "dev", "--reason", "A test"}, args...)...)
+	}
+	inFirst, inSecond := j.in(j.t), j.in(j.t)
+	inFirst.dir, inSecond.dir = filepath.Dir(first), filepath.Dir(second)
+	const refusal = "revision 1 of twin was saved from a/twin.yaml, and b/twin.yaml would overwrite it"
+	propose(j, first).want(2)
+	propose(j, second).want(1, refusal)
+	propose(inSecond, "twin.yaml").want(1, refusal)
+	j.run("plan", "repo/b/twin.yaml", "--cluster", "dev").want(2, "warning: propose will refuse this: "+refusal)
+	j.wantStored("twin", 1, 1)
+
+	j.write("repo/a/twin.yaml", "topics: [{name: twin-a, partitions: 2}]")
+	propose(inFirst, "twin.yaml").want(2)
+	propose(j, second, "--spec", "twin-b").want(2)
+	j.wantStored("twin", 2, 2)
+	propose(j, second, "--replaces-revision", "2").want(2)
+	propose(j, first, "--spec", "twin").want(2)
+	j.wantStored("twin", 4, 4)
 }
 
 func waysToEnd(j *job) {

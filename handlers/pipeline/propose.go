@@ -27,7 +27,7 @@ func Propose() *cobra.Command {
 		Use:   "propose FILE --cluster NAME --reason TEXT",
 		Short: "Save a spec file in a console, and open a change for review",
 		Long: "Saves the file as the spec's next revision, and opens a change. A rerun finds both, and makes no more.\n" +
-			"It refuses to overwrite a revision that someone saved in the console, and stores nothing if the plan is blocked.\n" +
+			"It refuses to overwrite a revision that was saved in the console or from another file, and stores nothing if the plan is blocked.\n" +
 			"The exit status is 0 for no change, 2 if there is a change to apply, and 1 for an error.",
 		Example: `  kastellan propose orders.yaml --cluster prod --reason "Keep orders for 30 days" --format json`,
 	}
@@ -115,7 +115,7 @@ func (p *proposing) save(ctx context.Context, s *session, planned api.Plan) erro
 	} else if lost != "" {
 		return errors.New(lost)
 	}
-	saved, err := s.console.Save(ctx, p.name, p.text, savedFrom+p.origin(), planned.LatestRevision)
+	saved, err := s.console.Save(ctx, p.name, p.text, savedFrom+p.origin, planned.LatestRevision)
 	if client.HasStatus(err, http.StatusPreconditionFailed) {
 		return fmt.Errorf("spec %s was saved by someone else just now, so nothing was stored: %w", p.name, err)
 	}
@@ -127,7 +127,7 @@ func (p *proposing) save(ctx context.Context, s *session, planned api.Plan) erro
 func (p *proposing) show(ctx context.Context, s *session, change api.Change, opened bool) error {
 	r := s.report
 	r.takeChange(change, s.console.Page(change.ID))
-	r.Findings, r.Change.Opened = append(p.placed(r.Findings), p.remarks...), opened
+	r.Findings, r.Change.Opened = p.placed(r.Findings), opened
 	diff, err := s.console.Diff(ctx, change.ID)
 	if err != nil {
 		return fmt.Errorf("change %d is %s, but its diff can't be read: %w", change.ID, change.State, err)

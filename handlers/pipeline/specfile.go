@@ -23,18 +23,18 @@ import (
 
 // specFile is a file, and what it is to be planned against.
 type specFile struct {
-	path, name, cluster string
-	options             plan.Options
-	csv                 *spec.CSVOptions
-	// replaces is a revision that may be replaced although no pipeline saved it.
+	name, cluster string
+	options       plan.Options
+	csv           *spec.CSVOptions
+	// replaces is a revision that may be replaced although it wasn't saved from this file.
 	replaces int
 
-	text string
+	// origin stands for the file in the messages of its revisions.
+	origin string
+	text   string
 	// converted is set for CSV. The console's places are then not the file's, and its own findings are in csvFindings.
 	converted   bool
 	csvFindings kafka.Findings
-	// remarks are findings of the command's own.
-	remarks kafka.Findings
 }
 
 func (f *specFile) register(command *cobra.Command) {
@@ -48,13 +48,13 @@ func (f *specFile) register(command *cobra.Command) {
 		f.options.Throttle = &rate
 		return err
 	})
-	flags.IntVar(&f.replaces, "replaces-revision", 0, "let the file replace the revision of this `NUMBER`, which was not saved by propose")
+	flags.IntVar(&f.replaces, "replaces-revision", 0, "let the file replace the revision of this `NUMBER`, which propose did not save from this file")
 	f.csv = cli.CSVFlags(command)
 	command.ValidArgsFunction = cli.SpecFiles
 }
 
 func (f *specFile) check(s *session, path string) error {
-	f.path, s.report.File = path, path
+	f.origin, s.report.File = originOf(path), path
 	if path == "-" && f.name == "" {
 		return errors.New("standard input has no name; give the spec's as --spec")
 	} else if f.name == "" {
