@@ -25,9 +25,13 @@ func main() {
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
 	}
 	root.SetVersionTemplate("kastellan {{.Version}}\n")
-	root.AddCommand(web.DemoCommand(), web.ServeCommand(), web.HealthCommand(), web.WorkerCommand(), cli.Validate(), koc.Command(), cli.User(), cli.Token(), cli.EncryptPassword(), cli.Import(), cli.Kraft())
-	root.AddCommand(cli.Backup(), cli.Restore())
-	root.AddCommand(pipeline.Plan(), pipeline.Propose(), pipeline.Apply(), cli.Schema(), cli.Completion())
+	root.AddCommand(
+		web.DemoCommand(), web.ServeCommand(), web.HealthCommand(), web.WorkerCommand(),
+		pipeline.Plan(), pipeline.Propose(), pipeline.Apply(),
+		cli.User(), cli.Token(), cli.Backup(), cli.Restore(),
+		cli.Validate(), cli.Schema(), cli.EncryptPassword(), cli.Import(), cli.Kraft(), cli.Completion(),
+		koc.Command(),
+	)
 	cli.CompleteValues(root)
 	if err := root.ExecuteContext(context.Background()); err != nil {
 		if status := koc.Status(0); errors.As(err, &status) {

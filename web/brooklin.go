@@ -14,5 +14,5 @@ func (c *Console) ServeBrooklin(ctx context.Context, listener net.Listener) erro
 			c.Log.Warn("calls with no token get 401 until the person of brooklin.anonymous_as is added or enabled", "person", name)
 		}
 	}
-	return c.answer(ctx, listener, brooklin.New(c.Services, c.brooklin))
+	return c.serveAside(ctx, listener, brooklin.New(c.Services, c.brooklin))
 }

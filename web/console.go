@@ -7,7 +7,6 @@ import (
 	"errors"
 	"log/slog"
 	"net"
-	"net/http"
 	"sync"
 	"time"
 
@@ -154,39 +153,5 @@ func (c *Console) Serve(ctx context.Context, listener net.Listener) error {
 	jobs.Go(func() { c.Messages.Run(ctx) })
 	jobs.Go(func() { c.reporter.Run(ctx) })
 	context.AfterFunc(ctx, func() { c.ready.stopping.Store(true) })
-	return answer(ctx, listener, c.door.Before(c.Routes()), c.Log)
-}
-
-// answer serves another listener than the console's own, and so without the path prefix.
-func (c *Console) answer(ctx context.Context, listener net.Listener, handler http.Handler) error {
-	door := c.door
-	door.Prefix = ""
-	return answer(ctx, listener, door.Before(handler), c.Log)
-}
-
-// answer serves HTTP until ctx ends.
-func answer(ctx context.Context, listener net.Listener, handler http.Handler, log *slog.Logger) error {
-	ctx, cancel := context.WithCancel(ctx)
-	var shutdown sync.WaitGroup
-	defer shutdown.Wait()
-	defer cancel()
-	server := &http.Server{
-		Handler:           handler,
-		ReadHeaderTimeout: 10 * time.Second,
-		ReadTimeout:       5 * time.Minute,
-		IdleTimeout:       2 * time.Minute,
-		ErrorLog:          front.ServerLog(log),
-	}
-	shutdown.Go(func() {
-		<-ctx.Done()
-		grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
-		defer cancel()
-		if server.Shutdown(grace) != nil {
-			_ = server.Close() // Only slow requests are left to cut off.
-		}
-	})
-	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
-		return err
-	}
-	return nil
+	return serveHTTP(ctx, listener, c.door.Before(c.Routes()), c.Log)
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"kastellan/handlers"
 	"kastellan/store/config"
 	"kastellan/web/demo"
 )
@@ -21,7 +22,8 @@ func DemoCommand() *cobra.Command {
 	command := &cobra.Command{Use: "demo", Short: "Run the console on embedded clusters, with sample history", Args: cobra.NoArgs}
 	address := command.Flags().String("listen", config.DefaultListen, "the loopback `ADDRESS` to listen on")
 	command.RunE = func(command *cobra.Command, _ []string) (err error) {
-		ctx := untilSignal(command.Context())
+		ctx, stop := handlers.CatchFirstSignal(command.Context())
+		defer stop()
 		listener, err := listenOnLoopback(ctx, *address, !command.Flags().Changed("listen"))
 		if err != nil {
 			return err

@@ -5,11 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
-	"net/http"
-	"slices"
-	"strings"
 
-	"kastellan/handlers/worker"
 	"kastellan/store/config"
 	"kastellan/web/front"
 )
@@ -87,14 +83,4 @@ func reachable(address string) string {
 // localURL is the console that listens at an address, as a program on its machine reaches it.
 func localURL(configuration config.Config, address string) string {
 	return schemeOf(configuration.TLS.On()) + reachable(address) + configuration.PathPrefix
-}
-
-func newDoor(configuration config.Config, log *slog.Logger) front.Door {
-	return front.Door{Prefix: configuration.PathPrefix, Proxies: configuration.TrustedProxies, Log: log, IsRoutine: isRoutine}
-}
-
-// isRoutine tells probes, scrapes and static files, and the reports that workers send every few seconds.
-func isRoutine(route string, status int) bool {
-	return slices.Contains([]string{"/healthz", readyPath, "/health", metricsPath, "/static/*"}, route) ||
-		strings.HasPrefix(route, worker.Prefix+"/") && status == http.StatusOK
 }

@@ -12,7 +12,7 @@ const metricsPath = "/metrics"
 func (c *Console) ServeMetrics(ctx context.Context, listener net.Listener) error {
 	routes := http.NewServeMux()
 	routes.Handle(http.MethodGet+" "+metricsPath, c.metricsHandler())
-	return c.answer(ctx, listener, routes)
+	return c.serveAside(ctx, listener, routes)
 }
 
 func (c *Console) metricsHandler() http.Handler {

@@ -6,13 +6,11 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"os"
-	"os/signal"
-	"syscall"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
+	"kastellan/handlers"
 	"kastellan/handlers/cli"
 	"kastellan/handlers/ui"
 	"kastellan/store/config"
@@ -28,7 +26,8 @@ func ServeCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		ctx := untilSignal(command.Context())
+		ctx, stop := handlers.CatchFirstSignal(command.Context())
+		defer stop()
 		log := front.NewLog(command.ErrOrStderr(), configuration.Log)
 		ports, err := newPorts(ctx, configuration.TLS, log)
 		if err != nil {
@@ -97,11 +96,4 @@ func browsable(configuration config.Config, address net.Addr) string {
 		return configuration.PublicURL
 	}
 	return localURL(configuration, address.String())
-}
-
-// untilSignal ends at the first interrupt. A second one ends the process at once.
-func untilSignal(parent context.Context) context.Context {
-	ctx, stop := signal.NotifyContext(parent, os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop)
-	return ctx
 }

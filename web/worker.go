@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
+	"kastellan/handlers"
 	"kastellan/handlers/cli"
 	"kastellan/handlers/metrics"
 	"kastellan/handlers/worker"
@@ -51,7 +52,8 @@ func WorkerCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		ctx := untilSignal(command.Context())
+		ctx, stop := handlers.CatchFirstSignal(command.Context())
+		defer stop()
 		// The file may be the console's too, whose key this machine needn't have.
 		if !configuration.Metrics.TLS {
 			configuration.TLS = config.TLS{}
@@ -92,7 +94,7 @@ func work(ctx context.Context, process *worker.Process, scraped net.Listener, se
 		routes.Handle(http.MethodGet+" "+metricsPath, reporter.Handler(process.Collector()))
 		// It says nothing of the console, since a worker that is restarted while that is down has no orders.
 		routes.HandleFunc(http.MethodGet+" /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
-		jobs.Go(func() error { return answer(reporting, scraped, newDoor(config.Config{}, log).Before(routes), log) })
+		jobs.Go(func() error { return serveHTTP(reporting, scraped, newDoor(config.Config{}, log).Before(routes), log) })
 	}
 	return jobs.Wait()
 }

@@ -91,11 +91,11 @@ func qualifiedName(t reflect.Type, hint string) string {
 func (a *API) requireToken(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		r := c.Request()
-		scheme, token, _ := strings.Cut(r.Header.Get(echo.HeaderAuthorization), " ")
-		if !strings.EqualFold(scheme, "Bearer") {
+		token, sent := handlers.BearerToken(r)
+		if !sent {
 			return service.Errorf(service.Unauthenticated, `send an API token as "Authorization: Bearer TOKEN"`)
 		}
-		actor, err := a.Accounts.ByToken(r.Context(), strings.TrimSpace(token), handlers.Address(r))
+		actor, err := a.Accounts.ByToken(r.Context(), token, handlers.Address(r))
 		if err != nil {
 			return err
 		}

@@ -54,7 +54,7 @@ type groupResetInput struct {
 		Offset     *int64        `json:"offset,omitempty"`
 		Change     int64         `json:"change,omitempty" doc:"An earlier change, whose offsets to go back to"`
 		Topic      *string       `json:"topic,omitempty" doc:"Only this topic"`
-		Partitions []int         `json:"partitions,omitempty" doc:"Only these partitions of it, such as 0-3,7"`
+		Partitions []int         `json:"partitions,omitempty" doc:"Only these partitions of it, such as [0, 7]"`
 	}
 }
 

@@ -34,7 +34,7 @@ type History struct {
 	List[timeline.Entry]
 	Owners       []string `json:"owners"`
 	HiddenOwners int      `json:"hidden_owners,omitempty"`
-	Incomplete   bool     `json:"incomplete,omitempty" doc:"Why entries may be missing"`
+	Incomplete   bool     `json:"incomplete,omitempty" doc:"Whether entries may be missing"`
 }
 
 func (a *API) getHistory(ctx context.Context, actor service.Actor, in *historyInput) (*answer[History], error) {

@@ -14,12 +14,10 @@ import (
 
 // identify never falls back from a token that doesn't work to anonymous_as.
 func (a *API) identify(r *http.Request) (service.Actor, error) {
-	header := r.Header.Get("Authorization")
-	scheme, token, _ := strings.Cut(header, " ")
-	switch {
-	case strings.EqualFold(scheme, "Bearer"):
-		return a.Accounts.ByToken(r.Context(), strings.TrimSpace(token), handlers.Address(r))
-	case header != "" || a.config.AnonymousAs == "":
+	switch token, sent := handlers.BearerToken(r); {
+	case sent:
+		return a.Accounts.ByToken(r.Context(), token, handlers.Address(r))
+	case r.Header.Get("Authorization") != "" || a.config.AnonymousAs == "":
 		return service.Actor{}, service.Errorf(service.Unauthenticated, `send an API token as "Authorization: Bearer TOKEN"`)
 	}
 	if err := a.refusePages(r); err != nil {

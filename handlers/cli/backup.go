@@ -3,15 +3,13 @@ package cli
 import (
 	"fmt"
 	"io"
-	"os"
-	"os/signal"
 	"path/filepath"
-	"syscall"
 	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"kastellan/handlers"
 	"kastellan/handlers/service/backups"
 	"kastellan/kafka"
 	"kastellan/kafka/usertext"
@@ -35,7 +33,7 @@ func Backup() *cobra.Command {
 			return err
 		}
 		// An interrupt still removes the draft.
-		ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM)
+		ctx, stop := handlers.CatchSignals(command.Context())
 		defer stop()
 		backup, err := backups.Write(ctx, outline.DataDir, args[0], *replace)
 		if err != nil {
@@ -76,7 +74,7 @@ func Restore() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM)
+		ctx, stop := handlers.CatchSignals(command.Context())
 		defer stop()
 		restoring.DataDir, restoring.Backup = outline.DataDir, args[0]
 		restored, err := backups.Restore(ctx, restoring)

@@ -9,11 +9,10 @@ import (
 	"io/fs"
 	"net"
 	"os"
-	"os/signal"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
+	"kastellan/handlers"
 	"kastellan/kafka/grants"
 	"kastellan/kafka/kraft"
 	"kastellan/kafka/kraftserve"
@@ -121,7 +120,7 @@ func kraftServe() *cobra.Command {
 			server.ClusterID = "unknown"
 			warn(stderr, fmt.Sprintf("The cluster's id is served as %q: %v.", server.ClusterID, err))
 		}
-		ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM)
+		ctx, stop := handlers.CatchFirstSignal(command.Context())
 		defer stop()
 		listener, err := new(net.ListenConfig).Listen(ctx, "tcp", *listen)
 		if err != nil {

@@ -19,7 +19,6 @@ import (
 	"kastellan/handlers/api"
 	"kastellan/handlers/service/accounts"
 	"kastellan/kafka"
-	"kastellan/kafka/usertext"
 )
 
 // mostAnswerBytes has room for a plan of a spec at the limit of objects.
@@ -50,14 +49,13 @@ func New(address, token, caFile string) (*Console, error) {
 	case !tokenShape.MatchString(token):
 		return nil, errors.New(handlers.TokenVariable + ` must be the token alone, with no quotes and no "Bearer"`)
 	}
-	transport := http.DefaultTransport
+	client := handlers.ConsoleClient()
 	if caFile != "" {
-		if transport, err = handlers.TransportTrusting(caFile); err != nil {
+		if client.Transport, err = handlers.TransportTrusting(caFile); err != nil {
 			return nil, err
 		}
 	}
-	stayHere := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	return &Console{Address: parsed, token: token, http: &http.Client{Transport: transport, CheckRedirect: stayHere}}, nil
+	return &Console{Address: parsed, token: token, http: client}, nil
 }
 
 // outage is a call that may go better later. The console may have carried it out.
@@ -179,9 +177,7 @@ func (c *Console) refusal(response *http.Response, body []byte) error {
 	case own:
 		return &problem.Problem
 	case status/100 == 3:
-		// A sign-in page's query can have secrets of its own.
-		target, _, _ := strings.Cut(response.Header.Get("Location"), "?")
-		return fmt.Errorf("the answer is a redirect to %s, which isn't followed, since the token would go there; give the final address as --console", usertext.Quote(target))
+		return handlers.Redirected(response)
 	case status == http.StatusRequestEntityTooLarge:
 		return errors.New("the spec is too large for a proxy in front of the console")
 	case status/100 == 5 || status == http.StatusTooManyRequests:

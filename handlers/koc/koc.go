@@ -6,13 +6,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"os/signal"
 	"strconv"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
+	"kastellan/handlers"
 	"kastellan/kafka/cluster"
 	"kastellan/kafka/conn"
 )
@@ -54,10 +52,8 @@ func Command() *cobra.Command {
 	})
 	command.RunE = func(command *cobra.Command, files []string) error {
 		given.files = files
-		ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM)
+		ctx, stop := handlers.CatchFirstSignal(command.Context())
 		defer stop()
-		// A second interrupt ends the process at once.
-		context.AfterFunc(ctx, stop)
 		r := openReport(command.OutOrStdout(), command.ErrOrStderr(), given.logDir())
 		defer r.close()
 		err := run(ctx, given, r)

@@ -8,11 +8,9 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/signal"
 	"runtime/debug"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -75,10 +73,8 @@ func newCommand(command *cobra.Command, timeout time.Duration, work action) *cob
 	command.RunE = func(command *cobra.Command, arguments []string) error {
 		// Go's own status for a crash is 2, which a pipeline would take for changes.
 		debug.SetTraceback("crash")
-		ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM)
+		ctx, stop := handlers.CatchFirstSignal(command.Context())
 		defer stop()
-		// A second interrupt ends the process at once.
-		context.AfterFunc(ctx, stop)
 		err := s.prepare(work, arguments)
 		if err == nil {
 			err = work.run(ctx, s)

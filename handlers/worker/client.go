@@ -50,8 +50,7 @@ func NewConsole(address, token string) (*Console, error) {
 	case !tokenShape.MatchString(token):
 		return nil, errors.New(TokenVariable + " is not a worker's token, which starts with " + accounts.WorkerTokenPrefix + howTo)
 	}
-	stayHere := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	return &Console{address: parsed, token: token, client: &http.Client{CheckRedirect: stayHere}}, nil
+	return &Console{address: parsed, token: token, client: handlers.ConsoleClient()}, nil
 }
 
 // exposed reports whether the token and the orders cross a network unencrypted.
@@ -92,8 +91,7 @@ func (c *Console) call(ctx context.Context, patience time.Duration, method strin
 	defer response.Body.Close()
 	switch {
 	case response.StatusCode/100 == 3:
-		return kafka.WorkerOrders{}, fmt.Errorf("the answer is a redirect to %s, which isn't followed, since the token would go there; give the final address as --console",
-			usertext.Quote(response.Header.Get("Location")))
+		return kafka.WorkerOrders{}, handlers.Redirected(response)
 	case response.StatusCode == http.StatusRequestEntityTooLarge:
 		return kafka.WorkerOrders{}, fmt.Errorf("%w: it has %s bytes", errTooLarge, usertext.Number(len(body)))
 	case response.Header.Get(consoleHeader) == "" && response.StatusCode == http.StatusBadRequest && address.Scheme == "http":

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"strings"
 
 	"github.com/labstack/echo/v4"
 
@@ -47,11 +46,11 @@ func (r routes) guarded(answer route) echo.HandlerFunc {
 }
 
 func (r routes) authenticate(request *http.Request) (store.WorkerToken, error) {
-	scheme, secret, _ := strings.Cut(request.Header.Get(echo.HeaderAuthorization), " ")
-	if !strings.EqualFold(scheme, "Bearer") {
+	secret, sent := handlers.BearerToken(request)
+	if !sent {
 		return store.WorkerToken{}, service.Errorf(service.Unauthenticated, `send a worker's token as "Authorization: Bearer TOKEN"; a proxy must pass that header on`)
 	}
-	return r.Accounts.ByWorkerToken(request.Context(), strings.TrimSpace(secret))
+	return r.Accounts.ByWorkerToken(request.Context(), secret)
 }
 
 func (r routes) refuse(c echo.Context, err error) error {

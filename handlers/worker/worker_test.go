@@ -92,10 +92,10 @@ func TestWhichAnswersEndAWorker(t *testing.T) {
 		{http.StatusOK, `{"Digest":"other","Streams":[{`, "cut off", true, false, false},
 		{http.StatusUnauthorized, revoked, "a proxy", false, false, false},
 		{http.StatusOK, `{"Digest":"other"}`, "a proxy", false, false, false},
-		{http.StatusTemporaryRedirect, "", "a redirect", true, false, false},
+		{http.StatusTemporaryRedirect, "", `a redirect to "` + elsewhere.URL + `/sign-in",`, true, false, false},
 	} {
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-			if w.Header().Set("Location", elsewhere.URL); c.console {
+			if w.Header().Set("Location", elsewhere.URL+"/sign-in?state=secret"); c.console {
 				w.Header().Set(consoleHeader, version)
 			}
 			http.Error(w, c.body, c.status)
