@@ -75,8 +75,3 @@ func (a *API) access(ctx context.Context, actor service.Actor, input *AccessQuer
 	}
 	return &answer[Access]{body}, nil
 }
-
-// orEmpty makes a list that is [] in JSON, and never null.
-func orEmpty[T any](items []T) []T {
-	return append([]T{}, items...)
-}

@@ -52,10 +52,6 @@ type Confirmation struct {
 	Password string `json:"password" format:"password" doc:"Your own password, since a token alone makes no credential"`
 }
 
-func timeOrNull(at time.Time) *time.Time {
-	return orNull(at.UTC(), !at.IsZero())
-}
-
 func tokenOf(c store.Credential) Token {
 	return Token{ID: c.ID, Person: c.Owner.Name, Label: c.Label, CreatedAt: c.CreatedAt, ExpiresAt: timeOrNull(c.ExpiresAt), UsedAt: timeOrNull(c.UsedAt)}
 }

@@ -132,15 +132,6 @@ func listOf[S, T any](items []S, next string, convert func(S) T) *answer[List[T]
 	return &answer[List[T]]{List[T]{Items: each(items, convert), Next: next}}
 }
 
-// each converts a list. The result is never nil, which JSON would have as null.
-func each[S, T any](items []S, convert func(S) T) []T {
-	converted := make([]T, len(items))
-	for i, item := range items {
-		converted[i] = convert(item)
-	}
-	return converted
-}
-
 // Problem is an RFC 9457 problem. For an invalid spec, it has the place of the first error, and all of them.
 type Problem struct {
 	Title  string `json:"title"`

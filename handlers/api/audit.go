@@ -2,17 +2,14 @@ package api
 
 import (
 	"context"
-	"net/http"
-
-	"github.com/danielgtaylor/huma/v2"
 
 	"kastellan/handlers/service"
 	"kastellan/handlers/service/audit"
 )
 
 func (a *API) registerAudit() {
-	route(a, huma.Operation{OperationID: "search-audit", Method: http.MethodGet, Path: "/audit"}, a.searchAudit)
-	route(a, huma.Operation{OperationID: "verify-audit", Method: http.MethodGet, Path: "/audit/verify"}, a.verifyAudit)
+	route(a, reading("search-audit", "/audit"), a.searchAudit)
+	route(a, reading("verify-audit", "/audit/verify"), a.verifyAudit)
 	route(a, reading("export-audit", "/audit/export"), a.exportAudit)
 }
 

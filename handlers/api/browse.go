@@ -2,28 +2,17 @@ package api
 
 import (
 	"context"
-	"net/http"
 	"time"
-
-	"github.com/danielgtaylor/huma/v2"
 
 	"kastellan/handlers/service"
 	"kastellan/kafka"
 )
 
 func (a *API) registerBrowse() {
-	route(a, huma.Operation{OperationID: "list-topics", Method: http.MethodGet, Path: "/clusters/{name}/topics"}, a.listTopics)
-	route(a, huma.Operation{OperationID: "get-topic", Method: http.MethodGet, Path: "/clusters/{name}/topics/{topic}"}, a.getTopic)
-	route(a, huma.Operation{OperationID: "list-brokers", Method: http.MethodGet, Path: "/clusters/{name}/brokers"}, a.listBrokers)
-	route(a, huma.Operation{OperationID: "get-broker", Method: http.MethodGet, Path: "/clusters/{name}/brokers/{id}"}, a.getBroker)
-}
-
-// nullable is null for a fact that is unknown.
-func nullable[T any](fact kafka.Fact[T]) *T {
-	if !fact.Known {
-		return nil
-	}
-	return &fact.Value
+	route(a, reading("list-topics", "/clusters/{name}/topics"), a.listTopics)
+	route(a, reading("get-topic", "/clusters/{name}/topics/{topic}"), a.getTopic)
+	route(a, reading("list-brokers", "/clusters/{name}/brokers"), a.listBrokers)
+	route(a, reading("get-broker", "/clusters/{name}/brokers/{id}"), a.getBroker)
 }
 
 // ListedTopic is a topic in a list. Size is that of one copy, in bytes.
@@ -46,7 +35,7 @@ func listedTopicOf(t kafka.OwnedTopic) ListedTopic {
 	return ListedTopic{
 		Name: t.Name, ID: t.ID, Partitions: t.Partitions, ReplicationFactor: t.ReplicationFactor, Internal: t.IsSystem(),
 		Health: worst, UnderReplicated: t.Health.UnderReplicated, Offline: t.Health.Offline,
-		Size: nullable(t.Bytes), Managed: t.Managed, Specs: append([]string{}, t.Owners...),
+		Size: nullable(t.Bytes), Managed: t.Managed, Specs: orEmpty(t.Owners),
 	}
 }
 
@@ -104,12 +93,12 @@ func (a *API) getTopic(ctx context.Context, actor service.Actor, in *describeTop
 	described := DescribedTopic{ListedTopic: listedTopicOf(kafka.OwnedTopic{PlacedTopic: topic.PlacedTopic, Owners: topic.Owners, Managed: topic.Managed}), Configs: topic.Configs.Value}
 	for i, p := range topic.Placed {
 		log := topic.Logs[i]
-		placed := PlacedPartition{Partition: p.Number, Replicas: p.Replicas, ISR: append([]int32{}, p.InSync...), Oldest: nullable(log.Oldest), End: nullable(log.End), Size: nullable(log.Bytes)}
+		placed := PlacedPartition{Partition: p.Number, Replicas: p.Replicas, ISR: orEmpty(p.InSync), Oldest: nullable(log.Oldest), End: nullable(log.End), Size: nullable(log.Bytes)}
 		if p.Leader != kafka.NoLeader {
 			placed.Leader = &p.Leader
 		}
 		if topic.TellsEligible {
-			placed.ELR, placed.LastKnownELR = append([]int32{}, p.Eligible...), append([]int32{}, p.LastKnown...)
+			placed.ELR, placed.LastKnownELR = orEmpty(p.Eligible), orEmpty(p.LastKnown)
 		}
 		described.Placement = append(described.Placement, placed)
 	}
@@ -164,12 +153,8 @@ type BrokerList struct {
 	Stale           string    `json:"stale,omitempty" doc:"Why it couldn't be read again since read_at"`
 }
 
-type brokerListInput struct {
-	Cluster string `path:"name"`
-}
-
-func (a *API) listBrokers(ctx context.Context, actor service.Actor, in *brokerListInput) (*answer[BrokerList], error) {
-	summary, age, err := a.Browse.Summary(ctx, actor, in.Cluster)
+func (a *API) listBrokers(ctx context.Context, actor service.Actor, in *NamePath) (*answer[BrokerList], error) {
+	summary, age, err := a.Browse.Summary(ctx, actor, in.Name)
 	health := summary.Health
 	return &answer[BrokerList]{BrokerList{
 		List: listOf(summary.Brokers, "", listedBrokerOf).Body, Controller: nullable(summary.Controller), Topics: summary.Topics,

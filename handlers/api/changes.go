@@ -2,11 +2,8 @@ package api
 
 import (
 	"context"
-	"net/http"
 	"strconv"
 	"time"
-
-	"github.com/danielgtaylor/huma/v2"
 
 	"kastellan/handlers"
 	"kastellan/handlers/service"
@@ -87,7 +84,7 @@ type Event struct {
 func summaryOf(c store.Change) ChangeSummary {
 	summary := ChangeSummary{
 		ID: c.ID, State: c.State, Digest: c.Digest, Spec: c.Spec, Revision: c.Revision, Cluster: c.Cluster, Author: c.Author,
-		Reason: c.Reason, CreatedAt: c.CreatedAt, Approvers: append([]string{}, c.Approvers...), ApprovalsNeeded: c.Needed, ApprovalsReason: c.WhyMore, Request: c.Request,
+		Reason: c.Reason, CreatedAt: c.CreatedAt, Approvers: orEmpty(c.Approvers), ApprovalsNeeded: c.Needed, ApprovalsReason: c.WhyMore, Request: c.Request,
 	}
 	if c.Emergency != "" {
 		summary.Emergency = &Emergency{By: c.Applier.Actor, Reason: c.Emergency, Reviewer: c.Reviewer}
@@ -109,7 +106,7 @@ func stepsOf(p *plan.Plan) []Step {
 func changeOf(d changes.Detail) Change {
 	change := Change{
 		ChangeSummary: summaryOf(d.Change), Steps: stepsOf(d.Plan),
-		Findings: append(kafka.Findings{}, d.Plan.Findings...), Events: make([]Event, len(d.Events)),
+		Findings: orEmpty(d.Plan.Findings), Events: make([]Event, len(d.Events)),
 		FactsAt: d.Plan.FactsAt, FactsOutdated: d.Outdated, Destroys: d.Plan.ToConfirm(),
 	}
 	change.Move = moveOf(d.Moving)
@@ -126,19 +123,16 @@ func changeOf(d changes.Detail) Change {
 }
 
 func (a *API) registerChanges() {
-	post := func(id, path string, status int) huma.Operation {
-		return huma.Operation{OperationID: id, Method: http.MethodPost, Path: path, DefaultStatus: status}
-	}
-	route(a, huma.Operation{OperationID: "list-changes", Method: http.MethodGet, Path: "/changes"}, a.listChanges)
-	route(a, huma.Operation{OperationID: "get-change", Method: http.MethodGet, Path: "/changes/{id}"}, a.getChange)
-	route(a, post("propose", "/changes", http.StatusCreated), a.propose)
-	route(a, post("approve", "/changes/{id}/approve", http.StatusOK), a.approve)
-	route(a, post("apply", "/changes/{id}/apply", http.StatusAccepted), a.apply)
-	route(a, post("emergency", "/changes/{id}/emergency", http.StatusAccepted), a.applyInEmergency)
-	route(a, post("review", "/changes/{id}/review", http.StatusOK), a.withComment(a.Changes.Review))
-	route(a, post("comment", "/changes/{id}/comment", http.StatusOK), a.withComment(a.Changes.Comment))
-	route(a, post("reject", "/changes/{id}/reject", http.StatusOK), a.withComment(a.Changes.Reject))
-	route(a, post("withdraw", "/changes/{id}/withdraw", http.StatusOK), a.withComment(a.Changes.Withdraw))
+	route(a, reading("list-changes", "/changes"), a.listChanges)
+	route(a, reading("get-change", "/changes/{id}"), a.getChange)
+	route(a, creating("propose", "/changes"), a.propose)
+	route(a, posting("approve", "/changes/{id}/approve"), a.approve)
+	route(a, starting("apply", "/changes/{id}/apply"), a.apply)
+	route(a, starting("emergency", "/changes/{id}/emergency"), a.applyInEmergency)
+	route(a, posting("review", "/changes/{id}/review"), a.withComment(a.Changes.Review))
+	route(a, posting("comment", "/changes/{id}/comment"), a.withComment(a.Changes.Comment))
+	route(a, posting("reject", "/changes/{id}/reject"), a.withComment(a.Changes.Reject))
+	route(a, posting("withdraw", "/changes/{id}/withdraw"), a.withComment(a.Changes.Withdraw))
 	a.registerMoves()
 }
 
@@ -190,11 +184,7 @@ func (a *API) listChanges(ctx context.Context, actor service.Actor, in *listChan
 	return listOf(found, "", summaryOf), err
 }
 
-type changeInput struct {
-	ID int64 `path:"id"`
-}
-
-func (a *API) getChange(ctx context.Context, actor service.Actor, in *changeInput) (*answer[Change], error) {
+func (a *API) getChange(ctx context.Context, actor service.Actor, in *idPath) (*answer[Change], error) {
 	return a.changeAfter(ctx, actor, in.ID, nil)
 }
 

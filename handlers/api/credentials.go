@@ -2,9 +2,6 @@ package api
 
 import (
 	"context"
-	"net/http"
-
-	"github.com/danielgtaylor/huma/v2"
 
 	"kastellan/handlers/service"
 	"kastellan/handlers/service/credentials"
@@ -35,25 +32,16 @@ type Login struct {
 }
 
 func (a *API) registerCredentials() {
-	get := func(id, path string) huma.Operation {
-		return huma.Operation{OperationID: id, Method: http.MethodGet, Path: "/clusters/{name}/" + path}
-	}
-	propose := func(id, path string) huma.Operation {
-		return huma.Operation{OperationID: id, Method: http.MethodPost, Path: "/clusters/{name}/" + path, DefaultStatus: http.StatusCreated}
-	}
-	route(a, get("list-users", "users"), a.listScramUsers)
-	route(a, propose("create-user", "users"), a.proposePassword(plan.CreationForm))
-	route(a, propose("rotate-user", "users/rotate"), a.proposePassword(plan.RotationForm))
-	route(a, propose("delete-user", "users/delete"), a.proposeUserDeletion)
-	route(a, get("list-delegation-tokens", "tokens"), a.listDelegationTokens)
-	route(a, propose("create-delegation-token", "tokens"), a.proposeNewToken)
-	route(a, propose("renew-delegation-token", "tokens/renew"), a.proposeOnToken(plan.RenewalForm))
-	route(a, propose("expire-delegation-token", "tokens/expire"), a.proposeOnToken(plan.ExpiryForm))
-	route(a, huma.Operation{OperationID: "collect-secret", Method: http.MethodPost, Path: "/changes/{id}/secret", DefaultStatus: http.StatusOK}, a.collectSecret)
-}
-
-type credentialsInput struct {
-	Cluster string `path:"name"`
+	const cluster = "/clusters/{name}"
+	route(a, reading("list-users", cluster+"/users"), a.listScramUsers)
+	route(a, creating("create-user", cluster+"/users"), a.proposePassword(plan.CreationForm))
+	route(a, creating("rotate-user", cluster+"/users/rotate"), a.proposePassword(plan.RotationForm))
+	route(a, creating("delete-user", cluster+"/users/delete"), a.proposeUserDeletion)
+	route(a, reading("list-delegation-tokens", cluster+"/tokens"), a.listDelegationTokens)
+	route(a, creating("create-delegation-token", cluster+"/tokens"), a.proposeNewToken)
+	route(a, creating("renew-delegation-token", cluster+"/tokens/renew"), a.proposeOnToken(plan.RenewalForm))
+	route(a, creating("expire-delegation-token", cluster+"/tokens/expire"), a.proposeOnToken(plan.ExpiryForm))
+	route(a, posting("collect-secret", "/changes/{id}/secret"), a.collectSecret)
 }
 
 // unlessListed keeps a script from taking an obstacle for an empty list.
@@ -64,16 +52,16 @@ func unlessListed(obstacle kafka.Obstacle, err error) error {
 	return err
 }
 
-func (a *API) listScramUsers(ctx context.Context, actor service.Actor, in *credentialsInput) (*answer[List[ScramUser]], error) {
-	users, err := a.Credentials.Users(ctx, actor, in.Cluster)
+func (a *API) listScramUsers(ctx context.Context, actor service.Actor, in *NamePath) (*answer[List[ScramUser]], error) {
+	users, err := a.Credentials.Users(ctx, actor, in.Name)
 	return listOf(users.All, "", func(u kafka.ScramUser) ScramUser {
 		return ScramUser{Name: u.Name, Principal: kafka.UserPrincipal(u.Name), Credentials: u.Credentials, LastChange: users.Last[u.Name].ID}
 	}), unlessListed(users.Obstacle, err)
 }
 
-func (a *API) listDelegationTokens(ctx context.Context, actor service.Actor, in *credentialsInput) (*answer[DelegationTokens], error) {
-	tokens, err := a.Credentials.Tokens(ctx, actor, in.Cluster)
-	list := List[kafka.DelegationToken]{Items: append([]kafka.DelegationToken{}, tokens.All...)}
+func (a *API) listDelegationTokens(ctx context.Context, actor service.Actor, in *NamePath) (*answer[DelegationTokens], error) {
+	tokens, err := a.Credentials.Tokens(ctx, actor, in.Name)
+	list := List[kafka.DelegationToken]{Items: orEmpty(tokens.All)}
 	return &answer[DelegationTokens]{DelegationTokens{list, tokens.Whole}}, unlessListed(tokens.Obstacle, err)
 }
 
@@ -139,7 +127,7 @@ func (a *API) proposeOnToken(form plan.Form) func(context.Context, service.Actor
 	}
 }
 
-func (a *API) collectSecret(ctx context.Context, actor service.Actor, in *changeInput) (*answer[Login], error) {
+func (a *API) collectSecret(ctx context.Context, actor service.Actor, in *idPath) (*answer[Login], error) {
 	secret, err := a.Credentials.Collect(ctx, actor, in.ID)
 	return &answer[Login]{Login{Kind: secret.Kind, Username: secret.Username, Password: string(secret.Password), Mechanisms: secret.Mechanisms}}, err
 }

@@ -3,14 +3,10 @@ package api
 import (
 	"cmp"
 	"context"
-	"net/http"
 	"strconv"
 	"time"
 
-	"github.com/danielgtaylor/huma/v2"
-
 	"kastellan/handlers/service"
-	"kastellan/handlers/service/changes"
 	"kastellan/handlers/service/drift"
 	"kastellan/kafka"
 	"kastellan/kafka/plan"
@@ -48,7 +44,7 @@ type DriftField struct {
 }
 
 func driftFields(fields []plan.Field) []DriftField {
-	return listOf(fields, "", func(f plan.Field) DriftField { return DriftField{f.Name, f.Before, f.After} }).Body.Items
+	return each(fields, func(f plan.Field) DriftField { return DriftField{f.Name, f.Before, f.After} })
 }
 
 func anyUnread(unread plan.Unread) *plan.Unread {
@@ -72,15 +68,15 @@ func driftOf(r drift.Report) Drift {
 }
 
 func (a *API) registerDrift() {
-	route(a, huma.Operation{OperationID: "list-drift", Method: http.MethodGet, Path: "/drift"}, a.listDrift)
-	route(a, huma.Operation{OperationID: "check-drift", Method: http.MethodGet, Path: "/clusters/{name}/drift"}, a.checkDrift)
+	route(a, reading("list-drift", "/drift"), a.listDrift)
+	route(a, reading("check-drift", "/clusters/{name}/drift"), a.checkDrift)
 	for _, way := range []drift.Way{drift.PutBack, drift.Adopt} {
 		path := "/clusters/{name}/drift/" + string(way)
-		route(a, huma.Operation{OperationID: "drift-" + string(way), Method: http.MethodPost, Path: path, DefaultStatus: http.StatusCreated}, a.proposeForDrift(way))
-		route(a, huma.Operation{OperationID: "preview-drift-" + string(way), Method: http.MethodPost, Path: path + "/preview"}, a.offerForDrift(way))
+		route(a, creating("drift-"+string(way), path), a.proposeForDrift(way))
+		route(a, posting("preview-drift-"+string(way), path+"/preview"), a.offerForDrift(way))
 	}
-	route(a, huma.Operation{OperationID: "list-unmanaged", Method: http.MethodGet, Path: "/clusters/{name}/unmanaged"}, a.listUnmanaged)
-	route(a, huma.Operation{OperationID: "export-unmanaged", Method: http.MethodGet, Path: "/clusters/{name}/unmanaged/export"}, a.exportUnmanaged)
+	route(a, reading("list-unmanaged", "/clusters/{name}/unmanaged"), a.listUnmanaged)
+	route(a, reading("export-unmanaged", "/clusters/{name}/unmanaged/export"), a.exportUnmanaged)
 }
 
 func (a *API) listDrift(ctx context.Context, actor service.Actor, _ *struct{}) (*answer[List[Drift]], error) {
@@ -88,11 +84,7 @@ func (a *API) listDrift(ctx context.Context, actor service.Actor, _ *struct{}) (
 	return listOf(reports, "", driftOf), err
 }
 
-type driftInput struct {
-	Name string `path:"name"`
-}
-
-func (a *API) checkDrift(ctx context.Context, actor service.Actor, in *driftInput) (*answer[Drift], error) {
+func (a *API) checkDrift(ctx context.Context, actor service.Actor, in *NamePath) (*answer[Drift], error) {
 	report, err := a.Drift.CheckNow(ctx, actor, in.Name)
 	return &answer[Drift]{driftOf(report)}, err
 }
@@ -151,9 +143,9 @@ type DriftOffer struct {
 func (a *API) offerForDrift(way drift.Way) func(context.Context, service.Actor, *driftChoiceInput) (*answer[DriftOffer], error) {
 	return func(ctx context.Context, actor service.Actor, in *driftChoiceInput) (*answer[DriftOffer], error) {
 		o, err := a.Drift.Offer(ctx, actor, in.choice(way))
-		planned := changeOf(changes.Detail{Plan: cmp.Or(o.Plan, &plan.Plan{})})
+		planned := cmp.Or(o.Plan, &plan.Plan{})
 		return &answer[DriftOffer]{DriftOffer{
-			Cluster: o.Cluster, Revision: o.Base.Number, Applied: o.Applied, Text: o.After, Steps: planned.Steps, Findings: planned.Findings,
+			Cluster: o.Cluster, Revision: o.Base.Number, Applied: o.Applied, Text: o.After, Steps: stepsOf(planned), Findings: orEmpty(planned.Findings),
 			Also: orEmpty(o.Also), Notes: orEmpty(o.Notes), Obstacle: o.Obstacle, Change: o.Twin, Fingerprint: o.Fingerprint(),
 		}}, err
 	}

@@ -2,9 +2,6 @@ package api
 
 import (
 	"context"
-	"net/http"
-
-	"github.com/danielgtaylor/huma/v2"
 
 	"kastellan/handlers/service"
 	"kastellan/handlers/service/clusters"
@@ -35,7 +32,7 @@ type exportInput struct {
 }
 
 func (a *API) registerExport() {
-	route(a, huma.Operation{OperationID: "export-cluster", Method: http.MethodGet, Path: "/clusters/{name}/export"}, a.export)
+	route(a, reading("export-cluster", "/clusters/{name}/export"), a.export)
 }
 
 func (a *API) export(ctx context.Context, actor service.Actor, input *exportInput) (*answer[Export], error) {
@@ -46,6 +43,6 @@ func (a *API) export(ctx context.Context, actor service.Actor, input *exportInpu
 func exportOf(e kafka.Export) *answer[Export] {
 	return &answer[Export]{Export{
 		Cluster: e.Cluster, Prefix: e.Prefix, Parts: e.Parts, Topics: e.Topics, Bindings: e.Bindings, OwnedTopics: e.OwnedTopics, OwnedBindings: e.OwnedBindings,
-		Quotas: e.Quotas, OwnedQuotas: e.OwnedQuotas, ACLs: e.ACLAccess, LeftOut: append([]string{}, e.LeftOut...), Text: e.Text,
+		Quotas: e.Quotas, OwnedQuotas: e.OwnedQuotas, ACLs: e.ACLAccess, LeftOut: orEmpty(e.LeftOut), Text: e.Text,
 	}}
 }

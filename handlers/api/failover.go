@@ -2,10 +2,7 @@ package api
 
 import (
 	"context"
-	"net/http"
 	"time"
-
-	"github.com/danielgtaylor/huma/v2"
 
 	"kastellan/handlers/service"
 	"kastellan/handlers/service/streams"
@@ -100,7 +97,7 @@ func readinessOf(f streams.Failover) Readiness {
 	if access := r.Access; access != nil {
 		readiness.Access = &ReaderAccess{Unknown: access.Unknown, HiddenReaders: access.Hidden, MissingACLs: f.MissingACLs, Readers: each(access.All, func(r authz.Reader) Reader {
 			return Reader{
-				Principal: r.Principal, Ready: len(r.Gaps) == 0, Console: access.IsOwn(r), Topics: r.Topics, Groups: append([]string{}, r.Groups...),
+				Principal: r.Principal, Ready: len(r.Gaps) == 0, Console: access.IsOwn(r), Topics: r.Topics, Groups: orEmpty(r.Groups),
 				Gaps: each(r.Gaps, func(g authz.Gap) Gap { return Gap{g.Resource, g.Host, g.DeniedBy != nil, g.MayBeOpen} }),
 			}
 		})}
@@ -109,12 +106,9 @@ func readinessOf(f streams.Failover) Readiness {
 }
 
 func (a *API) registerFailover() {
-	propose := func(verb string) huma.Operation {
-		return huma.Operation{OperationID: verb + "-stream", Method: http.MethodPost, Path: "/streams/{name}/" + verb, DefaultStatus: http.StatusCreated}
-	}
-	route(a, huma.Operation{OperationID: "get-readiness", Method: http.MethodGet, Path: "/streams/{name}/readiness"}, a.getReadiness)
-	route(a, propose("cut-over"), a.proposeCutOver)
-	route(a, propose("reopen"), a.proposeReopening)
+	route(a, reading("get-readiness", "/streams/{name}/readiness"), a.getReadiness)
+	route(a, creating("cut-over-stream", "/streams/{name}/cut-over"), a.proposeCutOver)
+	route(a, creating("reopen-stream", "/streams/{name}/reopen"), a.proposeReopening)
 }
 
 func (a *API) getReadiness(ctx context.Context, actor service.Actor, in *StreamPath) (*answer[Readiness], error) {

@@ -2,12 +2,9 @@ package api
 
 import (
 	"context"
-	"net/http"
 	"slices"
 	"strconv"
 	"time"
-
-	"github.com/danielgtaylor/huma/v2"
 
 	"kastellan/handlers/service"
 	"kastellan/handlers/service/finder"
@@ -46,7 +43,7 @@ type findInput struct {
 }
 
 func (a *API) registerFinder() {
-	route(a, huma.Operation{OperationID: "search", Method: http.MethodGet, Path: "/search"}, a.find)
+	route(a, reading("search", "/search"), a.find)
 }
 
 func (a *API) find(ctx context.Context, actor service.Actor, in *findInput) (*answer[Finds], error) {

@@ -34,8 +34,8 @@ type OffsetChange struct {
 
 func offsetChangesOf(o groups.Offsets) *answer[OffsetChanges] {
 	changes := OffsetChanges{
-		Basis: o.Basis, ReadAt: o.ReadAt, Partitions: make([]OffsetChange, len(o.Moves)), Findings: append(kafka.Findings{}, o.Findings...),
-		Holds: append([]string{}, o.Holds...), Moved: o.Moved, Unread: o.Unread,
+		Basis: o.Basis, ReadAt: o.ReadAt, Partitions: make([]OffsetChange, len(o.Moves)), Findings: orEmpty(o.Findings),
+		Holds: orEmpty(o.Holds), Moved: o.Moved, Unread: o.Unread,
 	}
 	changes.Skipped, changes.ReadAgain = o.Shifts()
 	for i, move := range o.Moves {
@@ -111,7 +111,7 @@ func (a *API) deleteGroup(ctx context.Context, actor service.Actor, in *groupDel
 	return a.changeAfter(ctx, actor, id, err)
 }
 
-func (a *API) changeOffsets(ctx context.Context, actor service.Actor, in *changeInput) (*answer[OffsetChanges], error) {
+func (a *API) changeOffsets(ctx context.Context, actor service.Actor, in *idPath) (*answer[OffsetChanges], error) {
 	change, err := a.Changes.Stored(ctx, actor, in.ID)
 	if err != nil {
 		return nil, err

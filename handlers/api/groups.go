@@ -3,7 +3,6 @@ package api
 import (
 	"context"
 	"encoding/base64"
-	"net/http"
 	"slices"
 	"time"
 
@@ -66,12 +65,12 @@ type GroupPartition struct {
 
 func (a *API) registerGroups() {
 	const group = "/clusters/{name}/groups/{group}"
-	route(a, huma.Operation{OperationID: "list-groups", Method: http.MethodGet, Path: "/clusters/{name}/groups"}, a.listGroups)
-	route(a, huma.Operation{OperationID: "get-group", Method: http.MethodGet, Path: group}, a.getGroup)
-	route(a, huma.Operation{OperationID: "reset-group", Method: http.MethodPost, Path: group + "/reset", DefaultStatus: http.StatusCreated}, a.resetGroup)
-	route(a, huma.Operation{OperationID: "preview-group-reset", Method: http.MethodPost, Path: group + "/reset/preview", DefaultStatus: http.StatusOK}, a.previewGroupReset)
-	route(a, huma.Operation{OperationID: "delete-group", Method: http.MethodPost, Path: group + "/delete", DefaultStatus: http.StatusCreated}, a.deleteGroup)
-	route(a, huma.Operation{OperationID: "get-change-offsets", Method: http.MethodGet, Path: "/changes/{id}/offsets"}, a.changeOffsets)
+	route(a, reading("list-groups", "/clusters/{name}/groups"), a.listGroups)
+	route(a, reading("get-group", group), a.getGroup)
+	route(a, creating("reset-group", group+"/reset"), a.resetGroup)
+	route(a, posting("preview-group-reset", group+"/reset/preview"), a.previewGroupReset)
+	route(a, creating("delete-group", group+"/delete"), a.deleteGroup)
+	route(a, reading("get-change-offsets", "/changes/{id}/offsets"), a.changeOffsets)
 }
 
 func listedGroupOf(g kafka.GroupSummary) ListedGroup {
@@ -112,7 +111,7 @@ func (a *API) listGroups(ctx context.Context, actor service.Actor, in *groupsInp
 		page, next = page[:in.Limit], base64.RawURLEncoding.EncodeToString([]byte(page[in.Limit].Name))
 	}
 	list := listOf(page, next, listedGroupOf).Body
-	return &answer[GroupList]{GroupList{List: list, ReadAt: listing.ReadAt, Gaps: append([]string{}, listing.Gaps...), Stale: listing.Problem}}, nil
+	return &answer[GroupList]{GroupList{List: list, ReadAt: listing.ReadAt, Gaps: orEmpty(listing.Gaps), Stale: listing.Problem}}, nil
 }
 
 // GroupPath is exported so that huma reads it where it is embedded.
@@ -134,11 +133,11 @@ func (a *API) getGroup(ctx context.Context, actor service.Actor, in *GroupPath) 
 		Members: make([]GroupConsumer, len(detail.Consumers)), Partitions: make([]GroupPartition, len(detail.Positions)),
 	}
 	for i, m := range detail.Consumers {
-		group.Members[i] = GroupConsumer{ID: m.ID, ClientID: m.ClientID, Host: m.Host, InstanceID: m.InstanceID, Assigned: append([]kafka.TopicPartition{}, m.Assigned...)}
+		group.Members[i] = GroupConsumer{ID: m.ID, ClientID: m.ClientID, Host: m.Host, InstanceID: m.InstanceID, Assigned: orEmpty(m.Assigned)}
 	}
 	for i, p := range detail.Positions {
 		group.Partitions[i] = GroupPartition{
-			TopicPartition: p.TopicPartition, Committed: offsetOrNull(p.Committed), Oldest: orNull(p.Oldest.Value, p.Oldest.Known), End: orNull(p.End.Value, p.End.Known),
+			TopicPartition: p.TopicPartition, Committed: offsetOrNull(p.Committed), Oldest: nullable(p.Oldest), End: nullable(p.End),
 			Lag: orNull(p.Lag()), OutOfRange: p.Ahead() || p.Missed() > 0,
 		}
 		if p.Owner != nil {

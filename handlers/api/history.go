@@ -2,9 +2,6 @@ package api
 
 import (
 	"context"
-	"net/http"
-
-	"github.com/danielgtaylor/huma/v2"
 
 	"kastellan/handlers/service"
 	"kastellan/handlers/service/changes"
@@ -16,9 +13,9 @@ import (
 )
 
 func (a *API) registerHistory() {
-	route(a, huma.Operation{OperationID: "get-history", Method: http.MethodGet, Path: "/clusters/{name}/history"}, a.getHistory)
-	route(a, huma.Operation{OperationID: "plan-revert", Method: http.MethodGet, Path: "/changes/{id}/revert"}, a.planRevert)
-	route(a, huma.Operation{OperationID: "revert", Method: http.MethodPost, Path: "/changes/{id}/revert", DefaultStatus: http.StatusCreated}, a.revert)
+	route(a, reading("get-history", "/clusters/{name}/history"), a.getHistory)
+	route(a, reading("plan-revert", "/changes/{id}/revert"), a.planRevert)
+	route(a, creating("revert", "/changes/{id}/revert"), a.revert)
 }
 
 type historyInput struct {
@@ -42,8 +39,8 @@ func (a *API) getHistory(ctx context.Context, actor service.Actor, in *historyIn
 		Cluster: in.Cluster, Object: timeline.Object{Kind: plan.Kind(in.Kind), Name: in.Name}, Cursor: in.Cursor, Limit: in.Limit,
 	})
 	return &answer[History]{History{
-		List:   List[timeline.Entry]{Items: append([]timeline.Entry{}, page.Entries...), Next: page.Next},
-		Owners: append([]string{}, page.Owners...), HiddenOwners: page.HiddenOwners, Incomplete: page.Incomplete,
+		List:   List[timeline.Entry]{Items: orEmpty(page.Entries), Next: page.Next},
+		Owners: orEmpty(page.Owners), HiddenOwners: page.HiddenOwners, Incomplete: page.Incomplete,
 	}}, err
 }
 
@@ -62,7 +59,7 @@ type RevertNote struct {
 }
 
 func revertNotesOf(notes revert.Notes) []RevertNote {
-	return listOf(notes, "", func(n revert.Note) RevertNote { return RevertNote{n.Sort, n.Message, n.Key} }).Body.Items
+	return each(notes, func(n revert.Note) RevertNote { return RevertNote{n.Sort, n.Message, n.Key} })
 }
 
 func (a *API) revertTies(ctx context.Context, actor service.Actor, change changes.Detail) (RevertTies, error) {
@@ -100,9 +97,8 @@ func (a *API) planRevert(ctx context.Context, actor service.Actor, in *planRever
 	if err != nil {
 		return nil, err
 	}
-	shown := changeOf(changes.Detail{Plan: planned.Plan})
 	return &answer[PlannedRevert]{PlannedRevert{
-		Cluster: planned.Cluster, Spec: planned.Latest.Spec, Text: planned.Text, Steps: shown.Steps, Findings: shown.Findings,
+		Cluster: planned.Cluster, Spec: planned.Latest.Spec, Text: planned.Text, Steps: stepsOf(planned.Plan), Findings: orEmpty(planned.Plan.Findings),
 		Notes: revertNotesOf(planned.Notes), Fingerprint: planned.Fingerprint,
 	}}, nil
 }

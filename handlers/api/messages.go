@@ -2,10 +2,7 @@ package api
 
 import (
 	"context"
-	"net/http"
 	"time"
-
-	"github.com/danielgtaylor/huma/v2"
 
 	"kastellan/handlers/service"
 	"kastellan/handlers/service/messages"
@@ -14,17 +11,15 @@ import (
 )
 
 func (a *API) registerMessages() {
-	operation := func(id, method, path string, status int) huma.Operation {
-		return huma.Operation{OperationID: id, Method: method, Path: "/clusters/{name}/topics/{topic}" + path, DefaultStatus: status}
-	}
-	route(a, operation("list-messages", http.MethodGet, "/messages", http.StatusOK), a.listMessages)
-	route(a, operation("get-message", http.MethodGet, "/messages/{partition}/{offset}", http.StatusOK), a.getMessage)
-	route(a, operation("download-message", http.MethodGet, "/messages/{partition}/{offset}/{part}", http.StatusOK), a.downloadMessage)
-	route(a, operation("produce-message", http.MethodPost, "/messages", http.StatusCreated), a.produceMessage)
-	route(a, operation("begin-search", http.MethodPost, "/searches", http.StatusAccepted), a.beginSearch)
-	route(a, operation("get-search", http.MethodGet, "/searches/{id}", http.StatusOK), onSearch(a.Messages.Search))
-	route(a, operation("cancel-search", http.MethodPost, "/searches/{id}/cancel", http.StatusOK), onSearch(a.Messages.CancelSearch))
-	route(a, operation("continue-search", http.MethodPost, "/searches/{id}/continue", http.StatusAccepted), onSearch(a.Messages.ContinueSearch))
+	const topic = "/clusters/{name}/topics/{topic}"
+	route(a, reading("list-messages", topic+"/messages"), a.listMessages)
+	route(a, reading("get-message", topic+"/messages/{partition}/{offset}"), a.getMessage)
+	route(a, reading("download-message", topic+"/messages/{partition}/{offset}/{part}"), a.downloadMessage)
+	route(a, creating("produce-message", topic+"/messages"), a.produceMessage)
+	route(a, starting("begin-search", topic+"/searches"), a.beginSearch)
+	route(a, reading("get-search", topic+"/searches/{id}"), onSearch(a.Messages.Search))
+	route(a, posting("cancel-search", topic+"/searches/{id}/cancel"), onSearch(a.Messages.CancelSearch))
+	route(a, starting("continue-search", topic+"/searches/{id}/continue"), onSearch(a.Messages.ContinueSearch))
 }
 
 // MessagePlace is the topic of a route. It is exported so that huma reads it where it is embedded.
@@ -170,7 +165,7 @@ type MessageSearch struct {
 
 func messageSearchOf(s messages.Search) *answer[MessageSearch] {
 	shown := MessageSearch{
-		ID: s.ID, State: string(s.Ending), Problem: s.Problem, Items: append([]message.Message{}, s.Found...),
+		ID: s.ID, State: string(s.Ending), Problem: s.Problem, Items: orEmpty(s.Found),
 		Records: s.Records, Bytes: s.Bytes, Seconds: s.Took.Seconds(), Cut: s.Cut, Undecoded: s.Undecoded, Unreadable: s.Unreadable,
 		Bounds: SearchBounds{s.Bounds.Records, s.Bounds.Bytes, int32(s.Bounds.Time.Seconds()), s.Bounds.Hits}, CanContinue: s.CanContinue(), Notes: s.Notes,
 	}

@@ -2,10 +2,7 @@ package api
 
 import (
 	"context"
-	"net/http"
 	"time"
-
-	"github.com/danielgtaylor/huma/v2"
 
 	"kastellan/handlers/service"
 	"kastellan/kafka/replicas"
@@ -57,12 +54,9 @@ func moveOf(m *store.Moving) *Move {
 }
 
 func (a *API) registerMoves() {
-	post := func(id, path string) huma.Operation {
-		return huma.Operation{OperationID: id, Method: http.MethodPost, Path: path, DefaultStatus: http.StatusAccepted}
-	}
-	route(a, post("cancel-move", "/changes/{id}/cancel"), a.withComment(a.Changes.CancelMove))
-	route(a, post("give-up-move", "/changes/{id}/give-up"), a.withComment(a.Changes.GiveUpMove))
-	route(a, post("throttle-move", "/changes/{id}/throttle"), a.throttleMove)
+	route(a, starting("cancel-move", "/changes/{id}/cancel"), a.withComment(a.Changes.CancelMove))
+	route(a, starting("give-up-move", "/changes/{id}/give-up"), a.withComment(a.Changes.GiveUpMove))
+	route(a, starting("throttle-move", "/changes/{id}/throttle"), a.throttleMove)
 }
 
 type throttleInput struct {

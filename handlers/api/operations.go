@@ -26,6 +26,11 @@ func creating(id, path string) huma.Operation {
 	return huma.Operation{OperationID: id, Method: http.MethodPost, Path: path, DefaultStatus: http.StatusCreated}
 }
 
+// starting is for what goes on after the answer.
+func starting(id, path string) huma.Operation {
+	return huma.Operation{OperationID: id, Method: http.MethodPost, Path: path, DefaultStatus: http.StatusAccepted}
+}
+
 func putting(id, path string) huma.Operation {
 	return huma.Operation{OperationID: id, Method: http.MethodPut, Path: path}
 }

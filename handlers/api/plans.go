@@ -71,7 +71,7 @@ func (a *API) plan(ctx context.Context, actor service.Actor, in *struct{ Body Pl
 	p := run.Plan
 	planned := Plan{
 		Spec: in.Body.Spec, Cluster: in.Body.Cluster, Revision: run.Revision, LatestRevision: run.Latest, ReadAt: run.ReadAt,
-		Steps: stepsOf(p), Findings: append(kafka.Findings{}, p.Findings...), Blocked: p.Blocked(), Destroys: p.ToConfirm(), Offers: p.Offers,
+		Steps: stepsOf(p), Findings: orEmpty(p.Findings), Blocked: p.Blocked(), Destroys: p.ToConfirm(), Offers: p.Offers,
 		ApprovalsNeeded: run.Approvals, ApprovalsReason: run.WhyMore, CannotPropose: a.whyNot(ctx, run.NoProposal), Diff: diffOf(p, in.Body.Unchanged),
 	}
 	if run.Revision > 0 {

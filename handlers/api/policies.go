@@ -2,9 +2,6 @@ package api
 
 import (
 	"context"
-	"net/http"
-
-	"github.com/danielgtaylor/huma/v2"
 
 	"kastellan/handlers/service"
 	"kastellan/kafka"
@@ -29,15 +26,11 @@ type Policy struct {
 	DestructiveApprovals int            `json:"destructive_approvals,omitempty"`
 }
 
-type policiesInput struct {
-	Name string `path:"name"`
-}
-
 func (a *API) registerPolicies() {
-	route(a, huma.Operation{OperationID: "list-policies", Method: http.MethodGet, Path: "/clusters/{name}/policies"}, a.policies)
+	route(a, reading("list-policies", "/clusters/{name}/policies"), a.policies)
 }
 
-func (a *API) policies(_ context.Context, actor service.Actor, input *policiesInput) (*answer[List[Policy]], error) {
+func (a *API) policies(_ context.Context, actor service.Actor, input *NamePath) (*answer[List[Policy]], error) {
 	rules, err := a.Clusters.PoliciesFor(actor, input.Name)
 	return listOf(rules, "", policyOf), err
 }

@@ -2,11 +2,8 @@ package api
 
 import (
 	"context"
-	"net/http"
 	"slices"
 	"strconv"
-
-	"github.com/danielgtaylor/huma/v2"
 
 	"kastellan/handlers/service"
 	"kastellan/handlers/service/changes"
@@ -72,10 +69,10 @@ type Provenance struct {
 }
 
 func (a *API) registerPromotion() {
-	route(a, huma.Operation{OperationID: "compare-specs", Method: http.MethodGet, Path: "/compare/specs"}, a.compareSpecs)
-	route(a, huma.Operation{OperationID: "compare-objects", Method: http.MethodGet, Path: "/compare/objects"}, a.compareObjects)
-	route(a, huma.Operation{OperationID: "list-promotions", Method: http.MethodGet, Path: "/specs/{name}/promotions"}, a.promotions)
-	route(a, huma.Operation{OperationID: "promote", Method: http.MethodPost, Path: "/specs/{name}/promotions", DefaultStatus: http.StatusCreated}, a.promote)
+	route(a, reading("compare-specs", "/compare/specs"), a.compareSpecs)
+	route(a, reading("compare-objects", "/compare/objects"), a.compareObjects)
+	route(a, reading("list-promotions", "/specs/{name}/promotions"), a.promotions)
+	route(a, creating("promote", "/specs/{name}/promotions"), a.promote)
 }
 
 type compareSpecsInput struct {
@@ -131,11 +128,7 @@ func (a *API) compareObjects(ctx context.Context, actor service.Actor, in *compa
 	return &answer[ObjectPairs]{page}, nil
 }
 
-type promotionsInput struct {
-	Name string `path:"name"`
-}
-
-func (a *API) promotions(ctx context.Context, actor service.Actor, in *promotionsInput) (*answer[List[Promotion]], error) {
+func (a *API) promotions(ctx context.Context, actor service.Actor, in *NamePath) (*answer[List[Promotion]], error) {
 	latest, err := a.Specs.Revision(ctx, actor, in.Name, store.Latest)
 	if err != nil {
 		return nil, err

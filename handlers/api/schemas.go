@@ -2,12 +2,9 @@ package api
 
 import (
 	"context"
-	"net/http"
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/danielgtaylor/huma/v2"
 
 	"kastellan/handlers/service"
 	"kastellan/kafka"
@@ -57,10 +54,10 @@ type SchemaWithID struct {
 }
 
 func (a *API) registerSchemas() {
-	route(a, huma.Operation{OperationID: "list-subjects", Method: http.MethodGet, Path: "/clusters/{name}/subjects"}, a.listSubjects)
-	route(a, huma.Operation{OperationID: "get-subject", Method: http.MethodGet, Path: "/clusters/{name}/subject"}, a.getSubject)
+	route(a, reading("list-subjects", "/clusters/{name}/subjects"), a.listSubjects)
+	route(a, reading("get-subject", "/clusters/{name}/subject"), a.getSubject)
 	route(a, reading("diff-subject", "/clusters/{name}/subject/diff"), a.diffSubject)
-	route(a, huma.Operation{OperationID: "get-schema", Method: http.MethodGet, Path: "/clusters/{name}/schemas/{id}"}, a.getSchema)
+	route(a, reading("get-schema", "/clusters/{name}/schemas/{id}"), a.getSchema)
 }
 
 type subjectsInput struct {
@@ -80,13 +77,13 @@ func (a *API) listSubjects(ctx context.Context, actor service.Actor, in *subject
 		found, next = found[:in.Limit], found[in.Limit-1].Name
 	}
 	page := listOf(found, next, func(s kafka.ListedSubject) ListedSubject {
-		return ListedSubject{s.Name, s.Version, s.ID, s.Type, append([]string{}, list.Owners[s.Name]...)}
+		return ListedSubject{s.Name, s.Version, s.ID, s.Type, orEmpty(list.Owners[s.Name])}
 	})
 	return &answer[SubjectList]{SubjectList{page.Body, list.ReadAt.UTC(), list.Problem}}, err
 }
 
 func schemaTextOf(id int, schema kafka.Schema) SchemaText {
-	return SchemaText{id, schema.Type, schema.Text, append([]kafka.SchemaReference{}, schema.References...)}
+	return SchemaText{id, schema.Type, schema.Text, orEmpty(schema.References)}
 }
 
 // subjectInput has the subject as a parameter, since its name can hold slashes and dots.
@@ -101,9 +98,9 @@ func (a *API) getSubject(ctx context.Context, actor service.Actor, in *subjectIn
 	versions := each(s.Versions, func(v kafka.ListedVersion) int { return v.Version })
 	slices.Reverse(versions)
 	return &answer[Subject]{Subject{
-		Name: s.Subject, Version: s.Version, Versions: versions, SchemaText: schemaTextOf(s.ID, s.Schema), Specs: append([]string{}, s.Owners...),
-		Compatibility: orNull(s.Compatibility.Value, s.Compatibility.Known),
-		ReferencedBy:  orNull(append([]kafka.SubjectVersion{}, s.ReferencedBy.Value...), s.ReferencedBy.Known), MoreReferrers: s.MoreReferrers,
+		Name: s.Subject, Version: s.Version, Versions: versions, SchemaText: schemaTextOf(s.ID, s.Schema), Specs: orEmpty(s.Owners),
+		Compatibility: nullable(s.Compatibility),
+		ReferencedBy:  orNull(orEmpty(s.ReferencedBy.Value), s.ReferencedBy.Known), MoreReferrers: s.MoreReferrers,
 	}}, err
 }
 
@@ -126,5 +123,5 @@ type schemaInput struct {
 
 func (a *API) getSchema(ctx context.Context, actor service.Actor, in *schemaInput) (*answer[SchemaWithID], error) {
 	s, err := a.Schemas.ByID(ctx, actor, in.Name, in.ID)
-	return &answer[SchemaWithID]{SchemaWithID{schemaTextOf(s.ID, s.Schema), append([]kafka.SubjectVersion{}, s.Uses...)}}, err
+	return &answer[SchemaWithID]{SchemaWithID{schemaTextOf(s.ID, s.Schema), orEmpty(s.Uses)}}, err
 }

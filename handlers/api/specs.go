@@ -3,7 +3,6 @@ package api
 import (
 	"context"
 	"io"
-	"net/http"
 	"strconv"
 	"strings"
 	"time"
@@ -33,7 +32,7 @@ type Spec struct {
 func specOf(r store.Revision) Spec {
 	return Spec{
 		Name: r.Spec, Revision: r.Number, Author: r.Author, Message: r.Message, CreatedAt: r.CreatedAt,
-		Clusters: append([]string{}, r.Scope.Clusters...), Prefix: r.Scope.Prefix, Archived: r.Archived,
+		Clusters: orEmpty(r.Scope.Clusters), Prefix: r.Scope.Prefix, Archived: r.Archived,
 	}
 }
 
@@ -49,9 +48,9 @@ func answerSpec(r store.Revision, text string) *specAnswer {
 }
 
 func (a *API) registerSpecs() {
-	route(a, huma.Operation{OperationID: "list-specs", Method: http.MethodGet, Path: "/specs"}, a.listSpecs)
-	route(a, huma.Operation{OperationID: "get-spec", Method: http.MethodGet, Path: "/specs/{name}"}, a.getSpec)
-	route(a, huma.Operation{OperationID: "put-spec", Method: http.MethodPut, Path: "/specs/{name}"}, a.putSpec)
+	route(a, reading("list-specs", "/specs"), a.listSpecs)
+	route(a, reading("get-spec", "/specs/{name}"), a.getSpec)
+	route(a, putting("put-spec", "/specs/{name}"), a.putSpec)
 }
 
 func (a *API) listSpecs(ctx context.Context, actor service.Actor, _ *struct{}) (*answer[List[Spec]], error) {

@@ -2,10 +2,7 @@ package api
 
 import (
 	"context"
-	"net/http"
 	"time"
-
-	"github.com/danielgtaylor/huma/v2"
 
 	"kastellan/handlers/service"
 	"kastellan/handlers/service/streams"
@@ -64,24 +61,17 @@ type StreamError struct {
 	Message   string    `json:"message"`
 }
 
-func orNull[T any](value T, known bool) *T {
-	if !known {
-		return nil
-	}
-	return &value
-}
-
 func streamSummaryOf(s kafka.StreamSummary) StreamSummary {
 	return StreamSummary{
 		Stream: s.Stream, State: s.State, Problem: s.Problem, CutOver: s.CutOver, Lag: orNull(s.Now.Lag, s.LagKnown), LagSeconds: orNull(s.Now.Delay.Seconds(), s.LagKnown),
-		RecordsPerSecond: s.Now.RecordsPerSecond, BytesPerSecond: s.Now.BytesPerSecond, Pending: append([]string{}, s.Pending...),
+		RecordsPerSecond: s.Now.RecordsPerSecond, BytesPerSecond: s.Now.BytesPerSecond, Pending: orEmpty(s.Pending),
 	}
 }
 
 func streamOf(s kafka.StreamStatus) Stream {
 	stream := Stream{
 		StreamSummary: streamSummaryOf(s.StreamSummary), Spec: s.Spec, Change: s.ChangeID, Partitions: make([]StreamPartition, len(s.Partitions)),
-		Findings: append(kafka.Findings{}, s.Findings...), Errors: make([]StreamError, len(s.Incidents)),
+		Findings: orEmpty(s.Findings), Errors: make([]StreamError, len(s.Incidents)),
 	}
 	offset := func(offset int64) *int64 { return orNull(offset, offset != kafka.NoOffset) }
 	for i, p := range s.Partitions {
@@ -90,7 +80,7 @@ func streamOf(s kafka.StreamStatus) Stream {
 			Lag: orNull(p.Lag(), p.LagKnown()), LagSeconds: orNull(p.Delay(s.Now.At).Seconds(), p.LagKnown()),
 		}
 		if p.Halt != nil {
-			stream.Partitions[i].Halt = &StreamHalt{Cause: p.Halt.Cause, Key: p.Halt.Key, Choices: append([]kafka.ResetTo{}, p.Halt.Choices...)}
+			stream.Partitions[i].Halt = &StreamHalt{Cause: p.Halt.Cause, Key: p.Halt.Key, Choices: orEmpty(p.Halt.Choices)}
 		}
 	}
 	for i, incident := range s.Incidents {
@@ -103,15 +93,12 @@ func streamOf(s kafka.StreamStatus) Stream {
 }
 
 func (a *API) registerStreams() {
-	post := func(verb string) huma.Operation {
-		return huma.Operation{OperationID: verb + "-stream", Method: http.MethodPost, Path: "/streams/{name}/" + verb}
-	}
-	route(a, huma.Operation{OperationID: "list-streams", Method: http.MethodGet, Path: "/streams"}, a.listStreams)
-	route(a, huma.Operation{OperationID: "get-stream", Method: http.MethodGet, Path: "/streams/{name}"}, a.getStream)
-	route(a, post("pause"), a.withOrder(a.Streams.Pause))
-	route(a, post("resume"), a.withOrder(a.Streams.Resume))
-	route(a, post("stop"), a.withOrder(a.Streams.Stop))
-	route(a, post("reset"), a.resetStream)
+	route(a, reading("list-streams", "/streams"), a.listStreams)
+	route(a, reading("get-stream", "/streams/{name}"), a.getStream)
+	route(a, posting("pause-stream", "/streams/{name}/pause"), a.withOrder(a.Streams.Pause))
+	route(a, posting("resume-stream", "/streams/{name}/resume"), a.withOrder(a.Streams.Resume))
+	route(a, posting("stop-stream", "/streams/{name}/stop"), a.withOrder(a.Streams.Stop))
+	route(a, posting("reset-stream", "/streams/{name}/reset"), a.resetStream)
 }
 
 func (a *API) listStreams(ctx context.Context, actor service.Actor, _ *struct{}) (*answer[List[StreamSummary]], error) {

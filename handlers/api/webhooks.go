@@ -2,10 +2,7 @@ package api
 
 import (
 	"context"
-	"net/http"
 	"time"
-
-	"github.com/danielgtaylor/huma/v2"
 
 	"kastellan/handlers/service"
 	"kastellan/handlers/service/notify"
@@ -28,7 +25,7 @@ type Webhook struct {
 
 func webhookOf(w store.Webhook) Webhook {
 	return Webhook{
-		Name: w.Name, Events: append([]string{}, w.Events...), Clusters: append([]string{}, w.Clusters...), Prefixes: append([]string{}, w.Prefixes...),
+		Name: w.Name, Events: orEmpty(w.Events), Clusters: orEmpty(w.Clusters), Prefixes: orEmpty(w.Prefixes),
 		UnknownClusters: w.Unknown, Delivered: w.Delivered, Waiting: w.Waiting, Failed: w.Failed, LastAttempt: w.TriedAt, Problem: w.Problem,
 	}
 }
@@ -61,10 +58,10 @@ func deliveryOf(d store.Delivery) Delivery {
 }
 
 func (a *API) registerWebhooks() {
-	route(a, huma.Operation{OperationID: "list-webhooks", Method: http.MethodGet, Path: "/webhooks"}, a.listWebhooks)
-	route(a, huma.Operation{OperationID: "test-webhook", Method: http.MethodPost, Path: "/webhooks/{name}/test"}, a.testWebhook)
-	route(a, huma.Operation{OperationID: "list-deliveries", Method: http.MethodGet, Path: "/deliveries"}, a.listDeliveries)
-	route(a, huma.Operation{OperationID: "retry-delivery", Method: http.MethodPost, Path: "/deliveries/{id}/retry"}, a.retryDelivery)
+	route(a, reading("list-webhooks", "/webhooks"), a.listWebhooks)
+	route(a, posting("test-webhook", "/webhooks/{name}/test"), a.testWebhook)
+	route(a, reading("list-deliveries", "/deliveries"), a.listDeliveries)
+	route(a, posting("retry-delivery", "/deliveries/{id}/retry"), a.retryDelivery)
 }
 
 func (a *API) listWebhooks(ctx context.Context, actor service.Actor, _ *struct{}) (*answer[List[Webhook]], error) {
@@ -84,20 +81,12 @@ func (a *API) listDeliveries(ctx context.Context, actor service.Actor, in *deliv
 	return listOf(deliveries, next, deliveryOf), err
 }
 
-type webhookPath struct {
-	Name string `path:"name"`
-}
-
-func (a *API) testWebhook(ctx context.Context, actor service.Actor, in *webhookPath) (*answer[Delivery], error) {
+func (a *API) testWebhook(ctx context.Context, actor service.Actor, in *NamePath) (*answer[Delivery], error) {
 	delivery, err := a.Notify.Test(ctx, actor, in.Name)
 	return &answer[Delivery]{deliveryOf(delivery)}, err
 }
 
-type deliveryPath struct {
-	ID int64 `path:"id"`
-}
-
-func (a *API) retryDelivery(ctx context.Context, actor service.Actor, in *deliveryPath) (*answer[Delivery], error) {
+func (a *API) retryDelivery(ctx context.Context, actor service.Actor, in *idPath) (*answer[Delivery], error) {
 	delivery, err := a.Notify.Retry(ctx, actor, in.ID)
 	return &answer[Delivery]{deliveryOf(delivery)}, err
 }

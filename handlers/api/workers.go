@@ -2,10 +2,7 @@ package api
 
 import (
 	"context"
-	"net/http"
 	"time"
-
-	"github.com/danielgtaylor/huma/v2"
 
 	"kastellan/handlers/service"
 	"kastellan/kafka"
@@ -45,7 +42,7 @@ func workerOf(w kafka.WorkerStatus) Worker {
 	worker := Worker{
 		ID: w.ID, Name: w.Name, State: w.State, Version: w.Version, Token: w.Token, Address: w.Address, StartedAt: w.StartedAt.UTC(), HeardAt: w.HeardAt.UTC(),
 		Partitions: sum.Partitions, RecordsPerSecond: sum.RecordsPerSecond, BytesPerSecond: sum.BytesPerSecond,
-		Problems: append([]string{}, w.Problems...), Streams: make([]WorkerStream, len(w.Shares)),
+		Problems: orEmpty(w.Problems), Streams: make([]WorkerStream, len(w.Shares)),
 	}
 	for i, s := range w.Shares {
 		worker.Streams[i] = WorkerStream{
@@ -57,8 +54,8 @@ func workerOf(w kafka.WorkerStatus) Worker {
 }
 
 func (a *API) registerWorkers() {
-	route(a, huma.Operation{OperationID: "list-workers", Method: http.MethodGet, Path: "/workers"}, a.listWorkers)
-	route(a, huma.Operation{OperationID: "forget-worker", Method: http.MethodPost, Path: "/workers/{id}/forget"}, a.forgetWorker)
+	route(a, reading("list-workers", "/workers"), a.listWorkers)
+	route(a, posting("forget-worker", "/workers/{id}/forget"), a.forgetWorker)
 }
 
 func (a *API) listWorkers(ctx context.Context, actor service.Actor, _ *struct{}) (*answer[List[Worker]], error) {
