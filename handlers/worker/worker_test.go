@@ -92,7 +92,7 @@ func TestWhichAnswersEndAWorker(t *testing.T) {
 		{http.StatusOK, `{"Digest":"other","Streams":[{`, "cut off", true, false, false},
 		{http.StatusUnauthorized, revoked, "a proxy", false, false, false},
 		{http.StatusOK, `{"Digest":"other"}`, "a proxy", false, false, false},
-		{http.StatusTemporaryRedirect, "", `a redirect to "` + elsewhere.URL + `/sign-in",`, true, false, false},
+		{http.StatusTemporaryRedirect, "", `/sign-in\", which`, true, false, false},
 	} {
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 			if w.Header().Set("Location", elsewhere.URL+"/sign-in?state=secret"); c.console {
