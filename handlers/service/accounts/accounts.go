@@ -6,7 +6,6 @@ import (
 	"errors"
 	"regexp"
 	"sync/atomic"
-	"time"
 
 	"golang.org/x/sync/semaphore"
 
@@ -15,14 +14,6 @@ import (
 	"kastellan/kafka/usertext"
 	"kastellan/store"
 	"kastellan/store/config"
-)
-
-// After this many failed logins, one more is allowed in each pause.
-const (
-	accountFailures = 5
-	accountPause    = 30 * time.Second
-	addressFailures = 30
-	addressPause    = 5 * time.Second
 )
 
 // Service is safe for concurrent use.
@@ -40,8 +31,7 @@ type Service struct {
 	publicURL string
 	// provider is nil without single sign-on.
 	provider *openid.Provider
-	// byReturn slows failed returns from the provider, by address.
-	byReturn *service.Throttle
+	returns  returnLimits
 }
 
 // New makes the service.
@@ -52,7 +42,7 @@ func New(db *store.Store, clusters func() []string) *Service {
 		hashing:   semaphore.NewWeighted(2),
 		byAccount: service.NewThrottle(accountFailures, accountPause),
 		byAddress: service.NewThrottle(addressFailures, addressPause),
-		byReturn:  service.NewThrottle(addressFailures, addressPause),
+		returns:   newReturnLimits(),
 	}
 }
 

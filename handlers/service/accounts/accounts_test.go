@@ -62,13 +62,22 @@ func TestFailedLoginsAreSlowedByAccount(t *testing.T) {
 }
 
 func TestFailedLoginsAreSlowedByAddress(t *testing.T) {
-	o := newOffice(t)
-	for i := range 30 {
-		o.refuses(t, service.Unauthenticated, "name"+strconv.Itoa(i), "wrong", "192.0.2.1")
-	}
-	o.refuses(t, service.TooMany, "ops", password, "192.0.2.1")
-	if _, err := o.Login(t.Context(), "ops", password, "192.0.2.2"); err != nil {
-		t.Error(err)
+	for name, c := range map[string]struct{ failing, same, other string }{
+		"IPv4": {"192.0.2.1", "::ffff:192.0.2.1", "192.0.2.2"},
+		"IPv6": {"2001:db8:0:1::1", "2001:db8:0:1:ffff::2%eth0", "2001:db8:0:2::1"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			o := newOffice(t)
+			for i := range 30 {
+				o.refuses(t, service.Unauthenticated, "name"+strconv.Itoa(i), "wrong", c.failing)
+			}
+			o.refuses(t, service.TooMany, "ops", password, c.failing)
+			o.refuses(t, service.TooMany, "ops", password, c.same)
+			if _, err := o.Login(t.Context(), "ops", password, c.other); err != nil {
+				t.Error(err)
+			}
+		})
 	}
 }
 

@@ -81,41 +81,6 @@ func startSession(ctx context.Context, tx *store.Tx, person store.Person) (strin
 	return secret, errors.Join(err, tx.SetSignedIn(ctx, person.ID), tx.DeleteExpired(ctx))
 }
 
-// tryPassword is checkPassword with failures slowed.
-func (s *Service) tryPassword(ctx context.Context, name, address, password, hash string) (bool, error) {
-	account := strings.ToLower(name)
-	refund, err := s.chargeAttempt(account, address)
-	if err != nil {
-		return false, err
-	}
-	right, err := s.checkPassword(ctx, password, hash)
-	if right {
-		refund()
-		s.byAccount.Forget(account)
-	}
-	return right, err
-}
-
-// chargeAttempt returns the address's refund. An attempt that it refuses isn't audited, or
-// anyone could fill the disk.
-func (s *Service) chargeAttempt(account, address string) (refund func(), err error) {
-	now := s.db.Now()
-	refund, wait := s.byAddress.Charge(address, now)
-	if wait == 0 {
-		if _, wait = s.byAccount.Charge(account, now); wait > 0 {
-			refund()
-		}
-	}
-	if wait > 0 {
-		return nil, tooManyAttempts(wait)
-	}
-	return refund, nil
-}
-
-func tooManyAttempts(wait time.Duration) error {
-	return service.Errorf(service.TooMany, "too many failed attempts; try again in %s", usertext.Count(int(wait/time.Second)+1, "second"))
-}
-
 // Logout ends the actor's session.
 func (s *Service) Logout(ctx context.Context, actor service.Actor) error {
 	entry := actor.Entry("session.logout", actor.Name)

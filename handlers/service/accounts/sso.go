@@ -90,7 +90,11 @@ func (s *Service) FinishSSO(ctx context.Context, answer url.Values, sealed, addr
 		return Arrival{}, ErrNoSSO
 	}
 	// As with passwords, an attempt that this refuses isn't audited, or anyone could fill the disk.
-	refund, wait := s.byReturn.Charge(address, s.db.Now())
+	limit := s.returns.stray
+	if s.provider.Awaits(answer, sealed) {
+		limit = s.returns.begun
+	}
+	refund, wait := limit.Charge(networkOf(address), s.db.Now())
 	if wait > 0 {
 		return Arrival{}, tooManyAttempts(wait)
 	}
@@ -99,6 +103,10 @@ func (s *Service) FinishSSO(ctx context.Context, answer url.Values, sealed, addr
 	actor := service.Actor{Person: store.Person{Name: "(unknown)"}, Via: service.ViaBrowser, Address: address}
 	if err != nil {
 		return arrival, s.recordFailure(ctx, actor, who, err)
+	}
+	refund()
+	if refund, wait = s.returns.turnedAway.Charge(who.Subject, s.db.Now()); wait > 0 {
+		return arrival, tooManyAttempts(wait)
 	}
 	var refusal error
 	// A refusal is committed too: what the provider has withdrawn must not be rolled back.

@@ -331,18 +331,32 @@ func TestLocalLoginsOff(t *testing.T) {
 	}
 }
 
-func TestFailedReturnsAreSlowed(t *testing.T) {
+func TestFailedReturnsAreSlowedAndKeepNobodyElseOut(t *testing.T) {
 	t.Parallel()
-	f := newFirm(t, config.AddAtOnce)
-	for i := range 32 {
-		_, err := f.FinishSSO(t.Context(), url.Values{"state": {"guess"}}, "", "192.0.2.9")
-		if i < 30 {
-			f.fails(err, service.Unauthenticated, "wasn't begun")
-		} else {
-			f.fails(err, service.TooMany, "try again")
+	f, ctx := newFirm(t, config.AddAtOnce), t.Context()
+	slowed := func(kind service.Kind, words string, attempt func(i int) (accounts.Arrival, error)) {
+		t.Helper()
+		for i := range 31 {
+			if i == 30 {
+				kind, words = service.TooMany, "try again"
+			}
+			_, err := attempt(i)
+			f.fails(err, kind, words)
 		}
 	}
-	f.logged("session.login", slices.Repeat([]string{"(unknown) refused"}, 30)...)
+	// Everyone here signs in from this address too.
+	slowed(service.Unauthenticated, "wasn't begun", func(int) (accounts.Arrival, error) {
+		return f.FinishSSO(ctx, url.Values{"state": {"guess"}}, "", "192.0.2.1")
+	})
+	slowed(service.Forbidden, "gives access here", func(int) (accounts.Arrival, error) {
+		_, err := f.try("u-2", "bea", "sales")
+		return accounts.Arrival{}, err
+	})
+	slowed(service.Unauthenticated, "has no code", func(i int) (accounts.Arrival, error) {
+		departure := must(f.BeginSSO(ctx, "/", false))
+		return f.FinishSSO(ctx, url.Values{"state": {departure.State}}, departure.Sealed, fmt.Sprintf("2001:db8::%x", i))
+	})
+	f.logged("session.login", slices.Repeat([]string{"(unknown) refused"}, 90)...)
 	for range 32 {
 		f.signIn("u-1", "ada", "shop")
 	}

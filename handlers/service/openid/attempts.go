@@ -44,8 +44,8 @@ func (a *attempts) seal(state string, one attempt) (string, error) {
 
 var errNotBegunHere = service.Errorf(service.Unauthenticated, "this sign-in wasn't begun in this browser, or is over; sign in again, with cookies allowed")
 
-// take opens an attempt, once.
-func (a *attempts) take(state, sealed string, now time.Time) (one attempt, err error) {
+// open refuses an attempt that is another browser's, or too old.
+func (a *attempts) open(state, sealed string, now time.Time) (one attempt, err error) {
 	raw, err := base64.RawURLEncoding.DecodeString(sealed)
 	if err != nil {
 		return one, errNotBegunHere
@@ -59,6 +59,15 @@ func (a *attempts) take(state, sealed string, now time.Time) (one attempt, err e
 	}
 	if !now.Before(one.Ends) {
 		return one, service.Errorf(service.Unauthenticated, "this sign-in took too long; sign in again")
+	}
+	return one, nil
+}
+
+// take opens an attempt, once.
+func (a *attempts) take(state, sealed string, now time.Time) (attempt, error) {
+	one, err := a.open(state, sealed, now)
+	if err != nil {
+		return one, err
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()

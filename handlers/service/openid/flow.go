@@ -38,6 +38,12 @@ func (p *Provider) Begin(ctx context.Context, next string, afresh bool) (Departu
 	return Departure{URL: d.oauth.AuthCodeURL(state, options...), State: state, Sealed: sealed}, err
 }
 
+// Awaits reports whether an answer is to a sign-in that this browser has begun a short while ago. It calls nobody, and remembers nothing.
+func (p *Provider) Awaits(answer url.Values, sealed string) bool {
+	_, err := p.attempts.open(answer.Get("state"), sealed, p.now())
+	return err == nil
+}
+
 // Finish checks the answer that a browser brings back, and asks the provider who it is. It gives
 // the page that Begin was told also with an error, once the answer is known to be this browser's.
 func (p *Provider) Finish(ctx context.Context, answer url.Values, sealed string) (who Person, next string, err error) {
