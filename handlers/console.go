@@ -6,12 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"os"
 	"strings"
 
 	"kastellan/kafka/usertext"
+	"kastellan/store/config"
 )
 
 // TokenVariable holds the token of a command that calls a console. As a flag it would show in the list of processes.
@@ -31,8 +31,7 @@ func ConsoleAddress(address, token string) (*url.URL, error) {
 
 // Exposed reports whether what is sent to an address crosses a network unencrypted.
 func Exposed(address *url.URL) bool {
-	ip, _ := netip.ParseAddr(address.Hostname())
-	return address.Scheme == "http" && !strings.EqualFold(address.Hostname(), "localhost") && !ip.IsLoopback()
+	return !config.IsPrivateLine(address)
 }
 
 // TransportTrusting reads the value of --ca-file: a PEM file of the only authorities to trust for a console.

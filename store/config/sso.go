@@ -67,7 +67,7 @@ var (
 // IsPrivateLine reports whether nobody on the network can read or change what goes to an address.
 func IsPrivateLine(address *url.URL) bool {
 	ip, _ := netip.ParseAddr(address.Hostname()) // A name gives the zero address, which is no loopback.
-	return address.Scheme == "https" || address.Scheme == "http" && (ip.IsLoopback() || address.Hostname() == "localhost")
+	return address.Scheme == "https" || address.Scheme == "http" && (ip.IsLoopback() || strings.EqualFold(address.Hostname(), "localhost"))
 }
 
 func (r *reader) sso(block pair) SSO {
