@@ -43,7 +43,8 @@ type Restored struct {
 
 // withdrawals are the audit log's actions that take access away, or may.
 var withdrawals = []string{
-	"person.disable", "person.password", "person.reset", "person.unlink", "grant.withdraw", "team.leave", "team.delete", "spec.scope", "cluster.approvals", "cluster.remove",
+	"person.disable", "person.password", "person.reset", "person.link", "person.unlink",
+	"grant.withdraw", "team.leave", "team.delete", "spec.scope", "cluster.approvals", "cluster.remove",
 }
 
 // Restore makes a backup the database of a data folder that no server has. The backup is only read, and nothing is deleted.
