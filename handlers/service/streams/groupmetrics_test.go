@@ -11,8 +11,7 @@ import (
 	"kastellan/kafka"
 )
 
-func TestTheSeriesOfCarriedGroups(t *testing.T) {
-	t.Parallel()
+func seriesOf(groups []kafka.CarriedGroup) map[string]float64 {
 	names := map[*prometheus.Desc]string{
 		groupFailingSeries: "failing", groupCheckedSeries: "checked", groupMembersSeries: "members",
 		groupFitSeries: "partitions", groupLagSeries: "lag", groupMissingSeries: "uncopied",
@@ -20,7 +19,13 @@ func TestTheSeriesOfCarriedGroups(t *testing.T) {
 	got := map[string]float64{}
 	collectGroups(func(series *prometheus.Desc, value float64, labels ...string) {
 		got[names[series]+" "+strings.Join(labels, " ")] = value
-	}, []kafka.CarriedGroup{
+	}, groups)
+	return got
+}
+
+func TestTheSeriesOfCarriedGroups(t *testing.T) {
+	t.Parallel()
+	got := seriesOf([]kafka.CarriedGroup{
 		{Name: "denied", Problem: "the login may not describe it"},
 		{Name: "g", CheckedAt: time.Unix(1700000000, 0), SourceMembers: 3, Offsets: []kafka.CarriedOffset{
 			{Source: 5, SourceEnd: 9, Translated: 5, Fit: kafka.FitExact},
@@ -35,5 +40,20 @@ func TestTheSeriesOfCarriedGroups(t *testing.T) {
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestALagThatWasNotReadIsNoZero(t *testing.T) {
+	t.Parallel()
+	for unread, offset := range map[string]kafka.CarriedOffset{
+		"lag":      {Source: 7, SourceEnd: kafka.NoOffset, Translated: 3},
+		"uncopied": {Source: 7, SourceEnd: 9, Translated: kafka.NoOffset},
+	} {
+		got := seriesOf([]kafka.CarriedGroup{{Name: "g", CheckedAt: time.Now(), Problem: "a partition has no leader", Offsets: []kafka.CarriedOffset{offset}}})
+		for _, series := range []string{"lag", "uncopied"} {
+			if _, given := got[series+" g"]; given == (series == unread) {
+				t.Errorf("with %s unread, the series are %v", unread, got)
+			}
+		}
 	}
 }
