@@ -81,13 +81,6 @@ func (t *Tx) ReleaseThrottle(ctx context.Context, clusterID string, s replicas.S
 	return t.run(ctx, "DELETE FROM throttles WHERE cluster_id = ? AND topic = ? AND broker = ? AND name = ?", clusterID, s.Topic, s.Broker, s.Name)
 }
 
-// These are what people do to a running move.
-const (
-	Cancelled EventKind = "cancelled"
-	GaveUp    EventKind = "gave-up"
-	Throttled EventKind = "throttled"
-)
-
 // Moving is how a change's reassignments stand, for one reader.
 type Moving struct {
 	// Running is set while they can be cancelled.

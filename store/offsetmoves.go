@@ -16,6 +16,3 @@ func (r Reader) OffsetMoves(ctx context.Context, changeID int64) (*plan.OffsetMo
 func (t *Tx) AddOffsetMoves(ctx context.Context, changeID int64, moves *plan.OffsetMoves) error {
 	return t.run(ctx, "INSERT INTO offset_moves (change_id, moves) VALUES (?, ?)", changeID, toJSON(moves))
 }
-
-// PutOff is an apply that wrote nothing, and left its change open.
-const PutOff EventKind = "put-off"

@@ -5,9 +5,6 @@ import (
 	"errors"
 )
 
-// Restored marks a change that was being applied when the backup was taken that the database comes from.
-const Restored EventKind = "restored"
-
 // DeleteAllCredentials ends everyone's of these kinds.
 func (t *Tx) DeleteAllCredentials(ctx context.Context, kinds ...CredentialKind) error {
 	return t.run(ctx, "DELETE FROM credentials WHERE kind IN (SELECT value FROM json_each(?))", toJSON(kinds))

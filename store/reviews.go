@@ -16,6 +16,14 @@ const (
 	// Emergency starts an apply without its approvals, and Reviewed is the look at it afterwards.
 	Emergency EventKind = "emergency"
 	Reviewed  EventKind = "reviewed"
+	// PutOff is an apply that wrote nothing, and left its change open.
+	PutOff EventKind = "put-off"
+	// Cancelled, GaveUp and Throttled are what people do to a running move.
+	Cancelled EventKind = "cancelled"
+	GaveUp    EventKind = "gave-up"
+	Throttled EventKind = "throttled"
+	// Restored marks a change that was being applied when the backup was taken that the database comes from.
+	Restored EventKind = "restored"
 )
 
 // Event is one entry in the conversation of a change.

@@ -1,10 +1,12 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"strings"
 
+	"kastellan/kafka"
 	"kastellan/kafka/plan"
 	"kastellan/kafka/usertext"
 	"kastellan/store"
@@ -22,6 +24,12 @@ func Audited(ctx context.Context, db *store.Store, entry *store.Entry, action fu
 	return RecordRefusal(ctx, db, *entry, err)
 }
 
+// Record audits what has happened outside the database. Hanging up doesn't keep it out of the log.
+func Record(ctx context.Context, db *store.Store, entry store.Entry) error {
+	ctx = context.WithoutCancel(ctx)
+	return db.Write(ctx, func(tx *store.Tx) error { return tx.Audit(ctx, entry) })
+}
+
 // RecordRefusal audits err if it refuses someone a right or a change's state, and returns it.
 func RecordRefusal(ctx context.Context, db *store.Store, attempt store.Entry, err error) error {
 	if !Is(err, Forbidden) && !Is(err, Unauthenticated) && !Is(err, Conflict) && !AsError(err).Hidden {
@@ -32,12 +40,7 @@ func RecordRefusal(ctx context.Context, db *store.Store, attempt store.Entry, er
 		attempt.Detail = "outside their grants, so they were told: " + attempt.Detail
 	}
 	attempt.Object, attempt.Cluster = usertext.Shorten(attempt.Object), usertext.Shorten(attempt.Cluster)
-	// Hanging up must not keep a refusal out of the log.
-	ctx = context.WithoutCancel(ctx)
-	if auditErr := db.Write(ctx, func(tx *store.Tx) error { return tx.Audit(ctx, attempt) }); auditErr != nil {
-		return auditErr
-	}
-	return err
+	return cmp.Or(Record(ctx, db, attempt), err)
 }
 
 // AsAdmin is Audited for an action that takes an admin of everything.
@@ -73,4 +76,20 @@ func AddFields(before, after Values, fields []plan.Field) {
 			after[field.Name] = field.After.String()
 		}
 	}
+}
+
+// BindingValues are an ACL binding as audit entries have it, under the keys of a spec.
+func BindingValues(acl kafka.ACL) Values {
+	return Values{
+		"resource-type": string(acl.Type), "resource-pattern": string(acl.Pattern), "mask": acl.Name, "principal": acl.Principal,
+		"host": acl.Host, "operation": string(acl.Operation), "permission": string(acl.Permission),
+	}
+}
+
+// Binding is the reverse of BindingValues.
+func (v Values) Binding() (acl kafka.ACL, found bool) {
+	return kafka.ACL{
+		Resource:  kafka.Resource{Type: kafka.ResourceType(v["resource-type"]), Pattern: kafka.Pattern(v["resource-pattern"]), Name: v["mask"]},
+		Principal: v["principal"], Host: v["host"], Operation: kafka.Operation(v["operation"]), Permission: kafka.Permission(v["permission"]),
+	}, v["resource-type"] != ""
 }

@@ -69,9 +69,7 @@ func (s *Service) CheckClient(ctx context.Context, actor service.Actor, name str
 	} else {
 		entry.Detail += "connected"
 	}
-	// Hanging up must not keep a guess out of the log.
-	ctx = context.WithoutCancel(ctx)
-	return checked, s.db.Write(ctx, func(tx *store.Tx) error { return tx.Audit(ctx, entry) })
+	return checked, service.Record(ctx, s.db, entry)
 }
 
 func (s *Service) checkClient(ctx context.Context, actor service.Actor, name string, request ClientRequest) (authz.Checked, error) {

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"kastellan/handlers/service"
 	"kastellan/kafka/apply"
 	"kastellan/kafka/cluster"
 	"kastellan/kafka/plan"
@@ -28,7 +29,7 @@ type follower struct {
 	*Service
 	change store.Change
 	plan   *plan.Plan
-	wake   chan struct{}
+	wake   service.Signal
 	watch  replicas.Watch
 	// restingSince has, by topic, when none of its partitions was first seen moving.
 	restingSince map[string]time.Time
@@ -89,7 +90,7 @@ func (f *follower) send(ctx context.Context, client *cluster.Client, layout *rep
 	return f.db.Write(ctx, func(tx *store.Tx) error { return tx.AdvanceMoves(ctx, moves) })
 }
 
-// cancelledSince is the last look before a write that a wait has preceded. A cancel has nudged the follower, so its next round deals with it.
+// cancelledSince is the last look before a write that a wait has preceded. A cancel has woken the follower, so its next round deals with it.
 func (f *follower) cancelledSince(ctx context.Context) (bool, error) {
 	moves, err := f.db.Moves(ctx, f.change.ID)
 	return moves.CancelledBy != "", err
@@ -158,21 +159,13 @@ func (f *follower) record(ctx context.Context, moves store.Moves, resultOf func(
 	if len(results) == 0 {
 		return nil
 	}
-	defer f.nudge()
+	defer f.wake.Raise()
 	return f.db.Write(ctx, func(tx *store.Tx) (err error) {
 		for _, result := range results {
 			err = errors.Join(err, journal{f.db, f.change, f.plan}.record(ctx, tx, result))
 		}
 		return errors.Join(err, tx.AdvanceMoves(ctx, moves))
 	})
-}
-
-// nudge ends the pause.
-func (f *follower) nudge() {
-	select {
-	case f.wake <- struct{}{}:
-	default:
-	}
 }
 
 func (f *follower) measure(layout *replicas.Layout, moves store.Moves) {

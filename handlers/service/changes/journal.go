@@ -86,11 +86,8 @@ func (j journal) values(step plan.Step) (before, after service.Values) {
 	if step.Action == plan.Delete || step.Action == plan.Release {
 		present = before
 	}
-	if acl := step.ACL; acl != nil {
-		maps.Copy(present, service.Values{
-			"resource-type": string(acl.Type), "resource-pattern": string(acl.Pattern), "mask": acl.Name, "principal": acl.Principal,
-			"host": acl.Host, "operation": string(acl.Operation), "permission": string(acl.Permission),
-		})
+	if step.ACL != nil {
+		maps.Copy(present, service.BindingValues(*step.ACL))
 	}
 	if j.change.HasSpec() && step.Action != plan.Alter && step.Action != plan.AddPartitions && step.Action != plan.Reassign && step.Action != plan.Register {
 		present["spec"] = j.change.Spec

@@ -58,7 +58,7 @@ func (s *Service) resumeMoves(ctx context.Context, change store.Change) (bool, e
 
 // follow takes a change from its recorded moves to its end. When ctx ends, it leaves the change applying, and Kafka goes on copying.
 func (s *Service) follow(ctx context.Context, change store.Change, p *plan.Plan) {
-	f := &follower{Service: s, change: change, plan: p, wake: make(chan struct{}, 1), restingSince: map[string]time.Time{}}
+	f := &follower{Service: s, change: change, plan: p, wake: service.NewSignal(), restingSince: map[string]time.Time{}}
 	s.followers.Store(change.ID, f)
 	defer s.followers.Delete(change.ID)
 	for pause := shortestPause; ; pause = min(2*pause, longestPause) {

@@ -192,17 +192,12 @@ func (s *Service) SettleDoubts(ctx context.Context) error {
 
 // Watch calls SettleDoubts and ClearThrottles now and then, until ctx ends.
 func (s *Service) Watch(ctx context.Context) {
-	for {
+	service.Repeat(ctx, settleEvery, nil, func(bool) {
 		if err := s.SettleDoubts(ctx); err != nil && ctx.Err() == nil && !service.Is(err, service.Unavailable) {
 			s.log.Error("settling steps in doubt", "error", err)
 		}
 		if err := s.ClearThrottles(ctx); err != nil && ctx.Err() == nil && !service.Is(err, service.Unavailable) {
 			s.log.Error("clearing throttles", "error", err)
 		}
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(settleEvery):
-		}
-	}
+	})
 }

@@ -107,7 +107,7 @@ func (s *Service) steer(ctx context.Context, actor service.Actor, id int64, acti
 		return errors.Join(tx.SteerMoves(ctx, st.moves), tx.AddEvent(ctx, id, actor.ID, kind, words))
 	})
 	if found, follows := s.followers.Load(id); follows && err == nil {
-		found.(*follower).nudge()
+		found.(*follower).wake.Raise()
 	}
 	return err
 }

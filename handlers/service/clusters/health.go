@@ -18,18 +18,13 @@ const probeEvery = 30 * time.Second
 func (s *Service) Watch(ctx context.Context) {
 	var probes sync.WaitGroup
 	defer probes.Wait()
-	for {
+	service.Repeat(ctx, probeEvery, nil, func(bool) {
 		for _, name := range s.Names() {
 			probes.Go(func() { _ = s.use(name, func(m *member) error { return s.probe(ctx, m) }) }) // The status now says it.
 			probes.Go(func() { s.probeLogins(ctx, name, 0) })
 			probes.Go(func() { s.probeRegistry(ctx, name) })
 		}
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(probeEvery):
-		}
-	}
+	})
 }
 
 // probe does nothing while an earlier one still waits for its answer.

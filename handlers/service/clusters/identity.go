@@ -126,7 +126,7 @@ func (s *Service) identify(ctx context.Context, m *member, id string) error {
 	if news {
 		entry := idEntry(service.Console(), "cluster.identify", m.Name, known, id)
 		entry.Outcome, entry.Detail = store.OutcomeRefused, m.Name+" is not used, since "+problem
-		if err := s.db.Write(ctx, func(tx *store.Tx) error { return tx.Audit(ctx, entry) }); err != nil {
+		if err := service.Record(ctx, s.db, entry); err != nil {
 			return err
 		}
 	}

@@ -94,8 +94,7 @@ func (s *Service) TestRegistry(ctx context.Context, actor service.Actor, name st
 	}
 	trial := tryRegistry(ctx, settings)
 	entry.Detail = "tested a Schema Registry at " + usertext.Join(settings.URLs) + " (login: " + settings.Login() + "): " + string(trial.Status)
-	ctx = context.WithoutCancel(ctx)
-	return trial, s.db.Write(ctx, func(tx *store.Tx) error { return tx.Audit(ctx, entry) })
+	return trial, service.Record(ctx, s.db, entry)
 }
 
 func tryRegistry(ctx context.Context, settings conn.Registry) kafka.RegistryTrial {

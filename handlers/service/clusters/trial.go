@@ -10,7 +10,6 @@ import (
 	"kastellan/kafka/cluster"
 	"kastellan/kafka/conn"
 	"kastellan/kafka/usertext"
-	"kastellan/store"
 )
 
 // trialPatience is how long a person waits for a test, whatever timeout the properties ask for.
@@ -35,8 +34,7 @@ func (s *Service) Test(ctx context.Context, actor service.Actor, edited, propert
 	}
 	trial := s.try(ctx, edited, settings)
 	entry.Detail = "tested a connection to " + usertext.Join(settings.Servers) + " as " + settings.Principal() + ": " + string(trial.Status)
-	ctx = context.WithoutCancel(ctx)
-	return trial, s.db.Write(ctx, func(tx *store.Tx) error { return tx.Audit(ctx, entry) })
+	return trial, service.Record(ctx, s.db, entry)
 }
 
 func (s *Service) try(ctx context.Context, name string, settings conn.Settings) kafka.Trial {

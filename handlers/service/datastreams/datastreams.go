@@ -37,7 +37,7 @@ type Service struct {
 	log      *slog.Logger
 	options  Options
 
-	untidy chan struct{}
+	untidy service.Signal
 
 	mu sync.Mutex
 	// busy has the streams that a call is writing to. Each channel is closed when that call ends.
@@ -48,9 +48,9 @@ type Service struct {
 func New(db *store.Store, specs *specs.Service, clusters *clusters.Service, changes *changes.Service, streams *streams.Service, log *slog.Logger, options Options) *Service {
 	s := &Service{
 		db: db, specs: specs, clusters: clusters, changes: changes, streams: streams, log: log, options: options,
-		untidy: make(chan struct{}, 1), busy: map[string]chan struct{}{},
+		untidy: service.NewSignal(), busy: map[string]chan struct{}{},
 	}
-	changes.OnApplied(s.askToTidy)
+	changes.OnApplied(s.untidy.Raise)
 	return s
 }
 

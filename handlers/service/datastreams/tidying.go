@@ -13,26 +13,13 @@ import (
 // tidyEvery is for changes that are withdrawn in the console, of which nothing tells.
 const tidyEvery = time.Minute
 
-func (s *Service) askToTidy() {
-	select {
-	case s.untidy <- struct{}{}:
-	default:
-	}
-}
-
 // Run archives the generated specs that have served their purpose, until ctx ends. Scripts make many short-lived streams.
 func (s *Service) Run(ctx context.Context) {
-	for {
+	service.Repeat(ctx, tidyEvery, s.untidy, func(bool) {
 		if err := s.tidy(ctx); err != nil && ctx.Err() == nil {
 			s.log.Error("archiving the specs of deleted datastreams", "error", err)
 		}
-		select {
-		case <-ctx.Done():
-			return
-		case <-s.untidy:
-		case <-time.After(tidyEvery):
-		}
-	}
+	})
 }
 
 func (s *Service) tidy(ctx context.Context) error {

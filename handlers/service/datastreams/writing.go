@@ -28,7 +28,7 @@ func (s *Service) write(ctx context.Context, actor service.Actor, verb, name str
 	outcome := Outcome{Name: strings.TrimSpace(name)}
 	err := actor.Require(grants.Editor)
 	if err == nil {
-		defer s.askToTidy()
+		defer s.untidy.Raise()
 		err = s.inTurn(ctx, outcome.Name, func() error { return call(&outcome) })
 	}
 	return outcome, s.refused(ctx, actor, verb, outcome.Name, err)

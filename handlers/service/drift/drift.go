@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"kastellan/handlers/service"
 	"kastellan/handlers/service/changes"
 	"kastellan/handlers/service/clusters"
 	"kastellan/handlers/service/specs"
@@ -25,7 +26,7 @@ type Service struct {
 	log      *slog.Logger
 	// every is 0 if clusters are checked only when someone asks.
 	every time.Duration
-	woken chan struct{}
+	woken service.Signal
 	// secondLook is the constant, except in tests whose brokers never lag.
 	secondLook time.Duration
 
@@ -35,22 +36,15 @@ type Service struct {
 
 // New makes the service. Run does its periodic checks.
 func New(db *store.Store, specs *specs.Service, clusters *clusters.Service, changes *changes.Service, log *slog.Logger, every time.Duration) *Service {
-	s := &Service{db: db, specs: specs, clusters: clusters, changes: changes, log: log, every: every, woken: make(chan struct{}, 1), checkers: map[string]*checker{}}
+	s := &Service{db: db, specs: specs, clusters: clusters, changes: changes, log: log, every: every, woken: service.NewSignal(), checkers: map[string]*checker{}}
 	s.secondLook = secondLook
-	changes.OnApplied(s.wake)
+	changes.OnApplied(s.woken.Raise)
 	return s
 }
 
 // Every is the time between a cluster's checks, or 0 if they are off.
 func (s *Service) Every() time.Duration {
 	return s.every
-}
-
-func (s *Service) wake() {
-	select {
-	case s.woken <- struct{}{}:
-	default:
-	}
 }
 
 // Run checks each cluster when it is due, until ctx ends.
@@ -71,7 +65,7 @@ func (s *Service) Run(ctx context.Context) {
 					checked := s.checkIfDue(ctx, id)
 					// An apply may have ended meanwhile.
 					if running.Delete(id); checked {
-						s.wake()
+						s.woken.Raise()
 					}
 				})
 			}

@@ -122,14 +122,9 @@ func (f findings) clearedEntry(drift plan.Drift) store.Entry {
 	return entry
 }
 
-// bindingValues are as the entry of a step has them.
 func bindingValues(drift plan.Drift) service.Values {
-	acl := drift.ACL
-	if acl == nil {
+	if drift.ACL == nil {
 		return nil
 	}
-	return service.Values{
-		"resource-type": string(acl.Type), "resource-pattern": string(acl.Pattern), "mask": acl.Name, "principal": acl.Principal,
-		"host": acl.Host, "operation": string(acl.Operation), "permission": string(acl.Permission),
-	}
+	return service.BindingValues(*drift.ACL)
 }

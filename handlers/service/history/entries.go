@@ -50,11 +50,7 @@ func keysOfEntry(e store.Entry) []string {
 // drifted names the object of an entry about drift, as a step on it would.
 func drifted(e store.Entry) plan.Step {
 	for _, v := range []service.Values{valuesOf(e.Before), valuesOf(e.After)} {
-		if v["resource-type"] != "" {
-			acl := kafka.ACL{
-				Resource:  kafka.Resource{Type: kafka.ResourceType(v["resource-type"]), Pattern: kafka.Pattern(v["resource-pattern"]), Name: v["mask"]},
-				Principal: v["principal"], Host: v["host"], Operation: kafka.Operation(v["operation"]), Permission: kafka.Permission(v["permission"]),
-			}
+		if acl, found := v.Binding(); found {
 			return plan.Step{Kind: plan.KindACL, Name: acl.String(), ACL: &acl}
 		}
 	}

@@ -6,6 +6,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"kastellan/handlers/service"
 	"kastellan/handlers/service/changes"
 	"kastellan/handlers/service/clusters"
 	"kastellan/handlers/service/specs"
@@ -22,12 +23,12 @@ type Service struct {
 
 	// indexing has a turn for each source, so that a large revision holds up no change.
 	indexing map[store.MarkSource]*semaphore.Weighted
-	wake     chan struct{}
+	wake     service.Signal
 }
 
 // New makes the service.
 func New(db *store.Store, specs *specs.Service, clusters *clusters.Service, changes *changes.Service, log *slog.Logger) *Service {
-	s := &Service{db: db, specs: specs, clusters: clusters, changes: changes, log: log, wake: make(chan struct{}, 1)}
+	s := &Service{db: db, specs: specs, clusters: clusters, changes: changes, log: log, wake: service.NewSignal()}
 	s.indexing = map[store.MarkSource]*semaphore.Weighted{}
 	for _, source := range sources {
 		s.indexing[source] = semaphore.NewWeighted(1)

@@ -31,17 +31,11 @@ var sources = []store.MarkSource{store.MarkChange, store.MarkEntry, store.MarkRe
 
 // Run keeps the index up to date until ctx ends. Its first round reads all that earlier releases stored.
 func (s *Service) Run(ctx context.Context) {
-	for {
+	service.Repeat(ctx, indexEvery, s.wake, func(bool) {
 		if err := s.CatchUp(ctx); err != nil && ctx.Err() == nil {
 			s.log.Error("indexing history", "error", err)
 		}
-		select {
-		case <-ctx.Done():
-			return
-		case <-s.wake:
-		case <-time.After(indexEvery):
-		}
-	}
+	})
 }
 
 // CatchUp indexes all that is stored.
@@ -64,10 +58,7 @@ func (s *Service) catchUpBriefly(ctx context.Context) (complete bool, err error)
 	if err = s.catchUpAll(brief, largestForPage); err == nil || brief.Err() == nil && !errors.Is(err, errTooLarge) {
 		return true, err
 	}
-	select {
-	case s.wake <- struct{}{}:
-	default:
-	}
+	s.wake.Raise()
 	return false, ctx.Err()
 }
 

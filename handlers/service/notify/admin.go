@@ -114,8 +114,8 @@ func (s *Service) Retry(ctx context.Context, actor service.Actor, id int64) (sto
 
 // awaitAttempt gives a delivery that is still Urgent if its receiver is slow.
 func (s *Service) awaitAttempt(ctx context.Context, w *webhook, id int64) (store.Delivery, error) {
-	w.wake()
-	for deadline := time.Now().Add(answerPatience); ; sleep(ctx, 25*time.Millisecond, nil) {
+	w.wakeUp.Raise()
+	for deadline := time.Now().Add(answerPatience); ; service.Sleep(ctx, 25*time.Millisecond, nil) {
 		if d, err := s.db.Delivery(ctx, id); err != nil || !d.Urgent || time.Now().After(deadline) {
 			return d, err
 		}

@@ -84,7 +84,7 @@ func (s *Service) queue(ctx context.Context, entries []store.Entry) error {
 		return tx.AdvanceWebhooks(ctx, entries[len(entries)-1].ID)
 	})
 	for _, w := range s.webhooks {
-		w.wake()
+		w.wakeUp.Raise()
 	}
 	return err
 }

@@ -54,7 +54,7 @@ type webhook struct {
 	reader service.Actor
 	// cursor is the last audit entry that it has no more need of. Only follow uses it.
 	cursor int64
-	wakeUp chan struct{}
+	wakeUp service.Signal
 
 	delivered, failed, failedAttempts atomic.Int64
 }
@@ -67,14 +67,7 @@ func newWebhook(configured config.Webhook) *webhook {
 	for _, prefix := range configured.Prefixes {
 		seen = append(seen, grants.Grant{Role: grants.Viewer, Prefix: prefix})
 	}
-	return &webhook{Webhook: configured, reader: service.Actor{Rights: grants.Of(seen...)}, wakeUp: make(chan struct{}, 1)}
-}
-
-func (w *webhook) wake() {
-	select {
-	case w.wakeUp <- struct{}{}:
-	default:
-	}
+	return &webhook{Webhook: configured, reader: service.Actor{Rights: grants.Of(seen...)}, wakeUp: service.NewSignal()}
 }
 
 // Open makes the service. A webhook that is new hears of what happens from now, and nothing is sent until Run is called.
@@ -114,20 +107,11 @@ func (s *Service) prune(ctx context.Context) error {
 }
 
 func (s *Service) repeat(ctx context.Context, pause time.Duration, what string, work func(context.Context) error) {
-	for ctx.Err() == nil {
+	service.Repeat(ctx, pause, nil, func(bool) {
 		if err := work(ctx); err != nil && ctx.Err() == nil {
 			s.log.Error(what, "error", err)
 		}
-		sleep(ctx, pause, nil)
-	}
-}
-
-func sleep(ctx context.Context, pause time.Duration, wakeUp <-chan struct{}) {
-	select {
-	case <-ctx.Done():
-	case <-wakeUp:
-	case <-time.After(pause):
-	}
+	})
 }
 
 // unknownClusters are no mistake in the file, since an admin can add a cluster in the browser.

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"kastellan/handlers/service"
 	"kastellan/store"
 )
 
@@ -19,17 +20,17 @@ func (s *Service) keepSending(ctx context.Context, w *webhook) {
 		d, err := s.db.NextDelivery(ctx, w.Name, now)
 		switch {
 		case errors.Is(err, store.ErrNotFound):
-			sleep(ctx, s.pace.LongestPause, w.wakeUp)
+			service.Sleep(ctx, s.pace.LongestPause, w.wakeUp)
 			continue
 		case err == nil && !d.Urgent && d.DueAt.After(now):
-			sleep(ctx, min(d.DueAt.Sub(now), s.pace.LongestPause), w.wakeUp)
+			service.Sleep(ctx, min(d.DueAt.Sub(now), s.pace.LongestPause), w.wakeUp)
 		case err == nil:
 			err = s.attempt(ctx, w, d)
 		}
 		if err != nil && ctx.Err() == nil {
 			s.log.Error("sending to a webhook", "webhook", w.Name, "error", err)
 			// A store that can't record an attempt must not make a flood of them.
-			sleep(ctx, s.pace.LongestPause, nil)
+			service.Sleep(ctx, s.pace.LongestPause, nil)
 		}
 	}
 }

@@ -263,7 +263,7 @@ func (c *carrying) commit(ctx context.Context, client *cluster.Client, g *carrie
 		g.Offsets[i].Destination = max(g.Offsets[i].Destination, g.Offsets[i].Translated)
 	}
 	if first {
-		c.logFailure(ctx, c.auditFirst(context.WithoutCancel(ctx), g.Name))
+		c.logFailure(ctx, c.auditFirst(ctx, g.Name))
 	}
 	return nil
 }
@@ -273,5 +273,5 @@ func (c *carrying) auditFirst(ctx context.Context, group string) error {
 	entry := service.Console().Entry("group.carry", group)
 	entry.Cluster, entry.Prefix, entry.ChangeID = c.stream.Destination, grants.PrefixOf(c.stream.Stream), c.stream.ChangeID
 	entry.Detail = fmt.Sprintf("began to carry the offsets of group %s over from %s, for stream %s", kafka.Visible(group), c.stream.Source, c.stream.Name)
-	return c.db.Write(ctx, func(tx *store.Tx) error { return tx.Audit(ctx, entry) })
+	return service.Record(ctx, c.db, entry)
 }

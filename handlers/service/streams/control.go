@@ -149,7 +149,7 @@ func (s *Service) control(ctx context.Context, actor service.Actor, action strin
 	if err != nil || r == nil {
 		return err
 	}
-	defer r.toKeep.raise()
+	defer r.toKeep.Raise()
 	if err := r.steer(context.WithoutCancel(ctx)); err != nil {
 		return err
 	}

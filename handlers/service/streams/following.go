@@ -100,13 +100,13 @@ func (s *Service) release(before []remnant) []remnant {
 	streams := make([]store.Stream, len(runners))
 	for i, r := range runners {
 		if streams[i] = r.meter.stored(); r.heldBack.Load() != (len(astray(s.crew.hands(streams[i]))) > 0) {
-			r.toSteer.raise()
+			r.toSteer.Raise()
 		}
 	}
 	remnants := s.crew.remnants(streams)
 	if len(remnants) < len(before) {
 		for _, r := range runners {
-			r.toKeep.raise()
+			r.toKeep.Raise()
 		}
 	}
 	return remnants

@@ -33,7 +33,7 @@ type halts struct {
 
 func (r *runner) watchHalts(ctx context.Context) {
 	var told halts
-	repeat(ctx, r.pace.Sample, nil, func(bool) {
+	service.Repeat(ctx, r.pace.Sample, nil, func(bool) {
 		// An order is in the store before the meter has it.
 		stream, err := r.current(ctx, r.db.Reader)
 		if err == nil && told.calm == nil {

@@ -73,7 +73,7 @@ func (k *keeper) admit(ctx context.Context, v verdict) error {
 	if len(v.joining)+len(v.forgotten) == 0 {
 		return nil
 	}
-	defer k.toSteer.raise()
+	defer k.toSteer.Raise()
 	return k.db.Write(ctx, func(tx *store.Tx) (err error) {
 		for _, row := range v.joining {
 			err = errors.Join(err, tx.SetStreamCopy(ctx, k.id, row))

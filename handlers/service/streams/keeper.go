@@ -163,7 +163,7 @@ func (k *keeper) match(stream kafka.Stream, source *kafka.State, rows map[string
 			}
 		}
 		if !maps.Equal(s.gone, gone) {
-			k.toSteer.raise()
+			k.toSteer.Raise()
 		}
 		s.sizes, s.gone = sizes, gone
 		s.noteIDs(source, topics)

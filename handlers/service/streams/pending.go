@@ -39,7 +39,7 @@ func pendingOf(shares []kafka.WorkerShare) (names []string) {
 func (r *runner) awaitWorkers(ctx context.Context) error {
 	// A worker that joins once this has returned must not be given older orders.
 	r.board.outdate()
-	r.toSteer.raise()
+	r.toSteer.Raise()
 	return r.await(ctx, func(kafka.WorkerShare) bool { return true })
 }
 
@@ -51,7 +51,7 @@ func (r *runner) awaitBriefly(ctx context.Context) {
 }
 
 func (r *runner) await(ctx context.Context, matters func(kafka.WorkerShare) bool) error {
-	r.toCall.raise()
+	r.toCall.Raise()
 	for {
 		stream, err := r.current(context.WithoutCancel(ctx), r.db.Reader)
 		if err != nil {

@@ -59,7 +59,7 @@ func (s *Service) Report(ctx context.Context, token store.WorkerToken, address s
 		}
 	}
 	if movedOn || report.Leaving {
-		defer s.toCall.raise()
+		defer s.toCall.Raise()
 	}
 	switch {
 	case report.Leaving:

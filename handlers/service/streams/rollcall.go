@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"kastellan/handlers/service"
 	"kastellan/kafka"
 	"kastellan/kafka/cluster"
 	"kastellan/store"
@@ -59,7 +60,7 @@ type question struct {
 // watchCrew acts on what becomes of the workers, until ctx ends.
 func (s *Service) watchCrew(ctx context.Context) {
 	var remnants []remnant
-	repeat(ctx, s.pace.Sample/2, s.toCall, func(bool) {
+	service.Repeat(ctx, s.pace.Sample/2, s.toCall, func(bool) {
 		s.crew.shed()
 		s.logFailure(ctx, s.callRoll(ctx))
 		remnants = s.release(remnants)

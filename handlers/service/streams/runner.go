@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"kastellan/handlers/service"
 	"kastellan/kafka"
 	"kastellan/kafka/conn"
 	"kastellan/kafka/mirror"
@@ -27,7 +28,7 @@ type runner struct {
 	meter   meter
 	carrier carrier
 
-	toKeep, toSteer signal
+	toKeep, toSteer service.Signal
 	// heldBack is set if steer last found a worker astray.
 	heldBack atomic.Bool
 
@@ -64,17 +65,17 @@ func (j job) equal(other job) bool {
 func (r *runner) run(ctx context.Context) {
 	var loops sync.WaitGroup
 	k := newKeeper(r)
-	loops.Go(func() { repeat(ctx, r.pace.Look, r.toKeep, func(woken bool) { k.keep(ctx, woken) }) })
-	loops.Go(func() { repeat(ctx, r.pace.Look, nil, func(bool) { r.logFailure(ctx, r.keepCarrying(ctx)) }) })
+	loops.Go(func() { service.Repeat(ctx, r.pace.Look, r.toKeep, func(woken bool) { k.keep(ctx, woken) }) })
+	loops.Go(func() { service.Repeat(ctx, r.pace.Look, nil, func(bool) { r.logFailure(ctx, r.keepCarrying(ctx)) }) })
 	loops.Go(func() {
-		repeat(ctx, r.pace.Sample, nil, func(bool) {
+		service.Repeat(ctx, r.pace.Sample, nil, func(bool) {
 			if r.meter.sample(time.Now()) {
-				r.toSteer.raise()
+				r.toSteer.Raise()
 			}
 		})
 	})
 	loops.Go(func() { r.watchHalts(ctx) })
-	repeat(ctx, r.pace.Retry, r.toSteer, func(bool) { r.logFailure(ctx, r.steer(ctx)) })
+	service.Repeat(ctx, r.pace.Retry, r.toSteer, func(bool) { r.logFailure(ctx, r.steer(ctx)) })
 
 	r.steering.Lock()
 	r.ended = true
@@ -89,11 +90,11 @@ func (r *runner) run(ctx context.Context) {
 func (r *runner) notice(stream store.Stream, applied bool) {
 	wanted, _ := r.jobOf(stream.Stream) // Without a login it is the empty job, and steer says why.
 	if r.meter.differs(stream, wanted) {
-		r.toSteer.raise()
+		r.toSteer.Raise()
 	}
 	// Any change may have put right what kept a topic from joining.
 	if applied {
-		r.toKeep.raise()
+		r.toKeep.Raise()
 	}
 }
 

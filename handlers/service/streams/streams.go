@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"kastellan/handlers/service"
 	"kastellan/handlers/service/changes"
 	"kastellan/handlers/service/clusters"
 	"kastellan/kafka/mirror"
@@ -50,7 +51,7 @@ type Service struct {
 	// started is closed once every stream has had a runner, and ending when Run's context ends.
 	started, ending chan struct{}
 
-	applied, toCall signal
+	applied, toCall service.Signal
 	// closing ends when Close has waited long enough for the workers to drain.
 	closing context.Context //nolint:containedctx // It is the service's lifetime.
 	giveUp  context.CancelFunc
@@ -67,12 +68,12 @@ type Service struct {
 
 // New makes the service. Nothing is copied until Run is called, and with a nil engine only by other processes.
 func New(db *store.Store, clusters *clusters.Service, changes *changes.Service, engine *mirror.Engine, log *slog.Logger, pace Pace) *Service {
-	s := &Service{db: db, clusters: clusters, changes: changes, engine: engine, log: log, pace: pace, applied: newSignal(), runners: map[int64]*runner{}}
+	s := &Service{db: db, clusters: clusters, changes: changes, engine: engine, log: log, pace: pace, applied: service.NewSignal(), runners: map[int64]*runner{}}
 	s.ledgers = map[string]*ledgerCopy{}
-	s.crew, s.toCall, s.startedAt = newCrew(cmp.Or(pace.Silent, DefaultPace.Silent)), newSignal(), time.Now()
+	s.crew, s.toCall, s.startedAt = newCrew(cmp.Or(pace.Silent, DefaultPace.Silent)), service.NewSignal(), time.Now()
 	s.started, s.ending = make(chan struct{}), make(chan struct{})
 	s.closing, s.giveUp = context.WithCancel(context.Background())
-	changes.OnApplied(s.applied.raise)
+	changes.OnApplied(s.applied.Raise)
 	return s
 }
 
@@ -80,10 +81,10 @@ func New(db *store.Store, clusters *clusters.Service, changes *changes.Service, 
 func (s *Service) Run(ctx context.Context) {
 	defer close(s.ending)
 	s.running.Go(func() {
-		repeat(ctx, s.pace.Save, nil, func(bool) { s.logFailure(ctx, errors.Join(s.save(ctx), s.saveCrew(ctx))) })
+		service.Repeat(ctx, s.pace.Save, nil, func(bool) { s.logFailure(ctx, errors.Join(s.save(ctx), s.saveCrew(ctx))) })
 	})
 	s.running.Go(func() { s.watchCrew(ctx) })
-	repeat(ctx, s.pace.Look, s.applied, func(applied bool) { s.logFailure(ctx, s.reconcile(ctx, applied)) })
+	service.Repeat(ctx, s.pace.Look, s.applied, func(applied bool) { s.logFailure(ctx, s.reconcile(ctx, applied)) })
 }
 
 // Close waits for the workers to drain until ctx ends, and then only for them to commit. Run has returned by then.
@@ -138,7 +139,7 @@ func (s *Service) reconcile(ctx context.Context, applied bool) error {
 
 // start is called with mu held.
 func (s *Service) start(ctx context.Context, stream store.Stream) {
-	r := &runner{Service: s, id: stream.ID, name: stream.Name, toKeep: newSignal(), toSteer: newSignal()}
+	r := &runner{Service: s, id: stream.ID, name: stream.Name, toKeep: service.NewSignal(), toSteer: service.NewSignal()}
 	r.meter.stream, r.meter.crew, r.meter.hasEngine = stream, s.crew, s.engine != nil
 	own, cancel := context.WithCancel(ctx)
 	r.cancel, s.runners[stream.ID] = cancel, r
@@ -149,7 +150,7 @@ func (s *Service) start(ctx context.Context, stream store.Stream) {
 			s.mu.Lock()
 			delete(s.runners, stream.ID)
 			s.mu.Unlock()
-			s.applied.raise()
+			s.applied.Raise()
 		}
 	})
 }
@@ -165,30 +166,4 @@ func (s *Service) allRunners() []*runner {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return slices.Collect(maps.Values(s.runners))
-}
-
-// signal wakes a loop. Raising it never waits, and several times count as one.
-type signal chan struct{}
-
-func newSignal() signal { return make(signal, 1) }
-
-func (s signal) raise() {
-	select {
-	case s <- struct{}{}:
-	default:
-	}
-}
-
-// repeat works at once, and again after each pause or signal, until ctx ends.
-func repeat(ctx context.Context, pause time.Duration, wake signal, work func(woken bool)) {
-	for woken := false; ctx.Err() == nil; {
-		work(woken)
-		select {
-		case <-ctx.Done():
-		case <-wake:
-			woken = true
-		case <-time.After(pause):
-			woken = false
-		}
-	}
 }
