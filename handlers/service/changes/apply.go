@@ -5,10 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"kastellan/handlers/service"
+	"kastellan/kafka"
 	"kastellan/kafka/cluster"
 	"kastellan/kafka/grants"
 	"kastellan/kafka/plan"
@@ -158,10 +158,7 @@ func (s *Service) whatMoved(ctx context.Context, change store.Change, reviewed *
 	if err != nil {
 		return nil, err
 	}
-	// differences takes names out of the findings.
-	compared := *now.Plan
-	compared.Findings = slices.Clone(compared.Findings)
-	if moved := append(differences(reviewed, &compared), sharersMoved(change, now.Plan)...); len(moved) > 0 {
+	if moved := append(differences(reviewed, now.Plan), sharersMoved(change, now.Plan)...); len(moved) > 0 {
 		return moved, nil
 	}
 	if moved, err := s.lossesMoved(ctx, change.ID, now); err != nil || len(moved) > 0 {
@@ -172,10 +169,12 @@ func (s *Service) whatMoved(ctx context.Context, change store.Change, reviewed *
 
 // differences are stored as text, for readers who may not know of the other specs and streams.
 func differences(reviewed, now *plan.Plan) []string {
+	brief := *now
+	brief.Findings = make(kafka.Findings, len(now.Findings))
 	for i, finding := range now.Findings {
-		now.Findings[i] = finding.InBrief().WithoutOwner()
+		brief.Findings[i] = finding.InBrief().WithoutOwner()
 	}
-	moved := plan.Moved(reviewed, now)
+	moved := plan.Moved(reviewed, &brief)
 	if len(moved) == 0 && now.Digest != reviewed.Digest {
 		moved = []string{"the plan is no longer the one that was reviewed"}
 	}

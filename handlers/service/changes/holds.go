@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"kastellan/handlers/service"
@@ -57,10 +56,7 @@ func (s *Service) replan(ctx context.Context, change store.Change, reviewed *pla
 	} else if err != nil {
 		return nil, nil, err
 	}
-	// differences takes names out of the findings.
-	compared := *now.Plan
-	compared.Findings = slices.Clone(compared.Findings)
-	return now.Plan, differences(reviewed, &compared), nil
+	return now.Plan, differences(reviewed, now.Plan), nil
 }
 
 func holdsOf(p *plan.Plan) string {
@@ -114,7 +110,7 @@ func (s *Service) settleRequested(ctx context.Context, change store.Change) erro
 	}
 	done, err := settler.Settle(ctx, change, p.Steps[last])
 	if err == nil {
-		err = (&Work{Change: change, Plan: p, db: s.db, next: last}).finishStep(ctx, done)
+		err = (&Work{Change: change, Plan: p, service: s, next: last}).finishStep(ctx, done)
 	}
 	if err != nil {
 		return fmt.Errorf("%w, and %w", errStopped, err)

@@ -26,7 +26,8 @@ func (i Inbox) Count() int {
 	return len(i.Emergencies) + len(i.Review) + len(i.Apply) + len(i.Rework)
 }
 
-// Inbox sorts the changes that concern the actor. One with nothing to do concerns nobody.
+// Inbox sorts the changes that concern the actor. One with no steps concerns nobody, or a script
+// that proposes each revision to every cluster would fill the inboxes.
 func (s *Service) Inbox(ctx context.Context, actor service.Actor) (Inbox, error) {
 	var inbox Inbox
 	j := s.judge(s.db.Reader, actor)

@@ -40,6 +40,20 @@ func TestACancelSkipsAStepThatWaitsForTheClustersTurn(t *testing.T) {
 	}
 }
 
+func TestAFullDiskLosesNoAnswerToAStepAfterAMove(t *testing.T) {
+	w := onThreeFakes(t, 0, "orders")
+	id := w.halfway("orders", thenTwoSync)
+	release := must(w.TakeTurn(w.Ctx, w.get(id).ClusterID))
+	w.NoError(w.ThrottleMove(w.Ctx, w.Editor, id, replicas.DefaultRate, ""))
+	w.Until("the move is recorded", func() bool { return servicetest.Outcomes(w.get(id)) == "done waiting" })
+	makeRoom := w.FillDisk()
+	release()
+	makeRoom()
+	if got := servicetest.Outcomes(w.Await(id)); got != "done done" {
+		t.Errorf("the steps are %s", got)
+	}
+}
+
 func TestTheForecastOfAMoveHasTheDeadlineOfOtherFacts(t *testing.T) {
 	w := onThreeFakes(t, 0, "orders")
 	w.SetFactTimes(time.Minute, time.Minute)

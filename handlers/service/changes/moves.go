@@ -180,7 +180,7 @@ func (f *follower) afterMoves(ctx context.Context) (store.State, string, error) 
 	var failure error
 	err = f.clusters.UseToWrite(ctx, f.change.Cluster, f.change.ClusterID, func(client *cluster.Client) error {
 		// These are short, and get the time that any apply has when the console stops.
-		failure = apply.RunAfterMoves(f.background, client, f.plan, journal{f.db, f.change, f.plan}, f.patience) //nolint:contextcheck // See above.
+		failure = apply.RunAfterMoves(f.background, client, f.plan, f.journalOf(f.change, f.plan), f.patience) //nolint:contextcheck // See above.
 		return nil
 	})
 	if failure != nil {

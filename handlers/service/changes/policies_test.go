@@ -124,9 +124,7 @@ func TestLosingRecordsTakesMoreApprovals(t *testing.T) {
 	w.ends(change, store.StateApplied, "")
 
 	staged := must(w.Specs.Stage(w.Ctx, w.Editor, specs.Generated{Base: store.Revision{Spec: "made"}, Cluster: "prod", Text: "topics: [{name: b, others: {retention.ms: 1}}]"}))
-	submitted, ended, err := w.Submit(w.Ctx, w.Editor, must(w.Prepare(w.Ctx, w.Editor, staged, "prod")), changes.Submitting{
-		Reason: "A test", Also: func(*store.Tx, store.Revision, store.Change) error { return nil },
-	})
+	submitted, ended, err := w.Submit(w.Ctx, w.Editor, must(w.Prepare(w.Ctx, w.Editor, staged, "prod")), changes.Submitting{Reason: "A test"})
 	if err != nil || ended != nil || submitted.State != store.StateOpen {
 		t.Fatalf("the submission is %s: %v", submitted.State, err)
 	}
@@ -134,6 +132,17 @@ func TestLosingRecordsTakesMoreApprovals(t *testing.T) {
 	if state := w.Await(submitted.ID).State; state != store.StateApplied {
 		t.Errorf("the emergency apply is %s", state)
 	}
+}
+
+func TestASubmissionDeletesNothingUnconfirmed(t *testing.T) {
+	w, fake := onFake(t, 0)
+	w.NoError(fake.CreateTopic("a", 1, nil))
+	staged := must(w.Specs.Stage(w.Ctx, w.Editor, specs.Generated{Base: store.Revision{Spec: "made"}, Cluster: "prod", Text: "topics: [{name: a, disabled: true}]"}))
+	submitted, ended, err := w.Submit(w.Ctx, w.Editor, must(w.Prepare(w.Ctx, w.Editor, staged, "prod")), changes.Submitting{Reason: "A test"})
+	if err != nil || ended != nil {
+		t.Fatalf("the submission is %s: %v", submitted.State, err)
+	}
+	w.Refused(w.Apply(w.Ctx, w.Editor, submitted.ID, nil), service.Conflict, "confirm it with each topic's name")
 }
 
 func TestStepsThatHaveComeToLoseRecordsTurnStale(t *testing.T) {

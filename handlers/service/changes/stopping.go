@@ -1,6 +1,7 @@
 package changes
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -8,6 +9,7 @@ import (
 
 	"kastellan/handlers/service"
 	"kastellan/kafka/apply"
+	"kastellan/kafka/plan"
 	"kastellan/store"
 )
 
@@ -59,26 +61,29 @@ func (s *Service) insist(changeID int64, write func() error) error {
 	return err
 }
 
+// keepAnswer is insist in the middle of an apply. Its error stops the apply even if a later attempt succeeds: the plan was checked before the wait.
+func (s *Service) keepAnswer(changeID int64, write func() error) error {
+	var first error
+	err := s.insist(changeID, func() error {
+		err := write()
+		first = cmp.Or(first, err)
+		return err
+	})
+	return cmp.Or(err, first)
+}
+
 // insistentJournal keeps the cluster's answers until they can be recorded.
 type insistentJournal struct {
 	streamKeeper
 	service *Service
 }
 
-// Finished stops the apply even if a later attempt succeeds: the plan was checked before the wait.
+func (s *Service) journalOf(change store.Change, p *plan.Plan) insistentJournal {
+	return insistentJournal{streamKeeper{journal{s.db, change, p}, s.clusters}, s}
+}
+
 func (j insistentJournal) Finished(ctx context.Context, results []apply.Result) error {
-	var first error
-	err := j.service.insist(j.change.ID, func() error {
-		err := j.streamKeeper.Finished(ctx, results)
-		if first == nil {
-			first = err
-		}
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	return first
+	return j.service.keepAnswer(j.change.ID, func() error { return j.streamKeeper.Finished(ctx, results) })
 }
 
 // whyStopped puts the cause before an error that only shows its effect.

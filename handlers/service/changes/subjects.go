@@ -21,7 +21,7 @@ const registryGlance = 2 * time.Second
 func (s *Service) runSteps(ctx context.Context, client *cluster.Client, change store.Change, p *plan.Plan) error {
 	run := func(subjects *registry.Client) error {
 		options := apply.Options{Patience: s.patience, BatchSize: apply.StepsPerCall, Registry: subjects}
-		return apply.RunWith(ctx, client, p, insistentJournal{streamKeeper{journal{s.db, change, p}, s.clusters}, s}, options)
+		return apply.RunWith(ctx, client, p, s.journalOf(change, p), options)
 	}
 	if !slices.ContainsFunc(p.Steps, func(step plan.Step) bool { return step.Kind == plan.KindSchema && step.Writes() }) {
 		return run(nil)

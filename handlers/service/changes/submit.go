@@ -55,9 +55,9 @@ type Submitting struct {
 	Reason string
 	// Replaces is an open change to withdraw, or 0.
 	Replaces int64
-	// LeaveOpen has a person apply it, even if it needs no approval.
+	// LeaveOpen has a person apply it, even if it needs no approval. One that deletes a topic or a subject is always left open.
 	LeaveOpen bool
-	// Also runs in the same transaction, once the revision and the change are there.
+	// Also, if set, runs in the same transaction, once the revision and the change are there.
 	Also func(*store.Tx, store.Revision, store.Change) error
 }
 
@@ -83,10 +83,13 @@ func (s *Service) Submit(ctx context.Context, actor service.Actor, submission Su
 		if change, err = j.openSubmitted(ctx, tx, submission, revision, with.Reason); err != nil {
 			return err
 		}
-		if change.State == store.StateApproved && !with.LeaveOpen {
+		if change.State == store.StateApproved && !with.LeaveOpen && len(submission.plan.ToConfirm()) == 0 {
 			if change, err = j.startSubmitted(ctx, tx, change); err != nil {
 				return err
 			}
+		}
+		if with.Also == nil {
+			return nil
 		}
 		return with.Also(tx, revision, change)
 	})

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -21,7 +22,7 @@ type Work struct {
 	// Now is the same plan, as it was made again a moment ago.
 	Now *plan.Plan
 
-	db *store.Store
+	service *Service
 	// next is the step under way, or else the first that isn't done.
 	next    int
 	waiting string
@@ -38,7 +39,7 @@ type Done struct {
 
 // Step journals the next step before and after it is done. If that fails, the step stays open until the change is failed.
 func (w *Work) Step(ctx context.Context, do func(plan.Step) (Done, error)) error {
-	if err := (journal{w.db, w.Change, w.Plan}).Starting(ctx, []int{w.next}); err != nil {
+	if err := (journal{w.service.db, w.Change, w.Plan}).Starting(ctx, []int{w.next}); err != nil {
 		return err
 	}
 	done, err := do(w.Plan.Steps[w.next])
@@ -49,11 +50,19 @@ func (w *Work) Step(ctx context.Context, do func(plan.Step) (Done, error)) error
 }
 
 func (w *Work) finishStep(ctx context.Context, done Done) error {
-	j, step := journal{w.db, w.Change, w.Plan}, w.Plan.Steps[w.next]
 	// What has happened is recorded even while the console shuts down.
 	ctx = context.WithoutCancel(ctx)
+	if done.Write != nil {
+		// This step happens only when it is recorded, and what it checked would be old after a wait.
+		return w.record(ctx, done)
+	}
+	return w.service.keepAnswer(w.Change.ID, func() error { return w.record(ctx, done) })
+}
+
+func (w *Work) record(ctx context.Context, done Done) error {
+	j, step := journal{w.service.db, w.Change, w.Plan}, w.Plan.Steps[w.next]
 	result := apply.Result{Index: w.next, Outcome: apply.Done, Detail: done.Detail}
-	err := w.db.Write(ctx, func(tx *store.Tx) error {
+	err := w.service.db.Write(ctx, func(tx *store.Tx) error {
 		if done.Write != nil {
 			if err := done.Write(tx); err != nil {
 				return err
@@ -79,7 +88,7 @@ func (w *Work) Waiting(ctx context.Context, words string) error {
 		return nil
 	}
 	w.waiting = words
-	return w.db.Write(ctx, func(tx *store.Tx) error { return tx.NoteStep(ctx, w.Change.ID, w.next, words) })
+	return w.service.db.Write(ctx, func(tx *store.Tx) error { return tx.NoteStep(ctx, w.Change.ID, w.next, words) })
 }
 
 func (s *Service) runRequested(ctx context.Context, change store.Change, reviewed *plan.Plan) {
@@ -105,9 +114,11 @@ func (s *Service) runRequested(ctx context.Context, change store.Change, reviewe
 	case holdsOf(now) != "":
 		s.putOff(ctx, change, holdsOf(now))
 	default:
-		err = s.forms[change.Request.Form].CarryOut(ctx, &Work{Change: change, Plan: reviewed, Now: now, db: s.db})
+		err = s.forms[change.Request.Form].CarryOut(ctx, &Work{Change: change, Plan: reviewed, Now: now, service: s})
 		if s.clusters.Forget(change.ClusterID); err != nil && ctx.Err() != nil {
 			err = errStopped
+		} else if store.Unwritable(err) {
+			err = fmt.Errorf("the console's disk may have been full: %w", err)
 		}
 		s.endRequested(ctx, change, err)
 	}

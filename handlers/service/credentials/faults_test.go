@@ -82,6 +82,24 @@ func TestACrashRepeatsNothingAndSaysToRotate(t *testing.T) {
 	}
 }
 
+func TestAFullDiskLosesNoAnswer(t *testing.T) {
+	w, fake := onFake(t)
+	makeRoom, change := w.FillDisk(), w.user(plan.CreationForm, "app", both)
+	w.Start(change.ID)
+	makeRoom()
+	change = w.Ended(change.ID, store.StateFailed, "disk may have been full", "SCRAM-SHA-256 has the new password")
+	secret := must(w.Collect(w.Ctx, w.Editor, change.ID))
+	w.NoError(kafkatest.Open(t, fake.Properties()).TryPassword(w.Ctx, "app", kafka.ScramSHA256, secret.Password))
+	if got := servicetest.Outcomes(change); got != "done skipped" {
+		t.Errorf("the steps are %s", got)
+	}
+
+	makeRoom, change = w.FillDisk(), w.user(plan.DeletionForm, "app")
+	w.Start(change.ID)
+	makeRoom()
+	w.Ended(change.ID, store.StateApplied)
+}
+
 func TestAClusterWithoutTheAPIsSaysSo(t *testing.T) {
 	w, fake := onFake(t)
 	w.Contains(must(w.Tokens(w.Ctx, w.Editor, "prod")).Obstacle.Message, "no API for delegation tokens")

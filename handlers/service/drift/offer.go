@@ -211,9 +211,7 @@ func (s *Service) Propose(ctx context.Context, actor service.Actor, choice Choic
 	if o.Way != Adopt {
 		return s.proposeApplied(ctx, actor, o, reason)
 	}
-	change, _, err := s.changes.Submit(ctx, actor, o.submission, changes.Submitting{
-		Reason: reason, LeaveOpen: true, Also: func(*store.Tx, store.Revision, store.Change) error { return nil },
-	})
+	change, _, err := s.changes.Submit(ctx, actor, o.submission, changes.Submitting{Reason: reason, LeaveOpen: true})
 	if err != nil {
 		return 0, service.RecordRefusal(ctx, s.db, entry, err)
 	}
@@ -227,8 +225,6 @@ func (s *Service) proposeApplied(ctx context.Context, actor service.Actor, o Off
 		Also: func(tx *store.Tx, entry *store.Entry) error {
 			change, err := tx.Change(ctx, entry.ChangeID)
 			if err == nil && change.Digest != o.Plan.Digest {
-				// The refusal is audited, and its change is rolled back.
-				entry.ChangeID = 0
 				return notAsShown()
 			}
 			return err

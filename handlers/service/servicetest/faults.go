@@ -13,13 +13,14 @@ import (
 // an apply has run into that, and ends it.
 func (w *World) FillDisk() (makeRoom func()) {
 	w.TB.Helper()
+	earlier := len(w.logged.String())
 	// A table that has used up its ids gives the error of a full disk.
 	w.execute(`CREATE TABLE brim (id INTEGER PRIMARY KEY AUTOINCREMENT);
 		INSERT INTO brim VALUES (9223372036854775807);
 		CREATE TRIGGER overflow BEFORE UPDATE OF outcome ON journal BEGIN INSERT INTO brim VALUES (NULL); END`)
 	return func() {
 		w.TB.Helper()
-		w.Until("an apply waits for the disk", func() bool { return strings.Contains(w.logged.String(), "is the disk full?") })
+		w.Until("an apply waits for the disk", func() bool { return strings.Contains(w.logged.String()[earlier:], "is the disk full?") })
 		w.execute("DROP TRIGGER overflow; DROP TABLE brim")
 	}
 }
