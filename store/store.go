@@ -120,6 +120,8 @@ type Tx struct {
 	// auditStart is the last audit id before the transaction, and auditHead the last entry so far.
 	auditStart int64
 	auditHead  *chainLink
+	// failed is the first error of a write.
+	failed error
 }
 
 // Write runs work in one BEGIN IMMEDIATE transaction, and commits unless it fails.
@@ -140,11 +142,15 @@ func (s *Store) Write(ctx context.Context, work func(*Tx) error) error {
 	return tx.Commit()
 }
 
-// exec prepares each statement once, since an apply runs a few of them thousands of times.
-func (t *Tx) exec(ctx context.Context, query string, args ...any) (sql.Result, error) {
+// exec prepares each statement once, since an apply runs a few of them thousands of times. It runs none after one
+// has failed: on a full disk SQLite may have rolled the transaction back, and would commit each later one by itself.
+func (t *Tx) exec(ctx context.Context, query string, args ...any) (result sql.Result, err error) {
+	if t.failed != nil {
+		return nil, t.failed
+	}
+	defer func() { t.failed = err }()
 	statement := t.statements[query]
 	if statement == nil {
-		var err error
 		if statement, err = t.tx.PrepareContext(ctx, query); err != nil {
 			return nil, err
 		}
