@@ -78,8 +78,8 @@ func keyOf(node *yaml.Node, child int, outer string) string {
 		return outer
 	case child%2 == 0:
 		return ""
-	case schemaKeys.spell(outer) == SchemaText:
-		// The keys inside a schema are not the spec's.
+	case schemaKeys.spell(outer) == SchemaText, streamKeys.spell(outer) == "labels":
+		// The keys inside a schema, and the names of labels, are not the spec's.
 		return outer
 	}
 	key := topicKeys.spell(usertext.Resolve(node.Content[child-1]).Value)

@@ -36,6 +36,11 @@ var renames = []struct{ name, text, to, want string }{
 	},
 	{"an overridden list", "topics: [{<<: {clusters: dev}, name: a, clusters: b}]", "x", "topics: [{<<: {clusters: x}, name: a, clusters: b}]"},
 	{"an error elsewhere", "topics: [{name: dev, partitions: many, clusters: dev}]", "x", "topics: [{name: dev, partitions: many, clusters: x}]"},
+	{
+		"a label is no source",
+		"streams: [{name: s, source: dev, topics: t, labels: {source: dev}}]", "x",
+		"streams: [{name: s, source: x, topics: t, labels: {source: dev}}]",
+	},
 	{"nothing to do", "topics: []\r\n", "x", "topics: []\r\n"},
 }
 
