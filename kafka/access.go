@@ -44,3 +44,12 @@ func (a Authorizer) Or(other Authorizer) Authorizer {
 	a.SuperUsers, a.AllowEveryone, a.HostRanges = a.SuperUsers.Or(other.SuperUsers), a.AllowEveryone.Or(other.AllowEveryone), a.HostRanges.Or(other.HostRanges)
 	return a
 }
+
+// IsForeign reports whether the broker names an authorizer that isn't one of Apache Kafka's, and so may have other rules.
+func (a Authorizer) IsForeign() bool {
+	switch TrimAsJava(a.Class) {
+	case "", "org.apache.kafka.metadata.authorizer.StandardAuthorizer", "kafka.security.authorizer.AclAuthorizer", "kafka.security.auth.SimpleAclAuthorizer":
+		return false
+	}
+	return true
+}

@@ -113,11 +113,8 @@ func (c Comparison) causes(x *Index) (causes []string) {
 	add(slices.ContainsFunc(differences, byHost),
 		"NAT or a proxy: an ACL here names a host, and the broker may see the console at another address than "+c.Host+".")
 	add(true, "Principal mapping: the broker may know this client by another name than "+who+", through ssl.principal.mapping.rules or a principal builder. Check again with that principal stated.")
-	if class := x.Settings().Class; class == "" {
-		add(true, "Another authorizer: the broker doesn't tell which it has, and one that isn't Kafka's own may know roles or groups.")
-	} else {
-		add(!strings.HasSuffix(class, ".StandardAuthorizer") && !strings.HasSuffix(class, ".AclAuthorizer") && !strings.HasSuffix(class, ".SimpleAclAuthorizer"), "Another authorizer: the broker has "+class+", whose rules may not be Kafka's.")
-	}
+	add(x.Settings().Class == "", "Another authorizer: the broker doesn't tell which it has, and one that isn't Kafka's own may know roles or groups.")
+	add(x.Settings().IsForeign(), "Another authorizer: the broker has "+x.Settings().Class+", whose rules may not be Kafka's.")
 	return causes
 }
 

@@ -92,16 +92,14 @@ func (b Basis) Partial() bool {
 	return len(b.Prefixes) > 0
 }
 
-var kafkasOwn = []string{"org.apache.kafka.metadata.authorizer.StandardAuthorizer", "kafka.security.authorizer.AclAuthorizer", "kafka.security.auth.SimpleAclAuthorizer"}
-
 // Basis describes the read.
 func (v View) Basis() Basis {
 	basis := Basis{ReadAt: v.State.ReadAt, Login: v.State.Principal, NoAuthorizer: v.State.ACLAccess == kafka.ACLsNoAuthorizer}
 	if v.partial {
 		basis.Prefixes = v.covered.Prefixes()
 	}
-	if class := strings.TrimSpace(v.Index.Settings().Class); class != "" && !slices.Contains(kafkasOwn, class) {
-		basis.Caveat = "The cluster's authorizer is " + kafka.Visible(class) + ", and its answers may differ from these, which are those of Kafka's StandardAuthorizer."
+	if settings := v.Index.Settings(); settings.IsForeign() {
+		basis.Caveat = "The cluster's authorizer is " + kafka.Visible(settings.Class) + ", and its answers may differ from these, which are those of Kafka's StandardAuthorizer."
 	}
 	return basis
 }

@@ -205,7 +205,7 @@ func TestAReplySaysWhatMayBeWrong(t *testing.T) {
 			t.Errorf("%s has the notes %q, and the reason %q", text, r.Notes, r.Reason())
 		}
 	}
-	for _, class := range kafkasOwn {
+	for _, class := range []string{"", "org.apache.kafka.metadata.authorizer.StandardAuthorizer", "kafka.security.authorizer.AclAuthorizer"} {
 		if caveat := New(state, kafka.Authorizer{Class: class}, nil).For(under(grants.All)).Basis().Caveat; caveat != "" {
 			t.Error(caveat)
 		}
