@@ -23,3 +23,8 @@ func IsMetadataLog(id string) bool {
 func KafkaID(id string) string { //nolint:revive // It is Kafka's own, as opposed to ours.
 	return strings.TrimSuffix(id, metadataLogMark)
 }
+
+// OneCluster reports whether two ids are known to stand for the same cluster. Metadata logs never do, since two of one cluster may end at different offsets.
+func OneCluster(a, b string) bool {
+	return a != "" && a == b && !IsMetadataLog(a)
+}

@@ -53,9 +53,9 @@ type State struct {
 
 	// DefaultReplicationFactor is 0 when the broker doesn't tell.
 	DefaultReplicationFactor int
-	// AutoCreates is set unless auto.create.topics.enable is known to be false.
+	// AutoCreates is set if a broker says that auto.create.topics.enable is true, or can't be asked.
 	AutoCreates bool
-	// MayBeOpen is set unless allow.everyone.if.no.acl.found is known to be unset or false.
+	// MayBeOpen is set if a broker says that allow.everyone.if.no.acl.found is set, unless to false, or can't be asked.
 	// Brokers say that it is set, but most hide its value.
 	MayBeOpen bool
 	// Authorizer is what a broker tells of it.

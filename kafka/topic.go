@@ -21,12 +21,21 @@ type Topic struct {
 	MostReplicas      int
 	// Reassigning is set while replicas of any partition are being moved.
 	Reassigning bool
-	// MayBeReassigning is set if a replica is out of sync on a cluster before Kafka 2.4, which can't tell whether that is why.
+	// MayBeReassigning is set if a replica is out of sync, and the cluster doesn't tell whether that is why:
+	// before Kafka 2.4, or to a login that may not describe the cluster.
 	MayBeReassigning bool
 	// Overrides are the configs set on the topic itself; Inherited are the broker's values
 	// for the rest. Both are nil unless the topic was in the scope of the read.
 	Overrides map[string]string
 	Inherited map[string]string
+}
+
+// CountPartition takes in a partition with this many replicas, less those that a reassignment is removing.
+func (t *Topic) CountPartition(replicas int) {
+	if t.Partitions == 0 || replicas < t.ReplicationFactor {
+		t.ReplicationFactor = replicas
+	}
+	t.Partitions, t.MostReplicas = t.Partitions+1, max(t.MostReplicas, replicas)
 }
 
 // MaxTopicNameLength is Kafka's limit.

@@ -47,6 +47,15 @@ func TopicIDText(id [16]byte) string {
 	return base64.RawURLEncoding.EncodeToString(id[:])
 }
 
+// ParseTopicID reads an id as Kafka's tools print it.
+func ParseTopicID(text string) (id [16]byte, ok bool) {
+	decoded, err := base64.RawURLEncoding.DecodeString(text)
+	if err != nil || len(decoded) != len(id) {
+		return id, false
+	}
+	return [16]byte(decoded), true
+}
+
 // Wire is the key as brokers spell it.
 func (k QuotaKey) Wire() string {
 	if slices.Contains(QuotaKeys(), k) {

@@ -66,7 +66,7 @@ func TestAMoveIsFollowedAndCancelledInTheBrowser(t *testing.T) {
 	b := newBrowser(t, s.url)
 	b.signIn("admin", password)
 	b.open("/specs/shop/preview?cluster=prod")
-	b.see("#consequences", "Topic orders gains 6 replicas: about 1.2 MB to copy", "at 50 MB/s")
+	b.see("#consequences", "Topic orders gains 6 replicas: about 1.1 MiB to copy", "at 50 MB/s")
 	b.fill("[name=reason]", "Survive a broker")
 	b.fill("[name=throttle]", "slow")
 	b.follow("aside button.primary")
@@ -79,7 +79,7 @@ func TestAMoveIsFollowedAndCancelledInTheBrowser(t *testing.T) {
 	b.see("main", "Survive a broker", "Throttle 1 kB/s")
 
 	b.follow("#apply")
-	b.see("#move", "Partitions done 4 of 6", " of 2.4 MB", "Throttle 1 kB/s", "refunds 2 of 3")
+	b.see("#move", "Partitions done 4 of 6", " of 2.3 MiB", "Throttle 1 kB/s", "refunds 2 of 3")
 	b.see("aside", "Cancel the move")
 	b.inspect("move")
 	b.fill("[name=throttle]", "2 kB/s")

@@ -66,7 +66,7 @@ type run struct {
 // failure skips all later phases: the journal never hears of their steps. The caller has
 // made sure that the plan is current, and that nothing else is applied meanwhile. It stops short of the plan's moves.
 func Run(ctx context.Context, c *cluster.Client, p *plan.Plan, journal Journal, patience Patience) error {
-	return RunWith(ctx, c, p, journal, Options{Patience: patience, BatchSize: stepsPerCall})
+	return RunWith(ctx, c, p, journal, Options{Patience: patience, BatchSize: StepsPerCall})
 }
 
 // Options are the ways in which a run can differ.
@@ -88,7 +88,7 @@ func RunWith(ctx context.Context, c *cluster.Client, p *plan.Plan, journal Journ
 
 // RunAfterMoves is Run for the steps that have waited for the plan's moves.
 func RunAfterMoves(ctx context.Context, c *cluster.Client, p *plan.Plan, journal Journal, patience Patience) error {
-	r := run{cluster: c, plan: p, journal: journal, Options: Options{Patience: patience, BatchSize: stepsPerCall}}
+	r := run{cluster: c, plan: p, journal: journal, Options: Options{Patience: patience, BatchSize: StepsPerCall}}
 	return r.phases(ctx, func(phase plan.Phase) bool { return phase > plan.PhaseMove })
 }
 

@@ -11,11 +11,13 @@ import (
 	"kastellan/kafka/spec"
 )
 
+// StepsPerCall is the most steps that Run sends at once, which keeps progress visible, and few steps in doubt after a crash.
+// A cluster is in each state between two calls for a while.
+const StepsPerCall = 500
+
 const (
 	// recordsPerCall stays well under the 10,000 records that a controller takes in one operation.
 	recordsPerCall = 5000
-	// stepsPerCall keeps progress visible, and few steps in doubt after a crash.
-	stepsPerCall = 500
 	// assumedPartitions stands in for a broker default that a step leaves open.
 	assumedPartitions = 100
 )

@@ -31,9 +31,8 @@ type Written struct {
 
 // HadNoEffect reports whether an error of Credential means that the cluster is as it was. After any other it may not be.
 func HadNoEffect(err error) bool {
-	_, refused := errors.AsType[*cluster.Refusal](err)
 	_, unsent := errors.AsType[*cluster.Unsent](err)
-	return refused || unsent
+	return cluster.Refused(err) || unsent
 }
 
 type credentialRun struct {

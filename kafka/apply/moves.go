@@ -19,10 +19,13 @@ import (
 // ReadLayout is the client's Layout, believed only of the cluster with this id.
 func ReadLayout(ctx context.Context, c *cluster.Client, clusterID string, topics []string, load bool) (*replicas.Layout, error) {
 	layout, err := c.Layout(ctx, topics, load)
-	if err == nil && layout.ClusterID != clusterID {
-		return nil, fmt.Errorf("the address answers as cluster %s, not %s", layout.ClusterID, clusterID)
+	if err == nil {
+		err = mustBe(clusterID, layout.ClusterID)
 	}
-	return layout, err
+	if err != nil {
+		return nil, err
+	}
+	return layout, nil
 }
 
 // Assign settles which brokers a plan's moves take, once its earlier steps are done. It writes nothing.

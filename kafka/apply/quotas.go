@@ -2,12 +2,10 @@ package apply
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"kastellan/kafka"
 	"kastellan/kafka/cluster"
-	"kastellan/kafka/conn"
 	"kastellan/kafka/plan"
 )
 
@@ -29,11 +27,10 @@ func validateQuotas(ctx context.Context, c *cluster.Client, p *plan.Plan) (kafka
 			indexes = append(indexes, i)
 		}
 	}
-	for _, batch := range batches(p.Steps, indexes, stepsPerCall) {
+	for _, batch := range batches(p.Steps, indexes, StepsPerCall) {
 		steps := pick(p.Steps, batch)
 		for i, err := range c.AlterQuotas(ctx, quotaWrites(steps), cluster.ValidateOnly) {
-			var noAnswer *conn.Failure
-			if errors.As(err, &noAnswer) {
+			if cluster.Unanswered(err) {
 				return nil, fmt.Errorf("asking whether the broker would %s: %w", steps[i], err)
 			}
 			if err != nil {

@@ -23,6 +23,14 @@ func poll(ctx context.Context, patience time.Duration, try func() bool) {
 	}
 }
 
+// mustBe refuses an answer from another cluster than the plan's.
+func mustBe(clusterID, answeredAs string) error {
+	if answeredAs != clusterID {
+		return fmt.Errorf("the address answers as cluster %s, not %s", answeredAs, clusterID)
+	}
+	return nil
+}
+
 // watch reads until no step is missing from the cluster. It returns the effects, and the
 // error, of the last read. Only the cluster with that id is believed.
 func watch(ctx context.Context, c *cluster.Client, steps []plan.Step, clusterID string, patience time.Duration) ([]plan.Effect, error) {
@@ -30,8 +38,8 @@ func watch(ctx context.Context, c *cluster.Client, steps []plan.Step, clusterID 
 	var lastErr error
 	poll(ctx, patience, func() bool {
 		state, err := c.Read(ctx, plan.ScopeOf(steps))
-		if err == nil && state.ClusterID != clusterID {
-			err = fmt.Errorf("the address answers as cluster %s, not %s", state.ClusterID, clusterID)
+		if err == nil {
+			err = mustBe(clusterID, state.ClusterID)
 		}
 		if lastErr = err; err != nil {
 			return false

@@ -3,7 +3,6 @@ package apply
 import (
 	"context"
 	"errors"
-	"fmt"
 )
 
 // StreamKeeper is a Journal that also keeps streams. A plan with a step on a stream needs one.
@@ -27,8 +26,5 @@ func (r *run) writeStreams(ctx context.Context, indexes []int) ([]Result, error)
 	if err == nil {
 		return results, nil
 	}
-	if err := r.journal.Finished(context.WithoutCancel(ctx), results); err != nil {
-		return nil, fmt.Errorf("writing the journal: %w", err)
-	}
-	return results, nil
+	return results, r.record(ctx, results)
 }

@@ -9,7 +9,6 @@ import (
 
 	"kastellan/kafka"
 	"kastellan/kafka/cluster"
-	"kastellan/kafka/conn"
 	"kastellan/kafka/plan"
 	"kastellan/kafka/spec"
 )
@@ -40,12 +39,11 @@ func Validate(ctx context.Context, c *cluster.Client, p *plan.Plan) (kafka.Findi
 			later = append(later, i)
 		}
 	}
-	for _, batch := range append(batches(p.Steps, indexes, stepsPerCall), batches(p.Steps, later, stepsPerCall)...) {
+	for _, batch := range append(batches(p.Steps, indexes, StepsPerCall), batches(p.Steps, later, StepsPerCall)...) {
 		steps := pick(p.Steps, batch)
 		writes := topicWrites(steps)
 		for i, err := range validate(ctx, c, steps[0].Action, writes, freed) {
-			var noAnswer *conn.Failure
-			if errors.As(err, &noAnswer) {
+			if cluster.Unanswered(err) {
 				return nil, fmt.Errorf("asking whether the broker would %s: %w", steps[i], err)
 			}
 			if err != nil {

@@ -66,7 +66,7 @@ func (c *Client) CreateACLs(ctx context.Context, acls []kafka.ACL) []error {
 	for _, acl := range acls {
 		request.Creations = append(request.Creations, creation(acl))
 	}
-	response, err := request.RequestWith(ctx, unhurried{c})
+	response, err := request.RequestWith(ctx, c.unhurried(c.franz))
 	if err != nil {
 		return inOrder(acls, kafka.ACL.Key, nil, c.settings.Diagnose(err))
 	}
@@ -89,7 +89,7 @@ func (c *Client) DeleteACLs(ctx context.Context, acls []kafka.ACL) []error {
 			Principal: &exact.Principal, Host: &exact.Host, Operation: exact.Operation, PermissionType: exact.PermissionType,
 		})
 	}
-	response, err := request.RequestWith(ctx, unhurried{c})
+	response, err := request.RequestWith(ctx, c.unhurried(c.franz))
 	if err != nil {
 		return inOrder(acls, kafka.ACL.Key, nil, c.settings.Diagnose(err))
 	}

@@ -44,9 +44,10 @@ func told[T any](listed map[string]*string, key string, listsAll bool, parse fun
 // hostRangesLevel is metadata.version 4.4-IV1.
 const hostRangesLevel = 32
 
-// readHostRanges asks only if a binding has a range. The cluster's metadata.version says whether one can be
-// created, but a broker that knows of ranges matches those that are there, so what it supports is what counts.
-func (c *Client) readHostRanges(ctx context.Context, acls map[kafka.ACL]bool) kafka.Setting[bool] {
+// HostRanges says whether the brokers would match the ranges among some bindings' hosts. It asks only if there is one.
+// The cluster's metadata.version says whether one can be created, but a broker that knows of ranges matches those
+// that are there, so what it supports is what counts.
+func (c *Client) HostRanges(ctx context.Context, acls map[kafka.ACL]bool) kafka.Setting[bool] {
 	matters := false
 	for acl := range acls {
 		matters = matters || strings.Contains(acl.Host, "/")

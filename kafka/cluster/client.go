@@ -7,6 +7,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
@@ -130,4 +131,9 @@ func (c *Client) dropAdmin() {
 	c.admin = nil
 	c.mu.Unlock()
 	admin.Close()
+}
+
+// Principal is who the cluster takes the client for, as far as its settings and its OAuth token tell.
+func (c *Client) Principal() string {
+	return cmp.Or(c.tokens.Principal(), c.settings.Principal())
 }

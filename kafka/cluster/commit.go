@@ -42,8 +42,7 @@ func (c *Client) commitOnce(ctx context.Context, group string, offsets map[kafka
 	request.Group = group
 	for name, partitions := range items {
 		topic := kmsg.OffsetCommitRequestTopic{Topic: name, Partitions: partitions}
-		id, _ := topicIDs.DecodeString(topics[name].ID) // Without one, the broker goes by the name, or refuses.
-		copy(topic.TopicID[:], id)
+		topic.TopicID, _ = kafka.ParseTopicID(topics[name].ID) // Without one, the broker goes by the name, or refuses.
 		request.Topics = append(request.Topics, topic)
 	}
 	response, err := request.RequestWith(ctx, c.franz)

@@ -24,12 +24,6 @@ const tokenOwnerVersion = 3
 
 type describedToken = kmsg.DescribeDelegationTokenResponseTokenDetail
 
-// Unsent is a write that was never sent, so it did not happen.
-type Unsent struct{ Err error }
-
-func (u *Unsent) Error() string { return u.Err.Error() }
-func (u *Unsent) Unwrap() error { return u.Err }
-
 // DelegationTokens lists those that the login may describe, or says what is in the way.
 func (c *Client) DelegationTokens(ctx context.Context) (tokens kafka.DelegationTokens, err error) {
 	ctx, cancel := c.deadline(ctx)
@@ -119,8 +113,7 @@ func (c *Client) brokerForTokens(ctx context.Context) (kmsg.Requestor, error) {
 		return nil, err
 	}
 	for _, listed := range cluster.Brokers {
-		// A request to one broker is never sent again by franz-go.
-		broker := c.franz.Broker(int(listed.NodeID))
+		broker := c.at(listed.NodeID)
 		attempt, cancel := context.WithTimeout(ctx, c.settings.Attempt())
 		version, failure := c.newestVersion(attempt, broker, kmsg.CreateDelegationToken)
 		cancel()
@@ -148,7 +141,7 @@ func (c *Client) CreateDelegationToken(ctx context.Context, owner string, renewe
 		kind, name, _ := strings.Cut(renewer, ":")
 		request.Renewers = append(request.Renewers, kmsg.CreateDelegationTokenRequestRenewer{PrincipalType: kind, PrincipalName: name})
 	}
-	r, err := request.RequestWith(ctx, broker)
+	r, err := request.RequestWith(ctx, c.unhurried(broker))
 	switch {
 	case err != nil:
 		return token, "", c.settings.Diagnose(err)
@@ -176,7 +169,7 @@ func (c *Client) RenewDelegationToken(ctx context.Context, id string) (expires t
 	if request.HMAC, err = c.hmacOf(ctx, id); err != nil {
 		return expires, err
 	}
-	response, err := request.RequestWith(ctx, c.franz)
+	response, err := request.RequestWith(ctx, c.unhurried(c.franz))
 	if err != nil {
 		return expires, c.settings.Diagnose(err)
 	}
@@ -192,7 +185,7 @@ func (c *Client) ExpireDelegationToken(ctx context.Context, id string) (err erro
 	if request.HMAC, err = c.hmacOf(ctx, id); err != nil {
 		return err
 	}
-	response, err := request.RequestWith(ctx, c.franz)
+	response, err := request.RequestWith(ctx, c.unhurried(c.franz))
 	if err != nil {
 		return c.settings.Diagnose(err)
 	}

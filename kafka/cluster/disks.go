@@ -55,7 +55,7 @@ func (c *Client) readDisks(ctx context.Context, brokers []kafka.SurveyedBroker) 
 func (c *Client) readDisk(ctx context.Context, broker *kafka.SurveyedBroker) map[kafka.TopicPartition]int64 {
 	response, err := c.logDirs(ctx, clamp32(broker.ID), kmsg.NewPtrDescribeLogDirsRequest())
 	if err != nil {
-		why, silent := c.whyNoDisks(ctx, broker.ID, err)
+		why, silent := c.whyNoDisks(err)
 		broker.Dirs, broker.Silent = kafka.Unknown[[]kafka.LogDir](why), silent
 		return nil
 	}
@@ -82,14 +82,11 @@ func (c *Client) readDisk(ctx context.Context, broker *kafka.SurveyedBroker) map
 }
 
 // whyNoDisks tells a broker that doesn't answer from one that refuses or, as hosted ones may, lacks the request.
-func (c *Client) whyNoDisks(ctx context.Context, broker int, failure error) (why string, silent bool) {
+func (c *Client) whyNoDisks(failure error) (why string, silent bool) {
 	if _, refused := errors.AsType[*kerr.Error](failure); refused {
 		return c.why(failure), false
 	}
-	spoken, err := inTime(ctx, c, func(ctx context.Context) (bool, error) {
-		return speaks(ctx, c.franz.Broker(broker), kmsg.DescribeLogDirs)
-	})
-	if err == nil && !spoken {
+	if looksUnoffered(failure) {
 		return "the broker lacks DescribeLogDirs", false
 	}
 	return c.why(failure), true

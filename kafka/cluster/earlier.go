@@ -3,7 +3,6 @@ package cluster
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -23,22 +22,6 @@ var errBefore20 = &conn.Failure{Status: kafka.WrongProtocol, Message: "the broke
 
 // createTopicsWithDefaults is the version of CreateTopics that came with Kafka 2.4.
 const createTopicsWithDefaults = 4
-
-// lacksAPI asks a broker, since franz-go's error for a request that it won't send has no type.
-func (c *Client) lacksAPI(ctx context.Context, api kmsg.Key) bool {
-	version, err := c.newestVersion(ctx, c.franz, api)
-	return err == nil && version < 0
-}
-
-func unsupported(message string) error {
-	return &Refusal{Code: kerr.UnsupportedVersion.Message, Message: message}
-}
-
-// Unsupported reports whether a call was refused since the cluster has no API for it.
-func Unsupported(err error) bool {
-	var refusal *Refusal
-	return errors.As(err, &refusal) && refusal.Code == kerr.UnsupportedVersion.Message
-}
 
 // mayListACLs is another way to learn whether the login may describe the cluster, as any may where there is no authorizer.
 func (c *Client) mayListACLs(ctx context.Context) error {
@@ -150,7 +133,7 @@ func (c *Client) replaceConfigs(ctx context.Context, writes []TopicWrite, mode M
 		}
 	}
 	if len(request.Resources) > 0 {
-		response, err := request.RequestWith(ctx, c.at(controller))
+		response, err := request.RequestWith(ctx, c.unhurried(c.at(controller)))
 		if err != nil {
 			return inOrder(writes, TopicWrite.name, nil, c.settings.Diagnose(err))
 		}

@@ -105,6 +105,21 @@ func TestTheShapeIsFilledInBeforeKafka24(t *testing.T) {
 func TestAReplicaOutOfSyncMayBeAMoveBeforeKafka24(t *testing.T) {
 	t.Parallel()
 	fake, client := surveyedFake(t, kfake.MaxVersions(kversion.V2_3_0()), kfake.SeedTopics(1, "behind", "whole"))
+	wantMoveSuspected(t, fake, client)
+	_, err := client.Layout(t.Context(), []string{"whole"}, false)
+	wantUnsupported(t, err, "Kafka 2.4")
+}
+
+func TestAReplicaOutOfSyncMayBeAMoveToALoginThatMayNotAsk(t *testing.T) {
+	t.Parallel()
+	fake, client := surveyedFake(t, kfake.SeedTopics(1, "behind", "whole"))
+	fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.ListPartitionReassignments}, Err: kerr.ClusterAuthorizationFailed, TopLevel: true, Count: -1})
+	wantMoveSuspected(t, fake, client)
+}
+
+// wantMoveSuspected gives the topic "behind" a replica that is out of sync.
+func wantMoveSuspected(t *testing.T, fake *kfake.Cluster, client *cluster.Client) {
+	t.Helper()
 	answer, err := kmsg.NewPtrMetadataRequest().RequestWith(t.Context(), plainClient(t, fake))
 	if err != nil {
 		t.Fatal(err)
@@ -121,8 +136,6 @@ func TestAReplicaOutOfSyncMayBeAMoveBeforeKafka24(t *testing.T) {
 	if state, err := client.Read(t.Context(), kafka.Scope{}); err != nil || !state.Topics["behind"].MayBeReassigning || state.Topics["whole"].MayBeReassigning {
 		t.Errorf("got %+v, %v", state, err)
 	}
-	_, err = client.Layout(t.Context(), []string{"whole"}, false)
-	wantUnsupported(t, err, "Kafka 2.4")
 }
 
 func TestAllGroupsAreKnownToBeSeenBeforeKafka24(t *testing.T) {

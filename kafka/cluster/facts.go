@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"strings"
 	"sync"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -100,7 +99,7 @@ func (c *Client) why(err error) string {
 		return "a broker answered " + refusal.Message
 	case errors.Is(err, errLate), errors.Is(err, errNoNewest), errors.Is(err, errOtherTopic), errors.Is(err, errNoAnswer):
 		return err.Error()
-	case strings.Contains(err.Error(), "broker is too old"): // franz-go has no type for a request that it won't send.
+	case looksUnoffered(err):
 		return "the server doesn't offer that request"
 	}
 	return "a broker can't be reached: " + c.settings.Diagnose(err).Error()

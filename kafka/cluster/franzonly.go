@@ -47,10 +47,10 @@ func clamp32(n int) int32 {
 }
 
 // writeWithFranz makes one call, and returns a result for each item.
-func writeWithFranz[R kmsg.Response](ctx context.Context, c *Client, writes []TopicWrite, request kmsg.Request, read func(R, map[string]error)) []error {
+func writeWithFranz[R kmsg.Response](ctx context.Context, c *Client, writes []TopicWrite, to kmsg.Requestor, request kmsg.Request, read func(R, map[string]error)) []error {
 	ctx, cancel := c.deadline(ctx)
 	defer cancel()
-	response, err := c.franz.Request(ctx, request)
+	response, err := to.Request(ctx, request)
 	if err != nil {
 		return inOrder(writes, TopicWrite.name, nil, c.settings.Diagnose(err))
 	}
@@ -104,7 +104,7 @@ func (c *Client) createWithFranz(ctx context.Context, writes []TopicWrite, mode 
 		request.Topics = append(request.Topics, topic)
 	}
 	counted := &countedCreate{CreateTopicsRequest: request}
-	return writeWithFranz(ctx, c, writes, counted, func(response *kmsg.CreateTopicsResponse, results map[string]error) {
+	return writeWithFranz(ctx, c, writes, c.franz, counted, func(response *kmsg.CreateTopicsResponse, results map[string]error) {
 		for _, answer := range response.Topics {
 			results[answer.Topic] = counted.result(mode, kerr.TopicAlreadyExists, answer.ErrorCode, answer.ErrorMessage)
 		}
@@ -118,7 +118,7 @@ func (c *Client) addPartitionsWithFranz(ctx context.Context, writes []TopicWrite
 		request.Topics = append(request.Topics, kmsg.CreatePartitionsRequestTopic{Topic: w.Name, Count: clamp32(w.Partitions)})
 	}
 	counted := &countedGrowth{CreatePartitionsRequest: request}
-	return writeWithFranz(ctx, c, writes, counted, func(response *kmsg.CreatePartitionsResponse, results map[string]error) {
+	return writeWithFranz(ctx, c, writes, c.franz, counted, func(response *kmsg.CreatePartitionsResponse, results map[string]error) {
 		for _, answer := range response.Topics {
 			results[answer.Topic] = counted.result(mode, kerr.InvalidPartitions, answer.ErrorCode, answer.ErrorMessage)
 		}
@@ -138,7 +138,7 @@ func (c *Client) alterWithFranz(ctx context.Context, writes []TopicWrite, mode M
 		}
 		request.Resources = append(request.Resources, resource)
 	}
-	return writeWithFranz(ctx, c, writes, request, func(response *kmsg.IncrementalAlterConfigsResponse, results map[string]error) {
+	return writeWithFranz(ctx, c, writes, c.unhurried(c.franz), request, func(response *kmsg.IncrementalAlterConfigsResponse, results map[string]error) {
 		for _, answer := range response.Resources {
 			results[answer.ResourceName] = itemError(answer.ErrorCode, answer.ErrorMessage)
 		}

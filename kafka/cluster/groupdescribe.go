@@ -41,9 +41,7 @@ var describers = []describer{
 
 // DescribeGroup reads a group of any type with its members and offsets. It gives the whole answer or an error, such as ErrNoGroup.
 func (c *Client) DescribeGroup(ctx context.Context, name string) (kafka.DescribedGroup, error) {
-	ctx, cancel := c.deadline(ctx)
-	defer cancel()
-	group, err := patiently(ctx, func() (kafka.DescribedGroup, error) { return c.describeGroupOnce(ctx, name) })
+	group, err := c.describeGroup(ctx, name)
 	switch {
 	case err == nil, errors.Is(err, ErrNoGroup):
 		return group, err
@@ -53,6 +51,13 @@ func (c *Client) DescribeGroup(ctx context.Context, name string) (kafka.Describe
 		return group, fmt.Errorf("the login %s may not describe every topic that group %s reads", c.Principal(), kafka.Visible(name))
 	}
 	return group, fmt.Errorf("reading group %s: %w", kafka.Visible(name), c.diagnose(err))
+}
+
+func (c *Client) describeGroup(ctx context.Context, name string) (kafka.DescribedGroup, error) {
+	ctx, cancel := c.deadline(ctx)
+	defer cancel()
+	// The first question about any group makes a cluster set up its coordinators.
+	return patiently(ctx, func() (kafka.DescribedGroup, error) { return c.describeGroupOnce(ctx, name) })
 }
 
 func (c *Client) describeGroupOnce(ctx context.Context, name string) (none kafka.DescribedGroup, _ error) {
@@ -65,18 +70,12 @@ func (c *Client) describeGroupOnce(ctx context.Context, name string) (none kafka
 	if err != nil {
 		return none, err
 	}
-	hello := kmsg.NewPtrApiVersionsRequest()
-	// A broker refuses this without them.
-	hello.ClientSoftwareName, hello.ClientSoftwareVersion = "kastellan", "1"
-	versions, err := askBroker[*kmsg.ApiVersionsResponse](ctx, c, found.NodeID, hello)
-	if err == nil {
-		err = kerr.ErrorForCode(versions.ErrorCode)
-	}
+	offered, err := inTime(ctx, c, func(ctx context.Context) (offer, error) { return offerOf(ctx, c.at(found.NodeID)) })
 	if err != nil {
 		return none, err
 	}
 	for _, d := range describers {
-		if !slices.ContainsFunc(versions.ApiKeys, func(k kmsg.ApiVersionsResponseApiKey) bool { return k.ApiKey == d.key.Int16() }) {
+		if !offered.has(d.key) {
 			continue
 		}
 		answers, err := d.describe(c, ctx, found.NodeID, []string{name})

@@ -83,7 +83,7 @@ func (c *Client) AlterQuotas(ctx context.Context, writes []QuotaWrite, mode Mode
 	for _, write := range writes {
 		request.Entries = append(request.Entries, write.entry())
 	}
-	response, err := request.RequestWith(ctx, unhurried{c})
+	response, err := request.RequestWith(ctx, c.unhurried(c.franz))
 	if err != nil && c.lacksAPI(ctx, kmsg.AlterClientQuotas) {
 		return inOrder(writes, QuotaWrite.key, nil, itemError(kerr.UnsupportedVersion.Code, new("the cluster has no API to change quotas")))
 	} else if err != nil {

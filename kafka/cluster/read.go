@@ -131,7 +131,7 @@ func (c *Client) fill(ctx context.Context, state *kafka.State, scope kafka.Scope
 		group.Go(func() (err error) {
 			state.ACLs, state.ACLAccess, err = c.listACLs(ctx, kmsg.ACLResourceTypeAny, &state.Lacks)
 			if err == nil {
-				state.Authorizer.HostRanges = c.readHostRanges(ctx, state.ACLs)
+				state.Authorizer.HostRanges = c.HostRanges(ctx, state.ACLs)
 			}
 			return err
 		})

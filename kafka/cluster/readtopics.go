@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"context"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"maps"
@@ -20,13 +19,11 @@ import (
 // configsPerCall keeps an answer near 1 MB. librdkafka matches answers to requests in quadratic time.
 const configsPerCall = 250
 
-// topicIDs are written as Kafka's tools print them.
-var topicIDs = base64.RawURLEncoding
-
 // addTopics records a Metadata answer.
 func (c *Client) addTopics(ctx context.Context, state *kafka.State, answers []kmsg.MetadataResponseTopic) error {
 	moves, err := c.movesAmong(ctx, answers)
-	untold := err != nil && c.lacksAPI(ctx, kmsg.ListPartitionReassignments)
+	// A login for topics only still works, and so does a cluster before Kafka 2.4.
+	untold := errors.Is(err, kerr.ClusterAuthorizationFailed) || err != nil && c.lacksAPI(ctx, kmsg.ListPartitionReassignments)
 	if err != nil && !untold {
 		return err
 	}
@@ -41,27 +38,23 @@ func (c *Client) addTopics(ctx context.Context, state *kafka.State, answers []km
 			topic.MayBeReassigning = untold && isCatchingUp(answer)
 			state.Topics[name], state.Lacks.TopicIDs = topic, state.Lacks.TopicIDs || topic.ID == ""
 		case err == nil, errors.Is(err, kerr.LeaderNotAvailable):
-			return fmt.Errorf("topic %s %w", name, errMoving)
+			// Without its name, here and below: a listing has every team's topics, and whoever plans is told the error.
+			return fmt.Errorf("a topic %w", errMoving)
 		case errors.Is(err, kerr.UnknownTopicOrPartition):
 			state.Absent[name] = true
 		case errors.Is(err, kerr.TopicAuthorizationFailed):
 			state.Denied[name] = true
 		default:
-			return fmt.Errorf("describing topic %s: %w", name, err)
+			return fmt.Errorf("describing a topic: %w", err)
 		}
 	}
 	return nil
 }
 
 func topicFrom(answer kmsg.MetadataResponseTopic, moves topicMoves) kafka.Topic {
-	topic := kafka.Topic{Name: *answer.Topic, Internal: answer.IsInternal, Partitions: len(answer.Partitions), Reassigning: len(moves) > 0}
-	topic.ID = kafka.TopicIDText(answer.TopicID)
-	for i, partition := range answer.Partitions {
-		replicas := len(partition.Replicas) - len(moves[partition.Partition].RemovingReplicas)
-		if i == 0 || replicas < topic.ReplicationFactor {
-			topic.ReplicationFactor = replicas
-		}
-		topic.MostReplicas = max(topic.MostReplicas, replicas)
+	topic := kafka.Topic{Name: *answer.Topic, ID: kafka.TopicIDText(answer.TopicID), Internal: answer.IsInternal, Reassigning: len(moves) > 0}
+	for _, partition := range answer.Partitions {
+		topic.CountPartition(len(partition.Replicas) - len(moves[partition.Partition].RemovingReplicas))
 	}
 	return topic
 }
@@ -83,10 +76,6 @@ func (c *Client) movesAmong(ctx context.Context, answers []kmsg.MetadataResponse
 	response, err := kmsg.NewPtrListPartitionReassignmentsRequest().RequestWith(ctx, c.franz)
 	if err == nil {
 		err = kerr.ErrorForCode(response.ErrorCode)
-	}
-	if errors.Is(err, kerr.ClusterAuthorizationFailed) {
-		// A login for topics only still works; docs/reference/clusters.md states the limit.
-		return moves, nil
 	}
 	if err != nil {
 		return nil, fmt.Errorf("listing reassignments: %w", err)

@@ -3,7 +3,6 @@ package cluster
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -147,17 +146,6 @@ func recordSizes(layout *replicas.Layout, broker int32, response *kmsg.DescribeL
 	}
 }
 
-// brokerLine is punctual for one broker.
-type brokerLine struct{ kmsg.Requestor }
-
-func (c *Client) at(broker int32) brokerLine {
-	return brokerLine{c.franz.Broker(int(broker))}
-}
-
-func (b brokerLine) Request(ctx context.Context, request kmsg.Request) (kmsg.Response, error) {
-	return punctually(ctx, b.Requestor, request)
-}
-
 // Reassignment gives a partition other replicas. With none, it cancels the one that is running.
 type Reassignment struct {
 	Topic     string
@@ -208,10 +196,4 @@ func (c *Client) alterAssignments(ctx context.Context, all []Reassignment) (map[
 		}
 	}
 	return results, itemError(response.ErrorCode, nil)
-}
-
-// Refused reports whether a broker has said no, so that asking again won't help.
-func Refused(err error) bool {
-	var refusal *Refusal
-	return errors.As(err, &refusal)
 }

@@ -7,7 +7,6 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"crypto/sha512"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -17,28 +16,6 @@ import (
 	"kastellan/kafka"
 	"kastellan/kafka/conn"
 )
-
-// Principal is who the cluster takes the client for, as far as its settings and its OAuth token tell.
-func (c *Client) Principal() string {
-	return cmp.Or(c.tokens.Principal(), c.settings.Principal())
-}
-
-// newestVersion is -1 for a request that the broker doesn't know.
-func (c *Client) newestVersion(ctx context.Context, broker kmsg.Requestor, key kmsg.Key) (int16, error) {
-	request := kmsg.NewPtrApiVersionsRequest()
-	// Without these a broker answers INVALID_REQUEST, and franz-go adds them only where it picks the broker itself.
-	request.ClientSoftwareName, request.ClientSoftwareVersion = "kastellan", "1"
-	response, err := request.RequestWith(ctx, broker)
-	if err != nil {
-		return 0, c.settings.Diagnose(err)
-	}
-	for _, known := range response.ApiKeys {
-		if known.ApiKey == key.Int16() {
-			return known.MaxVersion, nil
-		}
-	}
-	return -1, itemError(response.ErrorCode, nil)
-}
 
 // ScramUsers lists them all, or says what is in the way.
 func (c *Client) ScramUsers(ctx context.Context) (users kafka.ScramUsers, err error) {
@@ -125,18 +102,10 @@ func (c *Client) DeleteScramCredential(ctx context.Context, user string, mechani
 	return unlessGone(c.alterScram(ctx, request), kerr.ResourceNotFound)
 }
 
-// unlessGone leaves open the result of a removal that found nothing, since that is also what a repeated request finds.
-func unlessGone(err error, gone *kerr.Error) error {
-	if refusal, refused := errors.AsType[*Refusal](err); refused && refusal.Code == gone.Message {
-		return errors.New(refusal.Error())
-	}
-	return err
-}
-
 func (c *Client) alterScram(ctx context.Context, request *kmsg.AlterUserSCRAMCredentialsRequest) error {
 	ctx, cancel := c.deadline(ctx)
 	defer cancel()
-	response, err := request.RequestWith(ctx, c.franz)
+	response, err := request.RequestWith(ctx, c.unhurried(c.franz))
 	switch {
 	case err != nil:
 		return c.settings.Diagnose(err)

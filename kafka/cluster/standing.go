@@ -25,8 +25,3 @@ func (c *Client) Standing(ctx context.Context, clusterID string, resources []kaf
 	}
 	return standing
 }
-
-// HostRanges says whether the brokers would match the ranges among some bindings' hosts. It asks only if there is one.
-func (c *Client) HostRanges(ctx context.Context, acls map[kafka.ACL]bool) kafka.Setting[bool] {
-	return c.readHostRanges(ctx, acls)
-}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"slices"
 	"strconv"
 	"strings"
@@ -150,38 +149,6 @@ func minimumIn(configs []kafka.ConfigEntry) kafka.Fact[int] {
 		}
 	}
 	return kafka.Unknown[int]("the broker doesn't tell " + kafka.MinInsyncReplicas)
-}
-
-// ifSpoken makes a call to one of the live brokers, unless that one is too old for its kind of request. If it fails, it tries others.
-// franz-go's own choice may be a bootstrap server that is down and, amid an upgrade, another broker than the one that told its versions.
-func (c *Client) ifSpoken(ctx context.Context, live []kmsg.MetadataResponseBroker, key kmsg.Key, call func(kmsg.Requestor) error) (spoken bool, err error) {
-	const attempts = 3
-	first := rand.IntN(len(live)) //nolint:gosec // It only spreads the load.
-	for i := range attempts {
-		broker := c.franz.Broker(int(live[(first+i)%len(live)].NodeID))
-		if spoken, err = speaks(ctx, broker, key); err != nil {
-			continue
-		}
-		if !spoken {
-			return false, nil
-		}
-		if err = call(broker); err == nil || errors.Is(err, kerr.ClusterAuthorizationFailed) {
-			break
-		}
-	}
-	return true, err
-}
-
-func speaks(ctx context.Context, broker kmsg.Requestor, key kmsg.Key) (bool, error) {
-	request := kmsg.NewPtrApiVersionsRequest()
-	// A broker refuses the request without these, and franz-go fills them in only where it picks the broker.
-	request.ClientSoftwareName, request.ClientSoftwareVersion = "kastellan", "1"
-	versions, err := request.RequestWith(ctx, broker)
-	if err != nil {
-		return false, err
-	}
-	spoken := slices.ContainsFunc(versions.ApiKeys, func(k kmsg.ApiVersionsResponseApiKey) bool { return k.ApiKey == key.Int16() })
-	return spoken, kerr.ErrorForCode(versions.ErrorCode)
 }
 
 // controller asks the quorum, since under KRaft the controller that Metadata names is a broker picked at random.

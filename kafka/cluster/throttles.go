@@ -127,7 +127,7 @@ func (c *Client) SetThrottles(ctx context.Context, values replicas.Throttles, mo
 		}
 		request := kmsg.NewPtrIncrementalAlterConfigsRequest()
 		request.ValidateOnly, request.Resources = bool(mode), []kmsg.IncrementalAlterConfigsRequestResource{resource}
-		response, err := request.RequestWith(ctx, h.line)
+		response, err := request.RequestWith(ctx, c.unhurried(h.line))
 		if err != nil {
 			return c.settings.Diagnose(err)
 		}

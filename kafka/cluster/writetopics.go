@@ -9,6 +9,8 @@ import (
 	confluent "github.com/confluentinc/confluent-kafka-go/v2/kafka"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"kastellan/kafka"
 )
 
 // TopicWrite is one item of a call that writes topics. Each call reads the fields that it needs.
@@ -149,11 +151,11 @@ func (c *Client) DeleteTopics(ctx context.Context, writes []TopicWrite) []error 
 	for _, w := range writes {
 		topic := kmsg.DeleteTopicsRequestTopic{Topic: &w.Name}
 		if w.ID != "" {
-			id, err := topicIDs.DecodeString(w.ID)
-			if err != nil || len(id) != len(topic.TopicID) {
+			id, ok := kafka.ParseTopicID(w.ID)
+			if !ok {
 				return inOrder(writes, TopicWrite.name, nil, fmt.Errorf("%q is not a topic id", w.ID))
 			}
-			topic = kmsg.DeleteTopicsRequestTopic{TopicID: [16]byte(id)}
+			topic = kmsg.DeleteTopicsRequestTopic{TopicID: id}
 			nameOf[topic.TopicID] = w.Name
 		}
 		// Brokers before 2.8 read TopicNames, and later ones Topics.

@@ -105,15 +105,7 @@ func (n needs) managed() (topics []string, quotas bool) {
 
 // streamsLeft are those that copy after the steps, as the steps leave them.
 func (n needs) streamsLeft() []kafka.Stream {
-	streams := slices.Clone(n.Streams)
-	for _, step := range n.Steps {
-		if step.Kind == plan.KindStream && step.Writes() {
-			if streams = slices.DeleteFunc(streams, func(s kafka.Stream) bool { return s.Name == step.Name }); step.Action != plan.Delete {
-				streams = append(streams, *step.Stream)
-			}
-		}
-	}
-	return slices.DeleteFunc(streams, func(s kafka.Stream) bool { return n.CutOver[s.Name] })
+	return slices.DeleteFunc(plan.StreamsAfter(n.Streams, n.Steps), func(s kafka.Stream) bool { return n.CutOver[s.Name] })
 }
 
 func (n needs) addStream(stream kafka.Stream) {

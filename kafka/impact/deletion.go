@@ -8,6 +8,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"kastellan/kafka"
+	"kastellan/kafka/usertext"
 )
 
 func (j *topicJudge) judgeDeletion() {
@@ -64,7 +65,7 @@ func (j *topicJudge) sizeInWords(bytes total) string {
 	if bytes.known == 0 {
 		return ". Its size is unknown, since " + bytes.why
 	}
-	words := ". One copy of it takes " + byteCount(bytes.sum) + bytes.gap()
+	words := ". One copy of it takes " + usertext.Bytes(bytes.sum) + bytes.gap()
 	if j.tiered() {
 		words += " on the brokers, and an unknown amount in tiered storage"
 	}

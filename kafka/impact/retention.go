@@ -126,7 +126,7 @@ func (j *topicJudge) newLimits() string {
 		limits = append(limits, j.setting(kafka.RetentionMs, "of "+usertext.Duration(age)))
 	}
 	if size >= 0 {
-		limits = append(limits, j.setting(kafka.RetentionBytes, "of "+byteCount(size)+" a partition"))
+		limits = append(limits, j.setting(kafka.RetentionBytes, "of "+usertext.Bytes(size)+" a partition"))
 	}
 	words := strings.Join(limits, " with ")
 	if before, _ := j.cleanups(); !before.deletes {
@@ -203,7 +203,7 @@ func (j *topicJudge) trimInWords(loss topicLoss) string {
 	if loss.bytes.unknown > records.unknown {
 		return words + records.rest() + ". Their size is unknown, since " + loss.bytes.why
 	}
-	return words + ", or about " + byteCount(loss.bytes.sum) + records.rest()
+	return words + ", or about " + usertext.Bytes(loss.bytes.sum) + records.rest()
 }
 
 // percentage never rounds to none or to all.

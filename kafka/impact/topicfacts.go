@@ -5,8 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/dustin/go-humanize"
-
 	"kastellan/kafka"
 	"kastellan/kafka/usertext"
 )
@@ -131,5 +129,3 @@ func recordsHeld(p kafka.PartitionFacts) kafka.Fact[int64] { return offsetsBetwe
 func bytesHeld(p kafka.PartitionFacts) kafka.Fact[int64] { return p.Bytes }
 
 func recordCount(n int64) string { return usertext.Count(int(n), "record") }
-
-func byteCount(n int64) string { return humanize.IBytes(uint64(max(n, 0))) }

@@ -189,7 +189,7 @@ func (r *topicReport) summarizeLosses(losses []topicLoss, opening string) {
 	case unknown == 0 && records == 0:
 		message, severity = message+", which hold no records", kafka.Note
 	case unknown == 0:
-		message += fmt.Sprintf(": up to %s in all, about %s", recordCount(records), byteCount(bytes))
+		message += fmt.Sprintf(": up to %s in all, about %s", recordCount(records), usertext.Bytes(bytes))
 	case records == 0:
 		message += fmt.Sprintf(". For %s of them, how much is lost is unknown", usertext.Number(unknown))
 	default:

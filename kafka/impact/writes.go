@@ -77,13 +77,13 @@ func (j *topicJudge) judgeBatchLimit() {
 		sample = ". How large its batches are is unknown, since " + cmp.Or(totalOf(j.facts.Partitions, recordsHeld).why, "the sample had none")
 	case larger == 0:
 		severity = kafka.Note
-		sample = fmt.Sprintf(". In a sample of its latest batches, the largest of %s has %s; others may be larger", usertext.Number(len(sizes)), byteCount(int64(slices.Max(sizes))))
+		sample = fmt.Sprintf(". In a sample of its latest batches, the largest of %s has %s; others may be larger", usertext.Number(len(sizes)), usertext.Bytes(int64(slices.Max(sizes))))
 	default:
 		j.rank = rank{harmStopsWrites, int64(larger)}
 		sample = fmt.Sprintf(". In a sample of its latest batches, %s of %s would have been refused, and the largest has %s",
-			usertext.Number(larger), usertext.Number(len(sizes)), byteCount(int64(slices.Max(sizes))))
+			usertext.Number(larger), usertext.Number(len(sizes)), usertext.Bytes(int64(slices.Max(sizes))))
 	}
-	j.say(severity, "with %s, topic %s refuses any larger batch%s", j.setting(kafka.MaxMessageBytes, "of "+byteCount(limit)), j.Name, sample)
+	j.say(severity, "with %s, topic %s refuses any larger batch%s", j.setting(kafka.MaxMessageBytes, "of "+usertext.Bytes(limit)), j.Name, sample)
 	for _, stream := range j.streams.Writing(j.State.ClusterID, j.Name) {
 		j.sayOfStream(kafka.Warning, stream, "writes topic %s, and halts on a record above the new max.message.bytes", j.Name)
 	}

@@ -58,13 +58,9 @@ func (i *Image) Moment() string {
 
 // describe gives a topic as a read of the live cluster would, and the names of the configs that it leaves out.
 func (i *Image) describe(topic *Topic) (described kafka.Topic, sensitive []string) {
-	described = kafka.Topic{Name: topic.Name, ID: kafka.TopicIDText(topic.ID), Partitions: len(topic.Partitions), Overrides: map[string]string{}}
-	for at, partition := range topic.Partitions {
-		replicas := len(partition.Replicas) - len(partition.Leaving)
-		if at == 0 || replicas < described.ReplicationFactor {
-			described.ReplicationFactor = replicas
-		}
-		described.MostReplicas = max(described.MostReplicas, replicas)
+	described = kafka.Topic{Name: topic.Name, ID: kafka.TopicIDText(topic.ID), Overrides: map[string]string{}}
+	for _, partition := range topic.Partitions {
+		described.CountPartition(len(partition.Replicas) - len(partition.Leaving))
 	}
 	for name, value := range i.Configs[Resource{TopicResource, topic.Name}] {
 		if value == nil {

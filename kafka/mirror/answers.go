@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/dustin/go-humanize"
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"kastellan/kafka"
+	"kastellan/kafka/usertext"
 )
 
 // failure is a bad answer to a parcel. With no refusal, there was no answer.
@@ -146,7 +146,7 @@ func (w *Worker) tooLarge(s *sink, p *parcel) {
 	}
 	f, offset := p.shares[0].round.feed, p.shares[0].upTo.offset-1
 	w.haltAt(f, kafka.HaltTooLarge, offset, fmt.Sprintf("the record at offset %d takes %s, which is more than topic %s allows on the destination; "+
-		"raise its max.message.bytes", offset, humanize.Bytes(uint64(len(p.batch))), s.flow.destination))
+		"raise its max.message.bytes", offset, usertext.Bytes(int64(len(p.batch))), s.flow.destination))
 }
 
 // refused halves the batch until it is one record, so that all before that is copied and only its partition halts.

@@ -1,12 +1,12 @@
 package mirror
 
 import (
-	"encoding/base64"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
+	"kastellan/kafka"
 	"kastellan/kafka/batch"
 )
 
@@ -60,20 +60,12 @@ func parseCheckpoint(place point, metadata string) checkpoint {
 	if len(words) < 6 || words[0] != checkpointMark {
 		return foreign
 	}
-	sourceID, sourceOK := parseTopicID(words[1])
-	destinationID, destinationOK := parseTopicID(words[2])
+	sourceID, sourceOK := kafka.ParseTopicID(words[1])
+	destinationID, destinationOK := kafka.ParseTopicID(words[2])
 	id, idErr := strconv.ParseInt(words[3], 10, 64)
 	epoch, epochErr := strconv.ParseInt(words[4], 10, 16)
 	if !sourceOK || !destinationOK || idErr != nil || epochErr != nil || id < noProducer.ID || epoch < 0 {
 		return foreign
 	}
 	return checkpoint{place, sourceID, destinationID, words[5], batch.Producer{ID: id, Epoch: int16(epoch)}, slices.Contains(words[6:], bundledMark)}
-}
-
-func parseTopicID(text string) (id topicID, ok bool) {
-	bytes, err := base64.RawURLEncoding.DecodeString(text)
-	if err != nil || len(bytes) != len(id) {
-		return id, false
-	}
-	return topicID(bytes), true
 }

@@ -1,8 +1,8 @@
 package mirror
 
 import (
+	"cmp"
 	"context"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"strconv"
@@ -21,7 +21,8 @@ const defaultBatchLimit = 1048588
 // topicID is zero on brokers before 2.8.
 type topicID [16]byte
 
-func (id topicID) String() string { return base64.RawURLEncoding.EncodeToString(id[:]) }
+// String is a word for the zero id too, since a checkpoint's words are read by their places.
+func (id topicID) String() string { return cmp.Or(kafka.TopicIDText(id), "AAAAAAAAAAAAAAAAAAAAAA") }
 
 // replaces reports whether both ids are known, and differ.
 func (id topicID) replaces(old topicID) bool {

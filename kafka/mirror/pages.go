@@ -33,14 +33,8 @@ func (w *Worker) keepsLedger() bool {
 }
 
 func (w *Worker) bookOf(f *feed) ledger.Book {
-	text := func(id topicID) string {
-		if id == (topicID{}) {
-			return ""
-		}
-		return id.String()
-	}
 	return ledger.Book{
-		SourceCluster: w.job.Stream.SourceID, Topic: f.Topic, TopicID: text(f.sourceID), Copy: f.destination, CopyID: text(f.destinationID), Partition: f.Partition,
+		SourceCluster: w.job.Stream.SourceID, Topic: f.Topic, TopicID: kafka.TopicIDText(f.sourceID), Copy: f.destination, CopyID: kafka.TopicIDText(f.destinationID), Partition: f.Partition,
 	}
 }
 

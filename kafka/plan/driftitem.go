@@ -148,13 +148,7 @@ type Drift struct {
 	Latest *kafka.Schema `json:"latest,omitempty"`
 }
 
-func (d Drift) field(name string) (Field, bool) {
-	i := slices.IndexFunc(d.Fields, func(f Field) bool { return f.Name == name })
-	if i < 0 {
-		return Field{}, false
-	}
-	return d.Fields[i], true
-}
+func (d Drift) field(name string) (Field, bool) { return fieldNamed(d.Fields, name) }
 
 // AddsTo reports whether the item tells of something that was done to the cluster since an earlier one.
 func (d Drift) AddsTo(earlier Drift) bool {

@@ -36,7 +36,7 @@ func (d Drift) PutBackBy(steps []Step) bool {
 	created := slices.ContainsFunc(steps, func(s Step) bool { return s.Action == Create })
 	return (created || d.How == DriftChanged) && !slices.ContainsFunc(d.Fields, func(field Field) bool {
 		return !slices.ContainsFunc(steps, func(s Step) bool {
-			written, _ := Drift{Fields: s.Fields}.field(field.Name)
+			written, _ := fieldNamed(s.Fields, field.Name)
 			return isSetTo(field.Name, written.After, field.Before.Text) && (created || sameOverride(field.Name, written.Before, field.After))
 		})
 	})
@@ -56,10 +56,10 @@ func (d Drift) Overshoots(steps []Step) bool {
 			return slices.ContainsFunc(s.Fields, func(f Field) bool { return stands(f.Name) })
 		})
 	}
-	deleted, created := Drift{Fields: steps[0].Fields}, Drift{Fields: steps[len(steps)-1].Fields}
-	return slices.ContainsFunc(slices.Concat(deleted.Fields, created.Fields), func(f Field) bool {
-		was, _ := deleted.field(f.Name)
-		is, _ := created.field(f.Name)
+	deleted, created := steps[0].Fields, steps[len(steps)-1].Fields
+	return slices.ContainsFunc(slices.Concat(deleted, created), func(f Field) bool {
+		was, _ := fieldNamed(deleted, f.Name)
+		is, _ := fieldNamed(created, f.Name)
 		return stands(f.Name) && !sameOverride(f.Name, was.Before, is.After)
 	})
 }
@@ -78,7 +78,7 @@ func (d Drift) settledBy(steps []Step) bool {
 	}
 	return d.How == DriftChanged && !slices.ContainsFunc(d.withoutVersion(steps).Fields, func(field Field) bool {
 		return !slices.ContainsFunc(steps, func(s Step) bool {
-			if written, writes := (Drift{Fields: s.Fields}).field(field.Name); writes {
+			if written, writes := fieldNamed(s.Fields, field.Name); writes {
 				return sameOverride(field.Name, written.Before, field.After)
 			}
 			value, owns := s.Owns[field.Name]

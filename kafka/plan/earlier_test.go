@@ -21,8 +21,8 @@ func TestPlansAllowForEarlierReleases(t *testing.T) {
 		steps    int
 	}{
 		// The second replica may be the one that a reassignment is adding, which is no reason to delete the topic.
-		{"topics: [{name: orders, replication.factor: 1, recreate: true}]", kafka.Error, "before Kafka 2.4", 0},
-		{"topics: [{name: orders, partitions: 7}]", kafka.Error, "before Kafka 2.4", 0},
+		{"topics: [{name: orders, replication.factor: 1, recreate: true}]", kafka.Error, "takes Kafka 2.4", 0},
+		{"topics: [{name: orders, partitions: 7}]", kafka.Error, "takes Kafka 2.4", 0},
 		{"topics: [{name: orders, disabled: true}]", kafka.Warning, "deleted by name", 1},
 		{"acls: [{resource-type: user, mask: 'User:a', principals: [User:b], operations: [createtokens]}]", kafka.Error, "Kafka 3.3", 1},
 	} {

@@ -46,7 +46,7 @@ func (f *moveForecast) say(severity kafka.Severity, subject, format string, args
 
 func (f *moveForecast) cost(progress replicas.Progress) string {
 	rate, _ := f.plan.Throttle()
-	words := usertext.Count(progress.Copies, "replica") + ": about " + replicas.Bytes(progress.Bytes) + " to copy"
+	words := usertext.Count(progress.Copies, "replica") + ": about " + usertext.Bytes(progress.Bytes) + " to copy"
 	if !progress.Sized {
 		words = usertext.Count(progress.Copies, "replica") + ", whose size is unknown, since a broker didn't tell it"
 	}

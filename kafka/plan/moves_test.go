@@ -80,7 +80,7 @@ func TestWhatAMoveIsForecastToDo(t *testing.T) {
 		racks  []string
 		p      replicas.Partition
 	}{
-		"gains 1 replica: about 6.0 GB to copy, which takes about 2 hours at 1 MB/s": {"3", []string{"a", "b", "c"}, replicas.Partition{Replicas: []int32{0, 1}, Sizes: map[int32]int64{0: 6e9}}},
+		"gains 1 replica: about 5.6 GiB to copy, which takes about 2 hours at 1 MB/s": {"3", []string{"a", "b", "c"}, replicas.Partition{Replicas: []int32{0, 1}, Sizes: map[int32]int64{0: 6e9}}},
 		"whose size is unknown":                    {"3", []string{"a", "b", "c"}, replicas.Partition{Replicas: []int32{0, 1}, Sizes: map[int32]int64{1: 5}}},
 		"will be in fewer racks":                   {"3", []string{"a", "a", "b", "c"}, replicas.Partition{Replicas: []int32{0, 1}}},
 		"keeps its replicas on broker 7, now down": {"3", []string{"a", "b", "c"}, replicas.Partition{Replicas: []int32{0, 7}}},

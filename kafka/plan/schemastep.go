@@ -67,7 +67,7 @@ func (p *Plan) ToConfirm() []string {
 
 // Level is the one that an Alter gives a subject. It is empty if it removes the subject's own.
 func (s Step) Level() kafka.CompatibilityLevel {
-	if field, _ := (Drift{Fields: s.Fields}).field(spec.Compatibility); field.After != nil {
+	if field, _ := fieldNamed(s.Fields, spec.Compatibility); field.After != nil {
 		return kafka.CompatibilityLevel(field.After.Text)
 	}
 	return ""

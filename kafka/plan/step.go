@@ -104,6 +104,14 @@ func (f Field) IsConfig() bool {
 	return f.Name != spec.Partitions && f.Name != spec.ReplicationFactor
 }
 
+func fieldNamed(fields []Field, name string) (Field, bool) {
+	i := slices.IndexFunc(fields, func(f Field) bool { return f.Name == name })
+	if i < 0 {
+		return Field{}, false
+	}
+	return fields[i], true
+}
+
 // Phase orders steps. A failure in one phase skips all later ones.
 type Phase int
 

@@ -6,8 +6,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/dustin/go-humanize"
-
 	"kastellan/kafka"
 	"kastellan/kafka/spec"
 	"kastellan/kafka/usertext"
@@ -180,7 +178,7 @@ func (f *forecast) tellBacklog() {
 	}
 	words := usertext.Count(int(b.records), "record")
 	if b.records > 0 && !b.unsized {
-		words += ", about " + humanize.IBytes(uint64(b.bytes)) + ","
+		words += ", about " + usertext.Bytes(int64(b.bytes)) + ","
 	}
 	words += fmt.Sprintf(" to copy from %s, in %s with %s", f.stream.Source, usertext.Count(b.topics, "topic"), usertext.Count(b.partitions, "partition"))
 	if b.resumed > 0 {

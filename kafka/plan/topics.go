@@ -190,8 +190,8 @@ func (t *topicPlanner) planExisting() {
 	recreates := t.want.Recreate && (reshaped || slices.Contains(t.Options.Recreate, name))
 	switch {
 	case t.live.MayBeReassigning && (reshaped || recreates):
-		t.refuse("topic %s has replicas that are out of sync, and before Kafka 2.4 a cluster doesn't tell whether they are being reassigned, "+
-			"so its replication factor isn't known; plan again when they are in sync", name)
+		t.refuse("topic %s has replicas that are out of sync, and the cluster doesn't tell whether they are being reassigned, so its replication factor isn't known; "+
+			"plan again when they are in sync. Telling takes Kafka 2.4, and describe on the cluster", name)
 	case recreates:
 		t.recreate()
 	case reshaped && t.live.Internal:

@@ -26,7 +26,7 @@ func InUnits(name, text string) string {
 	case number == math.MaxInt64, number == -1 && strings.HasPrefix(name, "retention."):
 		return "unlimited"
 	case strings.HasSuffix(name, ".bytes") && number >= 1024:
-		return humanize.IBytes(uint64(number))
+		return usertext.Bytes(number)
 	case name == spec.MaxBytesPerSecond && number >= 1024:
 		return humanize.Bytes(uint64(number)) + "/s"
 	case strings.HasSuffix(name, ".ms") && number >= 1000:

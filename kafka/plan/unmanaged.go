@@ -42,7 +42,7 @@ func FindUnmanaged(applied Applied, state *kafka.State, copies map[string]bool) 
 		}
 	}
 	for name, topic := range state.Topics {
-		if !topic.Internal && !kafka.IsInternalTopic(name) && name != kafka.LedgerTopic && !copies[name] {
+		if !topic.IsSystem() && !copies[name] {
 			consider(Target{Kind: KindTopic, Name: name})
 		}
 	}

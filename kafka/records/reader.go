@@ -74,26 +74,13 @@ func (r *Reader) giveBack(client *kgo.Client) {
 	r.idle = append(r.idle, client)
 }
 
-// call returns when ctx ends, which franz-go doesn't while it sets a connection up.
-func call[R kmsg.Response](ctx context.Context, t *Topic, to kmsg.Requestor, request kmsg.Request) (none R, _ error) {
+// call has the deadline of the settings.
+func call[R kmsg.Response](ctx context.Context, t *Topic, to kmsg.Requestor, request kmsg.Request) (R, error) {
 	ctx, cancel := context.WithTimeout(ctx, t.reader.settings.Timeout)
 	defer cancel()
-	type answer struct {
-		response kmsg.Response
-		err      error
-	}
-	answered := make(chan answer, 1)
-	go func() {
-		response, err := to.Request(ctx, request)
-		answered <- answer{response, err}
-	}()
-	select {
-	case a := <-answered:
-		typed, _ := a.response.(R)
-		return typed, a.err
-	case <-ctx.Done():
-		return none, ctx.Err()
-	}
+	response, err := conn.Punctually(ctx, to, request)
+	typed, _ := response.(R)
+	return typed, err
 }
 
 // ErrNoTopic is a topic that the cluster doesn't have.

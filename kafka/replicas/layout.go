@@ -5,10 +5,12 @@ package replicas
 import (
 	"maps"
 	"slices"
+
+	"kastellan/kafka"
 )
 
 // NoLeader is the leader of a partition that is offline.
-const NoLeader = -1
+const NoLeader = kafka.NoLeader
 
 // Layout is where the replicas of some topics were at one time.
 type Layout struct {

@@ -65,5 +65,5 @@ func Faster(rate, than int64) bool {
 
 // Bytes is a size, rounded for reading.
 func Bytes(size int64) string {
-	return humanize.Bytes(uint64(max(size, 0)))
+	return usertext.Bytes(size)
 }

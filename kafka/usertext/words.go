@@ -92,3 +92,8 @@ func Quote(text string) string {
 func Number(n int) string {
 	return humanize.Comma(int64(n))
 }
+
+// Bytes is a size, rounded for reading. Sizes count in powers of two, as Kafka's own limits do; only rates may count in thousands.
+func Bytes(size int64) string {
+	return humanize.IBytes(uint64(max(size, 0)))
+}

@@ -176,7 +176,7 @@ func TestOnKafkaASlowMoveOutlastsARestartAndIsCancelled(t *testing.T) {
 
 	const rate = 10_000
 	change := w.proposeMove("shop", text, rate)
-	w.finds(change, kafka.Note, "topic NS-logs gains 4 replicas: about 4.1 MB to copy, which takes about 7 minutes at 10 kB/s")
+	w.finds(change, kafka.Note, "topic NS-logs gains 4 replicas: about 3.9 MiB to copy, which takes about 7 minutes at 10 kB/s")
 	w.finds(change, kafka.Warning, "a throttle already on broker 2, of 7777777 bytes")
 	began := time.Now()
 	id := w.startMove(change)

@@ -173,7 +173,7 @@ func TestAMoveComesAfterAllButTheStepThatNeedsIt(t *testing.T) {
 topics: [{name: orders, partitions: 4, replication.factor: 3, others: {min.insync.replicas: 2, retention.ms: 5}}, {name: new}]
 acls: [{resource-type: topic, mask: orders, principals: [User:a], operations: [read]}]`
 	change := w.proposeMove("shop", text, slowRate)
-	w.finds(change, kafka.Note, "topic orders gains 6 replicas: about 1.2 MB to copy, which takes about 20 minutes at 1 kB/s")
+	w.finds(change, kafka.Note, "topic orders gains 6 replicas: about 1.1 MiB to copy, which takes about 20 minutes at 1 kB/s")
 	id := w.startMove(change)
 	got := w.movesUntil(id, func(m *store.Moving) bool { return m.PartitionsDone == 3 && m.BytesCopied > 0 })
 	if got.Partitions != 4 || got.Bytes < 1_200_000 || got.BytesCopied > got.Bytes/2 || servicetest.Outcomes(w.get(id)) != "done done done done sent waiting" || w.minInsync() != "" {

@@ -16,9 +16,8 @@ import (
 // isCluster reports whether a name stands for a cluster. One that has never answered is
 // judged by its addresses, so that a wrong password doesn't lift its approvals. The caller holds mu.
 func (s *Service) isCluster(m *member, clusterID string) bool {
-	// Two logs of one cluster may end at different offsets.
 	if id := s.ids[m.Name]; id != "" || clusterID == "" || kafka.IsMetadataLog(clusterID) {
-		return id != "" && id == clusterID && !kafka.IsMetadataLog(id)
+		return kafka.OneCluster(id, clusterID)
 	}
 	return slices.ContainsFunc(s.members, func(other *member) bool {
 		return s.ids[other.Name] == clusterID &&

@@ -76,7 +76,7 @@ func (s *Service) Objects(ctx context.Context, actor service.Actor, names Two, k
 	order := plan.Likenesses()
 	slices.SortStableFunc(objects.Pairs, func(a, b plan.Pair) int { return slices.Index(order, a.Likeness) - slices.Index(order, b.Likeness) })
 	left, right := sides[0].State, sides[1].State
-	objects.ReadAt, objects.OneCluster = slices.MinFunc([]time.Time{left.ReadAt, right.ReadAt}, time.Time.Compare), left.ClusterID == right.ClusterID && !kafka.IsMetadataLog(left.ClusterID)
+	objects.ReadAt, objects.OneCluster = slices.MinFunc([]time.Time{left.ReadAt, right.ReadAt}, time.Time.Compare), kafka.OneCluster(left.ClusterID, right.ClusterID)
 	for i, side := range sides {
 		objects.Gaps[i] = cmp.Or(objects.Gaps[i], gapIn(side, names[i], kind))
 	}

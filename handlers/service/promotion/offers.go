@@ -82,7 +82,7 @@ func nextAfter(order []string, ids map[string]string, clusterID string) string {
 		return ""
 	}
 	for _, name := range order[at:] {
-		if !kafka.IsMetadataLog(ids[name]) && !slices.ContainsFunc(order[:at+1], func(earlier string) bool { return ids[name] != "" && ids[earlier] == ids[name] }) {
+		if !kafka.IsMetadataLog(ids[name]) && !slices.ContainsFunc(order[:at+1], func(earlier string) bool { return kafka.OneCluster(ids[earlier], ids[name]) }) {
 			return name
 		}
 	}
