@@ -88,9 +88,8 @@ func DecodeJSON(file []byte, into any) error {
 }
 
 func place(text string, offset int) string {
-	before := text[:min(offset, len(text))]
-	line := before[strings.LastIndexByte(before, '\n')+1:]
-	return fmt.Sprintf("line %d, column %d", strings.Count(before, "\n")+1, utf8.RuneCountInString(line)+1)
+	at := usertext.PositionOf(text, min(offset, len(text)))
+	return fmt.Sprintf("line %d, column %d", at.Line, at.Column)
 }
 
 func expected(t reflect.Type) string {
