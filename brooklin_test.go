@@ -1,8 +1,6 @@
 package main
 
 import (
-	"io"
-	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -11,6 +9,7 @@ import (
 )
 
 func TestServeGivesBrooklinsAPIItsOwnListener(t *testing.T) {
+	t.Parallel()
 	config := filepath.Join(t.TempDir(), "kastellan.yaml")
 	if err := os.WriteFile(config, []byte("listen: 127.0.0.1:0\nbrooklin: {listen: '127.0.0.1:0'}"), 0o600); err != nil {
 		t.Fatal(err)
@@ -18,9 +17,7 @@ func TestServeGivesBrooklinsAPIItsOwnListener(t *testing.T) {
 	s := start(t, "serve", "--config", config)
 	defer s.stop(t)
 	address := regexp.MustCompile(`http://\S+/datastream`).FindString(must(s.output.ReadString('\n')))
-	response := must(http.DefaultClient.Do(must(http.NewRequestWithContext(t.Context(), http.MethodGet, address, nil)))) //nolint:bodyclose // It is closed on the next line.
-	defer response.Body.Close()
-	if body := string(must(io.ReadAll(response.Body))); !strings.Contains(body, `"status":401,"message":"msg=send an API token`) {
+	if body := fetch(t, address); !strings.Contains(body, `"status":401,"message":"msg=send an API token`) {
 		t.Errorf("%s answers %s", address, body)
 	}
 }

@@ -81,6 +81,32 @@ func (s *server) stop(t *testing.T) {
 	}
 }
 
+// enrol adds a person as an operator would, and gives their token.
+func enrol(t *testing.T, config, name, role string) string {
+	t.Helper()
+	operate(t, config, "user", "add", name, "--role", role, "--password-stdin")
+	return operate(t, config, "token", "create", name)
+}
+
+// operate runs a command on a configuration, with a password on standard input, and gives what it prints.
+func operate(t *testing.T, config string, args ...string) string {
+	t.Helper()
+	var stderr strings.Builder
+	command := exec.CommandContext(t.Context(), "kastellan", append(args, "--config", config)...)
+	command.Stdin, command.Stderr = strings.NewReader("correct horse\n"), &stderr
+	output, err := command.Output()
+	if err != nil {
+		t.Fatalf("%v: %v: %s", args, err, &stderr)
+	}
+	return strings.TrimSpace(string(output))
+}
+
+func fetch(t *testing.T, address string) string {
+	response := must(http.DefaultClient.Do(must(http.NewRequestWithContext(t.Context(), http.MethodGet, address, nil)))) //nolint:bodyclose // It is closed on the next line.
+	defer response.Body.Close()
+	return string(must(io.ReadAll(response.Body)))
+}
+
 func call[T any](t *testing.T, s *server, method, path, body string) T {
 	t.Helper()
 	request := must(http.NewRequestWithContext(t.Context(), method, s.url+api.Prefix+path, strings.NewReader(body)))
@@ -108,6 +134,7 @@ func (s *server) await(t *testing.T, id int64, holds func(api.Change) bool) api.
 func ended(change api.Change) bool { return change.State != store.StateApplying }
 
 func TestTheDemoPrintsLoginsThatWork(t *testing.T) {
+	t.Parallel()
 	s := start(t, "demo", "--listen", "127.0.0.1:0")
 	client := http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 	for logins := 0; logins < 2; {
@@ -123,6 +150,7 @@ func TestTheDemoPrintsLoginsThatWork(t *testing.T) {
 }
 
 func TestAFirstStartPrintsALinkThatMakesTheAdmin(t *testing.T) {
+	t.Parallel()
 	config := filepath.Join(t.TempDir(), "kastellan.yaml")
 	if err := os.WriteFile(config, []byte("listen: 127.0.0.1:0"), 0o600); err != nil {
 		t.Fatal(err)
@@ -156,18 +184,11 @@ func TestKilledInTheMiddleOfAnApply(t *testing.T) {
 	if err := os.WriteFile(config, []byte(text), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	run := func(args ...string) (string, error) {
-		command := exec.CommandContext(t.Context(), "kastellan", append(args, "--config", config)...)
-		command.Stdin = strings.NewReader("correct horse\n")
-		output, err := command.CombinedOutput()
-		return strings.TrimSpace(string(output)), err
-	}
 	s := start(t, "serve", "--config", config)
-	if output, err := run("serve"); err == nil || !strings.Contains(output, "in use by another kastellan server") {
+	if output, err := exec.CommandContext(t.Context(), "kastellan", "serve", "--config", config).CombinedOutput(); err == nil || !strings.Contains(string(output), "in use by another kastellan server") {
 		t.Errorf("a second server on the folder: %v, %s", err, output)
 	}
-	must(run("user", "add", "ops", "--role", "editor", "--password-stdin"))
-	token := must(run("token", "create", "ops"))
+	token := enrol(t, config, "ops", "editor")
 	s.token = token
 
 	// Twelve calls' worth of steps, so that the kill comes with most of them still to go.

@@ -55,13 +55,7 @@ func registryOf(registry *embedded.Registry) string {
 func newJobOn(t *testing.T, configuration string) *job {
 	j := &job{t: t, dir: t.TempDir()}
 	config := j.write("console/kastellan.yaml", configuration)
-	tokenOf := func(name, role string) string {
-		add := exec.CommandContext(t.Context(), "kastellan", "user", "add", name, "--role", role, "--password-stdin", "--config", config)
-		add.Stdin = strings.NewReader("correct horse")
-		must(add.Output())
-		return strings.TrimSpace(string(must(exec.CommandContext(t.Context(), "kastellan", "token", "create", name, "--config", config).Output())))
-	}
-	editor, approver := tokenOf("ci", "editor"), tokenOf("lead", "approver")
+	editor, approver := enrol(t, config, "ci", "editor"), enrol(t, config, "lead", "approver")
 	j.console = start(t, "serve", "--config", config)
 	j.console.token, j.approver = editor, &server{url: j.console.url, token: approver}
 	j.env = []string{"PATH=" + os.Getenv("PATH"), "KASTELLAN_CONSOLE=" + j.console.url, "KASTELLAN_TOKEN=" + editor + "\n"}

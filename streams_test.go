@@ -3,10 +3,8 @@ package main
 import (
 	"context"
 	"fmt"
-	"io"
 	"net/http"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strconv"
@@ -89,10 +87,7 @@ func TestAStreamSurvivesAStopAndAKill(t *testing.T) {
 	if err := os.WriteFile(config, []byte(text), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	add := exec.CommandContext(t.Context(), "kastellan", "user", "add", "ops", "--role", "admin", "--password-stdin", "--config", config)
-	add.Stdin = strings.NewReader("correct horse\n")
-	must(add.Output())
-	token := strings.TrimSpace(string(must(exec.CommandContext(t.Context(), "kastellan", "token", "create", "ops", "--config", config).Output())))
+	token := enrol(t, config, "ops", "admin")
 	serve := func() *server {
 		s := start(t, "serve", "--config", config)
 		s.token = token
@@ -127,9 +122,7 @@ func TestAStreamSurvivesAStopAndAKill(t *testing.T) {
 
 	metrics := regexp.MustCompile(`http://\S+`).FindString(must(s.output.ReadString('\n')))
 	kafkatest.Await(t, func() error {
-		response := must(http.DefaultClient.Do(must(http.NewRequestWithContext(t.Context(), http.MethodGet, metrics, nil)))) //nolint:bodyclose // It is closed on the next line.
-		defer response.Body.Close()
-		if series := string(must(io.ReadAll(response.Body))); !strings.Contains(series, `kastellan_stream_lag_records{stream="numbers"} 0`) {
+		if series := fetch(t, metrics); !strings.Contains(series, `kastellan_stream_lag_records{stream="numbers"} 0`) {
 			return fmt.Errorf("%s has %s", metrics, series)
 		}
 		return nil

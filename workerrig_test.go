@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/http"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -54,8 +53,7 @@ func newPlant(t *testing.T) *plant {
 	p.config, p.workers = filepath.Join(dir, "kastellan.yaml"), filepath.Join(dir, "worker.yaml")
 	p.check(os.WriteFile(p.config, []byte(clusters+"local_worker: false\nlisten: "+must(kafkatest.FreeAddress())), 0o600))
 	p.check(os.WriteFile(p.workers, []byte(clusters+"metrics: {listen: '127.0.0.1:0'}"), 0o600))
-	p.command("user", "add", "ops", "--role", "admin", "--password-stdin")
-	p.token, p.workerToken = p.command("token", "create", "ops"), p.command("token", "create", "east", "--worker")
+	p.token, p.workerToken = enrol(t, p.config, "ops", "admin"), operate(t, p.config, "token", "create", "east", "--worker")
 	t.Setenv("KASTELLAN_TOKEN", p.workerToken)
 	p.source.CreateTopic(t, kafkatest.Topic{Name: p.topic, Partitions: sharedPartitions})
 
@@ -82,12 +80,6 @@ func (p *plant) check(err error) {
 }
 
 func (p *plant) copyIn(stream string) string { return p.topic + "-" + stream }
-
-func (p *plant) command(args ...string) string {
-	command := exec.CommandContext(p.t.Context(), "kastellan", append(args, "--config", p.config)...)
-	command.Stdin = strings.NewReader("correct horse\n")
-	return strings.TrimSpace(string(must(command.Output())))
-}
 
 func (p *plant) serve() {
 	p.console = start(p.t, "serve", "--config", p.config)

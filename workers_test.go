@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"io"
 	"net/http"
 	"regexp"
 	"slices"
@@ -16,12 +15,6 @@ import (
 	"kastellan/handlers/api"
 	"kastellan/store"
 )
-
-func fetch(t *testing.T, address string) string {
-	response := must(http.DefaultClient.Do(must(http.NewRequestWithContext(t.Context(), http.MethodGet, address, nil)))) //nolint:bodyclose // It is closed on the next line.
-	defer response.Body.Close()
-	return string(must(io.ReadAll(response.Body)))
-}
 
 // freezeAndWake has two streams taken over, while the pause of the third waits for the frozen worker, though not for the dead one.
 func freezeAndWake(p *plant, two *server) {

@@ -155,10 +155,7 @@ func TestAClientIsCheckedWithNoAuthorizer(t *testing.T) {
 		want(t, http.StatusOK, "It is allowed to produce", "that topic doesn't exist", "User:ANONYMOUS", "this cluster has no authorizer")
 }
 
-func TestTheDemoHasAClientToCheck(t *testing.T) {
-	t.Parallel()
-	demo := must(OpenDemo(t.Context(), errorsFail(t)))
-	s := &site{Console: demo.Console, t: t, url: serve(t, demo.Console, demo.Close)}
+func demoHasAClientToCheck(t *testing.T, s *site, demo *Demo) {
 	s.person("viewer", grants.Everything(grants.Viewer))
 	client := demo.clusters.Client
 	form := url.Values{"with": {"password"}, "mechanism": {"PLAIN"}, "user": {client.Name}, "password": {client.Password}, "topic": {"shipping.labels"}, "group": {"shipping.printer"}}

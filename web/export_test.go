@@ -26,19 +26,19 @@ func (s *site) exported(t *testing.T, person grants.Role, path string) api.Expor
 func TestAnExportOfRealKafkaOnlyAdopts(t *testing.T) {
 	// Other tests leave the Secured broker's topics to come and go, and this one takes all that a cluster has.
 	broker, ns := kafkatest.Shared(t, kafkatest.OpenByDefault), kafkatest.Prefix()
-	broker.Run(t, kafkatest.TopicsTool, "--create", "--topic", ns+"odd", "--partitions", "3", "--config", "cleanup.policy=delete, compact",
+	broker.RunWarm(t, kafkatest.TopicsTool, "--create", "--topic", ns+"odd", "--partitions", "3", "--config", "cleanup.policy=delete, compact",
 		"--config", "min.cleanable.dirty.ratio=0.0001", "--config", "retention.ms=9223372036854775807", "--config", "preallocate=TRUE",
 		"--config", "message.timestamp.type=LogAppendTime", "--config", "leader.replication.throttled.replicas=0:1")
-	broker.Run(t, kafkatest.TopicsTool, "--create", "--topic", "1.10")
+	broker.RunWarm(t, kafkatest.TopicsTool, "--create", "--topic", "1.10")
 	broker.Run(t, kafkatest.ConfigsTool, "--alter", "--topic", "1.10", "--add-config", "cleanup.policy=[]")
-	broker.Run(t, kafkatest.ACLsTool, "--add", "--allow-principal", "User:CN=app, OU=ops", "--allow-principal", `User:two "lines"`+"\n# here", "--deny-principal", "User:no",
+	broker.RunWarm(t, kafkatest.ACLsTool, "--add", "--allow-principal", "User:CN=app, OU=ops", "--allow-principal", `User:two "lines"`+"\n# here", "--deny-principal", "User:no",
 		"--allow-host", "192.0.2.1", "--allow-host", "192.0.2.2", "--deny-host", "192.0.2.3", "--operation", "all",
 		"--topic", "*", "--group", "null", "--cluster", "--transactional-id", "2024", "--delegation-token", "no", "--user-principal", "User:u")
-	broker.Run(t, kafkatest.ACLsTool, "--add", "--allow-principal", "User:a", "--allow-principal", "User:b", "--operation", "read", "--operation", "describe",
+	broker.RunWarm(t, kafkatest.ACLsTool, "--add", "--allow-principal", "User:a", "--allow-principal", "User:b", "--operation", "read", "--operation", "describe",
 		"--topic", ns, "--group", ns, "--resource-pattern-type", "prefixed")
-	broker.Run(t, kafkatest.ACLsTool, "--add", "--allow-principal", "User:a", "--operation", "write", "--topic", ns, "--resource-pattern-type", "prefixed")
+	broker.RunWarm(t, kafkatest.ACLsTool, "--add", "--allow-principal", "User:a", "--operation", "write", "--topic", ns, "--resource-pattern-type", "prefixed")
 	seen := func() []any {
-		return []any{broker.Topics(t, ""), slices.Sorted(strings.Lines(broker.Run(t, kafkatest.ACLsTool, "--list")))}
+		return []any{broker.Topics(t, ""), slices.Sorted(strings.Lines(broker.RunWarm(t, kafkatest.ACLsTool, "--list")))}
 	}
 	before := seen()
 
@@ -73,7 +73,7 @@ func TestAnExportOfRealKafkaOnlyAdopts(t *testing.T) {
 
 func TestAnExportSaysWhatCouldNotBeRead(t *testing.T) {
 	secured, ns := kafkatest.Shared(t, kafkatest.Secured), kafkatest.Prefix()
-	secured.Run(t, kafkatest.TopicsTool, "--create", "--topic", ns+"closed")
+	secured.RunWarm(t, kafkatest.TopicsTool, "--create", "--topic", ns+"closed")
 	secured.Run(t, kafkatest.ACLsTool, "--add", "--allow-principal", "User:"+kafkatest.Limited, "--operation", "describe", "--topic", ns+"closed")
 	s := newSite(t,
 		named(t, "limited", 1, secured.Properties(kafkatest.Limited)),

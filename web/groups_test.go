@@ -227,10 +227,7 @@ func TestTheGroupPagesTellADeadClusterFromAnEmptyOne(t *testing.T) {
 	s.script(grants.Viewer).get("/api/v1/clusters/dead/groups/g").want(t, http.StatusBadGateway)
 }
 
-func TestTheDemosResetCanBeApplied(t *testing.T) {
-	t.Parallel()
-	demo := must(OpenDemo(t.Context(), errorsFail(t)))
-	s := &site{Console: demo.Console, t: t, url: serve(t, demo.Console, demo.Close)}
+func demosResetCanBeApplied(t *testing.T, s *site, demo *Demo) {
 	login := demo.Logins.Main[0]
 	reviewer := must(s.Accounts.BySession(t.Context(), must(s.Accounts.Login(t.Context(), login.Name, login.Password, "127.0.0.1")), "127.0.0.1"))
 	s.actors = map[grants.Role]service.Actor{grants.Admin: reviewer}

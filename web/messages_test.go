@@ -207,10 +207,7 @@ func TestTopicsThatATestRecordCouldHarmRefuseItOrAskForTheirName(t *testing.T) {
 	admin.send(http.MethodPost, ordersAPI+"/messages", `{"value":{"text":""},"partition":1}`).want(t, http.StatusUnprocessableEntity, "no partition 1")
 }
 
-func TestTheDemoHasMessagesInEachFormat(t *testing.T) {
-	t.Parallel()
-	demo := must(OpenDemo(t.Context(), errorsFail(t)))
-	s := &site{Console: demo.Console, t: t, url: serve(t, demo.Console, demo.Close)}
+func demoHasMessagesInEachFormat(t *testing.T, s *site, demo *Demo) {
 	script := s.script(grants.Role(demo.Logins.Main[1].Name))
 	for topic, parts := range map[string][]string{
 		"orders.created": {`"schema_type":"avro"`, `"problem":`}, "payments.authorized": {`"schema_type":"protobuf"`}, "orders.shipped": {`"schema_type":"json"`},

@@ -310,7 +310,7 @@ func TestEveryRouteThatWritesIsGuardedAndAudited(t *testing.T) {
 
 func (w write) check(t *testing.T, method string) {
 	t.Helper()
-	s := fakeSite(t)
+	s := quickSite(t)
 	path, body := w.prepare(s)
 	isAPI := strings.HasPrefix(path, api.Prefix)
 	sendAs := func(role grants.Role) reply {
