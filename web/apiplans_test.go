@@ -29,6 +29,8 @@ func TestAPlanIsWhatTheChangeWouldBeAndStoresNothing(t *testing.T) {
 	}
 	const acl = "\nacls: [{resource-type: topic, mask: orders, principals: [User:a], operations: [read]}]"
 	first := "topics: [{name: orders, others: {retention.ms: 1000}}, {name: kept}]" + acl
+	// The first contact with a cluster is audited, and would race with the count.
+	must(s.Clusters.Overview(t.Context(), s.actors[grants.Admin], "prod"))
 	before := s.audited("", "", store.OutcomeOK)
 	fresh := decode[api.Plan](planText(editor, first).want(t, http.StatusOK))
 	if fresh.LatestRevision != 0 || fresh.Digest != "" || fresh.Diff.Counts[plan.Added] != 3 || len(fresh.Steps) != 3 || fresh.ApprovalsNeeded != 1 || fresh.CannotPropose != "" {
