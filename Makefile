@@ -65,6 +65,7 @@ bench: bench-mirror
 	go test -run '^$$' -bench MessageSearch -benchtime 1x -timeout 30m ./web
 	go test -run '^$$' -bench AgainstJava -benchtime 5x -timeout 30m ./handlers/koc
 	go test -run '^$$' -bench Kraft -benchtime 3x -timeout 30m .
+	go test -run '^$$' -bench Limits -benchtime 1x -timeout 30m .
 	go test -run '^$$' -bench Report ./handlers/metrics
 	go test -run '^$$' -bench Decision -benchtime 30x ./kafka/authz
 
@@ -74,13 +75,18 @@ ROUNDS ?= 3
 bench-mirror:
 	go test ./kafka/mirror -run '^$$' -bench '$(CASES)' -benchtime $(ROUNDS)x -timeout 0 $(BENCHFLAGS)
 
-soak: soak-faults soak-fuzz
+soak: soak-faults soak-limits soak-fuzz
 
 # Kills, a full disk and a silent cluster, each in the middle of an apply. docs/reference/testing.md says what is checked.
 KILLS ?= 100
 SEED ?= 1
 soak-faults:
 	go test . -count 1 -v -timeout 0 -run '^TestFault' -rounds $(KILLS) -seed $(SEED)
+
+# Each limit in every shape by every way in, and what is just inside them, under the caps of docs/limits.md.
+.PHONY: soak-limits
+soak-limits:
+	go test . -count 1 -timeout 0 -parallel 1 -run '^TestLimits' -every-limit
 
 # Every fuzz target, JOBS at a time. The failures are listed at the end.
 FUZZTIME ?= 1m

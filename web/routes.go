@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/a-h/templ"
 	"github.com/labstack/echo/v4"
@@ -13,6 +14,7 @@ import (
 
 	"kastellan/handlers"
 	"kastellan/handlers/api"
+	"kastellan/handlers/service"
 	"kastellan/handlers/ui"
 	"kastellan/handlers/worker"
 	"kastellan/web/front"
@@ -26,7 +28,7 @@ func (c *Console) Routes() *echo.Echo {
 		LogErrorFunc: func(_ echo.Context, err error, stack []byte) error {
 			return fmt.Errorf("panic: %w\n%s", err, stack)
 		},
-	}), noteRoute, secureHeaders, refuseOtherOrigins)
+	}), noteRoute, secureHeaders, refuseOtherOrigins, takingTurns(service.NewTurns(service.TurnPatience)))
 
 	e.GET("/healthz", func(c echo.Context) error { return c.String(http.StatusOK, "ok\n") })
 	e.GET(specSchemaPath, specSchema)
@@ -66,6 +68,22 @@ func noteRoute(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		handlers.VisitOf(c.Request().Context()).Route = c.Path()
 		return next(c)
+	}
+}
+
+// longestTurn ends the answer to a client that has stopped reading it, which would keep its turn for ever.
+const longestTurn = 15 * time.Minute
+
+func takingTurns(turns *service.Turns) echo.MiddlewareFunc {
+	return func(next echo.HandlerFunc) echo.HandlerFunc {
+		return func(c echo.Context) error {
+			ctx, done := turns.Admit(c.Request().Context(), func() {
+				_ = http.NewResponseController(c.Response()).SetWriteDeadline(time.Now().Add(longestTurn)) // Only a test's recorder has none.
+			})
+			defer done()
+			c.SetRequest(c.Request().WithContext(ctx))
+			return next(c)
+		}
 	}
 }
 

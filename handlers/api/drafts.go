@@ -44,10 +44,10 @@ func draftOf(edited specs.Edited) *answer[Draft] {
 
 func (a *API) registerDrafts() {
 	route(a, reading("list-templates", "/templates"), a.listTemplates)
-	route(a, withSpecText(posting("check-text", "/drafts/check")), a.checkText)
+	route(a, a.withSpecText(posting("check-text", "/drafts/check")), a.checkText)
 	route(a, posting("convert-csv", "/drafts/csv"), a.convertCSV)
-	route(a, withSpecText(posting("map-clusters", "/drafts/map-clusters")), a.mapClusters)
-	route(a, withSpecText(posting("merge-text", "/drafts/merge")), a.mergeText)
+	route(a, a.withSpecText(posting("map-clusters", "/drafts/map-clusters")), a.mapClusters)
+	route(a, a.withSpecText(posting("merge-text", "/drafts/merge")), a.mergeText)
 	route(a, posting("draft-stream", "/drafts/stream"), a.draftStream)
 	route(a, reading("draft-stream-deletion", "/streams/{name}/deletion"), a.draftStreamDeletion)
 	route(a, reading("draft-way-back", "/streams/{name}/way-back"), a.draftWayBack)
@@ -73,7 +73,7 @@ type SpecText struct {
 }
 
 func (t SpecText) decoded() (string, error) {
-	return usertext.DecodeValid([]byte(t.Text)), mustBeWithinLimit(len(t.Text))
+	return usertext.DecodeString(t.Text), mustBeWithinLimit(len(t.Text))
 }
 
 type checkTextInput struct {
@@ -102,12 +102,12 @@ type fileInput struct {
 
 // Resolve keeps the body unread, as for a spec.
 func (in *fileInput) Resolve(ctx huma.Context) []error {
-	in.body = ctx.BodyReader()
+	in.body = specBodyOf(ctx, spec.MaxBytes)
 	return nil
 }
 
 func (a *API) convertCSV(ctx context.Context, actor service.Actor, in *fileInput) (*answer[Draft], error) {
-	file, err := readWithinLimit(in.body)
+	file, err := readSpecBody(in.body)
 	if err != nil {
 		return nil, err
 	}

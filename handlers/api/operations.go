@@ -6,13 +6,7 @@ import (
 	"net/url"
 
 	"github.com/danielgtaylor/huma/v2"
-
-	"kastellan/handlers"
-	"kastellan/kafka/spec"
 )
-
-// maxBodyWithSpec has room for a spec at the limit whose every character JSON escapes as two.
-const maxBodyWithSpec = 2*spec.MaxBytes + handlers.MaxBody
 
 func reading(id, path string) huma.Operation {
 	return huma.Operation{OperationID: id, Method: http.MethodGet, Path: path}
@@ -48,12 +42,6 @@ const unechoedKey = "unechoed"
 func withSecrets(operation huma.Operation) huma.Operation {
 	operation.Metadata = map[string]any{unechoedKey: true}
 	return operation
-}
-
-// withSpecText lets a body have a whole spec, which is too large to repeat or to read in huma's few seconds.
-func withSpecText(operation huma.Operation) huma.Operation {
-	operation.MaxBodyBytes, operation.BodyReadTimeout = maxBodyWithSpec, -1
-	return withSecrets(operation)
 }
 
 func dropEchoes(ctx huma.Context, _ string, body any) (any, error) {

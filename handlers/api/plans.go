@@ -42,7 +42,7 @@ type Plan struct {
 }
 
 func (a *API) registerPlans() {
-	route(a, withSpecText(posting("plan", "/plans")), a.plan)
+	route(a, a.withSpecText(posting("plan", "/plans")), a.plan)
 	route(a, reading("get-change-diff", "/changes/{id}/diff"), a.changeDiff)
 }
 

@@ -79,12 +79,12 @@ type putSpecInput struct {
 
 // Resolve keeps the body unread, since huma's own errors for an empty or a large one wouldn't say what a spec needs.
 func (in *putSpecInput) Resolve(ctx huma.Context) []error {
-	in.body = ctx.BodyReader()
+	in.body = specBodyOf(ctx, spec.MaxBytes)
 	return nil
 }
 
 func (a *API) putSpec(ctx context.Context, actor service.Actor, in *putSpecInput) (*specAnswer, error) {
-	text, err := readWithinLimit(in.body)
+	text, err := readSpecBody(in.body)
 	if err != nil {
 		return nil, err
 	}
@@ -100,21 +100,6 @@ func (a *API) putSpec(ctx context.Context, actor service.Actor, in *putSpecInput
 	}
 	revision, err := a.Specs.Save(ctx, actor, draft)
 	return answerSpec(revision, ""), err
-}
-
-func readWithinLimit(body io.Reader) ([]byte, error) {
-	text, err := io.ReadAll(io.LimitReader(body, spec.MaxBytes+1))
-	if err != nil {
-		return nil, service.Errorf(service.Invalid, "the body can't be read: %v", err)
-	}
-	return text, mustBeWithinLimit(len(text))
-}
-
-func mustBeWithinLimit(size int) error {
-	if size > spec.MaxBytes {
-		return service.Errorf(service.TooLarge, "the spec is larger than the limit of %d MiB; split it into several", spec.MaxBytes>>20)
-	}
-	return nil
 }
 
 // askedScope is nil if the request leaves the scope to the console.

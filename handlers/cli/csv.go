@@ -28,7 +28,7 @@ func CSVFlags(command *cobra.Command) *spec.CSVOptions {
 
 // IsCSV goes by a file's name, as koc does. Standard input has none.
 func IsCSV(name string, content []byte, options spec.CSVOptions) bool {
-	return strings.EqualFold(filepath.Ext(name), ".csv") || name == "-" && (options.Delimiter != 0 || spec.LooksLikeCSV(usertext.DecodeValid(content)))
+	return strings.EqualFold(filepath.Ext(name), ".csv") || name == "-" && (options.Delimiter != 0 || spec.LooksLikeCSV(usertext.DecodeValid(content[:min(len(content), 1<<20)])))
 }
 
 func check(name string, content []byte, options spec.CSVOptions) (*spec.Spec, kafka.Findings) {

@@ -94,13 +94,7 @@ func ReadSpec(name string, stdin io.Reader) ([]byte, error) {
 		defer file.Close()
 		in = file
 	}
-	// The limit is on the text as UTF-8, which a wide encoding makes up to four times as long.
-	const most = 4 * spec.MaxBytes
-	content, err := io.ReadAll(io.LimitReader(in, most+1))
-	if len(content) > most {
-		return nil, fmt.Errorf("the file is larger than the limit of %d MiB", spec.MaxBytes>>20)
-	}
-	return content, err
+	return spec.ReadFile(in)
 }
 
 func printJSON(out io.Writer, valid bool, reports []report) error {

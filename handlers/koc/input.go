@@ -3,7 +3,6 @@ package koc
 import (
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -75,8 +74,7 @@ func load(name string) ([]byte, error) {
 		return nil, errors.Unwrap(err)
 	}
 	defer file.Close()
-	// The parser refuses what is this long, in any encoding.
-	return io.ReadAll(io.LimitReader(file, 4*spec.MaxBytes+8))
+	return spec.ReadFile(file)
 }
 
 // shown keeps out of the output what names no file, since it may be a piece of a JAAS line that lacks its quotes.

@@ -17,7 +17,7 @@ func isTable(name string, content []byte) bool {
 	case ".csv", ".tsv", ".xlsx", ".xls", ".ods":
 		return true
 	}
-	return spec.LooksLikeCSV(usertext.DecodeValid(content))
+	return spec.LooksLikeCSV(usertext.DecodeValid(content[:min(len(content), 1<<20)]))
 }
 
 // loadCSV replaces the editor's text only if the whole file is right: a spec that lacks a

@@ -88,7 +88,7 @@ func draftOf(editor views.Editor) specs.Draft {
 func (u *UI) editorForm(ctx context.Context, r request) (views.Editor, error) {
 	editor := views.Editor{
 		Name: r.text("name"), Message: r.FormValue("message"), Cluster: r.FormValue("cluster"),
-		Text: usertext.DecodeValid([]byte(r.FormValue("text"))), Query: views.DiffQuery{Text: r.FormValue("q")},
+		Text: usertext.DecodeString(r.FormValue("text")), Query: views.DiffQuery{Text: r.FormValue("q")},
 		Scope: grants.Scope(scopeForm(r)), Template: r.FormValue("template"),
 	}
 	id, idErr := r.number("spec_id")
@@ -111,8 +111,8 @@ func (u *UI) editorForm(ctx context.Context, r request) (views.Editor, error) {
 		return editor, err
 	}
 	defer file.Close()
-	content, err := io.ReadAll(file)
-	if err != nil {
+	content := make([]byte, header.Size)
+	if _, err := io.ReadFull(file, content); err != nil {
 		return editor, err
 	}
 	if isTable(header.Filename, content) {

@@ -16,6 +16,7 @@ import (
 	"kastellan/handlers"
 	"kastellan/handlers/service"
 	"kastellan/handlers/service/accounts"
+	"kastellan/kafka/spec"
 	"kastellan/views"
 )
 
@@ -75,7 +76,11 @@ func parseForm(limit int64) echo.MiddlewareFunc {
 	return func(next echo.HandlerFunc) echo.HandlerFunc {
 		return func(c echo.Context) error {
 			r := c.Request()
-			r.Body = http.MaxBytesReader(c.Response(), r.Body, limit)
+			if limit > handlers.MaxBody {
+				r.Body = handlers.SpecBody(c.Response(), r, limit)
+			} else {
+				r.Body = http.MaxBytesReader(c.Response(), r.Body, limit)
+			}
 			err := r.ParseForm()
 			if err == nil {
 				// With this much memory, no upload goes to a temporary file.
@@ -84,13 +89,23 @@ func parseForm(limit int64) echo.MiddlewareFunc {
 			var tooLarge *http.MaxBytesError
 			switch {
 			case errors.As(err, &tooLarge):
-				return echo.NewHTTPError(http.StatusRequestEntityTooLarge, fmt.Sprintf("the form is larger than %d MiB; go back to get your text again", limit>>20))
+				return echo.NewHTTPError(http.StatusRequestEntityTooLarge, tooLargeForm(limit))
+			case service.Is(err, service.TooMany):
+				return err
 			case err != nil && !errors.Is(err, http.ErrNotMultipart):
 				return echo.NewHTTPError(http.StatusBadRequest, "the form can't be read: "+err.Error())
 			}
 			return next(c)
 		}
 	}
+}
+
+func tooLargeForm(limit int64) string {
+	why := ""
+	if limit > handlers.MaxBody {
+		why = fmt.Sprintf(", and a spec has a limit of %d MiB", spec.MaxBytes>>20)
+	}
+	return fmt.Sprintf("the form is larger than %d MiB%s; go back to get your text again", limit>>20, why)
 }
 
 func (u *UI) requireCSRF(next echo.HandlerFunc) echo.HandlerFunc {

@@ -15,6 +15,8 @@ import (
 
 const (
 	mostConnections = 256
+	// Requests over largeRequest are held mostLarge at a time, from their first byte to the last of their answer.
+	largeRequest, mostLarge = 16 << 10, 4
 	// idleFor is Kafka's connections.max.idle.ms.
 	idleFor = 10 * time.Minute
 	// patience is for the rest of a request that has begun, and for the client to take an answer.
@@ -34,11 +36,13 @@ type Server struct {
 	byID    map[kraft.UUID]*kraft.Topic
 	// answering has one request decoded at a time, since kmsg's structs are many times the size of their bytes.
 	answering sync.Mutex
+	large     chan struct{}
 }
 
 // Serve closes the listener and returns when ctx ends.
 func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	s.index()
+	s.large = make(chan struct{}, mostLarge)
 	ctx, cancel := context.WithCancel(ctx)
 	var connections sync.WaitGroup
 	defer connections.Wait()
@@ -67,7 +71,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 
 func (s *Server) drop(connection net.Conn, why error) {
 	var network net.Error
-	if hungUp := errors.Is(why, io.EOF) || errors.As(why, &network); !hungUp && s.Dropped != nil {
+	if hungUp := errors.Is(why, io.EOF) || errors.Is(why, io.ErrUnexpectedEOF) || errors.As(why, &network); !hungUp && s.Dropped != nil {
 		s.Dropped(connection.RemoteAddr(), why)
 	}
 	_ = connection.Close()
@@ -87,18 +91,31 @@ func (s *Server) converse(connection net.Conn) error {
 		if err := connection.SetDeadline(time.Now().Add(patience)); err != nil {
 			return err
 		}
-		request, err := readFrame(in)
-		if err != nil {
-			return err
-		}
-		answer, err := s.answer(request, self)
-		if err != nil {
-			return err
-		}
-		if _, err := connection.Write(answer); err != nil {
+		if err := s.exchange(in, connection, self); err != nil {
 			return err
 		}
 	}
+}
+
+func (s *Server) exchange(in io.Reader, out io.Writer, self address) error {
+	size, err := readSize(in)
+	if err != nil {
+		return err
+	}
+	if size > largeRequest {
+		// Each holder's connection has a deadline, and is closed when the server ends.
+		s.large <- struct{}{}
+		defer func() { <-s.large }()
+	}
+	request := make([]byte, size)
+	if _, err := io.ReadFull(in, request); err != nil {
+		return err
+	}
+	answer, err := s.answer(request, self)
+	if err == nil {
+		_, err = out.Write(answer)
+	}
+	return err
 }
 
 // address is where clients are told to find every broker.

@@ -88,7 +88,7 @@ func TestOneTopicIsDescribedByteForByte(t *testing.T) {
 	}
 	// A version that it doesn't know is answered as version 0, with UNSUPPORTED_VERSION. Nothing came between.
 	must(connection.Write(unhex("00000008 0012 7777 00000007")))
-	if got := must(readFrame(connection)); !bytes.HasPrefix(got, unhex("00000007 0023 00000011 0012 0000 0004")) {
+	if got := must(io.ReadAll(io.LimitReader(connection, int64(must(readSize(connection)))))); !bytes.HasPrefix(got, unhex("00000007 0023 00000011 0012 0000 0004")) {
 		t.Errorf("got %x", got)
 	}
 }

@@ -1,7 +1,6 @@
 package kraftserve
 
 import (
-	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -12,6 +11,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"kastellan/kafka/usertext"
 )
 
 // MaxRequest has room for the names of 50,000 topics.
@@ -62,21 +63,17 @@ var apis = map[kmsg.Key]api{
 
 const newestAPIVersions = 4
 
-// readFrame takes memory only as the bytes arrive.
-func readFrame(in io.Reader) ([]byte, error) {
-	var size uint32
+func readSize(in io.Reader) (size uint32, err error) {
 	if err := binary.Read(in, binary.BigEndian, &size); err != nil {
-		return nil, err
+		return 0, err
 	}
 	const tlsHandshake = 0x1603
 	if size>>16 == tlsHandshake {
-		return nil, errors.New("it speaks TLS, and this server takes only PLAINTEXT")
+		return 0, errors.New("it speaks TLS, and this server takes only PLAINTEXT")
 	} else if size > MaxRequest {
-		return nil, fmt.Errorf("its request claims %d bytes, and the limit is %d MiB", size, MaxRequest>>20)
+		return 0, fmt.Errorf("its request claims %d bytes, and the limit is %d MiB", size, MaxRequest>>20)
 	}
-	var frame bytes.Buffer
-	_, err := io.CopyN(&frame, in, int64(size))
-	return frame.Bytes(), err
+	return size, nil
 }
 
 // answer gives the whole frame. Like a broker, it has an error for what it never offered, and the connection is then closed.
@@ -108,7 +105,11 @@ func (s *Server) answer(frame []byte, self address) ([]byte, error) {
 	if request.SetVersion(version); request.IsFlexible() {
 		kmsg.SkipTags(&in)
 	}
-	if !in.Ok() || request.ReadFrom(in.Src) != nil {
+	skimmed := skimmer{Reader: in, version: version, flexible: request.IsFlexible()}
+	if layouts[key](&skimmed); skimmed.items > mostItems {
+		return nil, fmt.Errorf("its %s request passes the limit of %s list items", key.Name(), usertext.Number(mostItems))
+	}
+	if !skimmed.Ok() || request.ReadFrom(in.Src) != nil {
 		return nil, fmt.Errorf("its %s v%d request is malformed", key.Name(), version)
 	}
 	if produce, produces := request.(*kmsg.ProduceRequest); produces && produce.Acks == 0 {

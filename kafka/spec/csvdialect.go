@@ -60,9 +60,9 @@ var (
 	csvSepLine  = regexp.MustCompile(`(?i)^"?sep=([^\n])"?[,;\t ]*(\n|$)`)
 )
 
-// LooksLikeCSV reports whether a text has a CSV row before any line that starts a YAML spec.
+// LooksLikeCSV reports whether a text has a CSV row before any line that starts a YAML spec, in its first MiB.
 func LooksLikeCSV(text string) bool {
-	for line := range strings.Lines(text) {
+	for line := range strings.Lines(text[:min(len(text), 1<<20)]) {
 		if csvYAMLLine.MatchString(line) {
 			return false
 		}
@@ -98,6 +98,12 @@ func (p *csvParser) open(file []byte, options CSVOptions) *csvScanner {
 	text := usertext.DecodeValid(file)
 	if len(text) > MaxBytes {
 		return refuse(usertext.PositionOf(text, MaxBytes), "the file passes the limit of %d MiB here; split it into several", MaxBytes>>20)
+	}
+	if tooLong := CheckLength(text); tooLong != nil {
+		return refuse(tooLong[0].Position, "%s", tooLong[0].Message)
+	}
+	if p.countRows(text); p.stopped {
+		return nil
 	}
 	if offset := strings.IndexFunc(text, func(r rune) bool { return r == 0 || csvIsControl(r) && r != options.Delimiter }); offset >= 0 {
 		r, _ := utf8.DecodeRuneInString(text[offset:])

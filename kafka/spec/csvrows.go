@@ -83,11 +83,11 @@ func (p *csvParser) entry(row csvRow) (kind csvKind, valid bool) {
 		grant.Resource.Name = topics[0].Name
 		acls = []ACLEntry{grant}
 	}
-	objects := len(topics)
+	objects, length := len(topics), 0
 	for _, acl := range acls {
-		objects += acl.size()
+		objects, length = objects+acl.size(), length+acl.length()
 	}
-	if p.mistakes > mistakes || !p.count(row.cells[0].node(), objects) {
+	if p.mistakes > mistakes || !p.count(row.cells[0].node(), objects) || !p.spend(row.cells[0].node(), length/bytesPerValue) {
 		return kind, false
 	}
 	p.spec.Topics, p.spec.ACLs = append(p.spec.Topics, topics...), append(p.spec.ACLs, acls...)

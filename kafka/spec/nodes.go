@@ -109,10 +109,10 @@ func (m *merger) add(mapping *yaml.Node, depth int) {
 		switch {
 		case key.Tag != "!!merge":
 			m.addPair(mapping, key, value)
-		case value.Kind == yaml.SequenceNode:
-			merges = append(merges, value.Content...)
-		default:
+		case value.Kind != yaml.SequenceNode:
 			merges = append(merges, value)
+		case m.spend(key, len(value.Content)):
+			merges = append(merges, value.Content...)
 		}
 	}
 	for _, merge := range merges {
@@ -153,7 +153,7 @@ const maxScalar = 32767
 // scalar is a value's text as written, never through a number or a boolean.
 func (p *parser) scalar(node *yaml.Node, what string) (string, bool) {
 	switch {
-	case !p.spend(node, len(node.Value)/64):
+	case !p.spend(node, len(node.Value)/bytesPerValue):
 	case node.Kind != yaml.ScalarNode:
 		p.errorf(node, `%s must be a single value; put quotes around text that contains ": " or starts with a bracket`, what)
 	case len(node.Value) > maxScalar:

@@ -47,7 +47,7 @@ const (
 var listNames = [listKinds]string{topicList: "topics", aclList: "acls", streamList: "streams", quotaList: "quotas", schemaList: "schemas"}
 
 func newOutline(text, role string) (*outline, error) {
-	text = usertext.DecodeValid([]byte(text))
+	text = usertext.DecodeString(text)
 	p := newParser()
 	roots, _ := p.parse(text)
 	if p.findings.HasError() {

@@ -42,6 +42,7 @@ func (p *parser) parse(text string) (roots []*yaml.Node, whole bool) {
 	}
 	roots, syntaxError := usertext.YAMLDocuments(text)
 	p.source = text
+	p.countEntries(roots)
 	for _, root := range roots {
 		p.document(root, len(roots) == 1)
 	}
@@ -66,7 +67,9 @@ type document struct {
 	clusters          Clusters
 	replicationFactor int
 	configs           map[string]string
-	expected          map[string]bool
+	// configsWork is what the configs cost for each topic that takes them.
+	configsWork int
+	expected    map[string]bool
 }
 
 var (
@@ -110,7 +113,7 @@ func (p *parser) document(root *yaml.Node, alone bool) {
 		}
 	}
 	for _, entry := range acls {
-		if acl, valid := p.acl(entry, doc); valid && p.count(entry, acl.size()) {
+		if acl, valid := p.acl(entry, doc); valid && p.count(entry, acl.size()) && p.spend(entry, acl.length()/bytesPerValue) {
 			p.spec.ACLs = append(p.spec.ACLs, acl)
 		} else {
 			tally.Invalid, tally.InvalidACLs = tally.Invalid+1, tally.InvalidACLs+1
@@ -125,6 +128,7 @@ func (p *parser) document(root *yaml.Node, alone bool) {
 func (p *parser) settings(fields map[string]field) document {
 	doc := document{clusters: p.clusters(fields["clusters"], nil)}
 	p.defaults(fields["defaults"], &doc)
+	doc.configsWork = configsLength(doc.configs) / bytesPerValue
 	doc.expected = p.expectations(fields["expectations"])
 	return doc
 }

@@ -290,7 +290,14 @@ func TestLimits(t *testing.T) {
 		"entries":         {"topics:\n" + strings.Repeat("- name: a\n", spec.MaxObjects+1), "on this line the spec passes the limit of 2,000,000"},
 		"list items":      {"topics: [" + strings.Repeat("1,", 9_000_000) + "]", "8,000,000 list items"},
 		"doubling merges": {doubling.String(), "too large to read"},
-		"errors":          {"topics:\n" + numbered("- name: a %d\n", 5000), "more than 1,000 errors"},
+		"lines":           {"topics: []" + strings.Repeat("\n", 8_000_001), "8,000,000 lines"},
+		"shared lists":    {"topics: &t [&a {name: a}" + strings.Repeat(", *a", 2000) + "]" + strings.Repeat("\n---\ntopics: *t", 1000), "limit of 2,000,000"},
+		"merged lists":    {"topics: [{name: &l [" + strings.Repeat("{},", 20_000) + "], " + strings.Repeat("<<: *l, ", 20_000) + "}]", "too large to read"},
+		"long defaults":   {"defaults: {compression.type: " + strings.Repeat("x", 32_000) + "}\ntopics:\n" + numbered("- name: a%d\n", 40_000), "too large to read"},
+		"long products": {
+			acl("resource-type: group, mask: " + strings.Repeat("x", 32_000) + ", operations: [read], principals: [" + numbered("User:u%d,", 40_000) + "]"), "too large to read",
+		},
+		"errors": {"topics:\n" + numbered("- name: a %d\n", 5000), "more than 1,000 errors"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, findings := spec.Parse([]byte(c.text))
@@ -301,6 +308,14 @@ func TestLimits(t *testing.T) {
 			}
 			t.Errorf("no error with %q among %.500v", c.want, findings.Of(kafka.Error))
 		})
+	}
+}
+
+func TestABindingThatIsRepeatedCountsOnce(t *testing.T) {
+	const entry = "\n- {resource-type: topic, mask: a, principals: [User:a, User:b], "
+	parsed := mustParse(t, "acls:"+entry+"operations: [read, write]}"+entry+"operations: [consumer]}"+entry+"operations: [read], clusters: [x]}"+entry+"operations: [read], permission: deny}")
+	if counted, listed := parsed.CountBindings(), len(parsed.Bindings()); counted != 10 || listed != 10 {
+		t.Errorf("%d are counted and %d listed, want 10", counted, listed)
 	}
 }
 
@@ -318,6 +333,9 @@ func FuzzParse(f *testing.F) {
 			if finding.Line < 1 || finding.Column < 1 {
 				t.Errorf("%v has no place", finding)
 			}
+		}
+		if listed := len(parsed.Bindings()); parsed.CountBindings() != listed {
+			t.Errorf("%d bindings are counted, and %d listed", parsed.CountBindings(), listed)
 		}
 		for _, topic := range parsed.Topics {
 			if err := kafka.CheckTopicName(topic.Name); err != nil {

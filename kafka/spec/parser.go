@@ -11,7 +11,7 @@ import (
 
 const (
 	// maxWork bounds the values read. With aliases, a small text can stand for billions.
-	maxWork = 8 * MaxObjects
+	maxWork = usertext.MaxValues
 	// findingWork is what a finding costs in values, since it is far slower to make.
 	findingWork = 40
 	// maxFindings is, for errors and for warnings, more than anyone reads.
@@ -91,7 +91,11 @@ func (p *parser) spend(at *yaml.Node, values int) bool {
 // count reports whether the spec has room for that many more objects.
 func (p *parser) count(at *yaml.Node, objects int) bool {
 	if p.objects += objects; p.objects > MaxObjects {
-		p.stop(at, "with this entry the spec passes the limit of %s topics, ACL bindings and quotas", usertext.Number(MaxObjects))
+		p.stopAtObjects(at)
 	}
 	return !p.stopped
+}
+
+func (p *parser) stopAtObjects(at *yaml.Node) {
+	p.stop(at, "with this entry the spec passes the limit of %s topics, ACL bindings and quotas", usertext.Number(MaxObjects))
 }

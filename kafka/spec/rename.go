@@ -22,7 +22,7 @@ func RenameClusters(text string, names map[string]string) (string, error) {
 			return "", errors.New("a new cluster name is empty or unreadable; give each cluster a name")
 		}
 	}
-	r := renamer{page: newPage(usertext.DecodeValid([]byte(text))), names: names, listed: map[*yaml.Node]bool{}}
+	r := renamer{page: newPage(usertext.DecodeString(text)), names: names, listed: map[*yaml.Node]bool{}}
 	before := newParser()
 	roots, whole := before.parse(r.text)
 	if !whole {
@@ -39,7 +39,7 @@ func RenameClusters(text string, names map[string]string) (string, error) {
 	}
 	renamed := r.apply(r.edits)
 	after := newParser()
-	newRoots, whole := after.parse(usertext.DecodeValid([]byte(renamed)))
+	newRoots, whole := after.parse(usertext.DecodeString(renamed))
 	if !whole || !r.sameTrees(roots, newRoots, "") || !r.expected(before.spec).same(after.spec) ||
 		len(after.findings.Of(kafka.Error)) > len(before.findings.Of(kafka.Error)) {
 		return "", fmt.Errorf("renaming would change more of the spec than the names of its clusters; change %s by hand in the editor",

@@ -51,6 +51,14 @@ func (c Clusters) Has(cluster string) bool {
 	return c == nil || slices.Contains(c, cluster)
 }
 
+// key tells no limit from an empty one.
+func (c Clusters) key() string {
+	if c == nil {
+		return ""
+	}
+	return fmt.Sprintf("%q", []string(c))
+}
+
 func (c Clusters) covers(other Clusters) bool {
 	return c == nil || other != nil && !slices.ContainsFunc(other, func(name string) bool { return !c.Has(name) })
 }
@@ -137,10 +145,10 @@ func (s *Spec) Bindings() []Binding {
 		disabled bool
 		clusters string
 	}
-	seen := map[declaration]bool{}
-	bindings := []Binding{}
+	count := s.CountBindings()
+	seen, bindings := make(map[declaration]bool, count), make([]Binding, 0, count)
 	for _, entry := range s.ACLs {
-		clusters := fmt.Sprintf("%#v", entry.Clusters)
+		clusters := entry.Clusters.key()
 		for binding := range entry.Bindings() {
 			if key := (declaration{binding.ACL, binding.Disabled, clusters}); !seen[key] {
 				seen[key] = true

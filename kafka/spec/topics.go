@@ -46,7 +46,7 @@ func (p *parser) defaults(f field, doc *document) {
 func (p *parser) topic(entry *yaml.Node, doc document) (Topic, bool) {
 	mistakes := p.mistakes
 	fields, ok := p.fields(entry, "a topic", topicKeys, onlyOnce)
-	if !ok || !p.spend(entry, len(doc.configs)) {
+	if !ok || !p.spend(entry, doc.configsWork) {
 		return Topic{}, false
 	}
 	topic := Topic{
@@ -153,6 +153,10 @@ func (p *parser) listConfig(f field) string {
 	nodes, _ := p.list(f)
 	var items []string
 	for _, node := range nodes {
+		// Each item is kept twice, in the list and in its text.
+		if !p.spend(node, 2*strings.Count(node.Value, ",")+len(node.Value)/bytesPerValue) {
+			return ""
+		}
 		for item := range strings.SplitSeq(node.Value, ",") {
 			if item = trimmed(item); item != "" {
 				p.checkChoice(f, item)

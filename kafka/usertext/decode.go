@@ -24,7 +24,11 @@ func Decode(file []byte) string {
 			file = decoded
 		}
 	}
-	text := strings.TrimLeft(string(file), "\ufeff")
+	return clean(string(file))
+}
+
+func clean(text string) string {
+	text = strings.TrimLeft(text, "\ufeff")
 	// DOS tools end a file with Ctrl-Z.
 	text = strings.TrimRight(text, "\x1a")
 	if strings.Contains(text, "\r") || strings.Contains(text, "\ufeff") {
@@ -40,6 +44,17 @@ const Unreadable = "\ufffd"
 func DecodeValid(file []byte) string {
 	return strings.ToValidUTF8(Decode(file), Unreadable)
 }
+
+// DecodeString is DecodeValid for a file that is held as a string. It makes no copy of one that needs no change.
+func DecodeString(file string) string {
+	if IsWide([]byte(file[:min(len(file), 4)])) {
+		return DecodeValid([]byte(file))
+	}
+	return strings.ToValidUTF8(clean(file), Unreadable)
+}
+
+// IsWide reports whether a file that starts with these four bytes is UTF-16 or UTF-32.
+func IsWide(start []byte) bool { return wideEncoding(start) != nil }
 
 // wideEncoding goes by the byte order mark or, without one, by the zero bytes of a first
 // character in ASCII, as YAML does.

@@ -27,6 +27,9 @@ func YAMLDocuments(text string) ([]*yaml.Node, *kafka.Finding) {
 	if conflict := MergeConflict(text); conflict != nil {
 		return nil, conflict
 	}
+	if tooLarge := checkCensus(text); tooLarge != nil {
+		return nil, tooLarge
+	}
 	var roots []*yaml.Node
 	decoder := yaml.NewDecoder(strings.NewReader(text))
 	for {
@@ -52,7 +55,12 @@ func At(node *yaml.Node) kafka.Position {
 
 // MergeConflict finds the first conflict that a merge has left in a text, or is nil.
 func MergeConflict(text string) *kafka.Finding {
-	if offset := strings.Index("\n"+text, "\n<<<<<<< "); offset >= 0 {
+	const marker = "<<<<<<< "
+	offset := 0
+	if !strings.HasPrefix(text, marker) {
+		offset = strings.Index(text, "\n"+marker) + 1
+	}
+	if strings.HasPrefix(text[offset:], marker) {
 		return errorAt(PositionOf(text, offset), "a merge conflict starts here; keep the lines that you want, and remove the three marker lines")
 	}
 	return nil

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -111,7 +110,7 @@ func Outline(path string) (Config, error) {
 }
 
 func load(path string, whole bool) (Config, error) {
-	file, err := os.ReadFile(path) //nolint:gosec // The operator names the file.
+	file, err := readBounded(path)
 	if err != nil {
 		return Config{}, fmt.Errorf("reading the configuration: %w", err)
 	}

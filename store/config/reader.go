@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"regexp"
@@ -52,6 +53,9 @@ func (r *reader) root(file []byte) *yaml.Node {
 	if len(roots) > 1 {
 		r.fail(roots[1], `the configuration is one document; remove the "---" above`)
 	}
+	if !r.fits(roots[0], 0, new(0)) {
+		return nil
+	}
 	return roots[0]
 }
 
@@ -68,6 +72,10 @@ func (r *reader) mapping(node *yaml.Node, what string, known ...string) []pair {
 	// Decoding fills in merge keys and refuses repeated ones, but forgets where the keys are.
 	var values map[string]yaml.Node
 	if err := node.Decode(&values); err != nil {
+		if several := (*yaml.TypeError)(nil); errors.As(err, &several) {
+			// A key that is repeated is an error for each pair of its uses.
+			several.Errors = several.Errors[:min(len(several.Errors), 10)]
+		}
 		r.fail(node, "in %s: %s", what, strings.TrimSpace(strings.TrimPrefix(err.Error(), "yaml: unmarshal errors:")))
 		return nil
 	}

@@ -202,7 +202,7 @@ func (s *Service) aliasFindings(parsed *spec.Spec, request planRequest, p *plan.
 
 // planRevision plans a stored revision from a fresh read.
 func (s *Service) planRevision(ctx context.Context, reader service.Actor, revision store.Revision, cluster string, options plan.Options) (Preview, error) {
-	text, err := s.db.Text(ctx, revision)
+	text, err := s.specs.Text(ctx, revision)
 	if err != nil {
 		return Preview{}, err
 	}

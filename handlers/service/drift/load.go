@@ -76,7 +76,7 @@ func (s *Service) applied(ctx context.Context, id string, c *checker) (applied p
 }
 
 func (s *Service) disabledIn(ctx context.Context, revision revisionOn) ([]plan.Claim, error) {
-	text, err := s.db.Text(ctx, store.Revision{SpecID: revision.SpecID, Number: revision.Number})
+	text, err := s.specs.Text(ctx, store.Revision{SpecID: revision.SpecID, Number: revision.Number})
 	if err != nil {
 		return nil, err
 	}

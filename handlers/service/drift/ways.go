@@ -138,7 +138,7 @@ func (s *Service) offerToAdopt(ctx context.Context, actor service.Actor, o *Offe
 }
 
 func (s *Service) stage(ctx context.Context, actor service.Actor, o *Offer) (staged specs.Staged, err error) {
-	if o.Before, err = s.db.Text(ctx, o.Base); err != nil {
+	if o.Before, err = s.specs.Text(ctx, o.Base); err != nil {
 		return staged, err
 	}
 	o.After = o.Before

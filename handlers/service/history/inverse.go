@@ -157,6 +157,6 @@ func (s *Service) text(ctx context.Context, r reverting, edits spec.Edits) (text
 	if !timeline.SameOn(clusters, edited, r.earlierParsed) {
 		return text, 0, nil
 	}
-	text, err = s.db.Text(ctx, r.earlier)
+	text, err = s.specs.Text(ctx, r.earlier)
 	return text, r.earlier.Number, err
 }

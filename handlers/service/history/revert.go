@@ -69,7 +69,7 @@ func (s *Service) planInverse(ctx context.Context, actor service.Actor, r revert
 	planned.Preview, planned.Notes = planned.submission.Preview, inverse.Check(planned.submission.Plan)
 	seen, err := json.Marshal([]any{planned.Text, planned.Plan.Steps, planned.Notes})
 	if planned.Fingerprint = store.HashText(string(seen)); err == nil {
-		planned.Was, err = s.db.Text(ctx, r.latest)
+		planned.Was, err = s.specs.Text(ctx, r.latest)
 	}
 	return planned, err
 }

@@ -17,7 +17,7 @@ func (s *Service) parse(ctx context.Context, id store.RevisionID) (store.Revisio
 	if err != nil {
 		return revision, nil, err
 	}
-	text, err := s.db.Text(ctx, revision)
+	text, err := s.specs.Text(ctx, revision)
 	if err != nil {
 		return revision, nil, err
 	}

@@ -117,7 +117,7 @@ func (s *Service) listsOf(ctx context.Context, revision store.Revision) ([]spec.
 	if known {
 		return lists, nil
 	}
-	text, err := s.db.Text(ctx, revision)
+	text, err := s.specs.Text(ctx, revision)
 	if err != nil {
 		return nil, err
 	}

@@ -13,7 +13,7 @@ import (
 // It saves nothing. The caller has authorized it.
 func (s *Service) WithACLs(ctx context.Context, base store.Revision, cluster string, acls []kafka.ACL) (text string, err error) {
 	if base.Number > 0 {
-		if text, err = s.db.Text(ctx, base); err != nil {
+		if text, err = s.Text(ctx, base); err != nil {
 			return "", err
 		}
 	}

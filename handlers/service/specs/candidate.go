@@ -54,7 +54,7 @@ func (s *Service) Consider(ctx context.Context, actor service.Actor, draft Draft
 			return Candidate{}, err
 		}
 	}
-	draft.Base, draft.Text = latest.Number, usertext.DecodeValid([]byte(draft.Text))
+	draft.Base, draft.Text = latest.Number, usertext.DecodeString(draft.Text)
 	parsed, warnings, scope, err := s.ParseDraft(ctx, actor, draft)
 	if err != nil {
 		return Candidate{}, err

@@ -12,7 +12,7 @@ import (
 // Edited is a revision's text with edits for one cluster. On the other clusters where the spec has been applied or
 // owns something, it means what it meant. It saves nothing. The caller has authorized it.
 func (s *Service) Edited(ctx context.Context, base store.Revision, cluster string, edits spec.Edits) (string, error) {
-	text, err := s.db.Text(ctx, base)
+	text, err := s.Text(ctx, base)
 	if err != nil {
 		return "", err
 	}

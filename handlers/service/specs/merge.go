@@ -10,6 +10,7 @@ import (
 
 	"kastellan/handlers/service"
 	"kastellan/kafka/grants"
+	"kastellan/kafka/spec"
 	"kastellan/kafka/usertext"
 	"kastellan/store"
 )
@@ -27,10 +28,13 @@ type Merge struct {
 
 // Merge combines a draft with the revisions that were saved since its base. It saves nothing.
 func (s *Service) Merge(ctx context.Context, actor service.Actor, draft Draft) (Merge, error) {
-	merge := Merge{Text: usertext.DecodeValid([]byte(draft.Text))}
+	merge := Merge{Text: usertext.DecodeString(draft.Text)}
 	err := actor.Require(grants.Editor)
 	if err != nil {
 		return merge, err
+	}
+	if tooLong := spec.CheckLength(merge.Text); tooLong != nil {
+		return merge, refusal(service.Invalid, tooLong)
 	}
 	if _, merge.BaseText, err = s.Get(ctx, actor, draft.Name, draft.Base); err != nil {
 		return merge, err

@@ -55,7 +55,7 @@ func (s *Service) Restore(ctx context.Context, actor service.Actor, name string,
 
 func (s *Service) save(ctx context.Context, actor service.Actor, action string, draft Draft) (store.Revision, error) {
 	entry := actor.Entry(action, draft.Name)
-	draft.Text = usertext.DecodeValid([]byte(draft.Text))
+	draft.Text = usertext.DecodeString(draft.Text)
 	next, parsed, err := s.prepare(ctx, actor, draft)
 	if err != nil {
 		return next, service.RecordRefusal(ctx, s.db, entry, err)
@@ -143,7 +143,7 @@ func (s *Service) prepare(ctx context.Context, actor service.Actor, draft Draft)
 
 // describe is what a revision says of its text.
 func describe(parsed *spec.Spec, scope grants.Scope) store.Revision {
-	revision := store.Revision{Scope: scope, Topics: len(parsed.Topics), Bindings: len(parsed.Bindings()), Streams: len(parsed.Streams), Quotas: len(parsed.Quotas), Prefix: scope.Prefix}
+	revision := store.Revision{Scope: scope, Topics: len(parsed.Topics), Bindings: parsed.CountBindings(), Streams: len(parsed.Streams), Quotas: len(parsed.Quotas), Prefix: scope.Prefix}
 	revision.Schemas = len(parsed.Schemas)
 	var names []string
 	for _, entry := range entries(parsed) {

@@ -16,37 +16,48 @@ import (
 	"kastellan/store"
 )
 
-// largeText is the size from which parses queue, since each takes many times its text in memory.
+// largeText is the size from which parses have a queue of their own. Each takes many times its text
+// in memory, and aliases can make a small text large.
 const largeText = 256 << 10
 
 // Service is safe for concurrent use.
 type Service struct {
-	db          *store.Store
-	largeParses *semaphore.Weighted
+	db                       *store.Store
+	smallParses, largeParses *semaphore.Weighted
 	// clusters lists the names that a scope can have, of those that the actor may know of.
 	clusters func(service.Actor) []string
 }
 
 // New makes the service.
 func New(db *store.Store, clusters func(service.Actor) []string) *Service {
-	return &Service{db: db, clusters: clusters, largeParses: semaphore.NewWeighted(2)}
+	return &Service{db: db, clusters: clusters, smallParses: semaphore.NewWeighted(4), largeParses: semaphore.NewWeighted(2)}
 }
 
-// queued runs work on a text of this size, after others if it is large.
+// queued runs work on a text of this size, a few at a time. The work must not wait for anything.
 func (s *Service) queued(ctx context.Context, size int, work func() error) error {
+	queue := s.smallParses
 	if size >= largeText {
-		if err := s.largeParses.Acquire(ctx, 1); err != nil {
-			return err
-		}
-		defer s.largeParses.Release(1)
+		queue = s.largeParses
 	}
+	if err := service.AwaitTurn(ctx, size); err != nil {
+		return err
+	}
+	if err := queue.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer queue.Release(1)
 	return work()
 }
 
 func (s *Service) parseWith(ctx context.Context, text string, parse func([]byte) (*spec.Spec, kafka.Findings)) (parsed *spec.Spec, findings kafka.Findings, err error) {
-	err = s.queued(ctx, len(text), func() error {
-		parsed, findings = parse([]byte(text))
-		return nil
+	parsed, err = service.LoadInTurn(ctx, func() (loaded *spec.Spec, weight int, err error) {
+		err = s.queued(ctx, len(text), func() error {
+			if loaded, findings = parse([]byte(text)); !findings.HasError() {
+				weight = loaded.Weight()
+			}
+			return nil
+		})
+		return loaded, weight, err
 	})
 	return parsed, findings, err
 }
@@ -144,8 +155,16 @@ func (s *Service) Get(ctx context.Context, actor service.Actor, name string, num
 	if err != nil {
 		return revision, "", err
 	}
-	text, err := s.db.Text(ctx, revision)
+	text, err := s.Text(ctx, revision)
 	return revision, text, err
+}
+
+// Text loads a revision's text, in the request's turn if it is large. The caller has authorized that.
+func (s *Service) Text(ctx context.Context, revision store.Revision) (string, error) {
+	return service.LoadInTurn(ctx, func() (string, int, error) {
+		text, err := s.db.Text(ctx, revision)
+		return text, len(text), err
+	})
 }
 
 // History lists revisions newest first, from the one below a number, or from store.Latest.
