@@ -815,7 +815,7 @@ func mergeNotice(m Merge) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = textDiffRows(diff.rows[:min(len(diff.rows), linesPerPage)], false, "Where you started", revisionLabel(m.Latest)).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = textDiffStart(diff, "Where you started", revisionLabel(m.Latest), "The spec's history shows all of it.").Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

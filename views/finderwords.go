@@ -40,7 +40,7 @@ func foundURL(found kafka.Found) string {
 }
 
 func foundHeading(kind kafka.FoundKind) string {
-	return strings.ToUpper(string(kind[:1])) + string(kind[1:]) + "s"
+	return capital(string(kind)) + "s"
 }
 
 func foundCount(list kafka.FoundList) string {
@@ -84,14 +84,6 @@ type shortfall struct {
 	kinds                    []string
 	// readAt is set for those that are stale.
 	readAt time.Time
-}
-
-func (s shortfall) what() string {
-	last := len(s.kinds) - 1
-	if last == 0 {
-		return s.kinds[0]
-	}
-	return usertext.Join(s.kinds[:last]) + " and " + s.kinds[last]
 }
 
 func shortfalls(searched []kafka.Searched) (all []shortfall) {

@@ -37,8 +37,8 @@ type Frame struct {
 	Outcome
 	// NoPasswords is set if local logins are off.
 	NoPasswords bool
-	// reloads is set on a page that, without a script, loads itself again every few seconds.
-	reloads bool
+	// reloadSeconds, if above 0, is how soon the page loads itself again in a browser without scripts.
+	reloadSeconds int
 	// inAccess is set on a cluster's access pages.
 	inAccess bool
 	// inDrift is set on its pages of drift.
@@ -48,6 +48,34 @@ type Frame struct {
 	subject   timeline.Object
 	// aboutPrefix is set if the subject's name is one that ACLs use as a prefix, and so may well be no topic's.
 	aboutPrefix bool
+}
+
+func (f Frame) reloadingAfter(seconds int) Frame {
+	f.reloadSeconds = seconds
+	return f
+}
+
+func (f Frame) reloadingWhile(underWay bool) Frame {
+	if underWay {
+		return f.reloadingAfter(3)
+	}
+	return f
+}
+
+// cluster has only a name if the person has no grant on it.
+func (f Frame) cluster(name string) kafka.Cluster {
+	if i := slices.IndexFunc(f.Clusters, func(c kafka.Cluster) bool { return c.Name == name }); i >= 0 {
+		return f.Clusters[i]
+	}
+	return kafka.Cluster{Name: name}
+}
+
+func clusterNames(f Frame) []string {
+	names := make([]string, len(f.Clusters))
+	for i, cluster := range f.Clusters {
+		names[i] = cluster.Name
+	}
+	return names
 }
 
 func (f Frame) canEdit() bool {

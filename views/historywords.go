@@ -41,10 +41,6 @@ func separator(index, count int) string {
 	return []string{".", " and ", ", "}[min(2, count-1-index)]
 }
 
-func capital(word string) string {
-	return strings.TrimSuffix(sentence(word), ".")
-}
-
 func entryLabel(e timeline.Entry) (string, tone) {
 	switch {
 	case e.Source == timeline.FromRevision:

@@ -539,7 +539,7 @@ func flawGroup(f Frame, cluster string, group whocan.FlawGroup) templ.Component 
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = bindingOwners(flaw.Binding).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = managedBy(flaw.Owners, flaw.Managed).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

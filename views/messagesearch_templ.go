@@ -325,7 +325,7 @@ func MessageSearchPage(frame Frame, m MessagesOf, defaults records.Bounds, s *Me
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = messagesPage(frame.reloading(s != nil && s.Ending == ""), m, "/search").Render(templ.WithChildren(ctx, templ_7745c5c3_Var7), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = messagesPage(frame.reloadingWhile(s != nil && s.Ending == ""), m, "/search").Render(templ.WithChildren(ctx, templ_7745c5c3_Var7), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

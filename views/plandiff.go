@@ -163,10 +163,7 @@ func (l diffLayout) sameInWords() string {
 	if l.samePrincipals > 0 {
 		parts = append(parts, "the access of "+usertext.Count(l.samePrincipals, "principal"))
 	}
-	if last := len(parts) - 1; last > 0 {
-		return strings.Join(parts[:last], ", ") + " and " + parts[last]
-	}
-	return cmp.Or(strings.Join(parts, ""), "the rest")
+	return cmp.Or(andList(parts), "the rest")
 }
 
 // unset is what holds for a field that loses its value.

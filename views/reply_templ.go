@@ -570,7 +570,7 @@ func remedy(f Frame, cluster string, r whocan.Reply, offer whocan.Offer) templ.C
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = bindingOwners(deny).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = managedBy(deny.Owners, deny.Managed).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

@@ -318,7 +318,7 @@ func ScramUsersPage(f Frame, u ScramUsers) templ.Component {
 					}()
 				}
 				ctx = templ.InitializeContext(ctx)
-				if u.ReadOnly && !f.isMetadataLog(u.Cluster) {
+				if u.ReadOnly && !kafka.IsMetadataLog(f.cluster(u.Cluster).ID) {
 					templ_7745c5c3_Var15 := templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 						templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 						templ_7745c5c3_Buffer, templ_7745c5c3_IsBuffer := templruntime.GetBuffer(templ_7745c5c3_W)

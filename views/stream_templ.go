@@ -200,7 +200,7 @@ func StreamPage(f Frame, s Stream) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = rateTiles(s.StreamSummary).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = rateTiles(s.StreamSummary, false).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

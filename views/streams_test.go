@@ -100,3 +100,17 @@ func TestTheListOfStreamsIsSortedAndFilteredByItsAddress(t *testing.T) {
 		}
 	}
 }
+
+func TestALagThatIsUnknownDoesNotCountAsZero(t *testing.T) {
+	known := ListedStream{StreamSummary: kafka.StreamSummary{LagKnown: true, Now: kafka.StreamSample{Lag: 5}}}
+	for want, streams := range map[string][]ListedStream{"10": {known, known}, "≥ 5": {known, {}}, unknown: {{}}} {
+		if got := texts(rendered(t, "", func(f Frame) templ.Component { return StreamsPage(f, streams) }), "#lag"); got[0] != want {
+			t.Errorf("the sum is %s, want %s", got, want)
+		}
+	}
+	for end, want := range map[int64]string{12: "5", kafka.NoOffset: unknown} {
+		if got := carriedLag(kafka.CarriedOffset{Source: 7, SourceEnd: end}); got != want {
+			t.Errorf("a group's lag is %s, want %s", got, want)
+		}
+	}
+}

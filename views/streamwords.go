@@ -4,7 +4,6 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"kastellan/kafka"
@@ -51,7 +50,7 @@ func recordRate(s kafka.StreamSample) float64 { return s.RecordsPerSecond }
 
 // The states of streams and of partitions have the same names where they mean the same.
 func runLabel[S kafka.StreamState | kafka.PartitionState](state S) (string, tone) {
-	label := strings.TrimSuffix(sentence(string(state)), ".")
+	label := capital(string(state))
 	switch string(state) {
 	case string(kafka.StreamRunning), string(kafka.PartitionCopying):
 		return label, good
@@ -74,8 +73,6 @@ func urgency[S kafka.StreamState | kafka.PartitionState](state S) int {
 	}
 	return len(worstFirst)
 }
-
-const unknown = "–"
 
 func lagWords(s kafka.StreamSummary) (records, delay string) {
 	if !s.LagKnown {

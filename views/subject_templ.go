@@ -671,7 +671,7 @@ func referenceRows(cluster string, references []kafka.SchemaReference) templ.Com
 			return templ_7745c5c3_Err
 		}
 		for _, reference := range references {
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 45, "<dd class=\"reference\"><code>")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 45, "<dd class=\"referred\"><code>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -821,7 +821,7 @@ func subjectLinks(s Subject) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = subjectOwners(s.Owners, s.Managed).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = managedBy(s.Owners, s.Managed).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

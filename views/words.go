@@ -1,6 +1,7 @@
 package views
 
 import (
+	"cmp"
 	"strings"
 	"time"
 	"unicode"
@@ -10,6 +11,7 @@ import (
 
 	"kastellan/kafka"
 	"kastellan/kafka/plan"
+	"kastellan/kafka/usertext"
 	"kastellan/store"
 )
 
@@ -155,7 +157,7 @@ func eventWords(event store.Event) string {
 	case store.State(store.PutOff):
 		return "Put off, with nothing written"
 	case store.State(store.Restored):
-		return "Restored from a backup taken during the apply, so later steps may have been carried out"
+		return "Restored from a backup"
 	case store.State(store.Throttled):
 		return "changed the throttle"
 	default:
@@ -198,3 +200,27 @@ func exactTime(at time.Time) string {
 
 // A value reads the same on a page as in a pipeline's output.
 var readable, readableLimit = plan.InUnits, plan.LimitInUnits
+
+var kindLabels = map[plan.Kind]string{
+	plan.KindTopic: "Topic", plan.KindACL: "ACL", plan.KindStream: "Stream", plan.KindQuota: "Quota of", plan.KindSchema: "Subject",
+	plan.KindScramUser: "SCRAM user", plan.KindToken: "Delegation token", plan.KindGroup: "Group",
+}
+
+// kindLabel stands before an object's name.
+func kindLabel(kind plan.Kind) string {
+	return cmp.Or(kindLabels[kind], capital(string(kind)))
+}
+
+func capital(word string) string {
+	return strings.TrimSuffix(sentence(word), ".")
+}
+
+const unknown = "–"
+
+// andList is "a, b and c".
+func andList(words []string) string {
+	if last := len(words) - 1; last > 0 {
+		return usertext.Join(words[:last]) + " and " + words[last]
+	}
+	return usertext.Join(words)
+}

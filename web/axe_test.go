@@ -23,9 +23,9 @@ func (b *browser) accessibilityFaults(scheme string) string {
 	if b.scriptless {
 		return ""
 	}
-	// The editor's preview is dimmed while it loads.
+	// The editor comes after its page, and its preview is dimmed while it loads.
 	b.await("page at rest", func() bool {
-		return b.evaluate(`!document.querySelector("[aria-busy=true]") && !document.querySelector(".preview")?.getAnimations().length`) == "true"
+		return b.evaluate(`!document.querySelector("[aria-busy=true], #editor #text:not([hidden])") && !document.querySelector(".preview")?.getAnimations().length`) == "true"
 	})
 	if b.evaluate("typeof axe") != "object" {
 		must(chromedp.Run(b.ctx, chromedp.Evaluate[string](axeSource()+`;""`)))

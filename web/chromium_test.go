@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -22,6 +23,8 @@ type browser struct {
 	base string
 	// scriptless is set once scripts are switched off.
 	scriptless bool
+	// route is that of the page it shows, such as "GET /changes/:id".
+	route atomic.Value
 }
 
 // newBrowser fails the test at any script error, or anything that the content security policy blocks.
@@ -59,6 +62,7 @@ func newBrowser(t *testing.T, base string) *browser {
 		<-watched
 	})
 	b := &browser{t: t, ctx: ctx, base: base}
+	b.followRoutes()
 	b.resize(1440, 900)
 	return b
 }

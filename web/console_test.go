@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/http/cookiejar"
 	"net/url"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -28,7 +29,11 @@ import (
 	"kastellan/store/config"
 )
 
-func TestMain(m *testing.M) { kafkatest.Run(m) }
+func TestMain(m *testing.M) {
+	if kafkatest.Run(m) == 0 && !everyPageWasInspected() {
+		os.Exit(1)
+	}
+}
 
 const password = "correct horse"
 
@@ -100,7 +105,9 @@ func newSite(t testing.TB, clusters ...config.Cluster) *site {
 
 func configuredSite(t testing.TB, configuration config.Config) *site {
 	t.Helper()
-	configuration.DataDir = t.TempDir()
+	if configuration.DataDir == "" {
+		configuration.DataDir = t.TempDir()
+	}
 	console := must(Open(t.Context(), configuration, errorsFail(t)))
 	s := &site{Console: console, t: t, url: serve(t, console, console.Close), actors: map[grants.Role]service.Actor{}}
 	for _, role := range grants.Roles() {

@@ -19,15 +19,17 @@ var (
 	readmePicture = flag.String("readme-picture", "", "a file for the picture of the review page")
 )
 
+const phoneWidth = 390
+
 // inspect makes sure that the page fits a laptop and a phone and passes axe, light and dark, and takes its pictures if asked to.
 func (b *browser) inspect(name string) {
 	b.t.Helper()
-	for _, width := range []int64{390, 1280} {
+	for _, width := range []int64{phoneWidth, 1280} {
 		b.resize(width, 800)
 		if overflow := b.evaluate("document.documentElement.scrollWidth - innerWidth"); overflow != "0" {
 			b.t.Errorf("at %d px, %s is %s px too wide", width, name, overflow)
 		}
-		if *pictures != "" && width == 390 {
+		if *pictures != "" && width == phoneWidth {
 			b.photograph(filepath.Join(*pictures, name+"-phone.png"))
 		}
 	}
@@ -39,6 +41,7 @@ func (b *browser) inspect(name string) {
 			b.photograph(filepath.Join(*pictures, name+"-"+scheme+".png"))
 		}
 	}
+	b.noteInspection()
 }
 
 func TestEveryPageOfTheDemo(t *testing.T) {

@@ -349,9 +349,11 @@ func (w write) check(t *testing.T, method string) {
 	if w.action == "spec.move" {
 		entries = 2
 	}
-	if r := sendAs(w.needs); r.status >= http.StatusBadRequest || done() != before+entries {
+	r := sendAs(w.needs)
+	if r.status >= http.StatusBadRequest || done() != before+entries {
 		t.Errorf("as %s: status %d, and %d audit entries", w.needs, r.status, done()-before)
 	}
+	r.notePage(method, path)
 }
 
 func TestPreviewsNeedASessionAndWriteNothing(t *testing.T) {
@@ -368,7 +370,7 @@ func TestPreviewsNeedASessionAndWriteNothing(t *testing.T) {
 		path := strings.Replace(strings.TrimPrefix(route, "POST "), ":name", "shop", 1)
 		s.stranger().form(path, form).want(t, http.StatusUnauthorized)
 		editor.send(http.MethodPost, path, form.Encode()).want(t, http.StatusForbidden)
-		editor.form(path, form).want(t, http.StatusOK)
+		editor.form(path, form).want(t, http.StatusOK).notePage(http.MethodPost, path)
 	}
 	if s.audited(grants.Editor, "", store.OutcomeOK) != before {
 		t.Error("a preview was audited as a write")

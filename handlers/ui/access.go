@@ -5,7 +5,6 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"strconv"
 
 	"github.com/a-h/templ"
 
@@ -41,12 +40,6 @@ func (u *UI) rereading(page handler) handler {
 		query.Del("fresh")
 		return r.seeOther((&url.URL{Path: r.Request().URL.Path, RawQuery: query.Encode()}).String())
 	}
-}
-
-// pageNumber takes anything else than a number for the first page, as other lists do.
-func (r request) pageNumber(name string) int {
-	number, _ := strconv.Atoi(r.QueryParam(name))
-	return number
 }
 
 // showAccess renders an access page, which says itself what went wrong, if the person may know of the cluster.

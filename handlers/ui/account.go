@@ -90,7 +90,7 @@ func (u *UI) welcome(ctx context.Context, r request) error {
 		session, err = u.Accounts.UseLink(ctx, r.FormValue("code"), r.text("name"), password, handlers.Address(r.Request()))
 	}
 	if err == nil {
-		setSession(r, session, int(accounts.SessionLifetime.Seconds()))
+		startSession(r, session)
 	}
 	return u.submitted(ctx, r, err, place{"/welcome", u.welcomePage}, "/")
 }

@@ -69,11 +69,6 @@ func (u *UI) team(name string) place {
 	}}
 }
 
-// named shows the page of the person, team, spec or cluster in the address.
-func named(page func(name string) place) handler {
-	return func(ctx context.Context, r request) error { return page(r.Param("name")).show(ctx, r) }
-}
-
 // origin is the page that a form says it is on, for the forms that several pages have.
 func (u *UI) origin(r request, usual place) place {
 	from := r.FormValue("from")

@@ -27,7 +27,7 @@ func (u *UI) registerBrowse(r router) {
 }
 
 // fromSnapshot renders a page that says itself that its cluster can't be read, by the Problem of age.
-func (u *UI) fromSnapshot(ctx context.Context, r request, err error, age *kafka.Freshness, page func(views.Frame) templ.Component) error {
+func (u *UI) fromSnapshot(ctx context.Context, r request, err error, age *kafka.Freshness, page pageFunc) error {
 	status := http.StatusOK
 	if service.Is(err, service.Unavailable) {
 		status, age.Problem = http.StatusBadGateway, err.Error()
@@ -58,7 +58,7 @@ func (u *UI) brokerPage(ctx context.Context, r request) error {
 func (u *UI) topicList(ctx context.Context, r request) error {
 	list, err := u.Browse.Topics(ctx, r.actor, r.Param("name"), browse.Query{
 		Text: r.text("q"), Health: kafka.Condition(r.text("health")), Sort: r.text("sort"), WithSystem: r.text("internal") != "",
-		Page: r.pageNumber("page"), Size: 50,
+		Page: r.pageNumber("page"), Size: listSize,
 	})
 	return u.fromSnapshot(ctx, r, err, &list.Freshness, func(f views.Frame) templ.Component { return views.TopicsPage(f, r.Param("name"), list) })
 }

@@ -67,8 +67,8 @@ func clientRequest(r request) access.ClientRequest {
 		guest.Username = r.Request().PostFormValue("token_id")
 	}
 	for store, field := range clusters.StoreFields {
-		if form := r.Request().MultipartForm; form != nil && len(form.File[field]) > 0 {
-			guest.Uploads = append(guest.Uploads, conn.Upload{Store: store, Content: joinFiles(form.File[field])})
+		if content, sent := r.uploaded(field); sent {
+			guest.Uploads = append(guest.Uploads, conn.Upload{Store: store, Content: content})
 		}
 	}
 	return access.ClientRequest{

@@ -37,7 +37,7 @@ func (u *UI) cluster(name string) place {
 	}}
 }
 
-func (u *UI) adminPage(page func(views.Frame) templ.Component) handler {
+func (u *UI) adminPage(page pageFunc) handler {
 	return func(ctx context.Context, r request) error {
 		if err := r.actor.RequireAdmin(); err != nil {
 			return err

@@ -17,8 +17,8 @@ import (
 func (u *UI) properties(r request) (string, []conn.Upload) {
 	var uploads []conn.Upload
 	for store, field := range clusters.StoreFields {
-		if form := r.Request().MultipartForm; form != nil && len(form.File[field]) > 0 {
-			uploads = append(uploads, conn.Upload{Store: store, Content: joinFiles(form.File[field])})
+		if content, sent := r.uploaded(field); sent {
+			uploads = append(uploads, conn.Upload{Store: store, Content: content})
 		} else if r.FormValue("drop-"+field) != "" {
 			uploads = append(uploads, conn.Upload{Store: store, Drop: true})
 		}
@@ -26,8 +26,12 @@ func (u *UI) properties(r request) (string, []conn.Upload) {
 	return u.Clusters.Reveal(r.actor, clusters.Pasted{Text: r.FormValue("properties"), Sealed: r.FormValue("sealed")}, uploads)
 }
 
-// joinFiles takes several for PEM, where a key and its certificate often come apart.
-func joinFiles(headers []*multipart.FileHeader) conn.Secret {
+// uploaded joins a field's files. It takes several for PEM, where a key and its certificate often come apart.
+func (r request) uploaded(field string) (_ conn.Secret, sent bool) {
+	var headers []*multipart.FileHeader
+	if form := r.Request().MultipartForm; form != nil {
+		headers = form.File[field]
+	}
 	var joined bytes.Buffer
 	for _, header := range headers {
 		// parseForm has it in memory, where reading can't fail.
@@ -38,7 +42,7 @@ func joinFiles(headers []*multipart.FileHeader) conn.Secret {
 		}
 		joined.Write(content)
 	}
-	return conn.Secret(joined.String())
+	return conn.Secret(joined.String()), len(headers) > 0
 }
 
 // connection is the fields of a connection: as they were sent, if they were, but with no secret in them.

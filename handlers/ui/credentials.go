@@ -69,15 +69,6 @@ func credentialProposal(r request, name string) credentials.Proposal {
 	return credentials.Proposal{Cluster: r.Param("name"), Name: name, Reason: r.FormValue("reason")}
 }
 
-// optionalCount is for a field where empty means the usual, so that 0 must not pass for it.
-func (r request) optionalCount(field string) (int, error) {
-	number, err := r.number(field)
-	if err == nil && number == 0 && r.text(field) != "" {
-		return 0, service.BadField(field, "this can't be 0; leave it empty for the usual")
-	}
-	return number, err
-}
-
 func (u *UI) proposeUser(form plan.Form) handler {
 	return func(ctx context.Context, r request) (err error) {
 		// The name of a user that exists is sent as it is, spaces and all.

@@ -34,7 +34,7 @@ func (u *UI) failover(name string) place {
 	}}
 }
 
-func (u *UI) request(ctx context.Context, r request, asked plan.Request) error {
+func (u *UI) proposeOnStream(ctx context.Context, r request, asked plan.Request) error {
 	id, err := u.Changes.Request(ctx, r.actor, asked, r.FormValue("reason"))
 	return u.submitted(ctx, r, err, u.failover(asked.Name), views.ChangeURL(id))
 }
@@ -44,11 +44,11 @@ func (u *UI) proposeCutOver(ctx context.Context, r request) error {
 	if way != "clean" && way != "lost" {
 		return u.refused(ctx, r, service.BadField("way", "way is %s, but must be clean or lost", usertext.Quote(way)), u.failover(r.Param("name")))
 	}
-	return u.request(ctx, r, streams.CutOverRequest(r.Param("name"), way == "lost"))
+	return u.proposeOnStream(ctx, r, streams.CutOverRequest(r.Param("name"), way == "lost"))
 }
 
 func (u *UI) proposeReopening(ctx context.Context, r request) error {
-	return u.request(ctx, r, streams.ReopeningRequest(r.Param("name")))
+	return u.proposeOnStream(ctx, r, streams.ReopeningRequest(r.Param("name")))
 }
 
 // draftWayBack leads to the editor with a new spec. It saves nothing.

@@ -85,3 +85,23 @@ func (u *UI) revealed(ctx context.Context, r request, page place, secret views.S
 	r.outcome.Secret = secret
 	return page.show(ctx, r)
 }
+
+// pageNumber takes anything else than a number for the first page, as other lists do.
+func (r request) pageNumber(name string) int {
+	number, _ := strconv.Atoi(r.QueryParam(name))
+	return number
+}
+
+// optionalCount is for a field where empty means the usual, so that 0 must not pass for it.
+func (r request) optionalCount(field string) (int, error) {
+	number, err := r.number(field)
+	if err == nil && number == 0 && r.text(field) != "" {
+		return 0, service.BadField(field, "this can't be 0; leave it empty for the usual")
+	}
+	return number, err
+}
+
+// named shows the page of what the address has as :name.
+func named(page func(name string) place) handler {
+	return func(ctx context.Context, r request) error { return page(r.Param("name")).show(ctx, r) }
+}

@@ -49,7 +49,7 @@ func messageQuery(choices url.Values) messages.Query {
 }
 
 // messagesPage shows a page, with a mistake in its choices if err is one. Other refusals get a page of their own, in the topic's frame.
-func (u *UI) messagesPage(ctx context.Context, r request, m views.MessagesOf, mode string, err error, page func(views.Frame) templ.Component) error {
+func (u *UI) messagesPage(ctx context.Context, r request, m views.MessagesOf, mode string, err error, page pageFunc) error {
 	if err == nil {
 		return u.page(ctx, r, http.StatusOK, page)
 	}

@@ -26,8 +26,6 @@ func (u *UI) registerSchemas(r router) {
 	r.post("/clusters/:name/registry/remove", u.removeRegistry)
 }
 
-type pageFunc = func(views.Frame) templ.Component
-
 // ofRegistry shows a page that needs a cluster's registry, or else why that can't be read.
 func (u *UI) ofRegistry(read func(ctx context.Context, r request, cluster string) (pageFunc, error)) handler {
 	return func(ctx context.Context, r request) error {

@@ -30,6 +30,10 @@ func sessionSecret(c echo.Context) string {
 	return cookie.Value
 }
 
+func startSession(c echo.Context, secret string) {
+	setSession(c, secret, int(accounts.SessionLifetime.Seconds()))
+}
+
 func setSession(c echo.Context, secret string, maxAge int) {
 	c.SetCookie(&http.Cookie{ //nolint:gosec // Secure is set whenever the browser came by HTTPS.
 		Name: sessionCookie, Value: secret, Path: "/", MaxAge: maxAge,
@@ -134,28 +138,4 @@ func localPath(next string) string {
 		return "/"
 	}
 	return next
-}
-
-func (u *UI) loginPage(_ context.Context, r request) error {
-	return r.render(http.StatusOK, u.loginForm(views.Login{Next: localPath(r.QueryParam("next"))}))
-}
-
-func (u *UI) login(ctx context.Context, r request) error {
-	form := r.Request().PostForm
-	next := localPath(form.Get("next"))
-	secret, err := u.Accounts.Login(ctx, form.Get("name"), form.Get("password"), handlers.Address(r.Request()))
-	if err != nil {
-		status, known := u.Explain(ctx, err)
-		return r.render(status, u.loginForm(views.Login{Name: form.Get("name"), Next: next, Problem: known.Message}))
-	}
-	setSession(r, secret, int(accounts.SessionLifetime.Seconds()))
-	return r.seeOther(next)
-}
-
-func (u *UI) logout(ctx context.Context, r request) error {
-	if err := u.Accounts.Logout(ctx, r.actor); err != nil {
-		return err
-	}
-	setSession(r, "", -1)
-	return r.seeOther("/login")
 }

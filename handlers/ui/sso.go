@@ -33,15 +33,6 @@ func (u *UI) registerSSO(e *echo.Echo, r router) {
 	r.post("/admin/identities/:id/forget", u.forgetIdentity)
 }
 
-// loginForm is the login page, with the ways in that the console has.
-func (u *UI) loginForm(login views.Login) templ.Component {
-	ways := u.Accounts.Ways()
-	if ways.Provider == "" {
-		return views.LoginPage(u.assets, login.Name, login.Next, login.Problem)
-	}
-	return views.SSOLoginPage(u.assets, views.Ways(ways), login)
-}
-
 func setAttempt(c echo.Context, state, sealed string, maxAge int) {
 	c.SetCookie(&http.Cookie{ //nolint:gosec // Secure is set whenever the browser came by HTTPS.
 		Name: attemptCookie + state, Value: sealed, Path: accounts.CallbackPath, MaxAge: maxAge,
@@ -73,7 +64,7 @@ func (u *UI) finishSSO(ctx context.Context, r request) error {
 	if err != nil {
 		return u.refuseSSO(ctx, r, err, localPath(arrival.Next))
 	}
-	setSession(r, arrival.Session, int(accounts.SessionLifetime.Seconds()))
+	startSession(r, arrival.Session)
 	return r.seeOther(localPath(arrival.Next))
 }
 

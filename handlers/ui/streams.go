@@ -75,7 +75,7 @@ func timeRange(name string) (views.TimeRange, error) {
 func (u *UI) stream(name string) place {
 	return place{views.StreamURL(name, ""), func(ctx context.Context, r request) error {
 		// A refused form comes back with the search and the range that it was sent from.
-		r.shownAt = &url.URL{Path: "/streams/" + name, RawQuery: r.Request().URL.RawQuery}
+		r.shownAt = sameView(r)
 		status, err := u.Streams.Get(ctx, r.actor, name)
 		shown, rangeErr := timeRange(r.QueryParam("range"))
 		if err := cmp.Or(err, rangeErr); err != nil {
@@ -111,14 +111,14 @@ func (u *UI) addOrigin(ctx context.Context, r request, view *views.Stream) error
 type streamOrder func(context.Context, service.Actor, streams.Order) error
 
 // sameView is the stream's page with the parameters that the form was sent from.
-func sameView(r request) string {
-	return (&url.URL{Path: "/streams/" + r.Param("name"), RawQuery: r.Request().URL.RawQuery}).String()
+func sameView(r request) *url.URL {
+	return &url.URL{Path: "/streams/" + r.Param("name"), RawQuery: r.Request().URL.RawQuery}
 }
 
 func (u *UI) orderStream(give streamOrder) handler {
 	return func(ctx context.Context, r request) error {
 		order := streams.Order{Stream: r.Param("name")}
-		return u.submitted(ctx, r, give(ctx, r.actor, order), u.stream(order.Stream), sameView(r))
+		return u.submitted(ctx, r, give(ctx, r.actor, order), u.stream(order.Stream), sameView(r).String())
 	}
 }
 
@@ -130,7 +130,7 @@ func (u *UI) orderPartitions(give streamOrder) handler {
 		if err == nil {
 			err = give(ctx, r.actor, order)
 		}
-		return u.submitted(ctx, r, err, u.stream(order.Stream), sameView(r)+"#partitions")
+		return u.submitted(ctx, r, err, u.stream(order.Stream), sameView(r).String()+"#partitions")
 	}
 }
 

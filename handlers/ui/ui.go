@@ -40,6 +40,9 @@ type request struct {
 
 type handler func(context.Context, request) error
 
+// pageFunc is a page that still lacks its frame.
+type pageFunc = func(views.Frame) templ.Component
+
 func (u *UI) adapt(h handler) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		ctx := c.Request().Context()
@@ -82,7 +85,7 @@ func (u *UI) frame(ctx context.Context, r request) (views.Frame, error) {
 }
 
 // page renders a page in the frame of the person who asked.
-func (u *UI) page(ctx context.Context, r request, status int, page func(views.Frame) templ.Component) error {
+func (u *UI) page(ctx context.Context, r request, status int, page pageFunc) error {
 	frame, err := u.frame(ctx, r)
 	if err != nil {
 		return err

@@ -27,7 +27,7 @@ func (u *UI) webhooks() place {
 			return err
 		}
 		query := notify.Query{Webhook: r.QueryParam("webhook"), State: r.QueryParam("state"), Cursor: r.QueryParam("cursor")}
-		if shown.Deliveries, shown.Next, err = u.Notify.Deliveries(ctx, r.actor, query, 50); err != nil {
+		if shown.Deliveries, shown.Next, err = u.Notify.Deliveries(ctx, r.actor, query, listSize); err != nil {
 			return err
 		}
 		return u.page(ctx, r, http.StatusOK, func(f views.Frame) templ.Component { return views.WebhooksPage(f, shown) })

@@ -2,7 +2,6 @@
 import { forgetSavedDraft } from "./drafts";
 import { startFinder } from "./finder";
 import { followTyping } from "./hints";
-import { followProgress } from "./progress";
 
 document.documentElement.classList.add("has-script");
 
@@ -38,7 +37,7 @@ if (document.querySelector("datalist[data-more]")) {
 
 const progress = document.querySelector<HTMLElement>("#progress[data-follow]");
 if (progress) {
-  void followProgress(progress);
+  void import("./progress").then(({ followProgress }) => followProgress(progress));
 }
 
 const editor = document.querySelector<HTMLFormElement>("form#editor");

@@ -1,3 +1,4 @@
+import { Idiomorph } from "idiomorph";
 import { fetchPath, replacePage } from "./server";
 
 const pauseMs = 500;
@@ -14,7 +15,8 @@ export async function followProgress(panel: HTMLElement): Promise<void> {
         break;
       }
       if (response.ok) {
-        panel.innerHTML = await response.text();
+        // Replacing it all would take the focus from its pager, and have a screen reader miss what has changed.
+        void Idiomorph.morph(panel, await response.text(), { morphStyle: "innerHTML" });
       }
     } catch {
       // The console may be restarting; it will know how the apply ended.
