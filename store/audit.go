@@ -4,7 +4,6 @@ import (
 	"context"
 	"strings"
 	"time"
-	"unicode/utf8"
 )
 
 // Origin is who did something, and from where.
@@ -108,53 +107,12 @@ func (t *Tx) indexAudit(ctx context.Context) error {
 	if t.auditHead == nil {
 		return nil
 	}
+	err := t.run(ctx, "INSERT INTO audit_days (day, first_id, last_id) VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET last_id = excluded.last_id",
+		t.Now.UnixMicro()/microsPerDay, t.auditStart+1, t.auditHead.id)
+	if err != nil {
+		return err
+	}
 	return t.run(ctx, "INSERT INTO audit_text (rowid, text) SELECT id, "+searchText+" FROM audit WHERE id > ?", t.auditStart)
-}
-
-// AuditFilter picks entries. A zero field picks all.
-type AuditFilter struct {
-	// Text is words that must all occur, each anywhere in the entry and in any letter case.
-	Text  string
-	Actor string
-	// Action is a whole action, or a subject such as topic.
-	Action   string
-	Cluster  string
-	Object   string
-	ChangeID int64
-	// From is included and Until is not.
-	From, Until time.Time
-	Below       int64
-	Limit       int
-}
-
-// Entries lists audit entries, newest first.
-func (r Reader) Entries(ctx context.Context, f AuditFilter) ([]Entry, error) {
-	var c conditions
-	var phrases []string
-	for word := range strings.FieldsSeq(strings.ReplaceAll(f.Text, "\x00", " ")) {
-		if utf8.RuneCountInString(word) < 3 {
-			// Too short for a trigram.
-			c.add("instr(lower("+searchText+"), lower(?))", word)
-		} else {
-			phrases = append(phrases, `"`+strings.ReplaceAll(word, `"`, `""`)+`"`)
-		}
-	}
-	from, id := "audit", "id"
-	if len(phrases) > 0 {
-		// The index hands out its matches newest first, so a page needn't find them all.
-		from, id = "audit_text CROSS JOIN audit ON audit.id = audit_text.rowid", "audit_text.rowid"
-		c.add("audit_text MATCH ?", strings.Join(phrases, " "))
-	}
-	c.addIf(f.Actor != "", "actor = ? COLLATE NOCASE", f.Actor)
-	c.addIf(strings.Contains(f.Action, "."), "action = ?", f.Action)
-	c.addIf(f.Action != "" && !strings.Contains(f.Action, "."), "instr(action, ?) = 1", f.Action+".")
-	c.addIf(f.Cluster != "", "cluster = ?", f.Cluster)
-	c.addIf(f.Object != "", "object = ?", f.Object)
-	c.addIf(f.ChangeID != 0, "change_id = ?", f.ChangeID)
-	c.addIf(!f.From.IsZero(), "at >= ?", f.From.UnixMicro())
-	c.addIf(!f.Until.IsZero(), "at < ?", f.Until.UnixMicro())
-	c.addIf(f.Below > 0, id+" < ?", f.Below)
-	return all(ctx, r, entryColumns, "SELECT "+entryFields+" FROM "+from+c.where()+" ORDER BY "+id+" DESC LIMIT ?", append(c.args, f.Limit)...)
 }
 
 // AuditActions lists the actions that the log has, sorted.

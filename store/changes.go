@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"kastellan/kafka"
@@ -140,6 +141,8 @@ type ChangeFilter struct {
 	InDoubt bool
 	// Emergency picks emergency applies, and Unreviewed those that nobody has reviewed since.
 	Emergency, Unreviewed bool
+	// Under leaves out most changes that have a name outside these prefixes, and none of the others.
+	Under []string
 	Below                 int64
 	Limit                 int
 }
@@ -165,11 +168,12 @@ func (r Reader) Changes(ctx context.Context, f ChangeFilter) ([]Change, error) {
 	c.addIf(f.InDoubt, "c.spec_id IS NOT NULL AND c.id IN (SELECT change_id FROM journal WHERE unsettled)")
 	c.addIf(f.Emergency || f.Unreviewed, "c.emergency <> ''")
 	c.addIf(f.Unreviewed, "c.reviewer_id IS NULL")
+	c.addIf(len(f.Under) > 0 && !slices.Contains(f.Under, grants.All), "c.id IN ("+meeting+")", toJSON(f.Under), toJSON(startsOf(f.Under)))
 	c.addIf(f.Below > 0, "c.id < ?", f.Below)
 	if f.Limit == 0 {
 		f.Limit = -1
 	}
-	return all(ctx, r, changeColumns, selectChanges+c.where()+" ORDER BY c.id DESC LIMIT ?", append(c.args, f.Limit)...)
+	return all(ctx, r, changeColumns, selectChanges+c.where()+" ORDER BY c.id DESC"+limitTo, append(c.args, f.Limit)...)
 }
 
 // Plan is the plan of a change, as it was proposed.
@@ -184,6 +188,26 @@ func (r Reader) Reaches(ctx context.Context, ids []int64) ([]Change, error) {
 		return []any{&c.ID, &c.SpecID, &c.Cluster, &c.ReviewedAs, &c.Prefix, fromJSON(&c.Elsewhere)}
 	},
 		"SELECT id, ifnull(spec_id, 0), cluster, reviewed_as, prefix, elsewhere FROM changes WHERE id IN (SELECT value FROM json_each(?))", toJSON(ids))
+}
+
+// meeting has the ids of the changes whose shared prefix starts with one of some prefixes, or is the start of one.
+const meeting = `SELECT changes.id FROM json_each(?) wanted CROSS JOIN changes INDEXED BY changes_by_prefix
+	WHERE changes.prefix >= wanted.value AND changes.prefix < wanted.value || ` + afterAll + `
+	UNION SELECT id FROM changes INDEXED BY changes_by_prefix WHERE prefix IN (SELECT value FROM json_each(?))`
+
+// ChangesUnder lists the changes that ChangeFilter.Under keeps.
+func (r Reader) ChangesUnder(ctx context.Context, prefixes []string) ([]int64, error) {
+	return all(ctx, r, single[int64], meeting, toJSON(prefixes), toJSON(startsOf(prefixes)))
+}
+
+// startsOf lists every shorter text that one of some starts with.
+func startsOf(texts []string) (starts []string) {
+	for _, text := range texts {
+		for end := range text {
+			starts = append(starts, text[:end])
+		}
+	}
+	return starts
 }
 
 var errUncovered = errors.New("a name is not covered")

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"strings"
 
 	"kastellan/kafka/plan"
 )
@@ -101,13 +100,10 @@ func (r Reader) OwnersOf(ctx context.Context, clusterID string, kind plan.Kind, 
 	if len(keys) == 0 {
 		return owners, nil
 	}
-	args := []any{clusterID, kind}
-	for _, key := range keys {
-		args = append(args, key)
-	}
-	err := each(ctx, r, claimColumns, func(c plan.Claim) error {
+	err := each(ctx, r, func(c *plan.Claim) []any { return []any{&c.Spec, &c.Key} }, func(c plan.Claim) error {
 		owners[c.Key] = append(owners[c.Key], c.Spec)
 		return nil
-	}, selectClaims+" AND kind = ? AND field = '' AND object IN (?"+strings.Repeat(", ?", len(keys)-1)+") ORDER BY specs.id", args...)
+	}, `SELECT specs.name, object FROM ownership INDEXED BY ownership_by_object JOIN specs ON spec_id = specs.id
+		WHERE cluster_id = ? AND kind = ? AND field = '' AND object IN (SELECT value FROM json_each(?)) ORDER BY specs.id`, clusterID, kind, toJSON(keys))
 	return owners, err
 }

@@ -67,6 +67,12 @@ func single[T any](value *T) []any {
 	return []any{value}
 }
 
+// limitTo ends a query with its LIMIT. A bare parameter there has SQLite compile the query again each time.
+const limitTo = " LIMIT ? + 0"
+
+// afterAll, put after a prefix, sorts after each text that starts with that. UTF-8 has no byte FF.
+const afterAll = "CAST(x'ff' AS TEXT)"
+
 // conditions builds a WHERE clause. Values only ever go in as arguments.
 type conditions struct {
 	clauses []string

@@ -61,7 +61,7 @@ func Open(ctx context.Context, dir string) (*Store, error) {
 	}
 	s.readers.SetMaxOpenConns(16)
 	s.readers.SetMaxIdleConns(16)
-	s.Reader = Reader{s.readers, func() time.Time { return s.Now() }}
+	s.Reader = Reader{&prepared{pool: s.readers, statements: map[string]*sql.Stmt{}}, func() time.Time { return s.Now() }}
 	if err := s.migrate(ctx, dir); err != nil {
 		return nil, errors.Join(fmt.Errorf("opening %s: %w", path, err), s.Close())
 	}

@@ -2,6 +2,7 @@ package service
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"kastellan/kafka"
@@ -44,6 +45,15 @@ func (a Actor) Covers(change store.Change, name string) bool {
 	return a.Rights.On(grants.Viewer, change.Cluster).Cover(name) || change.ReviewedAs != "" && a.Rights.On(grants.Viewer, change.ReviewedAs).Cover(name)
 }
 
+// Prefixes lists those that the actor may see names under, on any cluster.
+func (a Actor) Prefixes() []string {
+	var prefixes []string
+	for _, scope := range a.Rights.Scopes(grants.Viewer) {
+		prefixes = append(prefixes, scope.Prefix)
+	}
+	return prefixes
+}
+
 // AnotherSpec stands for the name of a spec that the reader may not know of. No spec can have it.
 const AnotherSpec = "(another spec)"
 
@@ -84,6 +94,11 @@ func (k KnownSpecs) Among(names []string) []string {
 func (k KnownSpecs) Scope(id int64) (scope grants.Scope, known bool) {
 	scope, known = k.scopes[id]
 	return scope, known
+}
+
+// IDs lists them, for someone whose grants don't cover everything.
+func (k KnownSpecs) IDs() []int64 {
+	return slices.Collect(maps.Keys(k.scopes))
 }
 
 // HideOwners takes out of findings the names of the other specs.

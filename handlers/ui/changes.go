@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -62,12 +63,14 @@ func (u *UI) changeView(ctx context.Context, r request) (views.Change, error) {
 	if err != nil {
 		return views.Change{}, err
 	}
-	detail, err := u.Changes.Get(ctx, r.actor, id)
+	turning := r.Request().Method == http.MethodGet && slices.ContainsFunc([]string{"page", "steps", "q", "show", "view"}, r.QueryParams().Has)
+	sheet, err := u.Changes.Sheet(ctx, r.actor, id, turning)
 	if err != nil {
 		return views.Change{}, err
 	}
+	detail := sheet.Detail
 	view := views.Change{
-		Change: detail.Change, Latest: detail.Latest, Plan: detail.Plan, Events: detail.Events, Results: detail.Results, Moving: detail.Moving, Outdated: detail.Outdated,
+		Change: detail.Change, Latest: detail.Latest, Plan: detail.Plan, Diff: sheet.Diff, Events: detail.Events, Results: detail.Results, Moving: detail.Moving, Outdated: detail.Outdated,
 		CanReject: detail.NoRejection == nil, CanWithdraw: detail.NoWithdrawal == nil,
 		CanComment: detail.NoComment == nil, CanApplyInEmergency: detail.NoEmergency == nil,
 		NoApproval: u.whyNot(ctx, detail.NoApproval), NoReview: u.whyNot(ctx, detail.NoReview), NoApply: u.whyNot(ctx, detail.NoApply),

@@ -114,10 +114,7 @@ func (r *reader) search(ctx context.Context, query Query, limit int) (Page, erro
 	if err != nil {
 		return Page{}, err
 	}
-	entries, err := service.Sift(filter.Below, limit+1, func(below int64, limit int) ([]store.Entry, error) {
-		filter.Below, filter.Limit = below, limit
-		return r.read(ctx, filter)
-	}, func(e store.Entry) int64 { return e.ID }, func(e *store.Entry) (bool, error) { return r.admit(ctx, e, filter) })
+	entries, err := r.find(ctx, filter, limit+1)
 	if len(entries) <= limit {
 		return Page{Entries: entries}, err
 	}

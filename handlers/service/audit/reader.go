@@ -17,6 +17,8 @@ type reader struct {
 	everything bool
 	known      service.KnownSpecs
 	changes    map[int64]access
+	// reach is read when it is first needed.
+	reach *store.AuditReach
 }
 
 // access is what the person may know of a change. The zero value is nothing.
@@ -29,15 +31,10 @@ func newReader(ctx context.Context, db store.Reader, actor service.Actor) (*read
 	return &reader{db: db, actor: actor, everything: actor.Rights.Everywhere(grants.Viewer), known: known, changes: map[int64]access{}}, err
 }
 
-// read also looks up, in one query, the changes that the entries belong to.
-func (r *reader) read(ctx context.Context, filter store.AuditFilter) ([]store.Entry, error) {
-	entries, err := r.db.Entries(ctx, filter)
-	if err != nil || r.everything {
-		return entries, err
-	}
+// lookUp judges, with one query, the changes that it hasn't yet.
+func (r *reader) lookUp(ctx context.Context, wanted []int64) error {
 	var ids []int64
-	for i := range entries {
-		id := entries[i].ChangeID
+	for _, id := range wanted {
 		if _, seen := r.changes[id]; !seen {
 			ids, r.changes[id] = append(ids, id), access{}
 		}
@@ -50,14 +47,11 @@ func (r *reader) read(ctx context.Context, filter store.AuditFilter) ([]store.En
 		a.steps, err = r.db.Sees(ctx, r.actor.Rights, changes[i])
 		r.changes[changes[i].ID] = a
 	}
-	return entries, err
+	return err
 }
 
-// admit reports whether an entry is shown, and takes out of it what isn't.
+// admit reports whether an entry is shown, and takes out of it what isn't. It admits none outside the person's reach.
 func (r *reader) admit(ctx context.Context, e *store.Entry, filter store.AuditFilter) (bool, error) {
-	if r.everything {
-		return true, nil
-	}
 	whole := *e
 	shown, err := r.trim(ctx, e)
 	if !shown || *e == whole {

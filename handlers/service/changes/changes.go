@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"sync"
 
+	"kastellan/handlers/service"
 	"kastellan/handlers/service/clusters"
 	"kastellan/handlers/service/specs"
 	"kastellan/kafka/apply"
@@ -24,6 +25,7 @@ type Service struct {
 
 	factTimes factTimes
 	rereads   rereads
+	largePlans *service.Shared[planKey, storedPlan]
 
 	// An apply outlives the request that starts it.
 	background context.Context //nolint:containedctx // It is the service's lifetime.
@@ -47,7 +49,7 @@ type Service struct {
 // New makes the service. Call Recover before anything is applied, and Close at the end.
 func New(db *store.Store, specs *specs.Service, clusters *clusters.Service, log *slog.Logger, patience apply.Patience) *Service {
 	s := &Service{db: db, specs: specs, clusters: clusters, log: log, patience: patience, forms: map[plan.Form]Form{}, turns: map[string]chan struct{}{}}
-	s.factTimes = defaultFactTimes
+	s.factTimes, s.largePlans = defaultFactTimes, newSharedPlans()
 	s.background, s.stop = context.WithCancel(context.Background())
 	s.following, s.stopFollowing = context.WithCancel(s.background)
 	s.admitting, s.stopAdmitting = context.WithCancel(s.background)

@@ -35,19 +35,39 @@ type Detail struct {
 
 // Get reads a change. If it is waiting, its consequences are those of now, which can take a read of its cluster.
 func (s *Service) Get(ctx context.Context, actor service.Actor, id int64) (Detail, error) {
-	return s.get(ctx, actor, id, true)
+	return s.getOwn(ctx, actor, id, afresh)
 }
 
 // Stored is Get with the consequences as they were stored. It contacts no cluster.
 func (s *Service) Stored(ctx context.Context, actor service.Actor, id int64) (Detail, error) {
-	return s.get(ctx, actor, id, false)
+	return s.getOwn(ctx, actor, id, asStored)
 }
 
-func (s *Service) get(ctx context.Context, actor service.Actor, id int64, afresh bool) (Detail, error) {
+// Sheet is a change for a page. A large plan's steps, results and diff are shared between readers, and must not be changed.
+type Sheet struct {
+	Detail
+	// Diff arranges the plan.
+	Diff func() plan.Diff
+}
+
+// Sheet is Get for a page. Someone who turns a page has just seen the consequences, and doesn't wait for newer ones.
+func (s *Service) Sheet(ctx context.Context, actor service.Actor, id int64, turning bool) (Sheet, error) {
+	if turning {
+		return s.get(ctx, actor, id, asLastRead, s.sharedPlan)
+	}
+	return s.get(ctx, actor, id, afresh, s.sharedPlan)
+}
+
+func (s *Service) getOwn(ctx context.Context, actor service.Actor, id int64, facts factAge) (Detail, error) {
+	sheet, err := s.get(ctx, actor, id, facts, s.loadPlan)
+	return sheet.Detail, err
+}
+
+func (s *Service) get(ctx context.Context, actor service.Actor, id int64, facts factAge, load func(context.Context, store.Change) (storedPlan, error)) (Sheet, error) {
 	j := s.judge(s.db.Reader, actor)
 	change, sight, err := j.find(ctx, id)
 	if err != nil {
-		return Detail{}, err
+		return Sheet{}, err
 	}
 	detail := Detail{
 		Change: change, NoComment: j.mayComment(ctx, change), NoApproval: j.mayApprove(ctx, change),
@@ -61,25 +81,28 @@ func (s *Service) get(ctx context.Context, actor service.Actor, id int64, afresh
 		latest, errs[0] = s.db.LatestOf(ctx, change.SpecID)
 		revision, errs[1] = s.db.Revision(ctx, latest.Spec, change.Revision)
 	}
-	detail.Plan, errs[2] = s.db.Plan(ctx, id)
+	var stored storedPlan
+	stored, errs[2] = load(ctx, change)
 	detail.Events, errs[3] = s.db.Events(ctx, id)
-	detail.Results, errs[4] = s.results(ctx, change)
+	if detail.Results = stored.results; detail.Results == nil {
+		detail.Results, errs[4] = s.results(ctx, change)
+	}
 	known, errs[5] = actor.KnownSpecs(ctx, s.db.Reader)
 	if err := errors.Join(errs[:]...); err != nil {
-		return Detail{}, err
+		return Sheet{}, err
 	}
+	var diff func() plan.Diff
+	detail.Plan, diff = stored.copyFor(sight)
 	if detail.NoApply == nil {
 		detail.NoApply = mustBeFree(ctx, s.db.Reader, change, detail.Plan)
 	}
 	if detail.Moving, err = s.movingOf(ctx, j, change, detail.Plan); err != nil {
-		return Detail{}, err
+		return Sheet{}, err
 	}
 	if actor.Reads(revision) {
 		detail.Latest = latest.Number
 	}
-	if afresh {
-		detail.Outdated = s.whyOutdated(ctx, s.refresh(ctx, change, detail.Plan))
-	}
+	detail.Outdated = s.whyOutdated(ctx, s.refresh(ctx, change, detail.Plan, facts))
 	s.showUnreadBreaches(change, detail.Plan)
 	nameGroups(detail.Plan.Findings, func(group string) bool { return actor.Covers(change, group) })
 	if sight == service.StepsOnly {
@@ -90,7 +113,7 @@ func (s *Service) get(ctx context.Context, actor service.Actor, id int64, afresh
 	}
 	known.HideOwners(detail.Plan.Findings)
 	hideWider(detail.Plan.Findings, func(name string) bool { return actor.Covers(change, name) })
-	return detail, s.hideStreams(ctx, actor, detail.Plan)
+	return Sheet{detail, diff}, s.hideStreams(ctx, actor, detail.Plan)
 }
 
 // narrowTo leaves out what the rest of the spec adds around the steps. A reviewer is told when that hides a finding.
@@ -157,6 +180,7 @@ func (s *Service) List(ctx context.Context, actor service.Actor, filter store.Ch
 
 func (j *judge) list(ctx context.Context, filter store.ChangeFilter) ([]store.Change, error) {
 	known := sync.OnceValues(func() (service.KnownSpecs, error) { return j.actor.KnownSpecs(ctx, j.db) })
+	filter.Under = j.actor.Prefixes()
 	return service.Sift(filter.Below, filter.Limit, func(below int64, limit int) ([]store.Change, error) {
 		filter.Below, filter.Limit = below, limit
 		return j.db.Changes(ctx, filter)

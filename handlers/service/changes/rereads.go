@@ -34,6 +34,7 @@ type reread struct {
 	began time.Time
 	// earlier is what the last read that succeeded found, if there was one.
 	earlier *foreseen
+	afterFailure bool
 	// The rest is set before done is closed.
 	ended time.Time
 	found *foreseen
@@ -62,6 +63,14 @@ func (f *foreseen) showIn(p *plan.Plan) {
 	showLaterBreaches(p, f.breaches)
 }
 
+// lasts is how long a read that has ended is current. That of a large plan is dear, so it is under way for a tenth of the time at most.
+func (r *reread) lasts(least time.Duration, steps int) time.Duration {
+	if r.err != nil || steps < largePlan {
+		return least
+	}
+	return max(least, min(9*r.ended.Sub(r.began), time.Minute))
+}
+
 func (r *reread) hasEnded() bool {
 	select {
 	case <-r.done:
@@ -76,14 +85,28 @@ var (
 	errBusyFacts = errors.New("too many other changes are being checked")
 )
 
+// factAge is which consequences a reader wants of a waiting change.
+type factAge int
+
+const (
+	asStored factAge = iota
+	// asLastRead has them read again for the next reader.
+	asLastRead
+	afresh
+)
+
 // refresh gives a waiting change the consequences that it has now, in memory only. If it can't, it says why, and gives the last that are known.
-func (s *Service) refresh(ctx context.Context, change store.Change, p *plan.Plan) error {
-	if !change.HasSpec() || !change.State.Pending() || !hasFacts(p) || time.Since(p.FactsAt) < s.factTimes.current {
+func (s *Service) refresh(ctx context.Context, change store.Change, p *plan.Plan, wanted factAge) error {
+	if wanted == asStored || !change.HasSpec() || !change.State.Pending() || !hasFacts(p) || time.Since(p.FactsAt) < s.factTimes.current {
 		return nil
 	}
 	read := s.rereadOf(change, p)
 	if read == nil {
 		return errBusyFacts
+	}
+	if wanted == asLastRead && !read.hasEnded() && !read.afterFailure {
+		read.earlier.showIn(p)
+		return nil
 	}
 	// Only the first readers wait for a dead cluster.
 	select {
@@ -113,7 +136,7 @@ func (s *Service) rereadOf(change store.Change, p *plan.Plan) *reread {
 		}
 	}
 	last := r.byChange[change.ID]
-	if last != nil && (!last.hasEnded() || time.Since(last.ended) < s.factTimes.current) {
+	if last != nil && (!last.hasEnded() || time.Since(last.ended) < last.lasts(s.factTimes.current, len(p.Steps))) {
 		return last
 	}
 	if underWay >= mostRereads || s.background.Err() != nil {
@@ -121,7 +144,7 @@ func (s *Service) rereadOf(change store.Change, p *plan.Plan) *reread {
 	}
 	read := &reread{done: make(chan struct{}), began: time.Now()}
 	if last != nil {
-		read.earlier = cmp.Or(last.found, last.earlier)
+		read.earlier, read.afterFailure = cmp.Or(last.found, last.earlier), last.err != nil
 	}
 	if r.byChange == nil {
 		r.byChange = map[int64]*reread{}
