@@ -24,6 +24,9 @@ func (e estate) startCluster(b *testing.B) string {
 	for team := range int(e) {
 		names := topicsOf(team, 0, teamTopics)
 		must(0, must(admin.CreateTopics(b.Context(), 1, 1, map[string]*string{"retention.ms": new("86400000")}, names...)).Error())
+		for i := range teamStrays {
+			must(0, fake.CreateTopic(fmt.Sprint(teamPrefix(team), "stray-", i), 1, nil))
+		}
 		resources = append(resources, onTheWire(declare(names, fiveOperations))...)
 		for i := range teamGroups {
 			var offsets kadm.Offsets

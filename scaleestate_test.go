@@ -26,6 +26,8 @@ const (
 	teamRevisions = 10
 	teamEntries   = 10_000
 	teamGroups    = 10
+	// teamStrays are more topics, which no spec has.
+	teamStrays = 2
 )
 
 const (
@@ -194,7 +196,9 @@ func (c *chronicler) bustle(ctx context.Context, tx *store.Tx, team int, change 
 		e := store.Entry{Origin: c.origin(person), Cluster: "prod", Object: topic, Prefix: topic}
 		switch roll := c.dice.IntN(100); {
 		case roll < 50:
-			retention := func() string { return service.Values{"retention.ms": fmt.Sprint(3_600_000 * (1 + c.dice.IntN(720)))}.JSON() }
+			retention := func() string {
+				return service.Values{"retention.ms": fmt.Sprint(3_600_000 * (1 + c.dice.IntN(720)))}.JSON()
+			}
 			e.Origin, e.Action, e.Detail, e.Before, e.After = c.origin(change.Author), "topic.alter", "alter topic "+topic, retention(), retention()
 			e.ChangeID, e.Reason = change.ID, change.Reason
 		case roll < 85:

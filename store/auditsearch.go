@@ -19,8 +19,8 @@ type AuditFilter struct {
 	ChangeID int64
 	// From is included and Until is not.
 	From, Until time.Time
-	Below int64
-	Limit int
+	Below       int64
+	Limit       int
 }
 
 // facet is a condition that an index answers newest first.

@@ -143,8 +143,8 @@ type ChangeFilter struct {
 	Emergency, Unreviewed bool
 	// Under leaves out most changes that have a name outside these prefixes, and none of the others.
 	Under []string
-	Below                 int64
-	Limit                 int
+	Below int64
+	Limit int
 }
 
 // Changes lists changes, newest first.

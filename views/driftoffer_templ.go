@@ -270,7 +270,7 @@ func DriftOfferPage(f Frame, o DriftOffer) templ.Component {
 					return templ_7745c5c3_Err
 				}
 				if len(o.Plan.Steps) > 0 {
-					templ_7745c5c3_Err = planDiff(f, o.Plan, o.Cluster+" now", "Revision "+o.proposed()).Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = planDiff(f, o.Plan.Diff(), o.Cluster+" now", "Revision "+o.proposed()).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}

@@ -864,7 +864,7 @@ func EditorPreview(preview Preview, query DiffQuery) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		} else {
-			layout := layOut(preview.Plan, query)
+			layout := layOut(preview.Plan.Diff(), query)
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 62, "<div class=\"padded stack\"><div class=\"bar\"><span class=\"counts\">")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

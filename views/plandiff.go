@@ -40,6 +40,9 @@ type folded[T any] struct {
 }
 
 func fold[T any](rows []T, same func(T) bool) folded[T] {
+	if !slices.ContainsFunc(rows, same) || !slices.ContainsFunc(rows, func(row T) bool { return !same(row) }) {
+		return folded[T]{shown: rows}
+	}
 	var f folded[T]
 	for _, row := range rows {
 		if same(row) {
@@ -48,17 +51,16 @@ func fold[T any](rows []T, same func(T) bool) folded[T] {
 			f.shown = append(f.shown, row)
 		}
 	}
-	if len(f.shown) == 0 {
-		return folded[T]{shown: f.hidden}
-	}
 	return f
 }
 
 func (b block) rows() int {
 	lines := 0
-	for _, row := range slices.Concat(b.fields.shown, b.fields.hidden) {
-		if isSchemaText(b.kind, row.Name) {
-			lines += strings.Count(cmp.Or(row.After, row.Before).Text, "\n")
+	if b.kind == plan.KindSchema {
+		for _, row := range b.topic.Rows {
+			if isSchemaText(b.kind, row.Name) {
+				lines += strings.Count(cmp.Or(row.After, row.Before).Text, "\n")
+			}
 		}
 	}
 	return 2 + lines + len(b.fields.shown) + len(b.fields.hidden) + len(b.access.shown) + len(b.access.hidden)
@@ -76,18 +78,25 @@ type diffLayout struct {
 	moreSame       bool
 }
 
-func layOut(p *plan.Plan, query DiffQuery) diffLayout {
-	diff := p.Diff()
+func layOut(diff plan.Diff, query DiffQuery) diffLayout {
 	layout := diffLayout{counts: diff.Counts(), sameObjects: map[plan.Kind]int{}}
-	diff = diff.Filter(query.Text, query.Show)
 	// Whoever searches wants to see what matches, changed or not.
 	unfold := query.Text != "" || query.Show != ""
-	var changed, same []block
+	if unfold {
+		diff = diff.Filter(query.Text, query.Show)
+	}
+	// Those with no step are many, and only their first page is shown.
+	changed, same := make([]block, 0, len(diff.Topics)+len(diff.Principals)), []block{}
+	addSame := func(blocks ...block) {
+		if len(same) <= rowsPerPage {
+			same = append(same, blocks...)
+		}
+	}
 	add := func(kind plan.Kind, objects []plan.TopicDiff) {
 		for i, object := range objects {
 			b := block{topic: &objects[i], kind: kind, fields: fold(object.Rows, func(r plan.FieldRow) bool { return r.Verdict == plan.Unchanged })}
 			if object.Verdict == plan.Unchanged && !unfold {
-				same = append(same, b)
+				addSame(b)
 				layout.sameObjects[kind]++
 			} else {
 				changed = append(changed, b)
@@ -104,7 +113,8 @@ func layOut(p *plan.Plan, query DiffQuery) diffLayout {
 	add(plan.KindSchema, diff.Schemas)
 	for _, principal := range diff.Principals {
 		if principal.Same() && !unfold {
-			same, layout.samePrincipals = append(same, accessBlocks(principal)...), layout.samePrincipals+1
+			addSame(accessBlocks(principal)...)
+			layout.samePrincipals++
 		} else {
 			changed = append(changed, accessBlocks(principal)...)
 		}
@@ -128,12 +138,11 @@ func accessBlocks(principal plan.PrincipalDiff) []block {
 
 func paginate(blocks []block) [][]block {
 	var pages [][]block
-	rows := rowsPerPage
-	for _, b := range blocks {
-		if rows >= rowsPerPage {
-			pages, rows = append(pages, nil), 0
+	start, rows := 0, 0
+	for i := range blocks {
+		if rows += blocks[i].rows(); rows >= rowsPerPage || i == len(blocks)-1 {
+			pages, start, rows = append(pages, blocks[start:i+1]), i+1, 0
 		}
-		pages[len(pages)-1], rows = append(pages[len(pages)-1], b), rows+b.rows()
 	}
 	return pages
 }

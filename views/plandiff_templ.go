@@ -17,7 +17,7 @@ import (
 )
 
 // planDiff is the diff of a page: its filter, layout and page number live in the address.
-func planDiff(f Frame, p *plan.Plan, left, right string) templ.Component {
+func planDiff(f Frame, diff plan.Diff, left, right string) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -35,7 +35,7 @@ func planDiff(f Frame, p *plan.Plan, left, right string) templ.Component {
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
 		query := DiffQuery{Text: f.param("q"), Show: plan.Verdict(f.param("show"))}
-		layout := layOut(p, query).linkHistory(f.historyOn)
+		layout := layOut(diff, query).linkHistory(f.historyOn)
 		paging := f.paging("page", len(layout.pages))
 		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 1, "<section id=\"diff\" class=\"card\" aria-label=\"Diff\"><div class=\"toolbar\"><nav class=\"counts\" aria-label=\"Show only\">")
 		if templ_7745c5c3_Err != nil {

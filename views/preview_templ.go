@@ -264,7 +264,7 @@ func PreviewPage(f Frame, s Spec, preview Preview, proposal Proposal) templ.Comp
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = planDiff(f, preview.Plan, preview.Cluster+" now", "Revision "+strconv.Itoa(number)).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = planDiff(f, preview.Plan.Diff(), preview.Cluster+" now", "Revision "+strconv.Itoa(number)).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

@@ -208,7 +208,7 @@ func RevertPage(f Frame, r Revert) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = planDiff(f, r.Plan, r.Cluster+" now", "After the revert").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = planDiff(f, r.Plan.Diff(), r.Cluster+" now", "After the revert").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

@@ -21,7 +21,7 @@ func (u *UI) registerDrift(r router) {
 		r.get("/clusters/:name/drift/"+string(way), u.driftOffer(way))
 		r.post("/clusters/:name/drift/"+string(way), u.proposeForDrift(way))
 	}
-	r.get("/clusters/:name/unmanaged", u.unmanagedPage)
+	r.get("/clusters/:name/unmanaged", u.rereading(u.unmanagedPage))
 	r.get("/clusters/:name/unmanaged/download", u.exportUnmanaged(func(_ context.Context, r request, export kafka.Export) error { return r.sendExport(export) }))
 	r.get("/clusters/:name/unmanaged/edit", u.exportUnmanaged(u.editExported))
 }
@@ -110,8 +110,8 @@ func unmanagedSearch(r request) drift.Search {
 }
 
 func (u *UI) unmanagedPage(ctx context.Context, r request) error {
-	strays, err := u.Drift.Unmanaged(ctx, r.actor, unmanagedSearch(r))
-	view, status := views.Unmanaged{Cluster: r.Param("name"), Items: strays.Items, Unread: strays.Unread}, http.StatusOK
+	strays, err := u.Drift.RecentlyUnmanaged(ctx, r.actor, unmanagedSearch(r))
+	view, status := views.Unmanaged{Cluster: r.Param("name"), Items: strays.Items, Unread: strays.Unread, ReadAt: strays.ReadAt}, http.StatusOK
 	if service.Is(err, service.Unavailable) {
 		status, view.Problem = http.StatusBadGateway, err.Error()
 	} else if err != nil {

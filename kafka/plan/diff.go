@@ -105,8 +105,10 @@ func (p *Plan) Diff() Diff {
 // Counts counts topics, streams, quotas and bindings.
 func (d Diff) Counts() Counts {
 	counts := Counts{}
-	for _, object := range slices.Concat(d.Topics, d.Quotas, d.Schemas, d.Streams, d.Users, d.Tokens, d.Groups) {
-		counts[object.Verdict]++
+	for _, objects := range [][]TopicDiff{d.Topics, d.Quotas, d.Schemas, d.Streams, d.Users, d.Tokens, d.Groups} {
+		for _, object := range objects {
+			counts[object.Verdict]++
+		}
 	}
 	for _, principal := range d.Principals {
 		for _, row := range principal.Rows {
@@ -253,9 +255,10 @@ func (d Diff) Filter(text string, verdict Verdict) Diff {
 	}
 	for _, principal := range d.Principals {
 		var rows []AccessRow
+		whole := has(principal.Principal)
 		for _, row := range principal.Rows {
 			judged := verdict == "" || slices.ContainsFunc(row.Operations, func(o OperationDiff) bool { return o.Verdict == verdict })
-			if judged && (has(principal.Principal) || has(row.Resource.Name)) {
+			if judged && (whole || has(row.Resource.Name)) {
 				rows = append(rows, row)
 			}
 		}

@@ -22,8 +22,8 @@ type Catalog struct {
 	State *kafka.State
 	Index *authz.Index
 	// These sort when they are first needed, since an answer needs neither.
-	acls   func() []kafka.ACL
-	topics func() []string
+	listing func() *listing
+	topics  func() []string
 }
 
 // New indexes a state. It takes over the work of an earlier catalog, which may be nil, as far as that still holds.
@@ -35,11 +35,11 @@ func New(state *kafka.State, settings kafka.Authorizer, earlier *Catalog) *Catal
 	acls := state.ACLs
 	c := &Catalog{State: state, topics: sync.OnceValue(func() []string { return slices.Sorted(maps.Keys(state.Topics)) })}
 	if sameSettings && maps.Equal(earlier.State.ACLs, acls) {
-		c.Index, c.acls = earlier.Index, earlier.acls
+		c.Index, c.listing = earlier.Index, earlier.listing
 		return c
 	}
 	c.Index = authz.NewIndex(acls, settings)
-	c.acls = sync.OnceValue(func() []kafka.ACL { return slices.SortedFunc(maps.Keys(acls), kafka.CompareACLs) })
+	c.listing = sync.OnceValue(func() *listing { return newListing(acls) })
 	return c
 }
 
@@ -66,6 +66,16 @@ func (v View) seen(acls []kafka.ACL) []kafka.ACL {
 		return acls
 	}
 	return keep(acls, func(acl kafka.ACL) bool { return v.Sees(acl.Resource) })
+}
+
+// eachSeen visits, by principal, the bindings that the person sees. They are the catalog's own.
+func (v View) eachSeen(visit func(*kafka.ACL)) {
+	acls := v.listing().acls
+	for i := range acls {
+		if !v.partial || v.Sees(acls[i].Resource) {
+			visit(&acls[i])
+		}
+	}
 }
 
 func (v View) seenTopics() []string {

@@ -30,10 +30,7 @@ func (v View) Hints(text string) Hints {
 	}
 	h := Hints{Basis: v.Basis(), AllPrincipals: len(principals), AllTopics: len(topics), Topics: first(topics)}
 	groups, ids := map[string]bool{}, map[string]bool{}
-	for acl := range v.State.ACLs {
-		if !v.Sees(acl.Resource) {
-			continue
-		}
+	v.eachSeen(func(acl *kafka.ACL) {
 		switch h.AllBindings++; {
 		case acl.Name == kafka.Wildcard:
 		case acl.Type == kafka.ResourceGroup:
@@ -41,7 +38,7 @@ func (v View) Hints(text string) Hints {
 		case acl.Type == kafka.ResourceTransactionalID:
 			ids[acl.Name] = true
 		}
-	}
+	})
 	h.Principals, h.Groups, h.TransactionalIDs = first(slices.Sorted(maps.Keys(principals))), first(slices.Sorted(maps.Keys(groups))), first(slices.Sorted(maps.Keys(ids)))
 	h.Examples = v.examples(h.Topics)
 	return h

@@ -126,6 +126,19 @@ func showsOnlyProbe(bound map[kafka.Resource]bool, prefix kafka.Resource) bool {
 
 // Hygiene gives a page of each kind. It leaves the owners to the caller.
 func (v View) Hygiene(survey Survey, text string, page func(authz.FlawKind) int) Checkup {
+	return v.Examine(survey).Checkup(text, page)
+}
+
+// Examination is all the flaws that a person sees. It is safe for concurrent use.
+type Examination struct {
+	view   View
+	byKind map[authz.FlawKind][]authz.Flaw
+	// totals has no groups.
+	totals Checkup
+}
+
+// Examine is the slow part of Hygiene.
+func (v View) Examine(survey Survey) Examination {
 	hiding, bound, unsettled := v.hiding(), map[kafka.Resource]bool{}, map[kafka.Resource]bool{}
 	for acl := range v.State.ACLs {
 		bound[acl.Resource] = true
@@ -140,15 +153,26 @@ func (v View) Hygiene(survey Survey, text string, page func(authz.FlawKind) int)
 	if survey.GroupsProblem == "" {
 		inventory.Groups = authz.Listing{Names: survey.Groups, Whole: func(kafka.Resource) bool { return true }}
 	}
-	byKind, contains := map[authz.FlawKind][]authz.Flaw{}, searchFor(text)
+	byKind := map[authz.FlawKind][]authz.Flaw{}
 	for _, flaw := range v.Index.Hygiene(inventory) {
-		if v.Sees(flaw.ACL.Resource) && (contains(flaw.ACL.Name) || contains(flaw.ACL.Principal)) {
+		if v.Sees(flaw.ACL.Resource) {
 			byKind[kindOf(flaw)] = append(byKind[kindOf(flaw)], flaw)
 		}
 	}
-	checkup := Checkup{Basis: v.Basis(), Bindings: v.countBindings(), Unsettled: len(unsettled), GroupsProblem: survey.GroupsProblem}
+	totals := Checkup{Basis: v.Basis(), Unsettled: len(unsettled), GroupsProblem: survey.GroupsProblem}
+	v.eachSeen(func(*kafka.ACL) { totals.Bindings++ })
+	return Examination{v, byKind, totals}
+}
+
+// Checkup gives a page of each kind, of the flaws whose name or principal contains a text.
+func (e Examination) Checkup(text string, page func(authz.FlawKind) int) Checkup {
+	checkup, contains := e.totals, searchFor(text)
 	for _, kind := range FlawKinds() {
-		checkup.Groups = append(checkup.Groups, FlawGroup{kind, convert(pageOf(byKind[kind], page(kind)), v.flaw)})
+		flaws := e.byKind[kind]
+		if text != "" {
+			flaws = keep(flaws, func(flaw authz.Flaw) bool { return contains(flaw.ACL.Name) || contains(flaw.ACL.Principal) })
+		}
+		checkup.Groups = append(checkup.Groups, FlawGroup{kind, convert(pageOf(flaws, page(kind)), e.view.flaw)})
 	}
 	return checkup
 }
@@ -168,13 +192,4 @@ func (v View) flaw(whole authz.Flaw) Flaw {
 		}
 	}
 	return flaw
-}
-
-func (v View) countBindings() (count int) {
-	for acl := range v.State.ACLs {
-		if v.Sees(acl.Resource) {
-			count++
-		}
-	}
-	return count
 }

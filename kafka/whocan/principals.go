@@ -49,12 +49,19 @@ func (v View) principals() map[string]Listed {
 			}
 		}
 	}
-	for acl := range v.State.ACLs {
-		if !v.Sees(acl.Resource) {
-			continue
+	var listed Listed
+	flush := func() {
+		if listed.Topics+listed.Groups+listed.Others+listed.Denies > 0 {
+			listed.SuperUser = all[listed.Name].SuperUser
+			all[listed.Name] = listed
 		}
-		listed := all[acl.Principal]
-		switch listed.Name = acl.Principal; {
+	}
+	v.eachSeen(func(acl *kafka.ACL) {
+		if acl.Principal != listed.Name {
+			flush()
+			listed = Listed{Name: acl.Principal}
+		}
+		switch {
 		case acl.Permission == kafka.Deny:
 			listed.Denies++
 		case acl.Type == kafka.ResourceTopic:
@@ -64,8 +71,8 @@ func (v View) principals() map[string]Listed {
 		default:
 			listed.Others++
 		}
-		all[acl.Principal] = listed
-	}
+	})
+	flush()
 	return all
 }
 

@@ -3,7 +3,6 @@ package whocan
 import (
 	"cmp"
 	"net/url"
-	"slices"
 	"strings"
 
 	"kastellan/kafka"
@@ -58,7 +57,7 @@ func ParseFilter(values url.Values) (Filter, error) {
 	return filter, f.err
 }
 
-func (f Filter) takes(acl kafka.ACL) bool {
+func (f *Filter) takes(acl *kafka.ACL) bool {
 	return (f.Principal == "" || acl.Principal == f.Principal) && (f.Type == "" || acl.Type == f.Type) &&
 		(f.Permission == "" || acl.Permission == f.Permission) && (f.Operation == "" || acl.Operation == f.Operation || acl.Operation == kafka.OpAll)
 }
@@ -74,42 +73,36 @@ type Found struct {
 
 // Search leaves the owners to the caller.
 func (v View) Search(filter Filter, page int) Found {
-	return v.search(filter, func(acls []kafka.ACL) Page[kafka.ACL] { return pageOf(acls, page) })
+	return v.search(filter, func(places []int) Page[int] { return pageOf(places, page) })
 }
 
 // SearchWindow is Search for a window.
 func (v View) SearchWindow(filter Filter, window Window) Found {
-	return v.search(filter, func(acls []kafka.ACL) Page[kafka.ACL] { return windowOf(acls, window) })
+	return v.search(filter, func(places []int) Page[int] { return windowOf(places, window) })
 }
 
-func (v View) search(filter Filter, cut func([]kafka.ACL) Page[kafka.ACL]) Found {
-	all, contains := v.seen(v.acls()), searchFor(filter.Text)
-	found, named := Found{Basis: v.Basis(), Filter: filter, All: len(all)}, v.namedTypes(all, filter)
-	acls := keep(all, func(acl kafka.ACL) bool {
-		switch {
-		case !filter.takes(acl):
-			return false
-		case contains(acl.Name) || contains(acl.Principal) || contains(acl.Host):
-			return true
-		case named[acl.Type] && fits(acl.Resource, filter.Text):
-			found.Fitting++
-			return true
+func (v View) search(filter Filter, cut func(places []int) Page[int]) Found {
+	l := v.listing()
+	has := l.having(filter.Text)
+	found, named := Found{Basis: v.Basis(), Filter: filter}, v.namedTypes(l, has, filter)
+	var places []int
+	if !v.partial && filter.Text == "" {
+		places = make([]int, 0, len(l.acls))
+	}
+	l.inOrder(filter.Order, func(i int) {
+		acl, words := &l.acls[i], l.wordsOf[i]
+		if v.partial && !v.Sees(acl.Resource) {
+			return
 		}
-		return false
+		switch found.All++; {
+		case !filter.takes(acl):
+		case has[words.name] || has[words.principal] || has[words.host]:
+			places = append(places, i)
+		case len(named) > 0 && fits(acl.Resource, filter.Text) && named[acl.Type]:
+			places, found.Fitting = append(places, i), found.Fitting+1
+		}
 	})
-	column, backwards := strings.CutPrefix(filter.Order, "-")
-	if order := orders[column]; order != nil {
-		slices.SortFunc(acls, func(a, b kafka.ACL) int {
-			if by := order(a, b); by != 0 {
-				return by
-			}
-			return kafka.CompareACLs(a, b)
-		})
-	}
-	if backwards {
-		slices.Reverse(acls)
-	}
-	found.Bindings = convert(cut(acls), func(acl kafka.ACL) Binding { return Binding{ACL: acl} })
+	found.Bindings = convert(cut(places), func(i int) Binding { return Binding{ACL: l.acls[i]} })
 	return found
 }
 
@@ -122,8 +115,8 @@ func fitsByName(r kafka.Resource, name string) bool {
 }
 
 // namedTypes says which types of resource the text seems to name. A * fits any text, and would flood a search for a principal or a host.
-func (v View) namedTypes(acls []kafka.ACL, filter Filter) map[kafka.ResourceType]bool {
-	named, contains, isClient := map[kafka.ResourceType]bool{}, searchFor(filter.Text), false
+func (v View) namedTypes(l *listing, has []bool, filter Filter) map[kafka.ResourceType]bool {
+	named, isClient := map[kafka.ResourceType]bool{}, false
 	if filter.Text == "" {
 		return named
 	}
@@ -131,11 +124,13 @@ func (v View) namedTypes(acls []kafka.ACL, filter Filter) map[kafka.ResourceType
 		named[cmp.Or(filter.Type, kafka.ResourceTopic)] = true
 		return named
 	}
-	for _, acl := range acls {
-		if fitsByName(acl.Resource, filter.Text) {
-			named[acl.Type] = true
+	for i, words := range l.wordsOf {
+		client, resource := has[words.principal] || has[words.host], &l.acls[i].Resource
+		if fitting := fitsByName(*resource, filter.Text); (fitting || client && !isClient) && v.Sees(*resource) {
+			if isClient = isClient || client; fitting {
+				named[resource.Type] = true
+			}
 		}
-		isClient = isClient || contains(acl.Principal) || contains(acl.Host)
 	}
 	if !isClient && kafka.CheckTopicName(filter.Text) == nil {
 		named[kafka.ResourceTopic] = true

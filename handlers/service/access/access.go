@@ -2,9 +2,12 @@
 package access
 
 import (
+	"kastellan/handlers/service"
 	"kastellan/handlers/service/changes"
 	"kastellan/handlers/service/clusters"
 	"kastellan/handlers/service/specs"
+	"kastellan/kafka"
+	"kastellan/kafka/whocan"
 	"kastellan/store"
 )
 
@@ -17,9 +20,16 @@ type Service struct {
 
 	catalogs catalogs
 	checks   checkLimits
+	// These are of large clusters only.
+	largeStates  *service.Shared[clusters.Edition, *kafka.State]
+	examinations *service.Shared[examined, whocan.Examination]
 }
 
 // New makes the service.
-func New(db *store.Store, clusters *clusters.Service, specs *specs.Service, changes *changes.Service) *Service {
-	return &Service{db: db, clusters: clusters, specs: specs, changes: changes, checks: newCheckLimits()}
+func New(db *store.Store, known *clusters.Service, specs *specs.Service, changes *changes.Service) *Service {
+	return &Service{
+		db: db, clusters: known, specs: specs, changes: changes, checks: newCheckLimits(),
+		largeStates:  &service.Shared[clusters.Edition, *kafka.State]{For: clusters.LargeReadsLast, Most: 16},
+		examinations: &service.Shared[examined, whocan.Examination]{For: clusters.LargeReadsLast, Most: 16},
+	}
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"kastellan/handlers/service"
+	"kastellan/handlers/service/clusters"
 	"kastellan/kafka"
 	"kastellan/kafka/grants"
 	"kastellan/kafka/usertext"
@@ -25,24 +26,34 @@ const (
 // catalogs keeps the last index of each cluster.
 type catalogs struct {
 	mu     sync.Mutex
-	byName map[string]*whocan.Catalog
+	byName map[string]*lastCatalog
 }
 
-func (c *catalogs) last(cluster string) *whocan.Catalog {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.byName[cluster]
+// lastCatalog is locked while the next is made, so that people who ask at once don't each make one.
+type lastCatalog struct {
+	sync.Mutex
+	*whocan.Catalog
 }
 
-// keep also forgets the clusters that have been removed.
-func (c *catalogs) keep(cluster string, catalog *whocan.Catalog, clusters []string) {
+// of also forgets the clusters that have been removed.
+func (c *catalogs) of(cluster string, names []string) *lastCatalog {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.byName == nil {
-		c.byName = map[string]*whocan.Catalog{}
+		c.byName = map[string]*lastCatalog{}
 	}
-	c.byName[cluster] = catalog
-	maps.DeleteFunc(c.byName, func(name string, _ *whocan.Catalog) bool { return !slices.Contains(clusters, name) })
+	maps.DeleteFunc(c.byName, func(name string, _ *lastCatalog) bool { return !slices.Contains(names, name) })
+	if c.byName[cluster] == nil {
+		c.byName[cluster] = &lastCatalog{}
+	}
+	return c.byName[cluster]
+}
+
+func (l *lastCatalog) index(state *kafka.State, settings kafka.Authorizer) *whocan.Catalog {
+	l.Lock()
+	defer l.Unlock()
+	l.Catalog = whocan.New(state, settings, l.Catalog)
+	return l.Catalog
 }
 
 // loaded is a cluster as one person sees it. Its State and Index are whole.
@@ -67,7 +78,7 @@ func (s *Service) load(ctx context.Context, actor service.Actor, cluster string,
 	if err := s.clusters.Require(actor, cluster); err != nil {
 		return nil, err
 	}
-	state, err := s.clusters.ReadWithin(ctx, cluster, kafka.Scope{ACLs: true}, maxAge)
+	state, err := s.read(ctx, actor, cluster, maxAge)
 	if err != nil {
 		return nil, err
 	}
@@ -75,9 +86,19 @@ func (s *Service) load(ctx context.Context, actor service.Actor, cluster string,
 		return nil, deniedError{service.Errorf(service.Unavailable,
 			"%s may not list the ACLs of %s; that takes describe on the cluster", kafka.Visible(state.Principal), cluster)}
 	}
-	catalog := whocan.New(state, s.clusters.Authorizer(cluster, state), s.catalogs.last(cluster))
-	s.catalogs.keep(cluster, catalog, s.clusters.Names())
+	catalog := s.catalogs.of(cluster, s.clusters.Names()).index(state, s.clusters.Authorizer(cluster, state))
 	return &loaded{catalog.For(actor.Rights.On(grants.Viewer, cluster)), cluster, actor}, nil
+}
+
+// read keeps a large cluster's state longer for pages, which show its age and offer to read it again.
+func (s *Service) read(ctx context.Context, actor service.Actor, cluster string, maxAge time.Duration) (*kafka.State, error) {
+	if maxAge == afresh || actor.Via != service.ViaBrowser {
+		return s.clusters.ReadWithin(ctx, cluster, kafka.Scope{ACLs: true}, maxAge)
+	}
+	return s.largeStates.Get(ctx, s.clusters.Edition(cluster), func() (*kafka.State, bool, error) {
+		state, err := s.clusters.ReadWithin(ctx, cluster, kafka.Scope{ACLs: true}, maxAge)
+		return state, err == nil && clusters.IsLarge(state), err
+	})
 }
 
 // loadFor takes grants on all the names in an inquiry.
@@ -92,6 +113,10 @@ func (s *Service) loadFor(ctx context.Context, actor service.Actor, cluster stri
 
 // Refresh reads a cluster again, for the lists that follow.
 func (s *Service) Refresh(ctx context.Context, actor service.Actor, cluster string) error {
+	if err := s.clusters.Require(actor, cluster); err != nil {
+		return err
+	}
+	defer s.clusters.NewEdition(cluster)
 	_, err := s.load(ctx, actor, cluster, afresh)
 	return err
 }

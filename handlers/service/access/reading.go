@@ -3,9 +3,11 @@ package access
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/url"
 
 	"kastellan/handlers/service"
+	"kastellan/handlers/service/clusters"
 	"kastellan/kafka"
 	"kastellan/kafka/authz"
 	"kastellan/kafka/cluster"
@@ -113,11 +115,11 @@ func (s *Service) Hygiene(ctx context.Context, actor service.Actor, cluster, tex
 	if err != nil {
 		return whocan.Checkup{}, err
 	}
-	survey, err := s.survey(ctx, l)
+	examination, err := s.examine(ctx, l)
 	if err != nil {
 		return whocan.Checkup{}, err
 	}
-	checkup := l.Hygiene(survey, text, page)
+	checkup := examination.Checkup(text, page)
 	var bindings []*whocan.Binding
 	for _, group := range checkup.Groups {
 		for i := range group.Items {
@@ -125,6 +127,24 @@ func (s *Service) Hygiene(ctx context.Context, actor service.Actor, cluster, tex
 		}
 	}
 	return checkup, s.addOwners(ctx, l, bindings)
+}
+
+// examined is all that an examination depends on, but for the cluster's groups.
+type examined struct {
+	state    *kafka.State
+	index    *authz.Index
+	prefixes string
+}
+
+func (s *Service) examine(ctx context.Context, l *loaded) (whocan.Examination, error) {
+	key := examined{l.State, l.Index, fmt.Sprintf("%q", l.Basis().Prefixes)}
+	return s.examinations.Get(ctx, key, func() (whocan.Examination, bool, error) {
+		survey, err := s.survey(ctx, l)
+		if err != nil {
+			return whocan.Examination{}, false, err
+		}
+		return l.Examine(survey), clusters.IsLarge(l.State) && survey.GroupsProblem == "", nil
+	})
 }
 
 // survey leaves unknown what the cluster doesn't answer. A login that lists ACLs may describe the cluster, and so is told of all groups.

@@ -34,6 +34,8 @@ type Service struct {
 type survey struct {
 	*kafka.Survey
 	whole kafka.Summary
+	// sorted has the topics in each order that a list can have. Each is sorted when it is first asked for.
+	sorted map[string]func() []*kafka.PlacedTopic
 }
 
 // New contacts no cluster.
@@ -45,7 +47,7 @@ func New(db *store.Store, known *clusters.Service) *Service {
 			if err != nil {
 				return nil, err
 			}
-			return &survey{read, read.Summarize(nil)}, nil
+			return &survey{read, read.Summarize(nil), inEachOrder(read)}, nil
 		}),
 		listings: clusters.NewSnapshots(known, surveyEvery, func(ctx context.Context, c *cluster.Client) (*kafka.Survey, error) { return c.Listing(ctx) }),
 	}
@@ -82,9 +84,10 @@ func (s *Service) Known(actor service.Actor, name string) ([]string, kafka.Fresh
 	if snapshot.Value == nil {
 		return nil, snapshot.Freshness
 	}
-	var names []string
-	for _, topic := range visible(actor, name, snapshot.Value.Survey) {
-		names = append(names, topic.Name)
+	topics := visible(actor, name, snapshot.Value.Survey)
+	names := make([]string, len(topics))
+	for i, topic := range topics {
+		names[i] = topic.Name
 	}
 	return names, snapshot.Freshness
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"kastellan/handlers/service"
@@ -40,16 +41,36 @@ var sorts = map[string]func(a, b *kafka.PlacedTopic) int{
 	},
 }
 
-// order puts an unknown size last, either way.
-func (q Query) order() (func(a, b *kafka.PlacedTopic) int, error) {
-	key, reversed := strings.CutPrefix(cmp.Or(q.Sort, "name"), "-")
-	compare := sorts[key]
+func (q Query) check() error {
 	switch {
-	case compare == nil:
-		return nil, service.BadField("sort", "sort is %s, but must be name, partitions, replicas, size or health, with a minus before it for the reverse", usertext.Quote(q.Sort))
+	case sorts[strings.TrimPrefix(cmp.Or(q.Sort, "name"), "-")] == nil:
+		return service.BadField("sort", "sort is %s, but must be name, partitions, replicas, size or health, with a minus before it for the reverse", usertext.Quote(q.Sort))
 	case q.Health != "" && severity(q.Health) < 1:
-		return nil, service.BadField("health", "health is %s, but must be one of %s", usertext.Quote(string(q.Health)), usertext.Join(conditions[1:]))
+		return service.BadField("health", "health is %s, but must be one of %s", usertext.Quote(string(q.Health)), usertext.Join(conditions[1:]))
 	}
+	return nil
+}
+
+func inEachOrder(read *kafka.Survey) map[string]func() []*kafka.PlacedTopic {
+	sorted := map[string]func() []*kafka.PlacedTopic{}
+	for key := range sorts {
+		for sign, reversed := range map[string]bool{"": false, "-": true} {
+			sorted[sign+key] = sync.OnceValue(func() []*kafka.PlacedTopic {
+				topics := make([]*kafka.PlacedTopic, len(read.Topics))
+				for i := range topics {
+					topics[i] = &read.Topics[i]
+				}
+				slices.SortFunc(topics, orderBy(key, reversed))
+				return topics
+			})
+		}
+	}
+	return sorted
+}
+
+// orderBy puts an unknown size last, either way.
+func orderBy(key string, reversed bool) func(a, b *kafka.PlacedTopic) int {
+	compare := sorts[key]
 	return func(a, b *kafka.PlacedTopic) int {
 		order := compare(a, b)
 		switch {
@@ -64,17 +85,21 @@ func (q Query) order() (func(a, b *kafka.PlacedTopic) int, error) {
 			return order
 		}
 		return strings.Compare(a.Name, b.Name)
-	}, nil
+	}
 }
 
 // keep reuses the slice. system is how many were left out only for being Kafka's or the console's.
 func (q Query) keep(topics []*kafka.PlacedTopic) (kept []*kafka.PlacedTopic, system int) {
 	text, least := strings.ToLower(q.Text), severity(q.Health)
 	kept = slices.DeleteFunc(topics, func(topic *kafka.PlacedTopic) bool {
-		if worst, _ := topic.Health.Worst(); severity(worst) < least || !strings.Contains(strings.ToLower(topic.Name), text) && topic.ID != q.Text {
+		if text != "" && !strings.Contains(strings.ToLower(topic.Name), text) && topic.ID != q.Text {
 			return true
 		}
-		if topic.IsSystem() && !q.WithSystem && q.Health == "" {
+		if least > 0 {
+			worst, _ := topic.Health.Worst()
+			return severity(worst) < least
+		}
+		if topic.IsSystem() && !q.WithSystem {
 			system++
 			return true
 		}
@@ -85,8 +110,7 @@ func (q Query) keep(topics []*kafka.PlacedTopic) (kept []*kafka.PlacedTopic, sys
 
 // Topics is a page of the snapshot's topics.
 func (s *Service) Topics(ctx context.Context, actor service.Actor, name string, q Query) (kafka.TopicPage, error) {
-	order, err := q.order()
-	if err := cmp.Or(s.clusters.Require(actor, name), err); err != nil {
+	if err := cmp.Or(s.clusters.Require(actor, name), q.check()); err != nil {
 		return kafka.TopicPage{}, err
 	}
 	snapshot, err := s.snapshot(ctx, actor, name)
@@ -94,10 +118,12 @@ func (s *Service) Topics(ctx context.Context, actor service.Actor, name string, 
 	if err != nil {
 		return page, err
 	}
-	topics := visible(actor, name, snapshot.Value.Survey)
+	topics, names := slices.Clone(snapshot.Value.sorted[cmp.Or(q.Sort, "name")]()), covered(actor, name)
+	if page.Partial {
+		topics = slices.DeleteFunc(topics, func(topic *kafka.PlacedTopic) bool { return !names.Cover(topic.Name) })
+	}
 	page.Seen = len(topics)
 	topics, page.System = q.keep(topics)
-	slices.SortFunc(topics, order)
 	size := max(q.Size, 1)
 	page.Found, page.Pages = len(topics), (len(topics)+size-1)/size
 	page.Number = max(1, min(q.Page, page.Pages))
@@ -146,19 +172,11 @@ func (s *Service) Current(ctx context.Context, actor service.Actor, name, text, 
 }
 
 func (s *Service) withOwners(ctx context.Context, actor service.Actor, clusterID string, topics []*kafka.PlacedTopic) ([]kafka.OwnedTopic, error) {
-	// Each name is looked up under each spec, so for many it is quicker to read all.
-	const fewTopics = 100
 	names := make([]string, len(topics))
 	for i, topic := range topics {
 		names[i] = topic.Name
 	}
-	var owners map[string][]string
-	var err error
-	if len(names) <= fewTopics {
-		owners, err = s.db.OwnersOf(ctx, clusterID, plan.KindTopic, names)
-	} else {
-		owners, err = s.db.TopicOwners(ctx, clusterID)
-	}
+	owners, err := s.db.OwnersOf(ctx, clusterID, plan.KindTopic, names)
 	if err != nil {
 		return nil, err
 	}

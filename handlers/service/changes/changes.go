@@ -23,8 +23,8 @@ type Service struct {
 	patience apply.Patience
 	forms    map[plan.Form]Form
 
-	factTimes factTimes
-	rereads   rereads
+	factTimes  factTimes
+	rereads    rereads
 	largePlans *service.Shared[planKey, storedPlan]
 
 	// An apply outlives the request that starts it.

@@ -33,7 +33,7 @@ type reread struct {
 	done  chan struct{}
 	began time.Time
 	// earlier is what the last read that succeeded found, if there was one.
-	earlier *foreseen
+	earlier      *foreseen
 	afterFailure bool
 	// The rest is set before done is closed.
 	ended time.Time
@@ -104,7 +104,7 @@ func (s *Service) refresh(ctx context.Context, change store.Change, p *plan.Plan
 	if read == nil {
 		return errBusyFacts
 	}
-	if wanted == asLastRead && !read.hasEnded() && !read.afterFailure {
+	if wanted == asLastRead && len(p.Steps) >= largePlan && read.earlier != nil && !read.hasEnded() && !read.afterFailure {
 		read.earlier.showIn(p)
 		return nil
 	}

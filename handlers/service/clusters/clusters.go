@@ -74,7 +74,8 @@ type member struct {
 	reading chan struct{}
 	recent  recentRead
 	// written is when the console last wrote to the cluster.
-	written time.Time
+	written       time.Time
+	editionsAsked int
 }
 
 func newMember(c config.Cluster) (*member, error) {

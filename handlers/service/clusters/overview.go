@@ -114,7 +114,7 @@ func (s *Service) overview(ctx context.Context, actor service.Actor, name string
 
 // recentAccess waits for a read within maxAge, unless the cluster has so many ACLs that a page shouldn't: those are read behind it.
 func (s *Service) recentAccess(ctx context.Context, name string, maxAge time.Duration) (*kafka.State, error) {
-	const manyACLs, maxAgeOfMany = 5000, 10 * time.Minute
+	const maxAgeOfMany = 10 * time.Minute
 	last, pace, _ := s.access.look(name)
 	since, patience := later(time.Now().Add(-maxAge), pace.written), refreshPatience
 	switch {
@@ -143,6 +143,10 @@ func (s *Service) contents(actor service.Actor, name string, state *kafka.State)
 	covered := actor.Rights.On(grants.Viewer, name)
 	contents := &kafka.Contents{Brokers: state.Brokers, ACLAccess: state.ACLAccess, Partial: !covered.Cover(grants.All)}
 	contents.Authorizer, contents.Disagreements = s.authorizerFor(actor, name, state)
+	if !contents.Partial {
+		contents.Bindings = len(state.ACLs)
+		return contents
+	}
 	for acl := range state.ACLs {
 		if covered.Cover(grants.NameOf(acl.Resource)) {
 			contents.Bindings++

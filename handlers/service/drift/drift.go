@@ -28,7 +28,8 @@ type Service struct {
 	every time.Duration
 	woken service.Signal
 	// secondLook is the constant, except in tests whose brokers never lag.
-	secondLook time.Duration
+	secondLook  time.Duration
+	largeStrays *service.Shared[strayKey, Strays]
 
 	mu       sync.Mutex
 	checkers map[string]*checker
@@ -37,7 +38,7 @@ type Service struct {
 // New makes the service. Run does its periodic checks.
 func New(db *store.Store, specs *specs.Service, clusters *clusters.Service, changes *changes.Service, log *slog.Logger, every time.Duration) *Service {
 	s := &Service{db: db, specs: specs, clusters: clusters, changes: changes, log: log, every: every, woken: service.NewSignal(), checkers: map[string]*checker{}}
-	s.secondLook = secondLook
+	s.secondLook, s.largeStrays = secondLook, newLargeStrays()
 	changes.OnApplied(s.woken.Raise)
 	return s
 }

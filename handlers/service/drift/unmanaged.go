@@ -2,9 +2,10 @@ package drift
 
 import (
 	"context"
-	"errors"
+	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"kastellan/handlers/service"
 	"kastellan/handlers/service/clusters"
@@ -26,6 +27,7 @@ type Search struct {
 type Strays struct {
 	Items  []plan.Unmanaged
 	Unread plan.Unread
+	ReadAt time.Time
 }
 
 func (q Search) finds(item plan.Unmanaged) bool {
@@ -38,6 +40,29 @@ func (q Search) finds(item plan.Unmanaged) bool {
 
 // Unmanaged reads a cluster afresh, with the login of the name that is asked for. Nothing of it is stored.
 func (s *Service) Unmanaged(ctx context.Context, actor service.Actor, search Search) (Strays, error) {
+	return s.unmanaged(ctx, actor, search, s.readStrays)
+}
+
+// strayKey is all that the strays of a cluster depend on.
+type strayKey struct {
+	clusters.Edition
+	prefixes string
+}
+
+func newLargeStrays() *service.Shared[strayKey, Strays] {
+	return &service.Shared[strayKey, Strays]{For: clusters.LargeReadsLast, Most: 16}
+}
+
+// RecentlyUnmanaged is Unmanaged for a page, which reuses the read of a large cluster.
+func (s *Service) RecentlyUnmanaged(ctx context.Context, actor service.Actor, search Search) (Strays, error) {
+	return s.unmanaged(ctx, actor, search, func(ctx context.Context, name, id string, covered grants.Names) (Strays, bool, error) {
+		key := strayKey{s.clusters.Edition(name), fmt.Sprintf("%q", covered.Prefixes())}
+		strays, err := s.largeStrays.Get(ctx, key, func() (Strays, bool, error) { return s.readStrays(ctx, name, id, covered) })
+		return strays, false, err
+	})
+}
+
+func (s *Service) unmanaged(ctx context.Context, actor service.Actor, search Search, read func(context.Context, string, string, grants.Names) (Strays, bool, error)) (Strays, error) {
 	id, err := s.identify(ctx, actor, search.Cluster)
 	if err != nil {
 		return Strays{}, err
@@ -48,30 +73,45 @@ func (s *Service) Unmanaged(ctx context.Context, actor service.Actor, search Sea
 	if !slices.Contains([]plan.Kind{"", plan.KindTopic, plan.KindACL, plan.KindQuota}, search.Kind) {
 		return Strays{}, service.BadField("kind", "kind is %s, but must be topic, acl or quota", usertext.Quote(string(search.Kind)))
 	}
+	all, _, err := read(ctx, search.Cluster, id, actor.Rights.On(grants.Viewer, search.Cluster))
+	if err != nil {
+		return Strays{}, err
+	}
+	known, err := actor.KnownSpecs(ctx, s.db.Reader)
+	strays := Strays{Unread: all.Unread, ReadAt: all.ReadAt}
+	for _, item := range all.Items {
+		if search.finds(item) {
+			item.Owners = known.Among(item.Owners)
+			strays.Items = append(strays.Items, item)
+		}
+	}
+	return strays, err
+}
+
+// readStrays leaves all their owners in. It also reports whether the cluster is large.
+func (s *Service) readStrays(ctx context.Context, name, id string, covered grants.Names) (_ Strays, large bool, _ error) {
 	applied, err := s.applied(ctx, id, s.checkerOf(id))
 	if err != nil {
-		return Strays{}, err
+		return Strays{}, false, err
 	}
-	covered, scope := actor.Rights.On(grants.Viewer, search.Cluster), applied.Scope()
+	scope := applied.Scope()
 	scope.Topics, scope.ACLs, scope.Quotas = covered.Sorted(scope.Topics), true, covered.Cover(grants.All)
-	state, err := s.clusters.Read(ctx, search.Cluster, scope)
+	state, err := s.clusters.Read(ctx, name, scope)
 	if err != nil {
-		return Strays{}, err
+		return Strays{}, false, err
 	}
-	copies, copiesErr := s.copies(ctx, id)
-	known, err := actor.KnownSpecs(ctx, s.db.Reader)
-	strays := Strays{Unread: plan.UnreadIn(state, scope)}
+	copies, err := s.copies(ctx, id)
+	strays := Strays{Unread: plan.UnreadIn(state, scope), ReadAt: state.ReadAt}
 	// A cluster that can't hold them has none to list.
 	if strays.Unread.ACLs == kafka.ACLsNoAuthorizer {
 		strays.Unread.ACLs = ""
 	}
 	for _, item := range plan.FindUnmanaged(applied, state, copies) {
-		if covered.Cover(item.Needs()) && search.finds(item) {
-			item.Owners = known.Among(item.Owners)
+		if covered.Cover(item.Needs()) {
 			strays.Items = append(strays.Items, item)
 		}
 	}
-	return strays, errors.Join(copiesErr, err)
+	return strays, clusters.IsLarge(state), err
 }
 
 // Export writes what a search finds as a spec. Values on objects that a spec owns aren't in it: they belong in that spec.
