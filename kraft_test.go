@@ -11,7 +11,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -216,11 +215,10 @@ func compareWithDump(b *testing.B, broker *kafkatest.Broker, segment string) {
 	}
 	_, _ = dump.Process.Kill(), dump.Wait()
 	process, _ := serveKraft(b, filepath.Dir(segment))
-	peak := regexp.MustCompile(`VmHWM:\s+(\d+)`).FindSubmatch(must(os.ReadFile(fmt.Sprintf("/proc/%d/status", process.Process.Pid))))
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(float64(must(os.Stat(segment)).Size())/(1<<20), "log-MiB")
 	b.ReportMetric(ours.Seconds()/float64(b.N), "s")
 	b.ReportMetric(theirs.Seconds()/float64(b.N), "dump-s")
 	b.ReportMetric(ours.Seconds()/theirs.Seconds(), "of-dump")
-	b.ReportMetric(must(strconv.ParseFloat(string(peak[1]), 64))/1024, "peak-MiB")
+	b.ReportMetric(meter(process.Process.Pid).mebibytes("VmHWM"), "peak-MiB")
 }

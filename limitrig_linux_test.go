@@ -15,7 +15,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -70,8 +69,7 @@ func (s *cappedServer) address() string {
 
 // peak is the most that has been resident, in MiB.
 func (s *cappedServer) peak() float64 {
-	status := must(os.ReadFile(fmt.Sprintf("/proc/%d/status", s.Process.Pid)))
-	return float64(must(strconv.Atoi(string(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status)[1])))) / 1024
+	return meter(s.Process.Pid).mebibytes("VmHWM")
 }
 
 // cappedConsole has an embedded cluster named prod and a spec named shop. Its admin has a token and a session.

@@ -112,6 +112,8 @@ func TestLimitsOfASpecByEveryRoute(t *testing.T) {
 		each(craftedShapes[slowCrafted:], []way{byPut})
 	}
 	c.send(posting(api.Prefix+"/plans", filled(`{"clusters": [`, "{},", "{}]}"))).want(t, "limit of 1 MiB", http.StatusRequestEntityTooLarge)
+	// Go has a limit of its own for these forms, at 10 MiB.
+	c.send(postingForm("/editor/check", url.Values{"csrf": {c.csrf}, "text": {"topics: 1\n#" + strings.Repeat("x", 11<<20)}})).want(t, "must be a list", http.StatusOK)
 	c.send(sending{method: http.MethodGet, path: api.Prefix + "/specs/large"}).want(t, "no spec", http.StatusNotFound)
 	c.mustServe(t)
 }

@@ -17,5 +17,12 @@ CREATE TABLE audit_days (
 INSERT INTO audit_days SELECT at / 86400000000, min(id), max(id) FROM audit GROUP BY 1;
 DROP INDEX audit_by_time;
 
+-- A trigger also sees the entries of an earlier release that is still serving.
+-- +goose StatementBegin
+CREATE TRIGGER audit_day AFTER INSERT ON audit BEGIN
+    INSERT INTO audit_days VALUES (new.at / 86400000000, new.id, new.id) ON CONFLICT DO UPDATE SET last_id = excluded.last_id;
+END;
+-- +goose StatementEnd
+
 -- The trigrams that audit_text has, to find words that are shorter than one.
 CREATE VIRTUAL TABLE audit_trigrams USING fts5vocab (audit_text, instance);

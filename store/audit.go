@@ -107,11 +107,6 @@ func (t *Tx) indexAudit(ctx context.Context) error {
 	if t.auditHead == nil {
 		return nil
 	}
-	err := t.run(ctx, "INSERT INTO audit_days (day, first_id, last_id) VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET last_id = excluded.last_id",
-		t.Now.UnixMicro()/microsPerDay, t.auditStart+1, t.auditHead.id)
-	if err != nil {
-		return err
-	}
 	return t.run(ctx, "INSERT INTO audit_text (rowid, text) SELECT id, "+searchText+" FROM audit WHERE id > ?", t.auditStart)
 }
 

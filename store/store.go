@@ -2,6 +2,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -133,8 +134,8 @@ func (s *Store) Write(ctx context.Context, work func(*Tx) error) error {
 	defer tx.Rollback() //nolint:errcheck // After a commit there is nothing to undo.
 	now := s.Now().UTC().Truncate(time.Microsecond)
 	t := &Tx{Reader: Reader{tx, func() time.Time { return now }}, tx: tx, Now: now, statements: map[string]*sql.Stmt{}}
-	if err := work(t); err != nil {
-		return err
+	if err := work(t); err != nil || t.failed != nil {
+		return cmp.Or(err, t.failed)
 	}
 	if err := t.indexAudit(ctx); err != nil {
 		return err

@@ -73,6 +73,11 @@ func TestPagesReuseTheReadOfALargeClusterUntilItIsWrittenOrAskedForAgain(t *test
 	expect(viewer, unmanaged+"?kind=acl", "bank.second", true)
 	expect(viewer, hygiene, "bank.second", true)
 
+	meddle("bank.third")
+	expect(viewer, "/clusters/prod/acls", "bank.third", false)
+	expect(script, "/api/v1/clusters/prod/access?principal=User:a&operation=read&resource_type=topic&name=bank.third", `"allowed":true`, true)
+	expect(viewer, "/clusters/prod/acls", "bank.third", true)
+
 	s.save("shop", "acls:\n  - {resource-type: topic, mask: shop.third, principals: [User:shop], operations: [read]}\n")
 	s.applied(s.actors[grants.Editor], "shop", "A test")
 	expect(viewer, "/clusters/prod/acls", "shop.third", true)

@@ -11,13 +11,16 @@ type Shared[K comparable, V any] struct {
 	// For is how long a value is kept, and Most how many are. One more is worked out, and not shared.
 	For  time.Duration
 	Most int
+	// Outdates, if set, reports whether the value of a new key makes that of another useless.
+	Outdates func(newer, older K) bool
 
 	mu    sync.Mutex
 	byKey map[K]*share[V]
 }
 
 type share[V any] struct {
-	done chan struct{}
+	done   chan struct{}
+	expiry *time.Timer
 	// These are set before done is closed.
 	value V
 	kept  bool
@@ -50,8 +53,16 @@ func (s *Shared[K, V]) Get(ctx context.Context, key K, work func() (value V, kee
 func (s *Shared[K, V]) join(key K) (one *share[V], first bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if one = s.byKey[key]; one != nil || len(s.byKey) >= s.Most {
+	if one = s.byKey[key]; one != nil {
 		return one, false
+	}
+	for older, other := range s.byKey {
+		if s.Outdates != nil && s.Outdates(key, older) {
+			s.drop(older, other)
+		}
+	}
+	if len(s.byKey) >= s.Most {
+		return nil, false
 	}
 	if s.byKey == nil {
 		s.byKey = map[K]*share[V]{}
@@ -62,14 +73,25 @@ func (s *Shared[K, V]) join(key K) (one *share[V], first bool) {
 
 func (s *Shared[K, V]) settle(key K, one *share[V]) {
 	defer close(one.done)
-	forget := func() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !one.kept || s.byKey[key] != one {
+		s.drop(key, one)
+		return
+	}
+	one.expiry = time.AfterFunc(s.For, func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
+		s.drop(key, one)
+	})
+}
+
+// drop needs the lock.
+func (s *Shared[K, V]) drop(key K, one *share[V]) {
+	if s.byKey[key] == one {
 		delete(s.byKey, key)
 	}
-	if one.kept {
-		time.AfterFunc(s.For, forget)
-	} else {
-		forget()
+	if one.expiry != nil {
+		one.expiry.Stop()
 	}
 }

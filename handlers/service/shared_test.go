@@ -53,3 +53,13 @@ func TestSharedWorksOutOnlyWhatItHasNotKept(t *testing.T) {
 		})
 	}
 }
+
+func TestAnOutdatedValueMakesRoom(t *testing.T) {
+	shared, worked := service.Shared[int, int]{For: time.Minute, Most: 1, Outdates: func(newer, older int) bool { return newer > older }}, 0
+	for _, key := range []int{1, 2, 2, 1, 2} {
+		_, _ = shared.Get(t.Context(), key, func() (int, bool, error) { worked++; return key, true, nil })
+	}
+	if worked != 3 {
+		t.Errorf("worked out %d values, want the first 1, the first 2 and the second 1", worked)
+	}
+}

@@ -82,9 +82,9 @@ func parseForm(limit int64) echo.MiddlewareFunc {
 			r := c.Request()
 			if limit > handlers.MaxBody {
 				r.Body = handlers.SpecBody(c.Response(), r, limit)
-			} else {
-				r.Body = http.MaxBytesReader(c.Response(), r.Body, limit)
 			}
+			// ParseForm stops at 10 MiB unless this is outermost.
+			r.Body = http.MaxBytesReader(c.Response(), r.Body, limit)
 			err := r.ParseForm()
 			if err == nil {
 				// With this much memory, no upload goes to a temporary file.

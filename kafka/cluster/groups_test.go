@@ -1,6 +1,7 @@
 package cluster_test
 
 import (
+	"io"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kfake"
@@ -18,6 +19,19 @@ func TestAGroupOfAnotherTypeIsNotTakenForAbsent(t *testing.T) {
 	for name, members := range map[string]int{"workers": 1, "nobody": 0} {
 		if group, err := client.Group(t.Context(), name); err != nil || group.Exists != (members > 0) || len(group.Members) != members {
 			t.Errorf("%s is %+v, %v", name, group, err)
+		}
+	}
+}
+
+func TestAGroupIsReadAgainIfTheConnectionToItsCoordinatorBreaks(t *testing.T) {
+	t.Parallel()
+	fake, client := surveyedFake(t)
+	for _, breaks := range []bool{false, true} {
+		if breaks {
+			fake.ControlKey(kmsg.DescribeGroups.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) { return nil, io.EOF, true })
+		}
+		if group, err := client.Group(t.Context(), "nobody"); err != nil || group.Exists {
+			t.Errorf("got %+v, %v", group, err)
 		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"kastellan/kafka"
@@ -66,11 +67,12 @@ func partitionsOf(topic kafka.Topic) []int32 {
 	return partitions
 }
 
-// patiently reads again, for a few seconds, while a leader or a coordinator is being chosen.
+// patiently asks again, for a few seconds, while a leader or a coordinator is being chosen.
 func patiently[T any](ctx context.Context, read func() (T, error)) (T, error) {
 	for attempt := 1; ; attempt++ {
 		answer, err := read()
-		if !kerr.IsRetriable(err) || attempt == 10 {
+		// franz-go doesn't repeat a request to one broker whose connection breaks.
+		if broke := kgo.IsRetryableBrokerErr(err) && attempt < 3; !broke && !kerr.IsRetriable(err) || attempt == 10 {
 			return answer, err
 		}
 		select {

@@ -29,7 +29,7 @@ type Service struct {
 func New(db *store.Store, known *clusters.Service, specs *specs.Service, changes *changes.Service) *Service {
 	return &Service{
 		db: db, clusters: known, specs: specs, changes: changes, checks: newCheckLimits(),
-		largeStates:  &service.Shared[clusters.Edition, *kafka.State]{For: clusters.LargeReadsLast, Most: 16},
-		examinations: &service.Shared[examined, whocan.Examination]{For: clusters.LargeReadsLast, Most: 16},
+		largeStates:  &service.Shared[clusters.Edition, *kafka.State]{For: clusters.LargeReadsLast, Most: 16, Outdates: clusters.Edition.Replaces},
+		examinations: &service.Shared[examined, whocan.Examination]{For: clusters.LargeReadsLast, Most: 16, Outdates: examined.replaces},
 	}
 }

@@ -49,11 +49,13 @@ func (c *catalogs) of(cluster string, names []string) *lastCatalog {
 	return c.byName[cluster]
 }
 
-func (l *lastCatalog) index(state *kafka.State, settings kafka.Authorizer) *whocan.Catalog {
+// index also reports whether the bindings or the settings are others than last time.
+func (l *lastCatalog) index(state *kafka.State, settings kafka.Authorizer) (_ *whocan.Catalog, moved bool) {
 	l.Lock()
 	defer l.Unlock()
-	l.Catalog = whocan.New(state, settings, l.Catalog)
-	return l.Catalog
+	earlier := l.Catalog
+	l.Catalog = whocan.New(state, settings, earlier)
+	return l.Catalog, earlier != nil && earlier.Index != l.Index
 }
 
 // loaded is a cluster as one person sees it. Its State and Index are whole.
@@ -78,27 +80,44 @@ func (s *Service) load(ctx context.Context, actor service.Actor, cluster string,
 	if err := s.clusters.Require(actor, cluster); err != nil {
 		return nil, err
 	}
-	state, err := s.read(ctx, actor, cluster, maxAge)
+	state, err := s.clusters.ReadWithin(ctx, cluster, kafka.Scope{ACLs: true}, maxAge)
 	if err != nil {
 		return nil, err
 	}
-	if state.ACLAccess == kafka.ACLsDenied {
-		return nil, deniedError{service.Errorf(service.Unavailable,
-			"%s may not list the ACLs of %s; that takes describe on the cluster", kafka.Visible(state.Principal), cluster)}
+	l, moved, err := s.view(actor, cluster, state)
+	if moved {
+		// A list must not contradict an answer.
+		s.clusters.NewEdition(cluster)
 	}
-	catalog := s.catalogs.of(cluster, s.clusters.Names()).index(state, s.clusters.Authorizer(cluster, state))
-	return &loaded{catalog.For(actor.Rights.On(grants.Viewer, cluster)), cluster, actor}, nil
+	return l, err
 }
 
-// read keeps a large cluster's state longer for pages, which show its age and offer to read it again.
-func (s *Service) read(ctx context.Context, actor service.Actor, cluster string, maxAge time.Duration) (*kafka.State, error) {
-	if maxAge == afresh || actor.Via != service.ViaBrowser {
-		return s.clusters.ReadWithin(ctx, cluster, kafka.Scope{ACLs: true}, maxAge)
+// loadList keeps a large cluster's state longer for pages, which show its age and offer to read it again.
+func (s *Service) loadList(ctx context.Context, actor service.Actor, cluster string) (*loaded, error) {
+	if actor.Via != service.ViaBrowser {
+		return s.load(ctx, actor, cluster, listAge)
 	}
-	return s.largeStates.Get(ctx, s.clusters.Edition(cluster), func() (*kafka.State, bool, error) {
-		state, err := s.clusters.ReadWithin(ctx, cluster, kafka.Scope{ACLs: true}, maxAge)
+	if err := s.clusters.Require(actor, cluster); err != nil {
+		return nil, err
+	}
+	state, err := s.largeStates.Get(ctx, s.clusters.Edition(cluster), func() (*kafka.State, bool, error) {
+		state, err := s.clusters.ReadWithin(ctx, cluster, kafka.Scope{ACLs: true}, listAge)
 		return state, err == nil && clusters.IsLarge(state), err
 	})
+	if err != nil {
+		return nil, err
+	}
+	l, _, err := s.view(actor, cluster, state)
+	return l, err
+}
+
+func (s *Service) view(actor service.Actor, cluster string, state *kafka.State) (_ *loaded, moved bool, _ error) {
+	if state.ACLAccess == kafka.ACLsDenied {
+		return nil, false, deniedError{service.Errorf(service.Unavailable,
+			"%s may not list the ACLs of %s; that takes describe on the cluster", kafka.Visible(state.Principal), cluster)}
+	}
+	catalog, moved := s.catalogs.of(cluster, s.clusters.Names()).index(state, s.clusters.Authorizer(cluster, state))
+	return &loaded{catalog.For(actor.Rights.On(grants.Viewer, cluster)), cluster, actor}, moved, nil
 }
 
 // loadFor takes grants on all the names in an inquiry.

@@ -37,7 +37,7 @@ func (s *Service) Ask(ctx context.Context, actor service.Actor, cluster string, 
 
 // Hints suggests names that contain a text, and things to ask.
 func (s *Service) Hints(ctx context.Context, actor service.Actor, cluster, text string) (whocan.Hints, error) {
-	l, err := s.load(ctx, actor, cluster, listAge)
+	l, err := s.loadList(ctx, actor, cluster)
 	if err != nil {
 		return whocan.Hints{}, err
 	}
@@ -55,7 +55,7 @@ func (s *Service) SearchWindow(ctx context.Context, actor service.Actor, cluster
 }
 
 func (s *Service) search(ctx context.Context, actor service.Actor, cluster string, find func(*loaded) whocan.Found) (whocan.Found, error) {
-	l, err := s.load(ctx, actor, cluster, listAge)
+	l, err := s.loadList(ctx, actor, cluster)
 	if err != nil {
 		return whocan.Found{}, err
 	}
@@ -69,7 +69,7 @@ func (s *Service) search(ctx context.Context, actor service.Actor, cluster strin
 
 // Principals lists a page of those whose name contains a text.
 func (s *Service) Principals(ctx context.Context, actor service.Actor, cluster, text string, page int) (whocan.Roster, error) {
-	l, err := s.load(ctx, actor, cluster, listAge)
+	l, err := s.loadList(ctx, actor, cluster)
 	if err != nil {
 		return whocan.Roster{}, err
 	}
@@ -78,7 +78,7 @@ func (s *Service) Principals(ctx context.Context, actor service.Actor, cluster, 
 
 // PrincipalsWindow is Principals for a window.
 func (s *Service) PrincipalsWindow(ctx context.Context, actor service.Actor, cluster, text string, window whocan.Window) (whocan.Roster, error) {
-	l, err := s.load(ctx, actor, cluster, listAge)
+	l, err := s.loadList(ctx, actor, cluster)
 	if err != nil {
 		return whocan.Roster{}, err
 	}
@@ -90,7 +90,7 @@ func (s *Service) Principal(ctx context.Context, actor service.Actor, cluster, n
 	if err := authz.Principal(name); err != nil {
 		return whocan.Portrait{}, service.BadField("name", "%v", err)
 	}
-	l, err := s.load(ctx, actor, cluster, listAge)
+	l, err := s.loadList(ctx, actor, cluster)
 	if err != nil {
 		return whocan.Portrait{}, err
 	}
@@ -102,7 +102,7 @@ func (s *Service) Resource(ctx context.Context, actor service.Actor, cluster str
 	if err := s.mayAskAbout(ctx, actor, cluster, r); err != nil {
 		return whocan.Company{}, err
 	}
-	l, err := s.load(ctx, actor, cluster, listAge)
+	l, err := s.loadList(ctx, actor, cluster)
 	if err != nil {
 		return whocan.Company{}, err
 	}
@@ -111,7 +111,7 @@ func (s *Service) Resource(ctx context.Context, actor service.Actor, cluster str
 
 // Hygiene lists a page of each kind of flaw, with the owners.
 func (s *Service) Hygiene(ctx context.Context, actor service.Actor, cluster, text string, page func(authz.FlawKind) int) (whocan.Checkup, error) {
-	l, err := s.load(ctx, actor, cluster, listAge)
+	l, err := s.loadList(ctx, actor, cluster)
 	if err != nil {
 		return whocan.Checkup{}, err
 	}
@@ -131,13 +131,17 @@ func (s *Service) Hygiene(ctx context.Context, actor service.Actor, cluster, tex
 
 // examined is all that an examination depends on, but for the cluster's groups.
 type examined struct {
-	state    *kafka.State
-	index    *authz.Index
-	prefixes string
+	state             *kafka.State
+	index             *authz.Index
+	cluster, prefixes string
+}
+
+func (e examined) replaces(older examined) bool {
+	return e.cluster == older.cluster && e.state != older.state
 }
 
 func (s *Service) examine(ctx context.Context, l *loaded) (whocan.Examination, error) {
-	key := examined{l.State, l.Index, fmt.Sprintf("%q", l.Basis().Prefixes)}
+	key := examined{l.State, l.Index, l.cluster, fmt.Sprintf("%q", l.Basis().Prefixes)}
 	return s.examinations.Get(ctx, key, func() (whocan.Examination, bool, error) {
 		survey, err := s.survey(ctx, l)
 		if err != nil {

@@ -1,6 +1,7 @@
 package changes_test
 
 import (
+	"flag"
 	"runtime"
 	"slices"
 	"testing"
@@ -14,14 +15,14 @@ import (
 	"kastellan/store"
 )
 
-const benchmarkTopics, benchmarkBindings = 1000, 5000
+var benchmarkTopics = flag.Int("topics", 1000, "the size of BenchmarkPlan: each topic has five bindings")
 
 // BenchmarkPlan takes turns between plans and bare reads of the same objects on one real
 // broker, and reports their medians. docs/performance.md has the method and the figures.
 func BenchmarkPlan(b *testing.B) {
 	w, broker := onKafka(b, kafkatest.Secured, kafkatest.Admin)
-	text := "topics:\n" + numbered("  - name: NS-%d\n    partitions: 1\n    replication.factor: 1\n    others:\n      retention.ms: 86400000\n", benchmarkTopics) +
-		"acls:\n" + numbered("  - resource-type: topic\n    mask: NS-%[1]d\n    principals: [User:app-%[1]d]\n    operations: [read, write, describe, create, describeconfigs]\n", benchmarkTopics)
+	text := "topics:\n" + numbered("  - name: NS-%d\n    partitions: 1\n    replication.factor: 1\n    others:\n      retention.ms: 86400000\n", *benchmarkTopics) +
+		"acls:\n" + numbered("  - resource-type: topic\n    mask: NS-%[1]d\n    principals: [User:app-%[1]d]\n    operations: [read, write, describe, create, describeconfigs]\n", *benchmarkTopics)
 	w.converge(text)
 	revision := must(w.DB.Revision(w.Ctx, "shop", store.Latest))
 	bare := newBareReader(b, broker)
@@ -30,7 +31,7 @@ func BenchmarkPlan(b *testing.B) {
 		"read":       func() { bare.read(bare.configsByConfluent) },
 		"franz-read": func() { bare.read(bare.configsByFranz) },
 		"plan": func() {
-			if p := must(w.PlanRevision(w.Ctx, revision, "prod")).Plan; len(p.Steps) > 0 || len(p.Same.ACLs) != benchmarkBindings {
+			if p := must(w.PlanRevision(w.Ctx, revision, "prod")).Plan; len(p.Steps) > 0 || len(p.Same.ACLs) != *benchmarkTopics*5 {
 				b.Fatalf("%d steps, %d bindings", len(p.Steps), len(p.Same.ACLs))
 			}
 		},
@@ -117,7 +118,7 @@ func (r bareReader) read(configs func(topics []string) int) {
 	for _, resource := range must(all.RequestWith(ctx, r.franz)).Resources {
 		bindings += len(resource.ACLs)
 	}
-	if topics != benchmarkTopics || bindings != benchmarkBindings {
+	if topics != *benchmarkTopics || bindings != *benchmarkTopics*5 {
 		r.b.Fatalf("read %d topics and %d bindings; run the benchmark without the tests", topics, bindings)
 	}
 }

@@ -66,6 +66,9 @@ func (s *Service) check(ctx context.Context, id string) error {
 		return nil
 	} else if ctx.Err() != nil {
 		return ctx.Err()
+	} else if service.Is(err, service.TooMany) {
+		// The console is busy, which says nothing of the cluster.
+		return err
 	}
 	if !service.Is(err, service.Unavailable) {
 		s.log.ErrorContext(ctx, "checking for drift", "cluster_id", id, "error", err)

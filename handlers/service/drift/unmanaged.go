@@ -50,7 +50,7 @@ type strayKey struct {
 }
 
 func newLargeStrays() *service.Shared[strayKey, Strays] {
-	return &service.Shared[strayKey, Strays]{For: clusters.LargeReadsLast, Most: 16}
+	return &service.Shared[strayKey, Strays]{For: clusters.LargeReadsLast, Most: 16, Outdates: func(newer, older strayKey) bool { return newer.Replaces(older.Edition) }}
 }
 
 // RecentlyUnmanaged is Unmanaged for a page, which reuses the read of a large cluster.
