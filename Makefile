@@ -1,4 +1,4 @@
-.PHONY: demo build bundle generate test test-earlier lint bench bench-mirror soak soak-faults soak-fuzz \
+.PHONY: demo build bundle generate test test-earlier lint bench bench-mirror soak soak-faults soak-limits soak-fuzz \
 	fixture screenshots dist check-release
 
 BUNDLE := web/static/bundle/main.js
@@ -84,7 +84,6 @@ soak-faults:
 	go test . -count 1 -v -timeout 0 -run '^TestFault' -rounds $(KILLS) -seed $(SEED)
 
 # Each limit in every shape by every way in, and what is just inside them, under the caps of docs/limits.md.
-.PHONY: soak-limits
 soak-limits:
 	go test . -count 1 -timeout 0 -parallel 1 -run '^TestLimits' -every-limit
 

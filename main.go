@@ -1,4 +1,4 @@
-// Command kastellan is a web console that keeps Kafka topics and ACLs as reviewed YAML.
+// Command kastellan is a web console that keeps Kafka topics, ACLs and mirror streams as reviewed YAML.
 package main
 
 import (
@@ -18,7 +18,7 @@ import (
 func main() {
 	root := &cobra.Command{
 		Use:               "kastellan",
-		Short:             "Keep Kafka topics and ACLs as YAML: review each change, apply it, audit it",
+		Short:             "Keep Kafka topics, ACLs and mirror streams as YAML: review each change, apply it, audit it",
 		Version:           ownVersion(),
 		SilenceErrors:     true,
 		SilenceUsage:      true,

@@ -54,13 +54,15 @@ func BenchmarkScale(b *testing.B) {
 		})
 	})
 	b.Run("after-pages", c.reportMemory)
-	b.Run("plan-of-a-team", func(b *testing.B) { c.plan(b, declare(topicsOf(7, 0, teamTopics), fiveOperations), `"steps":[]`) })
+	b.Run("plan-of-a-team", func(b *testing.B) {
+		c.plan(b, "team-007", declare(topicsOf(7, 0, teamTopics), fiveOperations), teamTopic(7, 0))
+	})
 	b.Run("plan-of-all", func(b *testing.B) {
 		var all []string
 		for team := range int(e) {
 			all = append(all, topicsOf(team, 0, teamTopics)...)
 		}
-		c.plan(b, declare(all, fiveOperations), teamTopic(int(e)-1, 99))
+		c.plan(b, "everything", declare(all, fiveOperations), teamTopic(int(e)-1, 0))
 	})
 	b.Run("between-plans", c.reportMemory)
 }
@@ -148,10 +150,9 @@ func (c *loadedConsole) crowd(b *testing.B, request func(*rand.Rand) time.Durati
 	return p95
 }
 
-// plan reports the median of three plans of a text, as the spec of team 7.
-func (c *loadedConsole) plan(b *testing.B, text, want string) {
+// plan reports the median of three plans of a text.
+func (c *loadedConsole) plan(b *testing.B, spec, text, want string) {
 	b.Helper()
-	spec := map[bool]string{true: "team-007", false: "everything"}[!strings.Contains(text, teamPrefix(0))]
 	var took []time.Duration
 	before := c.cpu()
 	for b.Loop() {

@@ -12,7 +12,7 @@ import (
 	"kastellan/kafka"
 )
 
-// startCluster runs an imitation that holds what the estate's specs declare, and returns its address.
+// startCluster runs an imitation that holds what the estate's specs declare, but for one drifted topic of each team, and returns its address.
 func (e estate) startCluster(b *testing.B) string {
 	b.Helper()
 	fake := must(kfake.NewCluster(kfake.NumBrokers(1), kfake.ClusterID(estateID)))
@@ -23,7 +23,8 @@ func (e estate) startCluster(b *testing.B) string {
 	var resources []kmsg.DescribeACLsResponseResource
 	for team := range int(e) {
 		names := topicsOf(team, 0, teamTopics)
-		must(0, must(admin.CreateTopics(b.Context(), 1, 1, map[string]*string{"retention.ms": new("86400000")}, names...)).Error())
+		must(0, must(admin.CreateTopics(b.Context(), 1, 1, map[string]*string{"retention.ms": new("86400000")}, names[1:]...)).Error())
+		must(0, fake.CreateTopic(names[0], 1, map[string]string{"retention.ms": "3600000"}))
 		for i := range teamStrays {
 			must(0, fake.CreateTopic(fmt.Sprint(teamPrefix(team), "stray-", i), 1, nil))
 		}

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -51,10 +52,11 @@ func teamTopic(team, i int) string {
 // declare is a spec's text for some topics, with these operations for a client of each.
 func declare(topics []string, operations string) string {
 	var text, acls strings.Builder
-	for i, name := range topics {
+	for _, name := range topics {
 		fmt.Fprintf(&text, "  - name: %s\n    partitions: 1\n    replication.factor: 1\n    others:\n      retention.ms: 86400000\n", name)
 		team, _, _ := strings.Cut(name, ".")
-		fmt.Fprintf(&acls, "  - resource-type: topic\n    mask: %s\n    principals: [User:%s-app-%d]\n    operations: [%s]\n", name, team, i%20, operations)
+		client := must(strconv.Atoi(name[strings.LastIndex(name, "-")+1:])) % 20
+		fmt.Fprintf(&acls, "  - resource-type: topic\n    mask: %s\n    principals: [User:%s-app-%d]\n    operations: [%s]\n", name, team, client, operations)
 	}
 	return "topics:\n" + text.String() + "acls:\n" + acls.String()
 }

@@ -41,7 +41,7 @@ func (e estate) pages() []scalePage {
 		{"list/principals", "ops", prodPages + "/principals", "User:team-000-app-1"},
 		{"list/principal", "ops", prodPages + "/principal?name=User:team-003-app-11", teamTopic(3, 11)},
 		{"list/hygiene", "ops", prodPages + "/hygiene", "Hygiene"},
-		{"list/drift", "ops", prodPages + "/drift", "Drift"},
+		{"list/drift", "ops", prodPages + "/drift", teamTopic(1, 0)},
 		{"list/unmanaged", "ops", prodPages + "/unmanaged", "team-001.stray-1"},
 		{"list/timeline", "ops", prodPages + "/history?kind=topic&name=" + teamTopic(3, 11), "retention.ms"},
 		{"list/search-box", "ops", "/search/suggestions?q=003.refunds", "team-003.refunds"},

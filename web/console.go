@@ -62,8 +62,11 @@ func Open(ctx context.Context, configuration config.Config, log *slog.Logger) (*
 	if err != nil {
 		return nil, err
 	}
+	slow := time.AfterFunc(5*time.Second, func() {
+		log.Info("still opening the database; the first start of a new release migrates it, which takes a while with a long audit log")
+	})
 	db, err := store.Open(ctx, configuration.DataDir)
-	if err != nil {
+	if slow.Stop(); err != nil {
 		return nil, errors.Join(err, unlock())
 	}
 	c := &Console{db: db, unlock: unlock, metrics: configuration.Metrics}

@@ -45,7 +45,7 @@ func TestReadersOfALargePlanEachGetTheirOwnPartOfIt(t *testing.T) {
 func TestPagesReuseTheReadOfALargeClusterUntilItIsWrittenOrAskedForAgain(t *testing.T) {
 	t.Parallel()
 	fake := fakeCluster(t)
-	for i := range 2001 {
+	for i := range 501 {
 		must(0, fake.CreateTopic(fmt.Sprint("old.", i), 1, nil))
 	}
 	s := newSite(t, named(t, "prod", 1, fake.Properties()))

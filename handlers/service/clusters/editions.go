@@ -11,11 +11,8 @@ const LargeReadsLast = time.Minute
 
 // IsLarge reports whether a cluster is too slow to read for each page.
 func IsLarge(state *kafka.State) bool {
-	const manyTopics = 2000
-	return len(state.ACLs) > manyACLs || len(state.Topics) > manyTopics
+	return len(state.Topics) > 500 || len(state.ACLs) > 2500
 }
-
-const manyACLs = 5000
 
 // Edition is a key for what is kept of a cluster. It changes when the console writes to that, when its settings or
 // its identity change, and when somebody asks for a new read.

@@ -114,7 +114,7 @@ func (s *Service) overview(ctx context.Context, actor service.Actor, name string
 
 // recentAccess waits for a read within maxAge, unless the cluster has so many ACLs that a page shouldn't: those are read behind it.
 func (s *Service) recentAccess(ctx context.Context, name string, maxAge time.Duration) (*kafka.State, error) {
-	const maxAgeOfMany = 10 * time.Minute
+	const manyACLs, maxAgeOfMany = 5000, 10 * time.Minute
 	last, pace, _ := s.access.look(name)
 	since, patience := later(time.Now().Add(-maxAge), pace.written), refreshPatience
 	switch {
