@@ -69,7 +69,7 @@ func (r Reader) Deliveries(ctx context.Context, f DeliveryFilter) ([]Delivery, e
 	c.addIf(f.Webhook != "", "webhook = ?", f.Webhook)
 	c.addIf(f.State != "", "state = ?", f.State)
 	c.addIf(f.Below > 0, "id < ?", f.Below)
-	return all(ctx, r, deliveryColumns, selectDeliveries+c.where()+" ORDER BY id DESC LIMIT ?", append(c.args, f.Limit)...)
+	return all(ctx, r, deliveryColumns, selectDeliveries+c.where()+" ORDER BY id DESC"+limitTo, append(c.args, f.Limit)...)
 }
 
 // NextDelivery is the one that a webhook sends next, which may not be due yet. That is an urgent one, or else

@@ -13,6 +13,15 @@ func (r Reader) AppliedRevision(ctx context.Context, specID int64, clusterID str
 		WHERE d.spec_id = ? AND d.cluster_id = ?`, specID, clusterID)
 }
 
+// AppliedRevisions is AppliedRevision by the id of each spec.
+func (r Reader) AppliedRevisions(ctx context.Context, clusterID string) (map[int64]int, error) {
+	numbers := map[int64]int{}
+	return numbers, each(ctx, r, func(id *RevisionID) []any { return []any{&id.SpecID, &id.Number} }, func(id RevisionID) error {
+		numbers[id.SpecID] = id.Number
+		return nil
+	}, "SELECT d.spec_id, revision FROM deployments d JOIN changes c ON c.id = d.change_id WHERE d.cluster_id = ?", clusterID)
+}
+
 // SetDeployment records a change as the last one applied for its spec and cluster.
 func (t *Tx) SetDeployment(ctx context.Context, c Change) error {
 	return t.run(ctx, "INSERT OR REPLACE INTO deployments (spec_id, cluster_id, change_id) VALUES (?, ?, ?)", c.SpecID, c.ClusterID, c.ID)

@@ -88,7 +88,7 @@ func (r Reader) Moments(ctx context.Context, keys []string, clusterID string, af
 		FROM history h LEFT JOIN changes c ON h.source = ?1 AND c.id = h.ref
 		WHERE h.key IN (SELECT value FROM json_each(?2)) AND h.cluster_id IN ('', ?3)
 		GROUP BY h.source, h.ref, h.number HAVING ?4 = 0 OR (time, h.source, mark) < (?4, ?5, ?6)
-		ORDER BY time DESC, h.source DESC, mark DESC LIMIT ?7`, MarkChange, toJSON(keys), clusterID, after.Micros, after.Source, after.Mark, limit)
+		ORDER BY time DESC, h.source DESC, mark DESC`+limitTo, MarkChange, toJSON(keys), clusterID, after.Micros, after.Source, after.Mark, limit)
 }
 
 // Excerpts joins the lists that the marks of a moment hold.

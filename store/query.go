@@ -116,6 +116,10 @@ func (d decoded[T]) Scan(value any) error {
 	if !ok {
 		return fmt.Errorf("JSON is stored as %T", value)
 	}
+	if text == "null" {
+		// Most rows have several of these, and each starts as zero.
+		return nil
+	}
 	return json.Unmarshal([]byte(text), d.into)
 }
 

@@ -74,7 +74,7 @@ func (r Reader) UnreviewedAuthors(ctx context.Context, c Change) ([]int64, error
 	// A move only ever points at an earlier revision, so this ends.
 	for sources := []RevisionID{{c.SpecID, c.Revision}}; len(sources) > 0; sources = sources[1:] {
 		rows, err := all(ctx, r, func(r *row) []any { return []any{&r.author, &r.from.SpecID, &r.from.Number} },
-			`SELECT DISTINCT (SELECT ifnull(same_as, id) FROM people WHERE id = author_id), ifnull(from_spec_id, 0), ifnull(from_number, 0)
+			`SELECT (SELECT ifnull(same_as, id) FROM people WHERE id = author_id), ifnull(from_spec_id, 0), ifnull(from_number, 0)
 			FROM revisions LEFT JOIN revision_details USING (spec_id, number)
 			WHERE spec_id = ?1 AND number <= ?2 AND number > (SELECT ifnull(max(revision), 0) FROM changes WHERE spec_id = ?1 AND revision <= ?2
 				AND cluster_id = ?3 AND state = ?4 AND id <> ?5 AND steps > 0 AND (emergency = '' OR reviewer_id IS NOT NULL)

@@ -92,7 +92,7 @@ func (r Reader) LatestOf(ctx context.Context, specID int64) (Revision, error) {
 
 // Revisions lists revisions of a spec, newest first, from the one below a number, or from the Latest.
 func (r Reader) Revisions(ctx context.Context, specID int64, below, limit int) ([]Revision, error) {
-	return all(ctx, r, revisionColumns, selectRevisions+" WHERE r.spec_id = ?1 AND (?2 = 0 OR r.number < ?2) ORDER BY r.number DESC LIMIT ?3",
+	return all(ctx, r, revisionColumns, selectRevisions+" WHERE r.spec_id = ?1 AND (?2 = 0 OR r.number < ?2) ORDER BY r.number DESC"+limitTo,
 		specID, below, limit)
 }
 

@@ -30,7 +30,6 @@ type block struct {
 	topic     *plan.TopicDiff
 	kind      plan.Kind
 	principal string
-	fields    folded[plan.FieldRow]
 	access    folded[plan.AccessRow]
 	historyOn string
 }
@@ -54,7 +53,15 @@ func fold[T any](rows []T, same func(T) bool) folded[T] {
 	return f
 }
 
+// fields are folded only for the page that is shown.
+func (b block) fields() folded[plan.FieldRow] {
+	return fold(b.topic.Rows, func(r plan.FieldRow) bool { return r.Verdict == plan.Unchanged })
+}
+
 func (b block) rows() int {
+	if b.topic == nil {
+		return 2 + len(b.access.shown) + len(b.access.hidden)
+	}
 	lines := 0
 	if b.kind == plan.KindSchema {
 		for _, row := range b.topic.Rows {
@@ -63,7 +70,7 @@ func (b block) rows() int {
 			}
 		}
 	}
-	return 2 + lines + len(b.fields.shown) + len(b.fields.hidden) + len(b.access.shown) + len(b.access.hidden)
+	return 2 + lines + len(b.topic.Rows)
 }
 
 // diffLayout is a diff cut into pages.
@@ -93,9 +100,9 @@ func layOut(diff plan.Diff, query DiffQuery) diffLayout {
 		}
 	}
 	add := func(kind plan.Kind, objects []plan.TopicDiff) {
-		for i, object := range objects {
-			b := block{topic: &objects[i], kind: kind, fields: fold(object.Rows, func(r plan.FieldRow) bool { return r.Verdict == plan.Unchanged })}
-			if object.Verdict == plan.Unchanged && !unfold {
+		for i := range objects {
+			b := block{topic: &objects[i], kind: kind}
+			if b.topic.Verdict == plan.Unchanged && !unfold {
 				addSame(b)
 				layout.sameObjects[kind]++
 			} else {

@@ -82,3 +82,21 @@ func TestPagesReuseTheReadOfALargeClusterUntilItIsWrittenOrAskedForAgain(t *test
 	s.applied(s.actors[grants.Editor], "shop", "A test")
 	expect(viewer, "/clusters/prod/acls", "shop.third", true)
 }
+
+func TestTheBadgeOfTheInboxFollowsEachChangeAtOnce(t *testing.T) {
+	t.Parallel()
+	s := fakeSite(t)
+	approver, editor := s.signedIn(grants.Approver), s.signedIn(grants.Editor)
+	expect := func(want string) {
+		t.Helper()
+		badge := func(as *caller) string { return as.get("/specs").page().Find(`.sidebar a[href="/"] .count`).Text() }
+		if got := badge(approver) + "/" + badge(editor); got != want {
+			t.Errorf("the approver's and the editor's badges are %s, want %s", got, want)
+		}
+	}
+	expect("/")
+	change := s.propose("shop", "topics: [{name: orders}]")
+	expect("1/")
+	s.check(s.Changes.Approve(t.Context(), s.actors[grants.Approver], change.ID, change.Digest, ""))
+	expect("/1")
+}

@@ -79,8 +79,8 @@ func (u *UI) bareFrame(r request) views.Frame {
 
 func (u *UI) frame(ctx context.Context, r request) (views.Frame, error) {
 	frame := u.bareFrame(r)
-	inbox, err := u.Changes.Inbox(ctx, r.actor)
-	frame.Inbox = inbox.Count()
+	var err error
+	frame.Inbox, err = u.Changes.InboxCount(ctx, r.actor)
 	return frame, cmp.Or(err, u.countDrift(ctx, r, &frame))
 }
 

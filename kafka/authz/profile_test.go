@@ -84,6 +84,9 @@ func compareLists(t *testing.T, seed uint64, w world, q authz.Question) {
 			}
 		}
 	}
+	if reach := w.Reacher(q.Principal, q.Type)(q.Name); answer.Allowed && (answer.Ground == authz.ByRule || answer.Ground == authz.NoBindings) && !reach.Has(q.Operation) {
+		t.Fatalf("seed %d: the reach lacks %+v: %s", seed, q, answer.Reason())
+	}
 	if open := answer.Allowed && answer.Ground == authz.NoBindings; open != audience.Open || open && !profile.Open {
 		t.Fatalf("seed %d: %s But: %+v", seed, answer.Reason(), audience)
 	}

@@ -2,6 +2,7 @@ package authz
 
 import (
 	"slices"
+	"strings"
 
 	"kastellan/kafka"
 )
@@ -25,7 +26,11 @@ func (r Reach) Empty() bool {
 func (x *Index) Reacher(principal string, kind kafka.ResourceType) func(name string) Reach {
 	every, super := Reach{honoured(kind)}, x.IsSuperUser(principal)
 	var tried []string
+	mayFit := x.mayFit(principal, kind)
 	return func(name string) (reach Reach) {
+		if !super && !x.settings.AllowEveryone.Value && !mayFit(name) {
+			return reach
+		}
 		chain := x.narrowest(kind, name)
 		if super || chain == nil && x.settings.AllowEveryone.Value {
 			return every
@@ -38,6 +43,23 @@ func (x *Index) Reacher(principal string, kind kafka.ResourceType) func(name str
 			}
 		}
 		return reach
+	}
+}
+
+// mayFit quickly rules out most of the names that no binding for a principal fits.
+func (x *Index) mayFit(principal string, kind kafka.ResourceType) func(name string) bool {
+	const mostPrefixes = 16
+	literals, prefixes := map[string]bool{}, []string{}
+	for _, p := range slices.Concat(x.naming[principal], x.naming[kafka.Everyone]) {
+		if p.Type == kind && p.Pattern == kafka.Prefixed {
+			prefixes = append(prefixes, p.Name)
+		} else if p.Type == kind {
+			literals[p.Name] = true
+		}
+	}
+	all := literals[kafka.Wildcard] || len(prefixes) > mostPrefixes
+	return func(name string) bool {
+		return all || literals[name] || slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 	}
 }
 

@@ -23,9 +23,10 @@ type Service struct {
 	patience apply.Patience
 	forms    map[plan.Form]Form
 
-	factTimes  factTimes
-	rereads    rereads
-	largePlans *service.Shared[planKey, storedPlan]
+	factTimes   factTimes
+	rereads     rereads
+	largePlans  *service.Shared[planKey, storedPlan]
+	inboxCounts *service.Shared[inboxKey, int]
 
 	// An apply outlives the request that starts it.
 	background context.Context //nolint:containedctx // It is the service's lifetime.
@@ -49,7 +50,7 @@ type Service struct {
 // New makes the service. Call Recover before anything is applied, and Close at the end.
 func New(db *store.Store, specs *specs.Service, clusters *clusters.Service, log *slog.Logger, patience apply.Patience) *Service {
 	s := &Service{db: db, specs: specs, clusters: clusters, log: log, patience: patience, forms: map[plan.Form]Form{}, turns: map[string]chan struct{}{}}
-	s.factTimes, s.largePlans = defaultFactTimes, newSharedPlans()
+	s.factTimes, s.largePlans, s.inboxCounts = defaultFactTimes, newSharedPlans(), newInboxCounts()
 	s.background, s.stop = context.WithCancel(context.Background())
 	s.following, s.stopFollowing = context.WithCancel(s.background)
 	s.admitting, s.stopAdmitting = context.WithCancel(s.background)

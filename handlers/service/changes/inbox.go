@@ -26,6 +26,25 @@ func (i Inbox) Count() int {
 	return len(i.Emergencies) + len(i.Review) + len(i.Apply) + len(i.Rework)
 }
 
+// inboxKey has the last audit entry, since all that moves a change or a grant is audited.
+type inboxKey struct{ person, auditHead int64 }
+
+func newInboxCounts() *service.Shared[inboxKey, int] {
+	return &service.Shared[inboxKey, int]{For: 5 * time.Second, Most: 200, Outdates: func(newer, older inboxKey) bool { return newer.auditHead > older.auditHead }}
+}
+
+// InboxCount is for the badge on every page, which would else take several queries for each waiting change.
+func (s *Service) InboxCount(ctx context.Context, actor service.Actor) (int, error) {
+	head, err := s.db.AuditHead(ctx)
+	if err != nil {
+		return 0, err
+	}
+	return s.inboxCounts.Get(ctx, inboxKey{actor.ID, head}, func() (int, bool, error) {
+		inbox, err := s.Inbox(ctx, actor)
+		return inbox.Count(), true, err
+	})
+}
+
 // Inbox sorts the changes that concern the actor. One with no steps concerns nobody, or a script
 // that proposes each revision to every cluster would fill the inboxes.
 func (s *Service) Inbox(ctx context.Context, actor service.Actor) (Inbox, error) {

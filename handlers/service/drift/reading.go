@@ -168,18 +168,19 @@ func (s *Service) report(ctx context.Context, actor service.Actor, c kafka.Clust
 	return report, s.addSpecs(ctx, actor, c, report.Items)
 }
 
-func (s *Service) addSpecs(ctx context.Context, actor service.Actor, c kafka.Cluster, items []Item) (err error) {
-	var latest store.Revision
-	var applied int
+func (s *Service) addSpecs(ctx context.Context, actor service.Actor, c kafka.Cluster, items []Item) error {
+	specs, specsErr := s.db.Specs(ctx)
+	appliedOf, err := s.db.AppliedRevisions(ctx, c.ID)
+	if err := errors.Join(specsErr, err); err != nil {
+		return err
+	}
+	latestOf := make(map[int64]store.Revision, len(specs))
+	for _, latest := range specs {
+		latestOf[latest.SpecID] = latest
+	}
 	for i := range items {
 		item := &items[i]
-		if item.SpecID != latest.SpecID {
-			var appliedErr error
-			applied, appliedErr = s.db.AppliedRevision(ctx, item.SpecID, c.ID)
-			if latest, err = s.db.LatestOf(ctx, item.SpecID); err != nil || appliedErr != nil {
-				return errors.Join(appliedErr, err)
-			}
-		}
+		latest, applied := latestOf[item.SpecID], appliedOf[item.SpecID]
 		if !actor.Reads(latest) {
 			item.Spec, item.SpecID = service.AnotherSpec, 0
 			continue
