@@ -279,7 +279,7 @@ func crowdedKraftRequests(items int) map[string][]byte {
 		tagged := kmsg.DescribeTopicPartitionsRequestTopic{}
 		tagged.UnknownTags.Set(0, nil)
 		partitions.Topics = append(partitions.Topics, tagged)
-		described.Resources = append(described.Resources, kmsg.DescribeConfigsRequestResource{ResourceName: string([]byte{byte(i), byte(i >> 8), byte(i >> 16)}), ConfigNames: []string{""}}) //nolint:gosec // The bytes of a number.
+		described.Resources = append(described.Resources, kmsg.DescribeConfigsRequestResource{ResourceName: string([]byte{byte(i), byte(i >> 8), byte(i >> 16)}), ConfigNames: []string{""}})
 	}
 	produced.Topics = []kmsg.ProduceRequestTopic{{Partitions: make([]kmsg.ProduceRequestTopicPartition, items*2/3)}}
 	frames := map[string][]byte{}
@@ -292,7 +292,7 @@ func crowdedKraftRequests(items int) map[string][]byte {
 // askKraft reports whether a request is answered.
 func askKraft(tb testing.TB, address string, frame []byte) bool {
 	connection := must(new(net.Dialer).DialContext(tb.Context(), "tcp", address))
-	defer connection.Close()
+	defer connection.Close() //nolint:errcheck // The server may have closed it.
 	_, _ = connection.Write(frame) // A refusal closes the connection.
 	_, err := io.ReadFull(connection, make([]byte, 4))
 	return err == nil

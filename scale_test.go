@@ -135,7 +135,7 @@ func (c *loadedConsole) crowd(b *testing.B, request func(*rand.Rand) time.Durati
 	var people sync.WaitGroup
 	for person := range *scalePeople {
 		people.Go(func() {
-			dice := rand.New(rand.NewPCG(1, uint64(person))) //nolint:gosec // It is not negative.
+			dice := rand.New(rand.NewPCG(1, uint64(person)))
 			for i := 0; i < b.N && !b.Failed(); i++ {
 				took[person*b.N+i] = request(dice)
 			}

@@ -42,7 +42,7 @@ func (p *prepared) prepare(ctx context.Context, query string) (*sql.Stmt, error)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if first := p.statements[query]; first != nil {
-		return first, statement.Close()
+		return first, statement.Close() //nolint:sqlclosecheck // Only the loser of a race is closed.
 	}
 	p.statements[query] = statement
 	return statement, nil

@@ -37,7 +37,7 @@ type ticket struct {
 	*Turns
 	onTurn func()
 	// over is done once the request is answered. Work that goes on after that, such as an apply, has its own bounds.
-	over context.Context
+	over context.Context //nolint:containedctx // It is the ticket's lifetime.
 
 	mu sync.Mutex
 	// class counts from 1, and is 0 with no turn.
@@ -99,10 +99,10 @@ func takeTurn(ctx context.Context, weight int, wait bool) error {
 }
 
 func (t *ticket) whyNot(waiting context.Context) error {
-	if t.over.Err() != nil {
-		return nil
+	if t.over.Err() == nil {
+		return context.Cause(waiting)
 	}
-	return context.Cause(waiting)
+	return nil
 }
 
 // AwaitTurn returns when the request may hold a spec of so many bytes. Outside a request it does nothing.

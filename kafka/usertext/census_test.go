@@ -82,7 +82,7 @@ func TestNoTextHidesValuesFromTheCensus(t *testing.T) {
 		"a", "a", "a: ", "a:\n", "\n", "\n", "\n ", "\n  ", " ", "\t", "- ", "? ", ": ", ":", "-", ",", "[", "]", "{", "}", "[a,b,c]", "{a,b}",
 		"'", `"`, `\`, "#", " #", "|\n", ">1\n", "|2-\n", "&a ", "*a", "!t ", "---", "...", "é", "%",
 	}
-	dice, valid := rand.New(rand.NewPCG(1, 2)), 0 //nolint:gosec // It is seeded on purpose.
+	dice, valid := rand.New(rand.NewPCG(1, 2)), 0
 	for range 60_000 {
 		var text strings.Builder
 		for range 2 + dice.IntN(10) {

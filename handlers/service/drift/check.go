@@ -61,16 +61,16 @@ func (s *Service) check(ctx context.Context, id string) error {
 	if err == nil {
 		err = s.db.Write(ctx, func(tx *store.Tx) error { return found.save(ctx, tx) })
 	}
-	if err == nil {
+	switch {
+	case err == nil:
 		c.began = began
 		return nil
-	} else if ctx.Err() != nil {
+	case ctx.Err() != nil:
 		return ctx.Err()
-	} else if service.Is(err, service.TooMany) {
+	case service.Is(err, service.TooMany):
 		// The console is busy, which says nothing of the cluster.
 		return err
-	}
-	if !service.Is(err, service.Unavailable) {
+	case !service.Is(err, service.Unavailable):
 		s.log.ErrorContext(ctx, "checking for drift", "cluster_id", id, "error", err)
 	}
 	problem := service.AsError(err).Message

@@ -54,7 +54,7 @@ func (a *attempts) open(state, sealed string, now time.Time) (one attempt, err e
 	if err != nil {
 		return one, errNotBegunHere
 	}
-	if err := gob.NewDecoder(bytes.NewReader(plain)).Decode(&one); err != nil {
+	if err := gob.NewDecoder(bytes.NewReader(plain)).Decode(&one); err != nil { //nolint:gosec // The seal shows that the console wrote it.
 		return one, err
 	}
 	if !now.Before(one.Ends) {
