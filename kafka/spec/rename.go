@@ -22,12 +22,12 @@ func RenameClusters(text string, names map[string]string) (string, error) {
 			return "", errors.New("a new cluster name is empty or unreadable; give each cluster a name")
 		}
 	}
-	r := renamer{page: newPage(usertext.DecodeString(text)), names: names, listed: map[*yaml.Node]bool{}}
-	before := newParser()
-	roots, whole := before.parse(r.text)
+	before, decoded := newParser(), usertext.DecodeString(text)
+	roots, whole := before.parse(decoded)
 	if !whole {
 		return "", fixFirst("the spec", before.findings)
 	}
+	r := renamer{page: newPage(decoded), names: names, listed: map[*yaml.Node]bool{}}
 	for _, root := range roots {
 		r.visit(root, "", false)
 	}
