@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/a-h/templ"
 	"github.com/labstack/echo/v4"
@@ -68,22 +67,6 @@ func noteRoute(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		handlers.VisitOf(c.Request().Context()).Route = c.Path()
 		return next(c)
-	}
-}
-
-// longestTurn ends the answer to a client that has stopped reading it, which would keep its turn for ever.
-const longestTurn = 15 * time.Minute
-
-func takingTurns(turns *service.Turns) echo.MiddlewareFunc {
-	return func(next echo.HandlerFunc) echo.HandlerFunc {
-		return func(c echo.Context) error {
-			ctx, done := turns.Admit(c.Request().Context(), func() {
-				_ = http.NewResponseController(c.Response()).SetWriteDeadline(time.Now().Add(longestTurn)) // Only a test's recorder has none.
-			})
-			defer done()
-			c.SetRequest(c.Request().WithContext(ctx))
-			return next(c)
-		}
 	}
 }
 
