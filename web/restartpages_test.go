@@ -39,7 +39,7 @@ func TestThePagesOfChangesAfterAShutdownARestoreAndANewPolicy(t *testing.T) {
 	b := newBrowser(t, start(configuration))
 	b.signIn("admin", password)
 	b.open("/changes/1")
-	b.see("[role=alert]", "The apply failed. The console was stopped during the apply", "A later read of the cluster")
+	b.see("[role=alert]", "The apply failed. The console was stopped during the apply", "was cut short", "A later read of the cluster")
 	b.see(".timeline", "Failed", "Read the cluster again")
 	b.inspect("stopped")
 	for _, path := range []string{"/changes/2", "/changes/3"} {

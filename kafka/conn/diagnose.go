@@ -171,6 +171,8 @@ func networkProblem(at string, err error) string {
 		return at + " is on a network that there is no route to"
 	case timedOut(err):
 		return at + " didn't answer in time"
+	case errors.Is(err, context.Canceled):
+		return "the call to " + at + " was cut short"
 	}
 	return ""
 }
