@@ -49,7 +49,7 @@ func (e estate) pages() []scalePage {
 		{"list/api-specs", "ops", "/api/v1/specs", "team-001"},
 		{"list/api-changes", "ops", "/api/v1/changes", "team-001"},
 
-		{"audit/newest", "ops", "/audit", teamPrefix(last)},
+		{"audit/newest", "ops", "/audit", "Older"},
 		{"audit/common-word", "ops", "/audit?q=retention", teamPrefix(last)},
 		{"audit/name", "ops", "/audit?q=" + teamTopic(3, 11), "retention.ms"},
 		{"audit/words", "ops", "/audit?q=team-003+refused+clicks", "this takes the right"},

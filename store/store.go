@@ -62,6 +62,8 @@ func Open(ctx context.Context, dir string) (*Store, error) {
 	}
 	s.readers.SetMaxOpenConns(16)
 	s.readers.SetMaxIdleConns(16)
+	// Each has its own cache of pages and compiled queries.
+	s.readers.SetConnMaxIdleTime(10 * time.Second)
 	s.Reader = Reader{&prepared{pool: s.readers, statements: map[string]*sql.Stmt{}}, func() time.Time { return s.Now() }}
 	if err := s.migrate(ctx, dir); err != nil {
 		return nil, errors.Join(fmt.Errorf("opening %s: %w", path, err), s.Close())

@@ -864,7 +864,7 @@ func EditorPreview(preview Preview, query DiffQuery) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		} else {
-			layout := layOut(preview.Plan.Diff(), query)
+			layout := layOut(preview.Plan.Diff(), query, 1)
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 62, "<div class=\"padded stack\"><div class=\"bar\"><span class=\"counts\">")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
@@ -976,19 +976,19 @@ func EditorPreview(preview Preview, query DiffQuery) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = diffBody(layout, 1, query, preview.Cluster+" now", "This text").Render(templ.WithChildren(ctx, templ_7745c5c3_Var37), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = diffBody(layout, query, preview.Cluster+" now", "This text").Render(templ.WithChildren(ctx, templ_7745c5c3_Var37), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			if len(layout.pages) > 1 {
+			if layout.changed.pages > 1 {
 				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 71, "<p class=\"diff-note\">This is the first of ")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
 				var templ_7745c5c3_Var38 string
-				templ_7745c5c3_Var38, templ_7745c5c3_Err = templ.JoinStringErrs(usertext.Count(len(layout.pages), "page"))
+				templ_7745c5c3_Var38, templ_7745c5c3_Err = templ.JoinStringErrs(usertext.Count(layout.changed.pages, "page"))
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/editor.templ`, Line: 252, Col: 89}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/editor.templ`, Line: 252, Col: 92}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var38))
 				if templ_7745c5c3_Err != nil {

@@ -115,7 +115,7 @@ func (f Frame) about(read AccessRead, kind plan.Kind, name string) Frame {
 
 // linkHistory has each block lead to its object's timeline on a cluster.
 func (l diffLayout) linkHistory(cluster string) diffLayout {
-	for _, blocks := range append(l.pages, l.same) {
+	for _, blocks := range [][]block{l.changed.kept, l.same.kept} {
 		for i := range blocks {
 			blocks[i].historyOn = cluster
 		}

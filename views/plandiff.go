@@ -73,40 +73,56 @@ func (b block) rows() int {
 	return 2 + lines + len(b.topic.Rows)
 }
 
-// diffLayout is a diff cut into pages.
+// pagedBlocks counts the pages of the blocks that are added. It keeps only the wanted page, or else the last.
+type pagedBlocks struct {
+	wanted, pages, rows int
+	kept                []block
+}
+
+func (p *pagedBlocks) add(b block) {
+	if p.pages == 0 || p.rows >= rowsPerPage {
+		if p.pages, p.rows = p.pages+1, 0; p.pages <= p.wanted {
+			p.kept = p.kept[:0]
+		}
+	}
+	if p.rows += b.rows(); p.pages <= p.wanted {
+		p.kept = append(p.kept, b)
+	}
+}
+
+func (p *pagedBlocks) addAccess(principal plan.PrincipalDiff) {
+	rows := fold(principal.Rows, plan.AccessRow.Same)
+	for ; len(rows.shown) > rowsPerBlock; rows.shown = rows.shown[rowsPerBlock:] {
+		p.add(block{principal: principal.Principal, access: folded[plan.AccessRow]{shown: rows.shown[:rowsPerBlock]}})
+	}
+	p.add(block{principal: principal.Principal, access: rows})
+}
+
+// diffLayout is one page of a diff.
 type diffLayout struct {
 	counts plan.Counts
-	pages  [][]block
-	// same is the first page of the objects with no step, which a reader unfolds.
-	same []block
+	// same is the objects with no step, whose first page a reader unfolds.
+	changed, same pagedBlocks
 	// sameObjects and samePrincipals count them all.
 	sameObjects    map[plan.Kind]int
 	samePrincipals int
-	moreSame       bool
 }
 
-func layOut(diff plan.Diff, query DiffQuery) diffLayout {
-	layout := diffLayout{counts: diff.Counts(), sameObjects: map[plan.Kind]int{}}
+func layOut(diff plan.Diff, query DiffQuery, page int) diffLayout {
+	layout := diffLayout{counts: diff.Counts(), changed: pagedBlocks{wanted: page}, same: pagedBlocks{wanted: 1}, sameObjects: map[plan.Kind]int{}}
 	// Whoever searches wants to see what matches, changed or not.
 	unfold := query.Text != "" || query.Show != ""
 	if unfold {
 		diff = diff.Filter(query.Text, query.Show)
 	}
-	// Those with no step are many, and only their first page is shown.
-	changed, same := make([]block, 0, len(diff.Topics)+len(diff.Principals)), []block{}
-	addSame := func(blocks ...block) {
-		if len(same) <= rowsPerPage {
-			same = append(same, blocks...)
-		}
-	}
 	add := func(kind plan.Kind, objects []plan.TopicDiff) {
 		for i := range objects {
 			b := block{topic: &objects[i], kind: kind}
 			if b.topic.Verdict == plan.Unchanged && !unfold {
-				addSame(b)
+				layout.same.add(b)
 				layout.sameObjects[kind]++
 			} else {
-				changed = append(changed, b)
+				layout.changed.add(b)
 			}
 		}
 	}
@@ -120,38 +136,13 @@ func layOut(diff plan.Diff, query DiffQuery) diffLayout {
 	add(plan.KindSchema, diff.Schemas)
 	for _, principal := range diff.Principals {
 		if principal.Same() && !unfold {
-			addSame(accessBlocks(principal)...)
+			layout.same.addAccess(principal)
 			layout.samePrincipals++
 		} else {
-			changed = append(changed, accessBlocks(principal)...)
+			layout.changed.addAccess(principal)
 		}
-	}
-	layout.pages = paginate(changed)
-	if pages := paginate(same); len(pages) > 0 {
-		layout.same, layout.moreSame = pages[0], len(pages) > 1
 	}
 	return layout
-}
-
-func accessBlocks(principal plan.PrincipalDiff) []block {
-	rows := fold(principal.Rows, plan.AccessRow.Same)
-	var blocks []block
-	for chunk := range slices.Chunk(rows.shown, rowsPerBlock) {
-		blocks = append(blocks, block{principal: principal.Principal, access: folded[plan.AccessRow]{shown: chunk}})
-	}
-	blocks[len(blocks)-1].access.hidden = rows.hidden
-	return blocks
-}
-
-func paginate(blocks []block) [][]block {
-	var pages [][]block
-	start, rows := 0, 0
-	for i := range blocks {
-		if rows += blocks[i].rows(); rows >= rowsPerPage || i == len(blocks)-1 {
-			pages, start, rows = append(pages, blocks[start:i+1]), i+1, 0
-		}
-	}
-	return pages
 }
 
 // operationsOn lists the bindings of a row that one column shows.

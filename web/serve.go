@@ -45,6 +45,7 @@ func ServeCommand() *cobra.Command {
 		if path := configuration.PublicPath(); path != configuration.PathPrefix && configuration.PublicURL != "" {
 			log.Warn("public_url has a path, but pages link to the root of their host; if a proxy serves the console under that path, set it as path_prefix too", "path", path)
 		}
+		go releaseMemory(ctx)
 		return console.serveOn(ctx, ports, configuration, command.OutOrStdout())
 	}
 	return command

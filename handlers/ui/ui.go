@@ -2,7 +2,6 @@
 package ui
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -61,8 +60,9 @@ func (r request) consoleURL() string {
 
 // render sends nothing unless all of it can be made.
 func (r request) render(status int, component templ.Component) error {
-	var html bytes.Buffer
-	if err := component.Render(r.Request().Context(), &html); err != nil {
+	html := templ.GetBuffer()
+	defer templ.ReleaseBuffer(html)
+	if err := component.Render(r.Request().Context(), html); err != nil {
 		return err
 	}
 	return r.HTMLBlob(status, html.Bytes())
