@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"net/http"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -27,7 +28,7 @@ func (c *Console) Routes() *echo.Echo {
 		LogErrorFunc: func(_ echo.Context, err error, stack []byte) error {
 			return fmt.Errorf("panic: %w\n%s", err, stack)
 		},
-	}), noteRoute, secureHeaders, refuseOtherOrigins, takingTurns(service.NewTurns(service.TurnPatience)))
+	}), noteRoute, secureHeaders, refuseOtherOrigins, inOrder(runtime.GOMAXPROCS(0)), takingTurns(service.NewTurns(service.TurnPatience)))
 
 	e.GET("/healthz", func(c echo.Context) error { return c.String(http.StatusOK, "ok\n") })
 	e.GET(specSchemaPath, specSchema)
