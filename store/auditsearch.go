@@ -148,11 +148,11 @@ func (r Reader) wayThrough(ctx context.Context, f AuditFilter, span *idSpan, c *
 	case rarest.index != "":
 		// The text has most facets too, and the index skips ahead where a join would read each entry.
 		if value, isText := rarest.value.(string); isText && len(wordsOf(value).long) > 0 {
-			match += " AND " + phrases(wordsOf(value).long, " AND ")
+			match += " AND " + sampled(wordsOf(value).long)
 		}
 		*span, err = r.narrow(ctx, *span, rarest)
 	}
 	c.add("audit_text MATCH ?", match)
-	words.checkShort(c)
+	words.checkUnsettled(c)
 	return "audit_text CROSS JOIN audit ON audit.id = audit_text.rowid", "audit_text.rowid", err
 }

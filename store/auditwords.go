@@ -2,6 +2,8 @@ package store
 
 import (
 	"context"
+	"fmt"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -23,17 +25,42 @@ func wordsOf(text string) (words searchWords) {
 
 const hasWord = "instr(lower(" + searchText + "), lower(?))"
 
-func (w searchWords) checkShort(c *conditions) {
-	for _, word := range w.short {
-		c.add(hasWord, word)
+// checkUnsettled looks in each entry for the words that a match of the index leaves open.
+func (w searchWords) checkUnsettled(c *conditions) {
+	for _, word := range slices.Concat(w.short, w.long) {
+		if utf8.RuneCountInString(word) < 3 || isSampled(word) {
+			c.add(hasWord, word)
+		}
 	}
+}
+
+func isASCII(word string) bool {
+	return !strings.ContainsFunc(word, func(r rune) bool { return r >= utf8.RuneSelf })
+}
+
+func isSampled(word string) bool { return len(word) >= 6 && isASCII(word) }
+
+// sampled matches at least the entries with all the words. A long one is asked for by every third
+// of its trigrams, in any order within its length, which is about twice as quick as by all.
+func sampled(words []string) string {
+	terms := make([]string, len(words))
+	for i, word := range words {
+		if terms[i] = phrases([]string{word}, ""); !isSampled(word) {
+			continue
+		}
+		var trigrams []string
+		for start := 0; start < len(word); start += 3 {
+			trigrams = append(trigrams, word[min(start, len(word)-3):][:3])
+		}
+		terms[i] = fmt.Sprintf("NEAR(%s, %d)", phrases(trigrams, " "), len(word)-4)
+	}
+	return strings.Join(terms, " AND ")
 }
 
 // checkEach looks for the words in one entry at a time.
 func (w searchWords) checkEach(c *conditions) {
-	w.checkShort(c)
-	for _, word := range w.long {
-		if strings.ContainsFunc(word, func(r rune) bool { return r >= utf8.RuneSelf }) {
+	for _, word := range slices.Concat(w.short, w.long) {
+		if utf8.RuneCountInString(word) >= 3 && !isASCII(word) {
 			// Only the index knows the letter case of other scripts.
 			c.add("EXISTS (SELECT 1 FROM audit_text WHERE audit_text MATCH ? AND audit_text.rowid = audit.id)", phrases([]string{word}, ""))
 		} else {
@@ -57,7 +84,7 @@ const mostTrigrams = 32
 func (r Reader) matchOf(ctx context.Context, words searchWords) (string, error) {
 	var terms []string
 	if len(words.long) > 0 {
-		terms = append(terms, phrases(words.long, " AND "))
+		terms = append(terms, sampled(words.long))
 	}
 	for _, word := range words.short {
 		if !beginsTrigrams(word) {

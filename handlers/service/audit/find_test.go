@@ -100,7 +100,7 @@ func TestEachWayThroughTheLogFindsWhatReadingAllOfItDoes(t *testing.T) {
 		{{}}, {{Prefix: "rare."}}, {{Prefix: "shop."}}, {{Cluster: "eu"}}, {{Prefix: "nothing."}}, {{Cluster: "dev", Prefix: "shop.eu."}},
 		{{Prefix: "rare."}, {Cluster: "prod", Prefix: "库"}},
 	}
-	words := []string{"ROOM", "v2", "V2 orders", "удалить", "支付", "退", `"quoted"`, "5%", "zq", "qz", "x", "7", `"}`, "orders zq", "unheard", "o"}
+	words := []string{"ROOM", "v2", "V2 orders", "удалить", "支付", "退", `"quoted"`, "5%", "zq", "qz", "x", "7", `"}`, "orders zq", "unheard", "o", "ersord", "SHOP.EU.orders", "rollout"}
 	found := 0
 	for round := range 400 {
 		held := slices.Clone(holdings[round%len(holdings)])
