@@ -54,13 +54,15 @@ lint: $(NODE_MODULES)
 # The figures in docs/performance.md and docs/reference/metrics.md.
 bench: bench-mirror
 	go test -run '^$$' -bench Plan -benchtime 40x ./handlers/service/changes
+	go test -run '^$$' -bench Plan -benchtime 15x -timeout 30m ./handlers/service/changes -args -topics 10000
+	go test -run '^$$' -bench Scale -benchtime 20x -timeout 0 .
 	go test -run '^$$' -bench Consequences -benchtime 30x -timeout 30m ./handlers/service/changes
 	go test -run '^$$' -bench Access -benchtime 3x ./kafka/impact
 	go test -run '^$$' -bench Check -benchtime 20x ./handlers/service/drift
 	go test -run '^$$' -bench Timeline ./handlers/service/history
 	go test -run '^$$' -bench Grants -benchtime 100x ./web
 	go test -run '^$$' -bench PrincipalPage -benchtime 30x ./web
-	go test -run '^$$' -bench 'ListPages|SearchBox|SubjectList' -benchtime 200x -timeout 30m ./web
+	go test -run '^$$' -bench SubjectList -benchtime 200x -timeout 30m ./web
 	go test -run '^$$' -bench Groups -benchtime 20x -timeout 30m ./web
 	go test -run '^$$' -bench MessageSearch -benchtime 1x -timeout 30m ./web
 	go test -run '^$$' -bench AgainstJava -benchtime 5x -timeout 30m ./handlers/koc
