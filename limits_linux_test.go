@@ -295,7 +295,7 @@ func crowdedKraftRequests(items int) map[string][]byte {
 // askKraft reports whether a request is answered.
 func askKraft(tb testing.TB, address string, frame []byte) bool {
 	connection := must(new(net.Dialer).DialContext(tb.Context(), "tcp", address))
-	defer connection.Close() //nolint:errcheck // The server may have closed it.
+	defer connection.Close()       //nolint:errcheck // The server may have closed it.
 	_, _ = connection.Write(frame) // A refusal closes the connection.
 	_, err := io.ReadFull(connection, make([]byte, 4))
 	return err == nil
