@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -25,10 +24,17 @@ func wordsOf(text string) (words searchWords) {
 
 const hasWord = "instr(lower(" + searchText + "), lower(?))"
 
+func (w searchWords) checkShort(c *conditions) {
+	for _, word := range w.short {
+		c.add(hasWord, word)
+	}
+}
+
 // checkUnsettled looks in each entry for the words that a match of the index leaves open.
 func (w searchWords) checkUnsettled(c *conditions) {
-	for _, word := range slices.Concat(w.short, w.long) {
-		if utf8.RuneCountInString(word) < 3 || isSampled(word) {
+	w.checkShort(c)
+	for _, word := range w.long {
+		if isSampled(word) {
 			c.add(hasWord, word)
 		}
 	}
@@ -59,8 +65,9 @@ func sampled(words []string) string {
 
 // checkEach looks for the words in one entry at a time.
 func (w searchWords) checkEach(c *conditions) {
-	for _, word := range slices.Concat(w.short, w.long) {
-		if utf8.RuneCountInString(word) >= 3 && !isASCII(word) {
+	w.checkShort(c)
+	for _, word := range w.long {
+		if !isASCII(word) {
 			// Only the index knows the letter case of other scripts.
 			c.add("EXISTS (SELECT 1 FROM audit_text WHERE audit_text MATCH ? AND audit_text.rowid = audit.id)", phrases([]string{word}, ""))
 		} else {

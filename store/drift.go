@@ -31,9 +31,8 @@ func (r Reader) CountDrift(ctx context.Context, clusterID string, prefixes []str
 	if slices.Contains(prefixes, "") {
 		return one(ctx, r, single[int], "SELECT count(*) FROM drift WHERE cluster_id = ?", clusterID)
 	}
-	// No UTF-8 has the byte FF, so the range is all that starts with the prefix.
 	return one(ctx, r, single[int], `SELECT count(DISTINCT drift.rowid) FROM json_each(?) CROSS JOIN drift
-		WHERE cluster_id = ? AND needs >= value AND needs < value || CAST(x'FF' AS TEXT)`, toJSON(append([]string{}, prefixes...)), clusterID)
+		WHERE cluster_id = ? AND needs >= value AND needs < value || `+afterAll, toJSON(append([]string{}, prefixes...)), clusterID)
 }
 
 // PutDrift adds or replaces an item.

@@ -40,7 +40,7 @@ func (q Search) finds(item plan.Unmanaged) bool {
 
 // Unmanaged reads a cluster afresh, with the login of the name that is asked for. Nothing of it is stored.
 func (s *Service) Unmanaged(ctx context.Context, actor service.Actor, search Search) (Strays, error) {
-	return s.unmanaged(ctx, actor, search, s.readStrays)
+	return s.unmanaged(ctx, actor, search, false)
 }
 
 // strayKey is all that the strays of a cluster depend on.
@@ -55,14 +55,19 @@ func newLargeStrays() *service.Shared[strayKey, Strays] {
 
 // RecentlyUnmanaged is Unmanaged for a page, which reuses the read of a large cluster.
 func (s *Service) RecentlyUnmanaged(ctx context.Context, actor service.Actor, search Search) (Strays, error) {
-	return s.unmanaged(ctx, actor, search, func(ctx context.Context, name, id string, covered grants.Names) (Strays, bool, error) {
-		key := strayKey{s.clusters.Edition(name), fmt.Sprintf("%q", covered.Prefixes())}
-		strays, err := s.largeStrays.Get(ctx, key, func() (Strays, bool, error) { return s.readStrays(ctx, name, id, covered) })
-		return strays, false, err
-	})
+	return s.unmanaged(ctx, actor, search, true)
 }
 
-func (s *Service) unmanaged(ctx context.Context, actor service.Actor, search Search, read func(context.Context, string, string, grants.Names) (Strays, bool, error)) (Strays, error) {
+func (s *Service) straysOf(ctx context.Context, name, id string, covered grants.Names, reuse bool) (Strays, error) {
+	read := func() (Strays, bool, error) { return s.readStrays(ctx, name, id, covered) }
+	if reuse {
+		return s.largeStrays.Get(ctx, strayKey{s.clusters.Edition(name), fmt.Sprintf("%q", covered.Prefixes())}, read)
+	}
+	strays, _, err := read()
+	return strays, err
+}
+
+func (s *Service) unmanaged(ctx context.Context, actor service.Actor, search Search, reuse bool) (Strays, error) {
 	id, err := s.identify(ctx, actor, search.Cluster)
 	if err != nil {
 		return Strays{}, err
@@ -73,7 +78,7 @@ func (s *Service) unmanaged(ctx context.Context, actor service.Actor, search Sea
 	if !slices.Contains([]plan.Kind{"", plan.KindTopic, plan.KindACL, plan.KindQuota}, search.Kind) {
 		return Strays{}, service.BadField("kind", "kind is %s, but must be topic, acl or quota", usertext.Quote(string(search.Kind)))
 	}
-	all, _, err := read(ctx, search.Cluster, id, actor.Rights.On(grants.Viewer, search.Cluster))
+	all, err := s.straysOf(ctx, search.Cluster, id, actor.Rights.On(grants.Viewer, search.Cluster), reuse)
 	if err != nil {
 		return Strays{}, err
 	}
