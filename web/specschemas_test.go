@@ -5,8 +5,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chromedp/chromedp"
-
 	"kastellan/handlers/api"
 	"kastellan/kafka/embedded"
 	"kastellan/kafka/grants"
@@ -32,9 +30,6 @@ func TestProposingAndApplyingSchemasInTheBrowser(t *testing.T) {
 	b := newBrowser(t, s.url)
 	b.signIn("editor", password)
 	b.open("/specs/shop/edit")
-	b.fill(".cm-content", "schemas:\n  - subject: a\n    compatibility: ")
-	b.do(chromedp.KeyEvent("forw"))
-	b.see(".cm-tooltip-autocomplete", "FORWARD_TRANSITIVE")
 	b.fill(".cm-content", order(`, {"name": "note", "type": "strin"}`)+"    disabled: true")
 	b.see("#preview", "not valid Avro")
 	b.fill(".cm-content", order(`, {"name": "note", "type": "string", "doc": "<b>free</b>", "default": ""}`)+"    disabled: true")

@@ -1,19 +1,11 @@
-import type { CompletionContext, CompletionResult } from "@codemirror/autocomplete";
+import type { Completion, CompletionContext, CompletionResult } from "@codemirror/autocomplete";
 import { yamlLanguage } from "@codemirror/lang-yaml";
 import type { Text } from "@codemirror/state";
+import { keysAt, loadSchema, type Schema, sameWord, valuesAt } from "./specschema";
 
-const lists = ["topics", "acls", "streams", "quotas", "schemas", "defaults", "expectations", "clusters"];
-const entryKeys = ["subject", "type", "compatibility", "schema", "references", "clusters", "disabled"];
-const referenceKeys = ["name", "subject", "version"];
-const values = new Map([
-  ["type", ["avro", "json", "protobuf"]],
-  ["compatibility", ["BACKWARD", "BACKWARD_TRANSITIVE", "FORWARD", "FORWARD_TRANSITIVE", "FULL", "FULL_TRANSITIVE", "NONE"]],
-  ["disabled", ["true", "false"]],
-]);
-
-/** What stands before the cursor: spaces and a dash, perhaps a key, and the start of a word. */
-const typed = /^( *(?:- +)?)(?:([\w-]+): +)?(\w*)$/;
-const keyed = /^( *(?:- +)?)([\w-]+):/;
+/** What stands before the cursor: spaces and a dash, perhaps a key and the start of a [list, and the start of a word. */
+const typed = /^( *(?:- +)?)(?:([\w.-]+): +(?:\[(?:[\w -]*,)* *)?)?(\w[\w.-]*|)$/;
+const keyed = /^( *(?:- +)?)([\w.-]+):/;
 
 /** The keys that a line is nested under, outermost first. */
 function keysAbove(doc: Text, line: number, column: number): string[] {
@@ -28,27 +20,22 @@ function keysAbove(doc: Text, line: number, column: number): string[] {
   return keys;
 }
 
-function wordsFor(path: string, key: string | undefined): string[] {
-  if (key !== undefined) {
-    return (path === "schemas" && values.get(key)) || [];
-  }
-  const keys = new Map([["", lists], ["schemas", entryKeys], ["schemas references", referenceKeys]]).get(path);
-  return keys?.map((name) => `${name}: `) ?? [];
+function optionsAt(schema: Schema, above: string[], key: string | undefined): Completion[] {
+  const values = valuesAt(schema, key === undefined ? above : [...above, key]).map((label) => ({ label }));
+  const keys = key === undefined ? keysAt(schema, above) : [];
+  return [...values, ...keys.map(({ name, description }) => ({ label: `${name}:`, apply: `${name}: `, info: description }))];
 }
 
-function complete({ state, pos, explicit }: CompletionContext): CompletionResult | null {
+async function complete({ state, pos, explicit }: CompletionContext): Promise<CompletionResult | null> {
   const line = state.doc.lineAt(pos);
   const [, indent, key, word] = typed.exec(line.text.slice(0, pos - line.from)) ?? [];
   if (indent === undefined || word === undefined || (word === "" && !explicit)) {
     return null;
   }
-  const words = wordsFor(keysAbove(state.doc, line.number, indent.length).join(" "), key);
-  // A word that is whole needs no list, which would take the Enter that follows it.
-  if (words.some((whole) => whole.toLowerCase() === word.toLowerCase())) {
-    return null;
-  }
-  return { from: pos - word.length, options: words.map((apply) => ({ label: apply.trim(), apply })) };
+  const options = optionsAt(await loadSchema(), keysAbove(state.doc, line.number, indent.length), key);
+  // A value that is whole needs no list, which would take the Enter that follows it.
+  return options.some(({ label }) => sameWord(label, word)) ? null : { from: pos - word.length, options };
 }
 
-/** Offers a document's keys, and the keys and fixed values of its schemas. */
+/** Offers the keys and fixed values that the spec's JSON Schema has at the cursor. */
 export const completion = yamlLanguage.data.of({ autocomplete: complete });
