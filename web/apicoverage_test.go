@@ -155,7 +155,7 @@ var operationsOfPages = map[string]string{
 	"GET /clusters/:name/unmanaged/edit":     "export-unmanaged",
 
 	"GET /streams":                          "list-streams",
-	"GET /streams/:name":                    "get-stream",
+	"GET /streams/:name":                    "get-stream get-stream-history",
 	"POST /streams/:name/pause":             "pause-stream",
 	"POST /streams/:name/resume":            "resume-stream",
 	"POST /streams/:name/stop":              "stop-stream",

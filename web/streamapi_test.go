@@ -2,8 +2,10 @@ package web
 
 import (
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"kastellan/handlers/api"
 	"kastellan/handlers/service"
@@ -48,6 +50,13 @@ func TestStreamsInTheAPIAndInMetrics(t *testing.T) {
 		t.Errorf("got %+v", stream)
 	}
 	script.get("/api/v1/streams").want(t, http.StatusOK, `"items":[{"name":"copy"`)
+	eventually(t, "the history has the halt's error", func() bool {
+		history := decode[api.StreamHistory](script.get(path+"/history?minutes=5").want(t, http.StatusOK))
+		return history.To.Sub(history.From) == 5*time.Minute && slices.ContainsFunc(history.Samples, func(sample api.StreamSample) bool { return sample.Errors > 0 })
+	})
+	script.get(path+"/history?minutes=43200").want(t, http.StatusOK, `"step_seconds":3600`)
+	script.get(path+"/history?minutes=43201").want(t, http.StatusUnprocessableEntity, "minutes")
+	script.get("/api/v1/clusters/prod/groups/mirror").want(t, http.StatusOK, `"checkpoints_of":"copy"`, `"carried_away_by":[]`, `"changes":[]`)
 	s.stranger().get("/metrics").want(t, http.StatusOK, `kastellan_stream_state{state="halted",stream="copy"} 1`, `kastellan_stream_state{state="running",stream="copy"} 0`,
 		`kastellan_stream_partitions{state="halted",stream="copy"} 1`, `kastellan_stream_lag_records{stream="copy"} 0`, "go_goroutines", "process_cpu_seconds_total")
 
@@ -77,6 +86,7 @@ func TestStreamsInTheAPIAndInMetrics(t *testing.T) {
 	if hidden, none := outsider.get(path), outsider.get(path+"2"); hidden.status != http.StatusNotFound || hidden.body != strings.Replace(none.body, "copy2", "copy", 1) {
 		t.Errorf("a hidden stream gives %s, and none gives %s", hidden.body, none.body)
 	}
+	outsider.get(path+"/history").want(t, http.StatusNotFound)
 	outsider.get("/api/v1/streams").want(t, http.StatusOK, `"items":[]`)
 }
 

@@ -41,6 +41,10 @@ type ConsumerGroup struct {
 	Assignor    string           `json:"assignor"`
 	Members     []GroupConsumer  `json:"members"`
 	Partitions  []GroupPartition `json:"partitions"`
+	Checkpoints string           `json:"checkpoints_of,omitempty" doc:"The stream that keeps its checkpoints in this group"`
+	CarriedAway []string         `json:"carried_away_by" doc:"The streams that carry its offsets over to another cluster"`
+	CarriedHere []string         `json:"carried_here_by" doc:"The streams that write its offsets, from another cluster"`
+	Changes     []ChangeSummary  `json:"changes" doc:"Its last 10 resets and deletions, newest first"`
 }
 
 // GroupConsumer is a member of a group.
@@ -128,9 +132,14 @@ func (p *GroupPath) Resolve(ctx huma.Context) []error {
 
 func (a *API) getGroup(ctx context.Context, actor service.Actor, in *GroupPath) (*answer[ConsumerGroup], error) {
 	detail, err := a.Groups.Get(ctx, actor, in.Cluster, in.Group)
+	if err != nil {
+		return nil, err
+	}
+	ties, err := a.Groups.Ties(ctx, actor, in.Cluster, in.Group)
 	group := ConsumerGroup{
 		ListedGroup: listedGroupOf(detail.GroupSummary), Coordinator: detail.Coordinator.ID, Assignor: detail.Assignor,
 		Members: make([]GroupConsumer, len(detail.Consumers)), Partitions: make([]GroupPartition, len(detail.Positions)),
+		Checkpoints: ties.Checkpoints, CarriedAway: orEmpty(ties.CarriedAway), CarriedHere: orEmpty(ties.CarriedHere), Changes: listOf(ties.Changes, "", summaryOf).Body.Items,
 	}
 	for i, m := range detail.Consumers {
 		group.Members[i] = GroupConsumer{ID: m.ID, ClientID: m.ClientID, Host: m.Host, InstanceID: m.InstanceID, Assigned: orEmpty(m.Assigned)}

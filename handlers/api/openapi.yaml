@@ -121,7 +121,7 @@ groups:
     about: Consumer groups. Percent-encode a group's name, slashes included.
     operations:
       list-groups: List groups with their lag.
-      get-group: Read a group's members and offsets.
+      get-group: Read a group's members and offsets, and the streams and changes that touch it.
       preview-group-reset: Preview a reset of a group's offsets.
       reset-group: Propose a reset of a group's offsets.
       delete-group: Propose to delete a group.
@@ -179,6 +179,7 @@ groups:
     operations:
       list-streams: List streams.
       get-stream: Read a stream with its partitions.
+      get-stream-history: Read a stream's rates, lags and errors over time.
       pause-stream: Pause a stream or some partitions. Workers get 3 seconds to drain; poll until `pending` is empty.
       resume-stream: Resume a stream or some partitions.
       stop-stream: Stop a stream.

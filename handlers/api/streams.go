@@ -95,6 +95,7 @@ func streamOf(s kafka.StreamStatus) Stream {
 func (a *API) registerStreams() {
 	route(a, reading("list-streams", "/streams"), a.listStreams)
 	route(a, reading("get-stream", "/streams/{name}"), a.getStream)
+	route(a, reading("get-stream-history", "/streams/{name}/history"), a.getStreamHistory)
 	route(a, posting("pause-stream", "/streams/{name}/pause"), a.withOrder(a.Streams.Pause))
 	route(a, posting("resume-stream", "/streams/{name}/resume"), a.withOrder(a.Streams.Resume))
 	route(a, posting("stop-stream", "/streams/{name}/stop"), a.withOrder(a.Streams.Stop))
