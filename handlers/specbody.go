@@ -1,22 +1,28 @@
 package handlers
 
 import (
+	"fmt"
 	"io"
 	"net/http"
 	"strings"
+	"time"
 
 	"kastellan/handlers/service"
 )
 
+// longestStall ends an upload whose sender has gone, since others may wait for its turn.
+const longestStall = 30 * time.Second
+
 // SpecBody is the body of a request that may carry a spec, for a caller who has signed in. Reading
 // it waits for the request's turn, and fails with an *http.MaxBytesError past the limit.
 func SpecBody(w http.ResponseWriter, r *http.Request, limit int64) io.ReadCloser {
-	return &specBody{ReadCloser: http.MaxBytesReader(w, r.Body, limit), request: r, limit: limit}
+	return &specBody{ReadCloser: http.MaxBytesReader(w, r.Body, limit), request: r, connection: http.NewResponseController(w), limit: limit}
 }
 
 type specBody struct {
 	io.ReadCloser
 	request     *http.Request
+	connection  *http.ResponseController
 	limit, read int64
 }
 
@@ -31,7 +37,22 @@ func (b *specBody) Read(into []byte) (int, error) {
 	if err := service.AwaitTurn(b.request.Context(), int(max(b.request.ContentLength, b.read))); err != nil {
 		return 0, err
 	}
-	n, err := b.ReadCloser.Read(into)
+	n, err := b.readUnlessStalled(into)
 	b.read += int64(n)
 	return n, err
+}
+
+// readUnlessStalled sets no deadline in advance, which would replace the server's for the whole request.
+func (b *specBody) readUnlessStalled(into []byte) (int, error) {
+	cut := make(chan struct{})
+	watch := time.AfterFunc(longestStall, func() {
+		defer close(cut)
+		_ = b.connection.SetReadDeadline(time.Now()) // Only a test's recorder has none.
+	})
+	n, err := b.ReadCloser.Read(into)
+	if watch.Stop() {
+		return n, err
+	}
+	<-cut
+	return n, fmt.Errorf("nothing more arrived for %s", longestStall)
 }
