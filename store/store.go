@@ -36,8 +36,20 @@ type Store struct {
 // Open opens the database in a data folder, and creates or migrates it as needed. Several
 // processes may have it open; LockForServing keeps servers apart.
 func Open(ctx context.Context, dir string) (*Store, error) {
+	return open(ctx, dir, false)
+}
+
+// OpenBesideServer is Open for a command that doesn't lock the folder. It won't migrate the database of a server that runs.
+func OpenBesideServer(ctx context.Context, dir string) (*Store, error) {
+	return open(ctx, dir, true)
+}
+
+func open(ctx context.Context, dir string, besideServer bool) (*Store, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("making the data folder: %w", err)
+	}
+	if err := refuseHalfRestored(dir); err != nil {
+		return nil, err
 	}
 	path, err := filepath.Abs(filepath.Join(dir, FileName))
 	if err != nil {
@@ -65,13 +77,13 @@ func Open(ctx context.Context, dir string) (*Store, error) {
 	// Each has its own cache of pages and compiled queries.
 	s.readers.SetConnMaxIdleTime(10 * time.Second)
 	s.Reader = Reader{&prepared{pool: s.readers, statements: map[string]*sql.Stmt{}}, func() time.Time { return s.Now() }}
-	if err := s.migrate(ctx, dir); err != nil {
+	if err := s.migrate(ctx, dir, besideServer); err != nil {
 		return nil, errors.Join(fmt.Errorf("opening %s: %w", path, err), s.Close())
 	}
 	return s, nil
 }
 
-func (s *Store) migrate(ctx context.Context, dir string) error {
+func (s *Store) migrate(ctx context.Context, dir string, besideServer bool) error {
 	lock := flock.New(filepath.Join(dir, "migrate.lock"))
 	if err := lock.Lock(); err != nil {
 		return err
@@ -88,6 +100,10 @@ func (s *Store) migrate(ctx context.Context, dir string) error {
 	if stored > known {
 		return NewerError{stored, known}
 	}
+	// No server runs on a database of format 0, though one may be about to.
+	if besideServer && stored > 0 && stored < known && isServed(dir) {
+		return fmt.Errorf("an earlier release is serving it (format %d; this release has %d); restart the console with this release first", stored, known)
+	}
 	_, err = provider.Up(ctx)
 	return err
 }
@@ -95,22 +111,6 @@ func (s *Store) migrate(ctx context.Context, dir string) error {
 // Close closes the database.
 func (s *Store) Close() error {
 	return errors.Join(s.readers.Close(), s.writer.Close())
-}
-
-// LockForServing keeps a second server out of a data folder, until unlock is called or the process ends.
-func LockForServing(dir string) (unlock func() error, err error) {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, fmt.Errorf("making the data folder: %w", err)
-	}
-	lock := flock.New(filepath.Join(dir, "serve.lock"))
-	locked, err := lock.TryLock()
-	if err != nil {
-		return nil, fmt.Errorf("locking the data folder: %w", err)
-	}
-	if !locked {
-		return nil, fmt.Errorf("the data folder %s is in use by another kastellan server; stop that one, or set another data_dir", dir)
-	}
-	return lock.Close, nil
 }
 
 // Tx is a write transaction. Its reads see its writes.

@@ -51,6 +51,28 @@ func TestADatabaseFromANewerReleaseIsRefused(t *testing.T) {
 	}
 }
 
+func TestACommandDoesNotMigrateTheDatabaseOfARunningServer(t *testing.T) {
+	dir, ctx := t.TempDir(), t.Context()
+	raw := must(sql.Open("sqlite", filepath.Join(dir, store.FileName)))
+	t.Cleanup(func() { _ = raw.Close() })
+	provider := must(goose.NewProvider(goose.DialectSQLite3, raw, migrations.Files))
+	must(provider.UpTo(ctx, 19))
+	unlock := must(store.LockForServing(dir))
+	if _, err := store.OpenBesideServer(ctx, dir); err == nil || !strings.Contains(err.Error(), "an earlier release is serving it (format 19") || must(provider.GetDBVersion(ctx)) != 19 {
+		t.Errorf("got %v", err)
+	}
+	if err := errors.Join(unlock(), must(store.OpenBesideServer(ctx, dir)).Close()); err != nil || must(provider.GetDBVersion(ctx)) == 19 {
+		t.Errorf("with no server it isn't migrated: %v", err)
+	}
+
+	// A script may start its first console and add a person at once.
+	fresh := t.TempDir()
+	unlock = must(store.LockForServing(fresh))
+	if err := errors.Join(must(store.OpenBesideServer(ctx, fresh)).Close(), unlock()); err != nil {
+		t.Error(err)
+	}
+}
+
 func TestADatabaseFromBeforeGrantsOpensWhole(t *testing.T) {
 	dir, ctx := t.TempDir(), t.Context()
 	raw := must(sql.Open("sqlite", filepath.Join(dir, store.FileName)))

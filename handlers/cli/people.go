@@ -23,7 +23,7 @@ func withAccounts(ctx context.Context, configPath string, work func(*accounts.Se
 	if err != nil {
 		return err
 	}
-	db, err := store.Open(ctx, outline.DataDir)
+	db, err := store.OpenBesideServer(ctx, outline.DataDir)
 	if err != nil {
 		return err
 	}

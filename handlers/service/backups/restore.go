@@ -151,7 +151,7 @@ func (r Restoring) undone(ctx context.Context, backup store.Verification) (entri
 }
 
 // install moves the folder's files aside, and the workshop's in. The database leaves first and comes last,
-// so a crash between never leaves one beside the wrong log or key.
+// so a crash between never leaves one beside the wrong log or key, and the mark keeps a console from making a new one.
 func (r Restoring) install(workshop string) (aside string, err error) {
 	leaving := []string{store.FileName, store.FileName + "-wal", store.FileName + "-shm", store.FileName + "-journal"}
 	coming := []string{store.FileName}
@@ -167,6 +167,10 @@ func (r Restoring) install(workshop string) (aside string, err error) {
 	if _, err := os.Stat(filepath.Join(workshop, store.FileName+"-wal")); err == nil {
 		return "", errors.New("the restored database could not be written whole; the disk may be full")
 	}
+	mark := filepath.Join(r.DataDir, store.RestoreMark)
+	if err := errors.Join(os.WriteFile(mark, nil, 0o600), syncPath(r.DataDir)); err != nil {
+		return "", err
+	}
 	if aside, err = moveAside(r.DataDir, leaving); err != nil {
 		return aside, err
 	}
@@ -175,7 +179,10 @@ func (r Restoring) install(workshop string) (aside string, err error) {
 			return aside, err
 		}
 	}
-	return aside, syncPath(r.DataDir)
+	if err := syncPath(r.DataDir); err != nil {
+		return aside, err
+	}
+	return aside, errors.Join(os.Remove(mark), syncPath(r.DataDir))
 }
 
 // moveAside makes no folder if none of the files is there.
