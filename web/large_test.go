@@ -4,7 +4,11 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"kastellan/kafka"
 	"kastellan/kafka/grants"
@@ -81,6 +85,28 @@ func TestPagesReuseTheReadOfALargeClusterUntilItIsWrittenOrAskedForAgain(t *test
 	s.save("shop", "acls:\n  - {resource-type: topic, mask: shop.third, principals: [User:shop], operations: [read]}\n")
 	s.applied(s.actors[grants.Editor], "shop", "A test")
 	expect(viewer, "/clusters/prod/acls", "shop.third", true)
+}
+
+func TestALargeClustersRefusalToListACLsIsNotReused(t *testing.T) {
+	t.Parallel()
+	fake := fakeCluster(t)
+	for i := range 501 {
+		must(0, fake.CreateTopic(fmt.Sprint("old.", i), 1, nil))
+	}
+	var allowed atomic.Bool
+	fake.ControlKey(kmsg.DescribeACLs.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		fake.KeepControl()
+		refusal, _ := request.ResponseKind().(*kmsg.DescribeACLsResponse)
+		refusal.ErrorCode = kerr.ClusterAuthorizationFailed.Code
+		return refusal, nil, !allowed.Load()
+	})
+	s := newSite(t, named(t, "prod", 1, fake.Properties()))
+	viewer := s.signedIn(grants.Viewer)
+	viewer.get("/clusters/prod/acls").want(t, http.StatusBadGateway, "may not list the ACLs")
+	allowed.Store(true)
+	// This stands for the few seconds in which any cluster's read is reused.
+	must(s.Clusters.ReadWithin(t.Context(), "prod", kafka.Scope{ACLs: true}, 0))
+	viewer.get("/clusters/prod/acls").want(t, http.StatusOK)
 }
 
 func TestTheBadgeOfTheInboxFollowsEachChangeAtOnce(t *testing.T) {

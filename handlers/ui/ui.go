@@ -58,10 +58,17 @@ func (r request) consoleURL() string {
 	return r.Scheme() + "://" + r.Request().Host + handlers.VisitOf(r.Request().Context()).Prefix
 }
 
+const largestPooledPage = 2 << 20
+
 // render sends nothing unless all of it can be made.
 func (r request) render(status int, component templ.Component) error {
 	html := templ.GetBuffer()
-	defer templ.ReleaseBuffer(html)
+	defer func() {
+		// Small pages would keep the buffer of a huge one in use for good.
+		if html.Cap() <= largestPooledPage {
+			templ.ReleaseBuffer(html)
+		}
+	}()
 	if err := component.Render(r.Request().Context(), html); err != nil {
 		return err
 	}

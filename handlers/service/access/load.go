@@ -102,7 +102,8 @@ func (s *Service) loadList(ctx context.Context, actor service.Actor, cluster str
 	}
 	state, err := s.largeStates.Get(ctx, s.clusters.Edition(cluster), func() (*kafka.State, bool, error) {
 		state, err := s.clusters.ReadWithin(ctx, cluster, kafka.Scope{ACLs: true}, listAge)
-		return state, err == nil && clusters.IsLarge(state), err
+		// A refusal's page says to allow the login and reload.
+		return state, err == nil && clusters.IsLarge(state) && state.ACLAccess != kafka.ACLsDenied, err
 	})
 	if err != nil {
 		return nil, err

@@ -31,7 +31,7 @@ type storedPlan struct {
 }
 
 func newSharedPlans() *service.Shared[planKey, storedPlan] {
-	return &service.Shared[planKey, storedPlan]{For: 2 * time.Minute, Most: 8}
+	return &service.Shared[planKey, storedPlan]{For: 2 * time.Minute, Most: 8, Outdates: func(newer, older planKey) bool { return newer.id == older.id && newer.since > older.since }}
 }
 
 func (s *Service) sharedPlan(ctx context.Context, change store.Change) (storedPlan, error) {

@@ -43,7 +43,7 @@ func (s *Service) Unmanaged(ctx context.Context, actor service.Actor, search Sea
 	return s.unmanaged(ctx, actor, search, false)
 }
 
-// strayKey is all that the strays of a cluster depend on.
+// strayKey leaves out what specs own, so a move or a renaming shows only with the next read.
 type strayKey struct {
 	clusters.Edition
 	prefixes string
