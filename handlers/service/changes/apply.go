@@ -219,7 +219,7 @@ func (s *Service) finishWith(ctx context.Context, change store.Change, ending fu
 	ctx = context.WithoutCancel(ctx)
 	change.State = store.StateApplying
 	var state store.State
-	err := s.insist(change.ID, func() error {
+	err := s.insist(ctx, change.ID, func() error {
 		return s.db.Write(ctx, func(tx *store.Tx) (err error) {
 			var words string
 			if state, words, err = ending(tx); err != nil {

@@ -88,7 +88,7 @@ func (s *Service) putOff(ctx context.Context, change store.Change, holds string)
 	entry := changeEntry(change.Applier, "change.put-off", change)
 	entry.Detail, entry.Outcome = fmt.Sprintf("change %d, %s, is open again: %s", change.ID, change.About(), holds), store.OutcomeRefused
 	entry.Before, entry.After = stateValues(change), stateValues(store.Change{State: store.StateOpen})
-	err := s.insist(change.ID, func() error {
+	err := s.insist(ctx, change.ID, func() error {
 		return s.db.Write(ctx, func(tx *store.Tx) error {
 			return errors.Join(tx.SetState(ctx, change.ID, store.StateOpen), tx.SetEmergency(ctx, change.ID, ""),
 				tx.AddEvent(ctx, change.ID, 0, store.PutOff, holds), tx.Audit(ctx, entry))

@@ -60,7 +60,7 @@ func (s *Service) recoverChange(ctx context.Context, change store.Change) {
 		s.endRequested(ctx, change, s.settleRequested(ctx, change))
 		return
 	}
-	err := s.insist(change.ID, func() error {
+	err := s.insist(ctx, change.ID, func() error {
 		_, err := s.settle(ctx, change, s.patience)
 		return err
 	})

@@ -46,10 +46,10 @@ func (s *Service) firstTurn(clusterID string) (release func(), err error) {
 }
 
 // insist repeats a write that records what has happened for as long as the disk refuses it, or until the console stops.
-func (s *Service) insist(changeID int64, write func() error) error {
+func (s *Service) insist(ctx context.Context, changeID int64, write func() error) error {
 	err := write()
 	if store.Unwritable(err) {
-		s.log.Error("the database can't be written, so the record of an apply waits; is the disk full?", "change", changeID, "error", err)
+		s.log.ErrorContext(ctx, "the database can't be written, so the record of an apply waits; is the disk full?", "change", changeID, "error", err)
 	}
 	for store.Unwritable(err) && s.background.Err() == nil {
 		select {
@@ -62,9 +62,9 @@ func (s *Service) insist(changeID int64, write func() error) error {
 }
 
 // keepAnswer is insist in the middle of an apply. Its error stops the apply even if a later attempt succeeds: the plan was checked before the wait.
-func (s *Service) keepAnswer(changeID int64, write func() error) error {
+func (s *Service) keepAnswer(ctx context.Context, changeID int64, write func() error) error {
 	var first error
-	err := s.insist(changeID, func() error {
+	err := s.insist(ctx, changeID, func() error {
 		err := write()
 		first = cmp.Or(first, err)
 		return err
@@ -83,7 +83,7 @@ func (s *Service) journalOf(change store.Change, p *plan.Plan) insistentJournal 
 }
 
 func (j insistentJournal) Finished(ctx context.Context, results []apply.Result) error {
-	return j.service.keepAnswer(j.change.ID, func() error { return j.streamKeeper.Finished(ctx, results) })
+	return j.service.keepAnswer(ctx, j.change.ID, func() error { return j.streamKeeper.Finished(ctx, results) })
 }
 
 // whyStopped puts the cause before an error that only shows its effect.

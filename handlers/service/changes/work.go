@@ -56,7 +56,7 @@ func (w *Work) finishStep(ctx context.Context, done Done) error {
 		// This step happens only when it is recorded, and what it checked would be old after a wait.
 		return w.record(ctx, done)
 	}
-	return w.service.keepAnswer(w.Change.ID, func() error { return w.record(ctx, done) })
+	return w.service.keepAnswer(ctx, w.Change.ID, func() error { return w.record(ctx, done) })
 }
 
 func (w *Work) record(ctx context.Context, done Done) error {
