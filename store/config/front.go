@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/netip"
 	"net/url"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -25,7 +24,7 @@ func (t TLS) On() bool { return t.CertFile != "" }
 
 // Reach reads only Listen, TLS and PathPrefix, for a command that calls the console of a file and needs none of its secrets.
 func Reach(path string) (Config, error) {
-	file, err := os.ReadFile(path) //nolint:gosec // The operator names the file.
+	file, err := readBounded(path)
 	if err != nil {
 		return Config{}, fmt.Errorf("reading the configuration: %w", err)
 	}
