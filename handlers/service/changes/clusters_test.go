@@ -66,7 +66,9 @@ func TestOneAdminCannotLowerAClustersApprovals(t *testing.T) {
 	w.NoError(w.Clusters.ConfirmID(w.Ctx, w.admin, "prod", w.addCluster("prod", 0, fake.Properties()).AnswersAs))
 	needs("prod", 2, "removing it and adding it again")
 
-	second := w.person("second", grants.Admin)
+	second, leaver := w.person("second", grants.Admin), w.person("leaver", grants.Admin)
+	w.NoError(w.Clusters.SetApprovals(w.Ctx, leaver, "prod", 0), w.Accounts.SetDisabled(w.Ctx, w.admin, "leaver", true))
+	w.Refused(w.Clusters.ConfirmApprovals(w.Ctx, second, "prod", 0), service.Conflict, "leaver, who asked for this, is no longer an admin")
 	w.NoError(w.Clusters.SetApprovals(w.Ctx, w.admin, "prod", 1))
 	w.Refused(w.Clusters.ConfirmApprovals(w.Ctx, second, "prod", 0), service.Conflict, "nobody asks for 0")
 	w.NoError(w.Clusters.ConfirmApprovals(w.Ctx, second, "prod", 1))

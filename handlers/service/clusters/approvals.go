@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"kastellan/handlers/service"
+	"kastellan/kafka/grants"
 	"kastellan/kafka/usertext"
 	"kastellan/store"
 )
@@ -63,9 +64,25 @@ func (s *Service) ConfirmApprovals(ctx context.Context, actor service.Actor, nam
 		case own || row.LowerBy == actor.Name:
 			return service.Errorf(service.Forbidden, "you asked for this, so another admin must confirm it")
 		}
+		if err := mustStillBeAdmin(ctx, tx.Reader, row.LowerBy); err != nil {
+			return err
+		}
 		entry.Detail = fmt.Sprintf("lowered the approvals of %s to %d, as %s asked", name, approvals, row.LowerBy)
 		entry.Before, entry.After = approvalValues(c.ownApprovals), approvalValues(approvals)
 		row.Approvals, row.LowerBy, row.LowerTo = approvals, "", 0
 		return errors.Join(tx.SaveCluster(ctx, row), tx.LowerFormerNames(ctx, c.ID, approvals))
 	})
+}
+
+// mustStillBeAdmin keeps the request of someone who has left from standing in for the second admin.
+func mustStillBeAdmin(ctx context.Context, r store.Reader, name string) error {
+	asker, err := r.Person(ctx, name)
+	var rights grants.Rights
+	if err == nil {
+		rights, err = r.Rights(ctx, asker.ID)
+	}
+	if errors.Is(err, store.ErrNotFound) || err == nil && !rights.Everywhere(grants.Admin) {
+		return service.Errorf(service.Conflict, "%s, who asked for this, is no longer an admin; ask for it yourself, and have another admin confirm it", name)
+	}
+	return err
 }

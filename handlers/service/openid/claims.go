@@ -82,6 +82,8 @@ func (p *Provider) person(subject string, said sources) (Person, error) {
 	case said.overflows(claim):
 		return who, service.Errorf(service.Forbidden,
 			"you are in more groups than the provider puts into a token, so your grants are unknown; ask its admin to send only the groups that are assigned to this application")
+	case claim == "email" && said.is("email_verified", "false"):
+		// Anyone may have typed that address.
 	case listed == nil:
 		// Providers leave the claim out for someone who is in none.
 	case listed[0] == '"':
