@@ -1,9 +1,11 @@
 package web
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 )
 
 func TestTheEditorCompletesWhatTheSchemaHas(t *testing.T) {
@@ -29,6 +31,12 @@ func TestTheEditorCompletesWhatTheSchemaHas(t *testing.T) {
 	}
 	b.see(".cm-completionInfo", "How long")
 	b.inspect("completion")
+
+	b.fill(".cm-content", "defaults:\n  retention.: 1")
+	b.do(chromedp.KeyEvent(strings.Repeat(kb.ArrowLeft, len(": 1")) + "byt"))
+	b.see(list, "retention.bytes:")
+	b.click(list + " [aria-selected]")
+	b.see(".cm-content", "retention.bytes: 1")
 
 	b.fill(".cm-content", "acls:\n  - permission: ")
 	b.do(chromedp.KeyEvent("den"))

@@ -20,19 +20,20 @@ function keysAbove(doc: Text, line: number, column: number): string[] {
   return keys;
 }
 
-function optionsAt(schema: Schema, above: string[], key: string | undefined): Completion[] {
+function optionsAt(schema: Schema, above: string[], key: string | undefined, colon: string): Completion[] {
   const values = valuesAt(schema, key === undefined ? above : [...above, key]).map((label) => ({ label }));
   const keys = key === undefined ? keysAt(schema, above) : [];
-  return [...values, ...keys.map(({ name, description }) => ({ label: `${name}:`, apply: `${name}: `, info: description }))];
+  return [...values, ...keys.map(({ name, description }) => ({ label: `${name}:`, apply: name + colon, info: description }))];
 }
 
 async function complete({ state, pos, explicit }: CompletionContext): Promise<CompletionResult | null> {
   const line = state.doc.lineAt(pos);
   const [, indent, key, word] = typed.exec(line.text.slice(0, pos - line.from)) ?? [];
-  if (indent === undefined || word === undefined || (word === "" && !explicit)) {
+  const rest = line.text.slice(pos - line.from);
+  if (indent === undefined || word === undefined || (word === "" && !explicit) || /^[\w.-]/.test(rest)) {
     return null;
   }
-  const options = optionsAt(await loadSchema(), keysAbove(state.doc, line.number, indent.length), key);
+  const options = optionsAt(await loadSchema(), keysAbove(state.doc, line.number, indent.length), key, /^ *:/.test(rest) ? "" : ": ");
   // A value that is whole needs no list, which would take the Enter that follows it.
   return options.some(({ label }) => sameWord(label, word)) ? null : { from: pos - word.length, options };
 }
