@@ -97,7 +97,7 @@ func TestABackupHarmsNoFile(t *testing.T) {
 	live := in.path("data", store.FileName)
 	must(0, errors.Join(os.Symlink("data", in.path("alias")), os.Symlink(live, in.path("link.db")), os.Link(live, in.path("hard.db")),
 		os.WriteFile(in.path("empty.db"), nil, 0o644), os.WriteFile(in.path("other.db"), must(os.ReadFile(live)), 0o600), os.WriteFile(in.path("stale.db-wal"), nil, 0o600)))
-	for _, name := range []string{"data/kastellan.db", "data/kastellan.db-wal", "alias/secret.key", "data/serve.lock", "link.db", "hard.db"} {
+	for _, name := range []string{"data/kastellan.db", "data/kastellan.db-wal", "alias/secret.key", "data/serve.lock", "data/restore.unfinished", "link.db", "hard.db"} {
 		in.refuses("one of the console's own files", "backup", name, "--replace")
 	}
 	in.refuses("is not a backup", "backup", "kastellan.yaml", "--replace")

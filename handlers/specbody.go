@@ -49,7 +49,8 @@ func (b *specBody) readUnlessStalled(into []byte) (int, error) {
 		defer close(cut)
 		_ = b.connection.SetReadDeadline(time.Now()) // Only a test's recorder has none.
 	})
-	n, err := b.ReadCloser.Read(into)
+	// A chunked body fills the whole buffer before it returns.
+	n, err := b.ReadCloser.Read(into[:min(len(into), 32<<10)])
 	if watch.Stop() {
 		return n, err
 	}

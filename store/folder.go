@@ -39,7 +39,7 @@ func isServed(dir string) bool {
 func refuseHalfRestored(dir string) error {
 	mark := filepath.Join(dir, RestoreMark)
 	if _, err := os.Lstat(mark); err == nil {
-		return fmt.Errorf("a restore of %s has not finished; run it again, or put the files of the newest replaced-… folder back and delete %s", dir, mark)
+		return fmt.Errorf("a restore has not finished; run it again, which removes %s", mark)
 	}
 	return nil
 }

@@ -71,7 +71,7 @@ func checkTarget(dataDir, path string, replace bool) error {
 	}
 	// The letter case may not count where the folder is.
 	name := strings.ToLower(filepath.Base(path))
-	reserved := name == store.FileName || strings.HasPrefix(name, store.FileName+"-") || name == secret.FileName || strings.HasSuffix(name, ".lock")
+	reserved := name == store.FileName || strings.HasPrefix(name, store.FileName+"-") || name == secret.FileName || name == store.RestoreMark || strings.HasSuffix(name, ".lock")
 	if reserved && sameFile(filepath.Dir(path), dataDir) || sameFile(path, filepath.Join(dataDir, store.FileName)) {
 		return fmt.Errorf("%s is one of the console's own files; give the backup another name", path)
 	}
