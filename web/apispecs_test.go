@@ -26,6 +26,8 @@ func TestASpecsLifeOverTheAPI(t *testing.T) {
 	s.checkedScript(t, grants.Viewer)("POST /drafts/merge", `{"spec":"shop","base":1,"text":"topics: []"}`, http.StatusForbidden)
 	editor("POST /specs/shop/restore", `{"revision":1,"base":1}`, http.StatusPreconditionFailed)
 	editor("POST /specs/shop/restore", `{"revision":1,"base":2}`, http.StatusOK, `"revision":3`)
+	editor("POST /drafts/check", `{"text":"topics: [{name: a}]","prefix":"shop."}`, http.StatusOK, `"valid":false`, "outside this spec's scope")
+	editor("POST /drafts/check", `{"text":"topics: []","spec":"a","prefix":"shop."}`, http.StatusUnprocessableEntity, "not both")
 	editor("POST /drafts/check", `{"text":"topics:\n- nme: a"}`, http.StatusOK, `"valid":false`, `"line":2`)
 	editor("POST /drafts/map-clusters", `{"text":"clusters: [live]\ntopics: []","names":{"live":"prod"}}`, http.StatusOK, "[prod]")
 	editor("GET /templates?prefix=shop.", "", http.StatusOK, "name: shop.")
@@ -60,6 +62,7 @@ func TestAStreamIsDraftedOverTheAPI(t *testing.T) {
 	draft := decode[api.Draft](admin("POST /drafts/stream", stream, http.StatusOK, `"spec":"shop","base":1`, "rename: twin"))
 	admin("PUT /specs/shop", draft.Text, http.StatusOK, `"revision":2`)
 	s.applied(s.actors[grants.Admin], "shop", "A copy")
+	admin("POST /drafts/stream", strings.Replace(stream, `"spec":"shop",`, "", 1), http.StatusConflict, "already a stream named copy")
 	admin("GET /streams/copy/deletion", "", http.StatusOK, `"spec":"shop","base":2`, "disabled: true")
 	admin("GET /streams/copy/way-back", "", http.StatusConflict)
 }

@@ -89,6 +89,8 @@ func TestTheAPIPreviewsAResetAndRefusesASlip(t *testing.T) {
 	s.check(fake.Commit(t.Context(), "g", "orders", 7))
 	editor, preview := s.script(grants.Editor), groupRoute("g", "/reset/preview")
 	editor.send(http.MethodPost, preview, `{"to":"time","time":"2026-03-01 13:02","zone":"Europe/Berlin"}`).want(t, http.StatusOK, `"read_again":5`, `"before":7,"after":2`)
+	editor.get(groupRoute("g", "/delete/preview")).want(t, http.StatusOK, `"before":7,"after":null`)
+	s.script(grants.Viewer).get(groupRoute("g", "/delete/preview")).want(t, http.StatusForbidden)
 	s.script(grants.Viewer).send(http.MethodPost, preview, `{"to":"latest"}`).want(t, http.StatusForbidden)
 	s.stranger().send(http.MethodPost, preview, `{"to":"latest"}`).want(t, http.StatusUnauthorized)
 	for body, words := range map[string]string{

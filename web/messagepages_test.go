@@ -2,12 +2,14 @@ package web
 
 import (
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"kastellan/kafka/embedded"
+	"kastellan/kafka/grants"
 )
 
 const recordMarkup = `<img src=x onerror="document.title='ran'"><script>document.title='ran'</script></pre></details>`
@@ -34,6 +36,9 @@ func TestMessagesInChromium(t *testing.T) {
 	}
 	b.signIn("admin", password)
 
+	const example = "/api/v1/clusters/prod/topics/shop.orders/example"
+	s.script(grants.Admin).get(example).want(t, http.StatusOK, `\"cents\"`)
+	s.script(grants.Editor).get(example).want(t, http.StatusForbidden)
 	b.open(ordersPage + "/new")
 	pick("[name=value_format]", "registry")
 	b.follow("[name=example][value=value]")

@@ -79,20 +79,26 @@ func (t SpecText) decoded() (string, error) {
 type checkTextInput struct {
 	Body struct {
 		SpecText
-		Spec string `json:"spec,omitempty" doc:"An existing spec, whose scope the text must fit"`
+		Spec     string   `json:"spec,omitempty" doc:"An existing spec, whose scope the text must fit"`
+		Prefix   string   `json:"prefix,omitempty" doc:"With clusters and without spec, the scope that a new spec would be saved with"`
+		Clusters []string `json:"clusters,omitempty"`
 	}
 }
 
 func (a *API) checkText(ctx context.Context, actor service.Actor, in *checkTextInput) (*answer[CheckedText], error) {
 	text, err := in.Body.decoded()
 	var latest store.Revision
+	scope := askedScope(in.Body.Clusters, in.Body.Prefix)
+	if scope != nil && in.Body.Spec != "" {
+		return nil, service.BadField("spec", "send an existing spec or the scope of a new one, not both")
+	}
 	if err == nil && in.Body.Spec != "" {
 		latest, err = a.Specs.Revision(ctx, actor, in.Body.Spec, store.Latest)
 	}
 	if err != nil {
 		return nil, err
 	}
-	findings, err := a.Specs.Check(ctx, actor, specs.Draft{Name: latest.Spec, Base: latest.Number, Text: text})
+	findings, err := a.Specs.Check(ctx, actor, specs.Draft{Name: latest.Spec, Base: latest.Number, Text: text, Scope: scope})
 	return &answer[CheckedText]{CheckedText{Valid: !findings.HasError(), Findings: orEmpty(findings)}}, err
 }
 
@@ -173,6 +179,9 @@ func (a *API) draftStream(ctx context.Context, actor service.Actor, in *draftStr
 		Name: body.Name, Source: body.Source, Topics: set(body.Topics), Pattern: body.Pattern, Prefix: body.Prefix, Rename: body.Rename,
 		Partitioning: body.Partitioning, Start: body.Start, Groups: set(body.Groups), MaxBytesPerSecond: body.MaxBytesPerSecond,
 	})
+	if err == nil {
+		err = a.Streams.RefuseTakenName(ctx, actor, body.Name)
+	}
 	return draftOf(edited), err
 }
 

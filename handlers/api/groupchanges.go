@@ -92,6 +92,14 @@ func (a *API) previewGroupReset(ctx context.Context, actor service.Actor, in *gr
 	if err != nil {
 		return nil, err
 	}
+	return a.previewOffsets(ctx, actor, request)
+}
+
+func (a *API) previewGroupDeletion(ctx context.Context, actor service.Actor, in *GroupPath) (*answer[OffsetChanges], error) {
+	return a.previewOffsets(ctx, actor, groups.DeletionRequest(in.Cluster, in.Group))
+}
+
+func (a *API) previewOffsets(ctx context.Context, actor service.Actor, request plan.Request) (*answer[OffsetChanges], error) {
 	p, err := a.Groups.Preview(ctx, actor, request)
 	if err != nil {
 		return nil, err

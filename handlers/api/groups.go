@@ -74,6 +74,7 @@ func (a *API) registerGroups() {
 	route(a, creating("reset-group", group+"/reset"), a.resetGroup)
 	route(a, posting("preview-group-reset", group+"/reset/preview"), a.previewGroupReset)
 	route(a, creating("delete-group", group+"/delete"), a.deleteGroup)
+	route(a, reading("preview-group-deletion", group+"/delete/preview"), a.previewGroupDeletion)
 	route(a, reading("get-change-offsets", "/changes/{id}/offsets"), a.changeOffsets)
 }
 

@@ -16,6 +16,7 @@ func (a *API) registerMessages() {
 	route(a, reading("get-message", topic+"/messages/{partition}/{offset}"), a.getMessage)
 	route(a, reading("download-message", topic+"/messages/{partition}/{offset}/{part}"), a.downloadMessage)
 	route(a, creating("produce-message", topic+"/messages"), a.produceMessage)
+	route(a, reading("get-example", topic+"/example"), a.getExample)
 	route(a, starting("begin-search", topic+"/searches"), a.beginSearch)
 	route(a, reading("get-search", topic+"/searches/{id}"), onSearch(a.Messages.Search))
 	route(a, posting("cancel-search", topic+"/searches/{id}/cancel"), onSearch(a.Messages.CancelSearch))
@@ -123,6 +124,24 @@ func (a *API) produceMessage(ctx context.Context, actor service.Actor, in *produ
 		Draft: message.Draft{Key: body.Key, Value: body.Value, Headers: body.Headers, Partition: body.Partition}, Token: in.Token, Confirm: body.Confirm, Reason: body.Reason,
 	})
 	return &answer[message.Sent]{sent}, err
+}
+
+type exampleInput struct {
+	MessagePlace
+	Part    message.Part `query:"part" enum:"key,value" default:"value" doc:"What the example is for"`
+	Subject string       `query:"subject" doc:"By default TOPIC-key or TOPIC-value"`
+	Version int          `query:"version" minimum:"0" doc:"Its version; the latest by default"`
+	Message string       `query:"message" doc:"One of a Protobuf schema's messages; its first by default"`
+}
+
+// Example is a text that fits a schema.
+type Example struct {
+	Text string `json:"text" doc:"JSON, for the text of a test record's key or value"`
+}
+
+func (a *API) getExample(ctx context.Context, actor service.Actor, in *exampleInput) (*answer[Example], error) {
+	text, err := a.Messages.Example(ctx, actor, messages.Place(in.MessagePlace), in.Part, message.Field{Subject: in.Subject, Version: in.Version, Message: in.Message})
+	return &answer[Example]{Example{text}}, err
 }
 
 // SearchBounds are the most that a search reads, takes and finds. One that is left out is the default.

@@ -112,6 +112,7 @@ groups:
       list-messages: Read a page of records. Polling with `after` follows the topic.
       get-message: Read one record.
       download-message: Download a record's key or value.
+      get-example: Make an example of a key or value from its schema. It takes the right to write test records.
       produce-message: Write a test record. It gets 409 if `confirm` must be the topic's name or the `Idempotency-Key` was used before, 422 if the broker refuses, and 502 if the outcome is in doubt.
       begin-search: Start a search of a topic. Poll it at least every 20 seconds, or it stops.
       get-search: Read how a search stands.
@@ -124,6 +125,7 @@ groups:
       get-group: Read a group's members and offsets, and the streams and changes that touch it.
       preview-group-reset: Preview a reset of a group's offsets.
       reset-group: Propose a reset of a group's offsets.
+      preview-group-deletion: Preview the offsets that deleting a group would lose.
       delete-group: Propose to delete a group.
       get-change-offsets: Read the offsets that a change moves.
   - name: Schemas

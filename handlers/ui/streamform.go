@@ -119,7 +119,7 @@ func (u *UI) writeStream(ctx context.Context, r request) error {
 		edited, err = u.Specs.WithStream(ctx, r.actor, r.text("spec"), destination, stream)
 	}
 	if err == nil {
-		err = u.refuseTakenName(ctx, r, stream.Name)
+		err = u.Streams.RefuseTakenName(ctx, r.actor, stream.Name)
 	}
 	if err != nil {
 		return u.refused(ctx, r, err, page)
@@ -128,15 +128,6 @@ func (u *UI) writeStream(ctx context.Context, r request) error {
 		Name: stream.Name, Cluster: destination, Message: "Add stream " + stream.Name + ", from " + stream.Source + " to " + destination,
 		Advice: "Stream " + stream.Name + " is in the text below, which is not saved yet. Save it, and then propose it to " + destination + ".",
 	})
-}
-
-// refuseTakenName says early what the plan would say later.
-func (u *UI) refuseTakenName(ctx context.Context, r request, name string) error {
-	_, err := u.Streams.Get(ctx, r.actor, name)
-	if service.Is(err, service.NotFound) {
-		return nil
-	}
-	return cmp.Or(err, service.Taken("there is already a stream named %s", name))
 }
 
 // deleteStream leads to the editor too, since deleting is a change like any other.

@@ -1,6 +1,7 @@
 package streams
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -40,6 +41,15 @@ func (s *Service) List(ctx context.Context, actor service.Actor) ([]kafka.Stream
 		}
 	}
 	return summaries, err
+}
+
+// RefuseTakenName says of a new stream early what its plan would say later.
+func (s *Service) RefuseTakenName(ctx context.Context, actor service.Actor, name string) error {
+	_, err := find(ctx, s.db.Reader, actor, name)
+	if service.Is(err, service.NotFound) {
+		return nil
+	}
+	return cmp.Or(err, service.Taken("there is already a stream named %s", name))
 }
 
 // Get is one stream as it was last measured. It calls no cluster.
