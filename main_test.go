@@ -114,7 +114,7 @@ func call[T any](t *testing.T, s *server, method, path, body string) T {
 	response := must(http.DefaultClient.Do(request)) //nolint:bodyclose // It is closed on the next line.
 	defer response.Body.Close()
 	var answer T
-	if text := must(io.ReadAll(response.Body)); response.StatusCode >= http.StatusBadRequest || json.Unmarshal(text, &answer) != nil {
+	if text := must(io.ReadAll(response.Body)); response.StatusCode >= http.StatusBadRequest || response.StatusCode != http.StatusNoContent && json.Unmarshal(text, &answer) != nil {
 		t.Fatalf("%s %s: %s %s", method, path, response.Status, text)
 	}
 	return answer

@@ -70,6 +70,21 @@ func outages(j *job) {
 		j.t.Errorf("it asked to apply %d times", starts.Load())
 	}
 
+	// A console that is stopping refuses, goes away, and comes back.
+	var calls atomic.Int32
+	j.proxied(func(w http.ResponseWriter, r *http.Request, console http.Handler) {
+		switch {
+		case r.Method == http.MethodPost && calls.CompareAndSwap(0, 1):
+			w.Header().Set("Content-Type", "application/problem+json")
+			w.WriteHeader(http.StatusConflict)
+			must(io.WriteString(w, `{"status": 409, "detail": "the console is shutting down"}`))
+		case calls.CompareAndSwap(1, 2):
+			w.WriteHeader(http.StatusBadGateway)
+		default:
+			console.ServeHTTP(w, r)
+		}
+	}).run("apply", j.propose("restart", "dev", "topics: [{name: restart}]").Change.ID.String()).want(2, "trying again", "done     create topic restart")
+
 	const slowSpec = "acls: [{resource-type: group, mask: slow, principals: [User:a], operations: [read]}]"
 	slow, release := j.propose("slow", "dev", slowSpec), make(chan struct{})
 	j.fakes["dev"].ControlKey(kmsg.CreateACLs.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {

@@ -40,7 +40,7 @@ func TestPipelines(t *testing.T) {
 	for name, test := range map[string]func(*job){
 		"from a plan to an apply": fromPlanToApply, "an edit in the console": editInTheConsole, "ways to end": waysToEnd, "bad files": badFiles, "bad flags": badFlags,
 		"subjects": subjects, "a terminal": onATerminal, "escape codes": escapeCodes, "HTTPS and a prefix": httpsAndPrefix, "strangers": strangers, "outages": outages, "races": races,
-		"two files of one name": twoFilesOfOneName,
+		"two files of one name": twoFilesOfOneName, "a reverted commit": revertedCommit, "another account": anotherAccount,
 	} {
 		t.Run(name, func(t *testing.T) { test(j.in(t)) })
 	}
@@ -138,6 +138,41 @@ func twoFilesOfOneName(j *job) {
 	j.wantStored("twin", 4, 4)
 }
 
+func revertedCommit(j *job) {
+	const kept, dropped = "acls: [{resource-type: group, mask: undone, principals: [User:a], operations: [read]}]", "acls: []"
+	j.run("apply", j.propose("undone", "dev", kept).Change.ID.String()).want(2)
+	own := j.propose("undone", "dev", dropped)
+	others := call[api.Change](j.t, j.approver, http.MethodPost, "/changes", `{"spec": "undone", "cluster": "dev", "reason": "Mine"}`)
+	j.write("undone.yaml", kept)
+	j.run("propose", "undone.yaml", "--cluster", "dev", "--reason", "Revert").want(0, "withdrew change "+own.Change.ID.String(),
+		fmt.Sprintf("change %d by lead still waits, and would apply the earlier revision 2", others.ID))
+	j.run("apply", own.Change.ID.String(), "--digest", own.Digest).want(1, "was withdrawn by ci", "Revision 3, from undone.yaml, replaces it")
+	j.run("apply", fmt.Sprint(others.ID)).want(2, "applies revision 2, and the spec's latest is 3")
+}
+
+func anotherAccount(j *job) {
+	config := filepath.Join(j.dir, "console/kastellan.yaml")
+	as := func(name, role string) (*job, *server) {
+		token := enrol(j.t, config, name, role)
+		return j.in(j.t, "KASTELLAN_TOKEN="+token), &server{url: j.console.url, token: token}
+	}
+	former, _ := as("former", "editor")
+	pullRequest, _ := as("pull-request", "viewer")
+	_, admin := as("boss", "admin")
+	const text = "topics: [{name: handed}]"
+	j.write("handed.yaml", text)
+	pullRequest.run("plan", "handed.yaml", "--cluster", "prod").want(2, "+ topic handed", "It is planned as a new spec")
+	lapsed := former.propose("handed", "prod", text)
+	if got := pullRequest.run("plan", "handed.yaml", "--cluster", "prod").want(2); strings.Contains(got.stdout, "new spec") {
+		j.t.Error(got.stdout)
+	}
+	call[struct{}](j.t, admin, http.MethodPost, "/people/former/disable", "")
+	j.run("apply", lapsed.Change.ID.String(), "--wait-for-approval", "2m").want(1, "no longer has the grants")
+	if !j.propose("handed", "prod", text).Change.Opened {
+		j.t.Error("it reports the change that can't be applied")
+	}
+}
+
 func waysToEnd(j *job) {
 	propose := []string{"propose", "ends.yaml", "--cluster", "prod", "--reason", "A test"}
 	rejected := j.propose("ends", "prod", "topics: [{name: ends-a}]")
@@ -189,6 +224,9 @@ func badFiles(j *job) {
 	j.begin("", "sh", "-c", "kastellan plan - --cluster dev --spec piped < 'my topics.yaml'")().want(2, "+ topic mine")
 	j.write("rows.csv", "TOPIC;rows;read;2;;User:a\n")
 	j.run("plan", "rows.csv", "--cluster", "dev").want(2, "+ topic rows", "partitions: 2")
+	call[api.Spec](j.t, j.approver, http.MethodPut, "/specs/rows", "topics: []")
+	j.write("rows.csv", "# replaces-revision: 1\nTOPIC;rows;read;2;;User:a\n")
+	j.run("propose", "rows.csv", "--cluster", "dev", "--reason", "A test").want(2, "Opened change")
 	j.write("rows.csv", "TOPIC;rows;read;2;;User:a\nTOPIC;more;read;many;;User:a\n")
 	j.run("plan", "rows.csv", "--cluster", "dev").want(1, "rows.csv:2:")
 }
@@ -204,10 +242,11 @@ func badFlags(j *job) {
 		"plan flags.yaml --cluster dev --throttle fast":    "--throttle",
 		"plan flags.yaml --cluster dev --console dev:8080": "must be the console's address",
 		"propose flags.yaml --cluster dev":                 "a reason is required",
-		"apply null":                                       "is not a change's number",
-		"apply 1 --digest=":                                "--digest is empty",
-		"apply 1 --digest null":                            "must be a change's digest",
-		"apply 1 --ca-file flags.yaml":                     "has no certificate",
+		"plan flags.yaml --cluster dev --recreate=":        "--recreate is empty",
+		"apply null":                   "is not a change's number",
+		"apply 1 --digest=":            "--digest is empty",
+		"apply 1 --digest null":        "must be a change's digest",
+		"apply 1 --ca-file flags.yaml": "has no certificate",
 	} {
 		if got := j.run(append(strings.Fields(line), "--format", "json")...).want(1).json().Error; !strings.Contains(got, want) {
 			j.t.Errorf("%s: got %q, want %q", line, got, want)

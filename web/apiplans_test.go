@@ -29,6 +29,9 @@ func TestAPlanIsWhatTheChangeWouldBeAndStoresNothing(t *testing.T) {
 	}
 	const acl = "\nacls: [{resource-type: topic, mask: orders, principals: [User:a], operations: [read]}]"
 	first := "topics: [{name: orders, others: {retention.ms: 1000}}, {name: kept}]" + acl
+	// This viewer couldn't tell a new spec from a hidden one.
+	s.person("narrow", grants.Grant{Role: grants.Viewer, Cluster: "prod"})
+	planText(s.script("narrow"), first).want(t, http.StatusForbidden, "editor")
 	// The first contact with a cluster is audited, and would race with the count.
 	must(s.Clusters.Overview(t.Context(), s.actors[grants.Admin], "prod"))
 	before := s.audited("", "", store.OutcomeOK)

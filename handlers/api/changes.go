@@ -42,15 +42,17 @@ type Emergency struct {
 // Change is a change with its plan and its conversation.
 type Change struct {
 	ChangeSummary
-	Steps         []Step            `json:"steps"`
-	Findings      kafka.Findings    `json:"findings"`
-	Events        []Event           `json:"events"`
-	Destroys      []string          `json:"destroys,omitempty" doc:"The topics and subjects that it deletes, which an apply must confirm"`
-	FactsAt       time.Time         `json:"facts_at,omitzero" doc:"When the facts behind the consequences among the findings were read"`
-	FactsOutdated string            `json:"facts_outdated,omitempty" doc:"Why those of a waiting change couldn't be read again"`
-	PromotedFrom  *Provenance       `json:"promoted_from,omitempty" doc:"Only for a promotion. It is empty if you may not see that change"`
-	Secret        store.SecretState `json:"secret,omitempty" doc:"waiting, shown, lost or replaced, if it made a password or an HMAC"`
-	Move          *Move             `json:"move,omitempty" doc:"Its move of replicas, once it has got that far"`
+	Steps          []Step            `json:"steps"`
+	Findings       kafka.Findings    `json:"findings"`
+	Events         []Event           `json:"events"`
+	Destroys       []string          `json:"destroys,omitempty" doc:"The topics and subjects that it deletes, which an apply must confirm"`
+	FactsAt        time.Time         `json:"facts_at,omitzero" doc:"When the facts behind the consequences among the findings were read"`
+	FactsOutdated  string            `json:"facts_outdated,omitempty" doc:"Why those of a waiting change couldn't be read again"`
+	PromotedFrom   *Provenance       `json:"promoted_from,omitempty" doc:"Only for a promotion. It is empty if you may not see that change"`
+	Secret         store.SecretState `json:"secret,omitempty" doc:"waiting, shown, lost or replaced, if it made a password or an HMAC"`
+	Move           *Move             `json:"move,omitempty" doc:"Its move of replicas, once it has got that far"`
+	LatestRevision int               `json:"latest_revision,omitempty" doc:"The spec's newest revision, if you may read it"`
+	Lapsed         string            `json:"lapsed,omitempty" doc:"Why a waiting change can't be applied even with its approvals: its author's grants or its spec's scope no longer cover it"`
 	RevertTies
 }
 
@@ -107,7 +109,7 @@ func changeOf(d changes.Detail) Change {
 	change := Change{
 		ChangeSummary: summaryOf(d.Change), Steps: stepsOf(d.Plan),
 		Findings: orEmpty(d.Plan.Findings), Events: make([]Event, len(d.Events)),
-		FactsAt: d.Plan.FactsAt, FactsOutdated: d.Outdated, Destroys: d.Plan.ToConfirm(),
+		FactsAt: d.Plan.FactsAt, FactsOutdated: d.Outdated, Destroys: d.Plan.ToConfirm(), LatestRevision: d.Latest, Lapsed: d.Lapsed,
 	}
 	change.Move = moveOf(d.Moving)
 	for _, result := range d.Results {

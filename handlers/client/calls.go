@@ -61,6 +61,21 @@ func (c *Console) Propose(ctx context.Context, proposal Proposal) (api.Change, e
 	return call(ctx, c, request{method: http.MethodPost, path: []string{"changes"}, body: proposal}, isChange)
 }
 
+// Withdraw ends a waiting change.
+func (c *Console) Withdraw(ctx context.Context, id int64, comment string) error {
+	body := struct {
+		Comment string `json:"comment"`
+	}{comment}
+	_, err := call(ctx, c, request{method: http.MethodPost, path: changePath(id, "withdraw"), body: body}, isChange)
+	return err
+}
+
+// AccountName is the name of the token's person.
+func (c *Console) AccountName(ctx context.Context) (string, error) {
+	account, err := call(ctx, c, request{method: http.MethodGet, path: []string{"account"}}, func(a api.Account) bool { return a.Name != "" })
+	return account.Name, err
+}
+
 // Change reads a change.
 func (c *Console) Change(ctx context.Context, id int64) (api.Change, error) {
 	return call(ctx, c, request{method: http.MethodGet, path: changePath(id)}, isChange)

@@ -79,6 +79,9 @@ func (a *applying) run(ctx context.Context, s *session) error {
 	if err := a.awaitApproval(ctx, w); err != nil {
 		return err
 	}
+	if c := w.change; c.State.Pending() && c.Revision < c.LatestRevision {
+		s.tell("warning: change %d applies revision %d, and the spec's latest is %d", a.id, c.Revision, c.LatestRevision)
+	}
 	ctx, cancel := s.withTimeout(ctx)
 	defer cancel()
 	if err := a.start(ctx, w); err != nil {
@@ -123,6 +126,8 @@ func (a *applying) awaitApproval(ctx context.Context, w *watch) error {
 		return nil
 	case w.report.Blocked:
 		return fmt.Errorf("change %d is blocked: %w", a.id, w.report.firstError())
+	case w.change.Lapsed != "":
+		return errors.New(w.change.Lapsed)
 	case len(unconfirmed) > 0:
 		return fmt.Errorf("change %d deletes %s, with their data; pass --confirm with each name to allow that", a.id, usertext.JoinSome(unconfirmed, 20))
 	case w.change.State == store.StateApproved:
@@ -149,10 +154,12 @@ func (a *applying) start(ctx context.Context, w *watch) error {
 			return refusal
 		}
 		// The request may have arrived, or someone else may have been quicker.
+		w.wasAway = false
 		if err := w.look(ctx); err != nil {
 			return fmt.Errorf("%w; change %d may have started, and a rerun tells", err, a.id)
 		}
-		if w.change.State.Pending() && (!lost || attempt == mostStarts) {
+		// A console that is about to stop refuses too.
+		if w.change.State.Pending() && (!lost && !w.wasAway || attempt == mostStarts) {
 			return refusal
 		}
 	}

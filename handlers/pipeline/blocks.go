@@ -21,6 +21,8 @@ type block struct {
 	verdict plan.Verdict
 	title   string
 	rows    []row
+	// isAccess is set where the rows are rules, which can stand in any order.
+	isAccess bool
 }
 
 // row has what the cluster holds now on the left, and what it will hold on the right.
@@ -132,7 +134,7 @@ func (b *block) addHunkStart(header string) {
 
 // accessBlock has a row for each verdict of a rule, so that a sign holds for every operation beside it.
 func accessBlock(access api.AccessDiff) block {
-	b, unchanged := block{verdict: plan.Unchanged, title: printable("access of " + kafka.Visible(access.Principal))}, 0
+	b, unchanged := block{isAccess: true, verdict: plan.Unchanged, title: printable("access of " + kafka.Visible(access.Principal))}, 0
 	for _, rule := range access.Rows {
 		if !slices.ContainsFunc(rule.Operations, func(o api.OperationDiff) bool { return o.Verdict != plan.Unchanged }) {
 			unchanged += len(rule.Operations)

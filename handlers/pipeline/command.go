@@ -120,7 +120,8 @@ func (s *session) prepare(work action, arguments []string) (err error) {
 // refuseEmptyFlags keeps an unset variable in a script from turning off --digest, or from picking another spec or console.
 func (s *session) refuseEmptyFlags() (err error) {
 	s.command.Flags().Visit(func(flag *pflag.Flag) {
-		if flag.Value.Type() == "string" && strings.TrimSpace(flag.Value.String()) == "" {
+		list, isList := flag.Value.(pflag.SliceValue)
+		if isList && len(list.GetSlice()) == 0 || flag.Value.Type() == "string" && strings.TrimSpace(flag.Value.String()) == "" {
 			err = fmt.Errorf("--%s is empty", flag.Name)
 		}
 	})

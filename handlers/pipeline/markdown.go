@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"kastellan/kafka"
 	"kastellan/kafka/apply"
 	"kastellan/kafka/plan"
 	"kastellan/kafka/usertext"
@@ -129,10 +130,18 @@ func (r *report) markdownSteps() string {
 	return markdownList("Steps", "step", append(wrong, others...))
 }
 
+// harmOf counts a new DENY as a removal, since it takes access away too.
+func (b block) harmOf(r row) int {
+	if b.isAccess && r.verdict == plan.Added && strings.HasPrefix(r.right, string(kafka.Deny)) {
+		return harm(plan.Removed)
+	}
+	return harm(r.verdict)
+}
+
 func (b block) worst() int {
 	worst := harm(b.verdict)
 	for _, r := range b.rows {
-		worst = min(worst, max(harm(r.verdict), harm(plan.Recreated)))
+		worst = min(worst, max(b.harmOf(r), harm(plan.Recreated)))
 	}
 	return worst
 }
@@ -148,6 +157,9 @@ func markdownDiff(blocks []block, room int) string {
 	room -= 2*markdownWidth + 300
 	lines, note := columns.row(columnHeads), ""
 	for i, b := range blocks {
+		if b.isAccess {
+			slices.SortStableFunc(b.rows, func(x, y row) int { return cmp.Compare(b.harmOf(x), b.harmOf(y)) })
+		}
 		more := columns.block(b)
 		if i > 0 {
 			more = append([]string{""}, more...)

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -106,6 +107,21 @@ func TestALargeCommentIsCutAndKeepsTheWorst(t *testing.T) {
 			if !strings.Contains(page, want) {
 				t.Errorf("%v: no note says %q", size, want)
 			}
+		}
+	}
+}
+
+func TestACutCommentKeepsWhatTakesAccessAway(t *testing.T) {
+	rule := func(name string, permission kafka.Permission, verdict plan.Verdict) api.RuleDiff {
+		return api.RuleDiff{Resource: kafka.Resource{Name: name}, Permission: permission, Operations: []api.OperationDiff{
+			{Operation: kafka.OpRead, Verdict: verdict, Before: verdict == plan.Removed, After: verdict == plan.Added},
+		}}
+	}
+	for _, last := range []api.RuleDiff{rule("the-last", kafka.Allow, plan.Removed), rule("the-last", kafka.Deny, plan.Added)} {
+		r := reportWith("changed", 3000)
+		r.Diff.Access = []api.AccessDiff{{Principal: "User:a", Rows: append(slices.Repeat([]api.RuleDiff{rule("new", kafka.Allow, plan.Added)}, 3000), last)}}
+		if markdown := r.markdown(); !strings.Contains(markdown, "the-last") || !strings.Contains(markdown, "the rest of this one is cut") {
+			t.Errorf("%v is cut, or nothing is", last)
 		}
 	}
 }

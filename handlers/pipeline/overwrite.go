@@ -17,7 +17,7 @@ import (
 const savedFrom = "Saved by kastellan propose from "
 
 // A line in the file is reviewed with the rest, and needs no change to the pipeline.
-var replacesLine = regexp.MustCompile(`(?m)^#\s*replaces-revision:\s*(\d+)\s*$`)
+var replacesLine = regexp.MustCompile(`(?m)^[ \t]*#\s*replaces-revision:\s*(\d+)\s*$`)
 
 // originOf names a file alike in every job, wherever that has its checkout and its working folder: by its path
 // in its Git repository, or else from the working folder, or else by its name alone.

@@ -53,5 +53,9 @@ func (p *planning) run(ctx context.Context, s *session) error {
 	default:
 		s.report.end(changes, "The plan has %s, and would need %s.", usertext.Count(len(planned.Steps), "step"), usertext.Count(planned.ApprovalsNeeded, "approval"))
 	}
+	if planned.LatestRevision == 0 {
+		// A spec outside the token's grants looks the same, and its plan would also remove what the file has dropped.
+		s.report.Message += " It is planned as a new spec, since this token sees none of that name."
+	}
 	return nil
 }

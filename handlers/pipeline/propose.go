@@ -52,6 +52,16 @@ func (p *proposing) check(s *session, path string) (err error) {
 func (p *proposing) run(ctx context.Context, s *session) error {
 	ctx, cancel := s.withTimeout(ctx)
 	defer cancel()
+	if err := p.propose(ctx, s); err != nil {
+		return err
+	}
+	if err := p.supersede(ctx, s); err != nil {
+		return fmt.Errorf("changes of earlier revisions may still wait, and a rerun withdraws them: %w", err)
+	}
+	return nil
+}
+
+func (p *proposing) propose(ctx context.Context, s *session) error {
 	planned, err := p.plan(ctx, s)
 	if err != nil {
 		return err
@@ -98,7 +108,7 @@ func (p *proposing) earlierChange(ctx context.Context, s *session, planned api.P
 			return api.Change{}, nil
 		case same || found.State == store.StateApplying:
 			change, err := s.console.Change(ctx, found.ID)
-			if err != nil || !change.State.Pending() || !change.Findings.HasError() && !planned.Blocked {
+			if err != nil || !change.State.Pending() || !change.Findings.HasError() && !planned.Blocked && change.Lapsed == "" {
 				return change, err
 			}
 		}

@@ -32,6 +32,8 @@ type watch struct {
 	pause  time.Duration
 	// progress is what was last told.
 	progress string
+	// wasAway is set by a look that has met an outage.
+	wasAway bool
 }
 
 func (w *watch) take(change api.Change, err error) error {
@@ -76,7 +78,7 @@ func (w *watch) look(ctx context.Context) error {
 		case outage == nil:
 			w.tell("%v; trying again for up to %s", err, longestOutage)
 		}
-		outage = err
+		outage, w.wasAway = err, true
 	}
 	return outage
 }

@@ -25,6 +25,8 @@ type Detail struct {
 	Events []store.Event
 	// Outdated says why the consequences of a waiting change are the stored ones, and not those of now. It is mostly empty.
 	Outdated string
+	// Lapsed says why the author couldn't propose a waiting change now. It is mostly empty.
+	Lapsed string
 	// Results has an entry for each step, once the change has been started.
 	Results []apply.Result
 	// Moving is set once the change has got as far as moving replicas.
@@ -73,6 +75,13 @@ func (s *Service) get(ctx context.Context, actor service.Actor, id int64, facts 
 		Change: change, NoComment: j.mayComment(ctx, change), NoApproval: j.mayApprove(ctx, change),
 		NoRejection: j.mayReject(ctx, change), NoWithdrawal: j.mayWithdraw(ctx, change), NoApply: j.mayApply(ctx, change),
 		NoEmergency: j.mayApplyInEmergency(ctx, change), NoReview: j.mayReview(ctx, change),
+	}
+	if change.State.Pending() {
+		if err := j.mustStillStand(ctx, change); service.Is(err, service.Conflict) {
+			detail.Lapsed = err.Error()
+		} else if err != nil {
+			return Sheet{}, err
+		}
 	}
 	var errs [6]error
 	var latest, revision store.Revision

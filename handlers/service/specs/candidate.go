@@ -55,7 +55,7 @@ func (s *Service) Consider(ctx context.Context, actor service.Actor, draft Draft
 		}
 	}
 	draft.Base, draft.Text = latest.Number, usertext.DecodeString(draft.Text)
-	parsed, warnings, scope, err := s.ParseDraft(ctx, actor, draft)
+	parsed, warnings, scope, err := s.parseToPlan(ctx, actor, draft)
 	if err != nil {
 		return Candidate{}, err
 	}
@@ -65,6 +65,15 @@ func (s *Service) Consider(ctx context.Context, actor service.Actor, draft Draft
 		next.SpecID, next.Spec, next.Archived, next.Newest = latest.SpecID, draft.Name, latest.Archived, true
 	}
 	return Candidate{Revision: next, Latest: latest.Number, Parsed: parsed, Warnings: warnings}, nil
+}
+
+// parseToPlan lets a viewer of everything plan a new spec, as a pull request's job does. For any other viewer, the name may be that of a hidden one.
+func (s *Service) parseToPlan(ctx context.Context, actor service.Actor, draft Draft) (*spec.Spec, kafka.Findings, grants.Scope, error) {
+	if draft.Base != NoBase || draft.Scope != nil || !actor.Rights.Everywhere(grants.Viewer) || actor.Require(grants.Editor) == nil {
+		return s.ParseDraft(ctx, actor, draft)
+	}
+	parsed, warnings, err := s.Parse(ctx, draft.Text)
+	return parsed, warnings, grants.Scope{}, err
 }
 
 func mustKeepScope(actor service.Actor, draft Draft, latest store.Revision) error {
