@@ -21,11 +21,13 @@ const (
 
 // The configs that kastellan reasons about.
 const (
-	CleanupPolicy     = "cleanup.policy"
-	MaxMessageBytes   = "max.message.bytes"
-	MinInsyncReplicas = "min.insync.replicas"
-	RetentionBytes    = "retention.bytes"
-	RetentionMs       = "retention.ms"
+	CleanupPolicy      = "cleanup.policy"
+	DeleteRetentionMs  = "delete.retention.ms"
+	MaxMessageBytes    = "max.message.bytes"
+	MinCompactionLagMs = "min.compaction.lag.ms"
+	MinInsyncReplicas  = "min.insync.replicas"
+	RetentionBytes     = "retention.bytes"
+	RetentionMs        = "retention.ms"
 )
 
 // topicConfigs are the topic configs of Apache Kafka 2 to 4.
@@ -35,7 +37,7 @@ var topicConfigs = map[string]ConfigType{
 	"compression.lz4.level":                   ConfigInt,
 	"compression.type":                        ConfigString,
 	"compression.zstd.level":                  ConfigInt,
-	"delete.retention.ms":                     ConfigLong,
+	DeleteRetentionMs:                         ConfigLong,
 	"file.delete.delay.ms":                    ConfigLong,
 	"flush.messages":                          ConfigLong,
 	"flush.ms":                                ConfigLong,
@@ -53,7 +55,7 @@ var topicConfigs = map[string]ConfigType{
 	"message.timestamp.difference.max.ms":     ConfigLong,
 	"message.timestamp.type":                  ConfigString,
 	"min.cleanable.dirty.ratio":               ConfigDouble,
-	"min.compaction.lag.ms":                   ConfigLong,
+	MinCompactionLagMs:                        ConfigLong,
 	MinInsyncReplicas:                         ConfigInt,
 	"preallocate":                             ConfigBool,
 	"remote.log.copy.disable":                 ConfigBool,

@@ -2,6 +2,7 @@ package impact
 
 import (
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -14,8 +15,9 @@ import (
 // judgeUnknownDefaults covers removed overrides whose successor couldn't be learnt.
 func (j *topicJudge) judgeUnknownDefaults() {
 	j.rank = rank{harm: harmTrims}
+	_, after := j.cleanups()
 	for _, name := range judgedConfigs {
-		if _, known := j.after(name); known {
+		if _, known := j.after(name); known || compactionDelays[name] != "" && !after.compacts {
 			continue
 		}
 		risk, why := "may delete records that are kept now", ""
@@ -26,6 +28,22 @@ func (j *topicJudge) judgeUnknownDefaults() {
 			why = ". That default is unknown, since neither a broker's configs nor a topic that inherits it could be read"
 		}
 		j.say(kafka.Warning, "%s of topic %s goes back to the broker's default, which %s%s", name, j.Name, risk, why)
+	}
+}
+
+// compactionDelays are the configs that keep records from compaction for a while, with what lowering them does to younger ones.
+var compactionDelays = map[string]string{
+	kafka.MinCompactionLagMs: "overwritten values deletable",
+	kafka.DeleteRetentionMs:  "tombstones deletable, so a consumer that is further behind can miss deletions",
+}
+
+// judgeCompactionDelays is for a topic that is compacted already, and stays so.
+func (j *topicJudge) judgeCompactionDelays() {
+	for _, name := range slices.Sorted(maps.Keys(compactionDelays)) {
+		if before, after := j.numbers(name); j.lowered(name) && before >= 0 {
+			j.say(kafka.Warning, "topic %s gets %s in place of %s, which makes younger %s", j.Name,
+				j.setting(name, "of "+usertext.Duration(after)), usertext.Duration(before), compactionDelays[name])
+		}
 	}
 }
 
@@ -47,6 +65,9 @@ func (j *topicJudge) judgeCleanup() {
 		}
 		j.say(kafka.Warning, "topic %s starts being compacted: all but the last record of each key become deletable, as do records without a key, "+
 			"and producers that send no key are refused%s", j.Name, share)
+	}
+	if before.compacts && after.compacts {
+		j.judgeCompactionDelays()
 	}
 	j.rank.harm = harmRisks
 	switch {

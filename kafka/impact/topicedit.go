@@ -78,7 +78,9 @@ func fallbacks(in Input) func(string) (string, bool) {
 }
 
 // judgedConfigs are those whose default matters once a topic has no override.
-var judgedConfigs = []string{kafka.RetentionMs, kafka.RetentionBytes, kafka.CleanupPolicy, kafka.MaxMessageBytes, kafka.MinInsyncReplicas}
+var judgedConfigs = []string{
+	kafka.RetentionMs, kafka.RetentionBytes, kafka.CleanupPolicy, kafka.MinCompactionLagMs, kafka.DeleteRetentionMs, kafka.MaxMessageBytes, kafka.MinInsyncReplicas,
+}
 
 // inPlace reports whether the topic is there before and after.
 func (e *topicEdit) inPlace() bool { return !e.deleted && !e.created && !e.outdated }

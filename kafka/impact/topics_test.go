@@ -14,6 +14,7 @@ import (
 
 var topicDefaults = map[string]string{
 	"cleanup.policy": "delete", "retention.ms": "604800000", "retention.bytes": "-1", "min.insync.replicas": "1", "max.message.bytes": "1048588",
+	"min.compaction.lag.ms": "0", "delete.retention.ms": "86400000",
 }
 
 // pairs reads "a=1 b=2".
@@ -105,6 +106,10 @@ func TestEditsOfATopic(t *testing.T) {
 		{has: "cleanup.policy=compact", edit: "cleanup.policy=-", want: []string{"warning: " + byAge, "note: is no longer compacted"}},
 		{has: "cleanup.policy=compact retention.ms=-1", edit: "cleanup.policy=delete", want: []string{"note: is no longer compacted"}},
 		{edit: "cleanup.policy=compact", want: []string{"warning: It holds up to 2,000 records", "note: can grow without limit"}},
+		{has: "cleanup.policy=compact min.compaction.lag.ms=2592000000", edit: "min.compaction.lag.ms=-", want: []string{"warning: (the broker's default) in place of 30 days, which makes younger overwritten values deletable"}},
+		{has: "cleanup.policy=compact", edit: "delete.retention.ms=60000", want: []string{"warning: delete.retention.ms of 1 minute in place of 1 day, which makes younger tombstones deletable"}},
+		{has: "cleanup.policy=compact", edit: "delete.retention.ms=172800000 min.compaction.lag.ms=1"},
+		{edit: "delete.retention.ms=1"},
 		{edit: "cleanup.policy=", want: []string{"note: can grow without limit"}},
 
 		{action: plan.AddPartitions, edit: "partitions=4", want: []string{"warning: about 50% of the keys"}},

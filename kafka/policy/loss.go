@@ -9,14 +9,10 @@ import (
 	"kastellan/kafka/usertext"
 )
 
-const (
-	minCompactionLag = "min.compaction.lag.ms"
-	deleteRetention  = "delete.retention.ms"
-	remoteStorage    = "remote.storage.enable"
-)
+const remoteStorage = "remote.storage.enable"
 
 // keepingConfigs decide which records a topic keeps.
-var keepingConfigs = []string{kafka.CleanupPolicy, kafka.RetentionMs, kafka.RetentionBytes, minCompactionLag, deleteRetention, remoteStorage}
+var keepingConfigs = []string{kafka.CleanupPolicy, kafka.RetentionMs, kafka.RetentionBytes, kafka.MinCompactionLagMs, kafka.DeleteRetentionMs, remoteStorage}
 
 // Losses lists the topics in which steps delete records, or let Kafka delete some that it would have kept.
 // A deleted subject counts too, under its own name. What isn't known counts as a loss, so the steps alone are enough for a cautious answer. It is never nil.
