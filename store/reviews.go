@@ -64,7 +64,7 @@ func (t *Tx) AddApproval(ctx context.Context, changeID, personID int64, digest s
 // these moved entries from. An emergency apply counts once it has been reviewed, and a change
 // with no steps, such as the record of a move, never. For a change that widens a stream or touches another
 // cluster, only those count that someone approved or reviewed: that one may need approvals where its cluster needs none.
-// A second account counts as the person whom it was merged into.
+// What a rollback has taken back is new again. A second account counts as the person whom it was merged into.
 func (r Reader) UnreviewedAuthors(ctx context.Context, c Change) ([]int64, error) {
 	type row struct {
 		author int64
@@ -74,11 +74,13 @@ func (r Reader) UnreviewedAuthors(ctx context.Context, c Change) ([]int64, error
 	// A move only ever points at an earlier revision, so this ends.
 	for sources := []RevisionID{{c.SpecID, c.Revision}}; len(sources) > 0; sources = sources[1:] {
 		rows, err := all(ctx, r, func(r *row) []any { return []any{&r.author, &r.from.SpecID, &r.from.Number} },
-			`SELECT (SELECT ifnull(same_as, id) FROM people WHERE id = author_id), ifnull(from_spec_id, 0), ifnull(from_number, 0)
+			`WITH reviewed AS (SELECT id, revision, updated_at FROM changes
+				WHERE spec_id = ?1 AND cluster_id = ?3 AND state = ?4 AND id <> ?5 AND steps > 0 AND (emergency = '' OR reviewer_id IS NOT NULL)
+				AND (NOT ?6 OR reviewer_id IS NOT NULL OR EXISTS (SELECT 1 FROM approvals WHERE change_id = changes.id AND approvals.digest = changes.digest)))
+			SELECT (SELECT ifnull(same_as, id) FROM people WHERE id = author_id), ifnull(from_spec_id, 0), ifnull(from_number, 0)
 			FROM revisions LEFT JOIN revision_details USING (spec_id, number)
-			WHERE spec_id = ?1 AND number <= ?2 AND number > (SELECT ifnull(max(revision), 0) FROM changes WHERE spec_id = ?1 AND revision <= ?2
-				AND cluster_id = ?3 AND state = ?4 AND id <> ?5 AND steps > 0 AND (emergency = '' OR reviewer_id IS NOT NULL)
-				AND (NOT ?6 OR reviewer_id IS NOT NULL OR EXISTS (SELECT 1 FROM approvals WHERE change_id = changes.id AND approvals.digest = changes.digest)))`,
+			WHERE spec_id = ?1 AND number <= ?2 AND number > (SELECT ifnull(max(revision), 0) FROM reviewed
+				WHERE revision <= min(?2, (SELECT revision FROM reviewed ORDER BY updated_at DESC, id DESC LIMIT 1)))`,
 			sources[0].SpecID, sources[0].Number, c.ClusterID, StateApplied, c.ID, len(c.Widened)+len(c.Elsewhere) > 0)
 		if err != nil {
 			return nil, err

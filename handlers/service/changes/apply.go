@@ -259,7 +259,8 @@ func conclude(ctx context.Context, tx *store.Tx, origin store.Origin, change sto
 func retireOvertaken(ctx context.Context, tx *store.Tx, applied store.Change) error {
 	open, err := tx.Changes(ctx, store.ChangeFilter{States: []store.State{store.StateOpen}, Spec: applied.Spec, ClusterID: applied.ClusterID, Actionable: true})
 	for _, change := range open {
-		if overtakes(applied.Revision, change) {
+		// A rollback can lead back to a change's base, and so make it look as if nothing had happened.
+		if overtakes(applied.Revision, change) || applied.Revision != applied.Base && applied.Revision != change.Revision {
 			err = errors.Join(err, conclude(ctx, tx, service.Console().Origin(), change, store.StateStale, overtakenBy(applied.Revision)))
 		}
 	}

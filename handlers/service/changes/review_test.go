@@ -84,6 +84,24 @@ func TestApplyingOneRevisionRetiresTheOthers(t *testing.T) {
 	w.Refused(w.approve(w.approver, first), service.Conflict, "is stale")
 }
 
+func TestWhatARollbackTookBackNeedsAnotherReview(t *testing.T) {
+	w, _ := onFake(t, 1)
+	approved := func(revision int) changes.Detail {
+		change := w.proposeAs(w.Editor, changes.Proposal{Spec: "shop", Cluster: "prod", Revision: revision})
+		w.NoError(w.approve(w.admin, change))
+		return change
+	}
+	w.saveAs(w.Editor, "shop", "topics: [{name: a}]")
+	w.ends(approved(1), store.StateApplied, "")
+	w.saveAs(w.approver, "shop", "topics: [{name: a}]\nacls: [{resource-type: topic, mask: a, principals: [User:x], operations: [read]}]")
+	grant, duplicate := approved(2), approved(2)
+	w.ends(grant, store.StateApplied, "")
+	w.ends(approved(1), store.StateApplied, "")
+
+	w.Refused(w.Apply(w.Ctx, w.Editor, duplicate.ID, nil), service.Conflict, "is stale")
+	w.Refused(w.approve(w.approver, w.proposeAs(w.Editor, proposal("shop", "prod"))), service.Forbidden, "a revision that you wrote")
+}
+
 func TestTheInboxFollowsAChange(t *testing.T) {
 	w, _ := onFake(t, 1)
 	want := func(of service.Actor, counts [4]int) {
