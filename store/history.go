@@ -129,6 +129,14 @@ func (r Reader) MovePartner(ctx context.Context, id RevisionID) (partner Revisio
 	return found.RevisionID, found.arrived, err
 }
 
+// MovesAfter gives the spec's first later revisions into which, and out of which, a move took entries. Each is 0 if there is none.
+func (r Reader) MovesAfter(ctx context.Context, id RevisionID) (in, out int, err error) {
+	found, err := one(ctx, r, func(n *[2]int) []any { return []any{&n[0], &n[1]} },
+		`SELECT (SELECT ifnull(min(number), 0) FROM revision_details WHERE spec_id = ?1 AND number > ?2 AND from_spec_id <> 0),
+			(SELECT ifnull(min(from_number) + 1, 0) FROM revision_details WHERE from_spec_id = ?1 AND from_number >= ?2)`, id.SpecID, id.Number)
+	return found[0], found[1], err
+}
+
 // WasProposedTo reports whether a spec has ever had a change on a cluster.
 func (r Reader) WasProposedTo(ctx context.Context, specID int64, clusterID string) (bool, error) {
 	return one(ctx, r, single[bool], "SELECT EXISTS (SELECT 1 FROM changes WHERE spec_id = ? AND cluster_id = ?)", specID, clusterID)

@@ -42,6 +42,9 @@ func (s *Service) DryRun(ctx context.Context, actor service.Actor, candidate spe
 	if err := mustCover(actor, grants.Viewer, cluster, preview.Plan); err != nil {
 		return DryRun{}, err
 	}
+	if err := s.warnOfLaterMoves(ctx, revision, preview.Plan); err != nil {
+		return DryRun{}, err
+	}
 	if s.clusters.MustBeLive(cluster) == nil {
 		if err := s.addRefusals(ctx, cluster, preview.Plan); err != nil {
 			return DryRun{}, err

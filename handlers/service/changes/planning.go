@@ -210,11 +210,15 @@ func (s *Service) planRevision(ctx context.Context, reader service.Actor, revisi
 	if err != nil {
 		return Preview{}, err
 	}
-	return s.plan(ctx, planRequest{
+	preview, err := s.plan(ctx, planRequest{
 		spec: revision.Spec, revision: revisionKey(revision),
 		parsed: parsed, warnings: warnings, scope: revision.Scope, cluster: cluster, options: options, reader: reader,
 		read: s.clusters.Read, readSource: s.clusters.Sources().Read, withFacts: true,
 	})
+	if err != nil {
+		return preview, err
+	}
+	return preview, s.warnOfLaterMoves(ctx, revision, preview.Plan)
 }
 
 // planChecked also asks the broker about the steps on topics and quotas, so that its refusals show before review.

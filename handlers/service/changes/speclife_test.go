@@ -101,6 +101,21 @@ func TestAMoveLetsNobodyApproveTheirOwnTextOrTakeItBack(t *testing.T) {
 	w.Refused(w.approve(w.approver, w.proposeAs(w.Editor, proposal("team", "prod"))), service.Forbidden, "a revision that you wrote")
 }
 
+func TestARevisionFromBeforeAMoveSaysSo(t *testing.T) {
+	w, _ := onFake(t, 0)
+	w.converge(topicAndACL)
+	w.saveAs(w.Editor, "team", "topics: []")
+	w.NoError(w.moveFromShop("team", "acl:0"))
+	for spec, words := range map[string]string{"team": "moved into this spec in revision 2", "shop": "moved out of this spec in revision 2"} {
+		w.finds(w.proposeAs(w.Editor, changes.Proposal{Spec: spec, Cluster: "prod", Revision: 1}), kafka.Warning, words)
+	}
+	w.saveAs(w.Editor, "team", "topics: [{name: own}]")
+	w.saveAs(w.Editor, "team", "topics: []")
+	if found := fmt.Sprint(w.proposeAs(w.Editor, changes.Proposal{Spec: "team", Cluster: "prod", Revision: 3}).Plan.Findings); strings.Contains(found, "moved") {
+		t.Errorf("a revision from after the move has %s", found)
+	}
+}
+
 func TestAMoveStaysInsideScopesAndRights(t *testing.T) {
 	w := newWorld(t, configured(t, "dev", 0, servicetest.Fake(t).Properties()), configured(t, "prod", 0, servicetest.Fake(t).Properties()))
 	w.converge("topics: [{name: a.x}, {name: b.x}]")
