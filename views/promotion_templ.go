@@ -21,7 +21,7 @@ func PromoteURL(p store.Promotion) string {
 	return SpecURL(p.Origin.Spec, "/preview", "cluster", p.To, "from", p.From, "revision", strconv.Itoa(p.Origin.Revision))
 }
 
-// againURL plans a change again: the spec's latest revision, or for a promotion the same one.
+// againURL plans a change again. The preview chooses the revision, except that of a promotion.
 func (c Change) againURL() string {
 	pairs := []string{"cluster", c.Cluster, "again", strconv.FormatInt(c.ID, 10)}
 	if c.Provenance.Promoted {

@@ -13,6 +13,7 @@ import (
 	"kastellan/handlers/service/specs"
 	"kastellan/kafka/plan"
 	"kastellan/kafka/replicas"
+	"kastellan/store"
 	"kastellan/views"
 )
 
@@ -54,9 +55,26 @@ func (u *UI) previewPage(ctx context.Context, r request) error {
 		// A tick that destroys data is never carried over: the first try may have done it.
 		proposal.Reason, proposal.Options.Release = earlier.Reason, earlier.Options.Release
 		proposal.Options.Throttle = earlier.Options.Throttle
+		if proposal.Revision == store.Latest && earlier.Spec == proposal.Spec {
+			if proposal.Revision, err = u.revisionMeantBy(ctx, r, earlier); err != nil {
+				return err
+			}
+		}
 	}
 	_, problem := typedThrottle(r)
 	return u.showPreview(ctx, r, http.StatusOK, proposal, problem)
+}
+
+// revisionMeantBy is the change's own if a later one was passed over for it, as in a rollback. Otherwise later ones are its corrections.
+func (u *UI) revisionMeantBy(ctx context.Context, r request, change changes.Detail) (int, error) {
+	if change.Latest <= change.Revision {
+		return store.Latest, nil
+	}
+	next, err := u.Specs.Revision(ctx, r.actor, change.Spec, change.Revision+1)
+	if service.Is(err, service.NotFound) || err == nil && next.CreatedAt.After(change.CreatedAt) {
+		return store.Latest, nil
+	}
+	return change.Revision, err
 }
 
 func (u *UI) showPreview(ctx context.Context, r request, status int, proposal changes.Proposal, problem string) error {
