@@ -24,8 +24,10 @@ import (
 type carrier struct {
 	// round keeps an earlier round from committing after a later one.
 	round sync.Mutex
-	mu    sync.Mutex
-	last  []kafka.CarriedGroup
+	// announced has the groups whose first commit is audited and hasn't succeeded yet. It goes with round.
+	announced map[string]bool
+	mu        sync.Mutex
+	last      []kafka.CarriedGroup
 }
 
 // carried is the last round, for the groups that the stream has now.
@@ -252,6 +254,11 @@ func (c *carrying) commit(ctx context.Context, client *cluster.Client, g *carrie
 	if len(moves) == 0 || g.DestinationMembers > 0 {
 		return nil
 	}
+	if first {
+		if err := c.auditFirst(ctx, g.Name); err != nil {
+			return fmt.Errorf("its first offsets wait for the audit log: %w", service.AsError(err))
+		}
+	}
 	switch err := client.Commit(ctx, g.Name, moves, c.destination.Topics); {
 	case errors.Is(err, cluster.ErrGroupInUse):
 		g.DestinationMembers = 1
@@ -262,16 +269,23 @@ func (c *carrying) commit(ctx context.Context, client *cluster.Client, g *carrie
 	for i := range g.Offsets {
 		g.Offsets[i].Destination = max(g.Offsets[i].Destination, g.Offsets[i].Translated)
 	}
-	if first {
-		c.logFailure(ctx, c.auditFirst(ctx, g.Name))
-	}
+	delete(c.carrier.announced, g.Name)
 	return nil
 }
 
-// auditFirst records that a group has got offsets. An entry for each later move would drown the log.
+// auditFirst comes before a group's first offsets, since a commit that fails may still have set some. An entry for each later move would drown the log.
 func (c *carrying) auditFirst(ctx context.Context, group string) error {
+	if c.carrier.announced[group] {
+		return nil
+	}
 	entry := service.Console().Entry("group.carry", group)
 	entry.Cluster, entry.Prefix, entry.ChangeID = c.stream.Destination, grants.PrefixOf(c.stream.Stream), c.stream.ChangeID
 	entry.Detail = fmt.Sprintf("began to carry the offsets of group %s over from %s, for stream %s", kafka.Visible(group), c.stream.Source, c.stream.Name)
-	return service.Record(ctx, c.db, entry)
+	err := service.Record(ctx, c.db, entry)
+	if c.carrier.announced == nil {
+		c.carrier.announced = map[string]bool{}
+	}
+	c.carrier.announced[group] = err == nil
+	c.logFailure(ctx, err)
+	return err
 }

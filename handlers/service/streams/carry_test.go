@@ -216,3 +216,21 @@ func TestAPartitionThatCannotBeReadHoldsUpNoOther(t *testing.T) {
 		return s.Carried[0].Offsets[0].Destination == 5 && s.Carried[0].Offsets[1].Translated == kafka.NoOffset
 	})
 }
+
+func TestAFirstCommitThatFailsInPartIsAuditedOnce(t *testing.T) {
+	w := fakeWorld(t)
+	w.a.create(2, "orders")
+	w.a.write("orders", 0, 10)
+	w.a.write("orders", 1, 10)
+	w.apply("b", "streams: [{name: s, source: a, topics: [orders], groups: [billing]}]")
+	w.caughtUp("s", 2)
+	refusal := w.b.fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.OffsetCommit}, Err: kerr.TopicAuthorizationFailed, Count: 1 << 30, Partitions: []int32{1}})
+	w.a.commit("billing", "orders", 1, 1)
+	w.until("s", func(s kafka.StreamStatus) bool {
+		return len(s.Carried) > 0 && strings.Contains(s.Carried[0].Problem, "can't be written")
+	})
+	w.wantAudited("group.carry", store.OutcomeOK, "began to carry the offsets of group billing")
+	refusal.Remove()
+	w.carries("s", "billing", kafka.FitExact, 1, 1)
+	w.wantAudited("group.carry", store.OutcomeOK, "began to carry the offsets of group billing")
+}
