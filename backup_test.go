@@ -120,7 +120,12 @@ func TestABackupHarmsNoFile(t *testing.T) {
 		t.Error("a broken chain passed, or replaced a sound backup")
 	}
 	in.refuses("--accept-broken-chain", "restore", "empty.db.broken-chain")
-	in.says(in.succeeds("restore", "empty.db.broken-chain", "--accept-broken-chain"), "Its audit chain is broken")
+	in.shell("cp empty.db.broken-chain older-broken.db")
+	in.succeeds("token", "create", "ops")
+	output, _ = in.command("backup", "empty.db", "--replace")
+	in.says(output, "doesn't match its hash")
+	in.says(in.succeeds("restore", "older-broken.db", "--accept-broken-chain"), "Its audit chain is broken", "Take away again any access")
+	in.refuses("empty.db.broken-chain has audit entries that the database lacks", "backup", "empty.db", "--replace")
 	damageDatabase(t, live)
 	in.refuses("malformed", "backup", "empty.db", "--replace")
 	in.succeeds("restore", "file:it's a name?#%.db")

@@ -54,8 +54,8 @@ func Write(ctx context.Context, dataDir, path string, replace bool) (backup Back
 	if err := mustBeFree(backup.Path, replace); err != nil {
 		return backup, err
 	}
-	if backup.Audit.Problem == "" && store.IsBackup(path) {
-		if err := mustSupersede(ctx, source, path); err != nil {
+	if store.IsBackup(backup.Path) {
+		if err := mustSupersede(ctx, source, backup.Path); err != nil {
 			return backup, err
 		}
 	}

@@ -136,6 +136,10 @@ func (r Restoring) tryKey(ctx context.Context, db *store.Store, workshop string)
 
 // undone asks the database that is about to be replaced. That is often damaged or gone, which is no error.
 func (r Restoring) undone(ctx context.Context, backup store.Verification) (entries []store.Entry, known bool) {
+	// Of a broken chain, the verification tells where it breaks, and not where it ends.
+	if backup.Problem != "" {
+		return nil, false
+	}
 	live, err := store.OpenCopy(ctx, filepath.Join(r.DataDir, store.FileName))
 	if err != nil {
 		return nil, false
