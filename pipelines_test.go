@@ -143,6 +143,8 @@ func revertedCommit(j *job) {
 	j.run("apply", j.propose("undone", "dev", kept).Change.ID.String()).want(2)
 	own := j.propose("undone", "dev", dropped)
 	others := call[api.Change](j.t, j.approver, http.MethodPost, "/changes", `{"spec": "undone", "cluster": "dev", "reason": "Mine"}`)
+	j.write("undone.yaml", "topics: [{name: twice}, {name: twice}]")
+	j.run("propose", "undone.yaml", "--cluster", "dev", "--reason", "Revert").want(1, "blocked", "change "+own.Change.ID.String()+" by ci still waits")
 	j.write("undone.yaml", kept)
 	j.run("propose", "undone.yaml", "--cluster", "dev", "--reason", "Revert").want(0, "withdrew change "+own.Change.ID.String(),
 		fmt.Sprintf("change %d by lead still waits, and would apply the earlier revision 2", others.ID))

@@ -53,6 +53,9 @@ func (p *proposing) run(ctx context.Context, s *session) error {
 	ctx, cancel := s.withTimeout(ctx)
 	defer cancel()
 	if err := p.propose(ctx, s); err != nil {
+		if s.report.Diff != nil && !client.IsOutage(err) {
+			p.warnOfOutdated(ctx, s)
+		}
 		return err
 	}
 	if err := p.supersede(ctx, s); err != nil {
