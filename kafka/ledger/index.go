@@ -118,6 +118,16 @@ func (x *Index) Translate(book Book, offset int64, held kafka.OffsetRange, load 
 	return place, err
 }
 
+// Shortfall is by how much a copy is shorter than its source between an offset and the ledger's first page, if that comes after it.
+// Records that were never copied explain that, but so can transactions and compaction.
+func (x *Index) Shortfall(book Book, offset int64, held kafka.OffsetRange) int64 {
+	first := firstAfter(kafka.NoOffset, x.books[book])
+	if first == nil || first.from <= offset {
+		return 0
+	}
+	return max(0, first.from-offset-max(0, first.start-held.Oldest))
+}
+
 // place translates an offset that some page covers. After a crash two do, and the later copy counts. But until
 // the replay has caught up, some records are only in the earlier one, and the consumer must not pass those.
 func (x *Index) place(entries []*entry, offset int64, load Loader) (Place, error) {

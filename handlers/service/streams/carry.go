@@ -24,8 +24,8 @@ import (
 type carrier struct {
 	// round keeps an earlier round from committing after a later one.
 	round sync.Mutex
-	// announced has the groups whose first commit is audited and hasn't succeeded yet. It goes with round.
-	announced map[string]bool
+	// announced has the groups whose first commit is audited and hasn't succeeded yet.
+	announced sync.Map
 	mu        sync.Mutex
 	last      []kafka.CarriedGroup
 }
@@ -94,6 +94,8 @@ type carrying struct {
 	partial error
 	// returns are the turning points that the stream has started from.
 	returns map[kafka.TopicPartition]int64
+	// starts is read only for a group that is before the ledger.
+	starts map[string][]int64
 }
 
 type carriedGroup struct {
@@ -218,6 +220,11 @@ func (c *carrying) translate(ctx context.Context, client *cluster.Client) error 
 				book := c.bookOf(o.TopicPartition)
 				var place ledger.Place
 				place, err = index.Translate(book, o.Source, held, load)
+				if short := index.Shortfall(book, o.Source, held); place.Fit == kafka.FitEarlier && short > 0 && err == nil {
+					var start int64
+					start, err = c.startOf(ctx, o.TopicPartition)
+					place.Missing += max(0, min(short, start-o.Source))
+				}
 				o.Translated, o.Fit, o.Uncopied = place.Offset, place.Fit, max(0, place.Missing-max(0, had.Oldest-o.Source))
 				if turn := c.returns[o.TopicPartition]; o.Source < turn && err == nil {
 					place, err = index.Translate(book, turn, held, load)
@@ -269,23 +276,22 @@ func (c *carrying) commit(ctx context.Context, client *cluster.Client, g *carrie
 	for i := range g.Offsets {
 		g.Offsets[i].Destination = max(g.Offsets[i].Destination, g.Offsets[i].Translated)
 	}
-	delete(c.carrier.announced, g.Name)
+	c.carrier.announced.Delete(g.Name)
 	return nil
 }
 
 // auditFirst comes before a group's first offsets, since a commit that fails may still have set some. An entry for each later move would drown the log.
 func (c *carrying) auditFirst(ctx context.Context, group string) error {
-	if c.carrier.announced[group] {
+	if _, done := c.carrier.announced.Load(group); done {
 		return nil
 	}
 	entry := service.Console().Entry("group.carry", group)
 	entry.Cluster, entry.Prefix, entry.ChangeID = c.stream.Destination, grants.PrefixOf(c.stream.Stream), c.stream.ChangeID
 	entry.Detail = fmt.Sprintf("began to carry the offsets of group %s over from %s, for stream %s", kafka.Visible(group), c.stream.Source, c.stream.Name)
 	err := service.Record(ctx, c.db, entry)
-	if c.carrier.announced == nil {
-		c.carrier.announced = map[string]bool{}
+	if err == nil {
+		c.carrier.announced.Store(group, true)
 	}
-	c.carrier.announced[group] = err == nil
 	c.logFailure(ctx, err)
 	return err
 }

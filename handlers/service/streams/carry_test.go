@@ -197,6 +197,23 @@ func TestRecordsBeforeTheStreamsStartAreCountedAsUncopied(t *testing.T) {
 	}
 }
 
+func TestRecordsBeforeTheStartAreUncopiedForAGroupThatIsAddedLaterToo(t *testing.T) {
+	w := fakeWorld(t)
+	w.a.create(1, "orders")
+	w.a.write("orders", 0, 10)
+	w.a.commit("billing", "orders", 4)
+	w.a.commit("audit", "orders", 10)
+	w.apply("b", "streams: [{name: s, source: a, topics: [orders], start: latest}]")
+	w.a.write("orders", 0, 10)
+	w.until("s", func(s kafka.StreamStatus) bool { return len(s.Partitions) == 1 && s.Partitions[0].Checkpoint == 20 })
+	w.apply("b", "streams: [{name: s, source: a, topics: [orders], start: latest, groups: [audit, billing]}]")
+	w.wantCarried("s", "billing", kafka.FitEarlier, 4, 0)
+	w.wantCarried("s", "audit", kafka.FitEarlier, 10, 0)
+	if got := must(w.Get(w.ctx, w.admin, "s")).Carried; got[0].Offsets[0].Uncopied != 0 || got[1].Offsets[0].Uncopied != 6 {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestAPartitionThatCannotBeReadHoldsUpNoOther(t *testing.T) {
 	w := fakeWorld(t)
 	w.a.create(2, "orders")
