@@ -34,6 +34,17 @@ func (f *fake) recreate(topic string) {
 
 func TestARecreatedSourceWithoutAnIDHalts(t *testing.T) {
 	t.Parallel()
+	recreateWithoutAnID(t, nil)
+}
+
+func TestTheStartOfAnEarlierTopicWithoutAnIDSkipsNothing(t *testing.T) {
+	t.Parallel()
+	recreateWithoutAnID(t, []int64{1_000_000})
+}
+
+// recreateWithoutAnID has starts stand for those of the first topic.
+func recreateWithoutAnID(t *testing.T, starts []int64) {
+	t.Helper()
 	w := newWorld(t, kafka.ByIdentity, 1)
 	w.source = fakeOf20(t, "in")
 	w.job.Source, w.job.Stream.SourceID = w.source.settings, w.source.id
@@ -49,6 +60,7 @@ func TestARecreatedSourceWithoutAnIDHalts(t *testing.T) {
 		return len(r.Partitions) == 1 && r.Partitions[0].Halt != nil && r.Partitions[0].Halt.Cause == kafka.HaltCheckpointLost
 	}).Partitions[0].Halt
 
+	w.orders.Routes[0].Starts = starts
 	w.orders.Control.Resets = []kafka.Reset{{TopicPartition: kafka.TopicPartition{Topic: "in"}, HaltKey: halt.Key, To: kafka.FromOldest}}
 	if err := worker.Update(t.Context(), w.orders); err != nil {
 		t.Fatal(err)

@@ -181,6 +181,8 @@ func (w *Worker) beginAt(f *feed, to kafka.ResetTo, offset, end int64) {
 	case to == kafka.FromCheckpoint:
 		place = f.position
 	case int(f.Partition) >= len(route.Starts) || route.StartsID != "" && route.StartsID != source.id.String():
+	case f.halt.needsPerson() && f.halt.Cause == kafka.HaltCheckpointLost && route.StartsID == "" && route.Starts[f.Partition] > end:
+		// With no topic ids, that is the sign of a start in an earlier topic of this name.
 	case f.halt.needsPerson():
 		// Nobody has approved a copy of what came before the start.
 		place = at(max(offset, min(route.Starts[f.Partition], end)))
