@@ -171,6 +171,9 @@ func (p *planner) warnOfCheckpoints(step Step, at kafka.Position) {
 	} else if was.Start != is.Start {
 		tell(kafka.Note, "goes on from its checkpoints; start holds only for the topics that a change adds to it")
 	}
+	if was.Start == kafka.NoStart && is.Start != kafka.NoStart {
+		tell(kafka.Warning, "copies each partition that has never had a checkpoint from its oldest record, whatever its start; to leave those records out, reset it to the end first")
+	}
 	if len(was.Groups) == 0 && len(is.Groups) > 0 {
 		tell(kafka.Note, "translates offsets exactly only in what it copies from now on; a group that hasn't read that far yet is put at the start of the copy")
 	}

@@ -267,3 +267,10 @@ func TestAStreamMovesToAnotherSpec(t *testing.T) {
 		t.Errorf("without the stream, its new spec plans %q", got)
 	}
 }
+
+func TestLeavingStartNoneWarnsThatWaitingPartitionsAreCopiedWhole(t *testing.T) {
+	w, _, src := withSource(t, 0)
+	w.produce(src.Properties(), "a", 2)
+	w.converge("streams: [{name: s, source: src, topics: [a], start: none}]")
+	w.finds(w.propose("streams: [{name: s, source: src, topics: [a], start: latest}]"), kafka.Warning, "from its oldest record, whatever its start")
+}
