@@ -45,7 +45,8 @@ func (a *access) lockouts(own Own) (findings kafka.Findings) {
 		}
 		h := a.newHearing(login, own, needs[login])
 		harms := h.harms()
-		if len(harms) == 0 {
+		// Only the broker can tell that it knows the console by another name, which may be the one that loses the cluster.
+		if len(harms) == 0 && (login.Role != "" || !a.Touches(theCluster)) {
 			continue
 		}
 		h.hear(own.Ask(login, h.questions(harms)))

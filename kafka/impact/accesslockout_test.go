@@ -91,7 +91,10 @@ func TestTheConsolesOwnLogin(t *testing.T) {
 		"a DENY of another host":              {aclChange{has: admin, adds: "DENY * 192.0.2.7 all cluster"}, "console", "", "warning: the console's login User:console loses alter and describe on the cluster, if brokers see it at 192.0.2.7;"},
 		"its only address, behind NAT":        {aclChange{removes: "ALLOW console 203.0.113.9 all cluster"}, "", "", locked + "alter"},
 		"known by a mapped name":              {aclChange{removes: "ALLOW mapped * all cluster"}, "mapped", "", locked + "alter and describe on the cluster, if brokers know it as User:mapped"},
-		"another administrator goes":          {aclChange{removes: "ALLOW other * all cluster"}, "root", "", ""},
+		"the same, where everyone may describe": {
+			aclChange{has: "ALLOW * * describe cluster", removes: "ALLOW mapped * all cluster"}, "mapped", "", locked + "alter on the cluster, if brokers know it as User:mapped",
+		},
+		"another administrator goes": {aclChange{removes: "ALLOW other * all cluster"}, "root", "", ""},
 	} {
 		in, own := c.input(), consoleOnly(nil)
 		if in.State.Authorizer.SuperUsers = (kafka.Setting[[]string]{}); c.stated != "" {
@@ -139,6 +142,8 @@ func TestAStreamsLogins(t *testing.T) {
 		{into, "ALLOW w * write topic a.1", nil, writer + "write and describe on topic a.1; stream s needs that to write its copies"},
 		{into, "ALLOW w * write topic " + kafka.LedgerTopic, nil, writer + "write and describe on topic " + kafka.LedgerTopic},
 		{into, "ALLOW r * read topic a.1", nil, ""},
+		{into, "ALLOW w * idempotentwrite cluster", nil, ""},
+		{into, "ALLOW w * idempotentwrite cluster", func(in *impact.Input, _ *impact.Own) { in.State.Lacks.TopicIDs = true }, writer + "idempotentwrite on the cluster"},
 		{out, "ALLOW r * read topic a.1", func(_ *impact.Input, own *impact.Own) { own.Stopped = map[string]bool{"s": true} }, "to read its source, once it is resumed"},
 		{out, "ALLOW r * read topic a.1", func(in *impact.Input, _ *impact.Own) { in.CutOver = map[string]bool{"s": true} }, ""},
 		{into, "ALLOW w * write topic a.1", func(in *impact.Input, _ *impact.Own) {

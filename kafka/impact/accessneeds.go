@@ -29,7 +29,7 @@ type Own struct {
 	Copied  map[string][]string
 	// StepsPerCall is the most that an apply sends at once.
 	StepsPerCall int
-	// Ask gets a broker's word. It is called only for a login that the steps may harm.
+	// Ask gets a broker's word. It is called only for a login that the steps may harm, under any name.
 	Ask func(Login, []kafka.Authorized) kafka.Standing
 }
 
@@ -141,6 +141,10 @@ func (n needs) addStream(stream kafka.Stream) {
 	}
 	writer, console := n.own.login(stream.Destination, kafka.WriteLogin), n.own.login(stream.Destination, "")
 	n.add(writer, to("to write its copies"), kafka.ResourceTopic, copies, kafka.OpWrite, kafka.OpDescribe)
+	// Kafka 2.8 brought topic ids, and ended the need for this.
+	if n.State.Lacks.TopicIDs {
+		n.add(writer, to("to write its copies"), kafka.ResourceCluster, []string{kafka.ClusterResourceName}, kafka.OpIdempotentWrite)
+	}
 	n.add(console, to("to look after its copies"), kafka.ResourceTopic, copies, kafka.OpDescribe, kafka.OpDescribeConfigs)
 	n.add(console, purpose{stream: stream.Name, does: "only to create and grow its copies"}, kafka.ResourceTopic, copies, kafka.OpCreate, kafka.OpAlter, kafka.OpAlterConfigs)
 	if len(stream.Groups) > 0 {
