@@ -108,6 +108,9 @@ func (r Request) groupInWords() string {
 // Overtakes reports whether carrying out a request leaves another, about the same object, without the ground that it was reviewed on.
 func (r Request) Overtakes(other Request) bool {
 	switch {
+	case r.Kind == KindScramUser && r.Form != RotationForm:
+		// A user who is made again under the name is another one.
+		return true
 	case !r.AboutGroup():
 		return r.Form == other.Form
 	case r.Form == GroupDeletionForm || other.Form == GroupDeletionForm:

@@ -97,6 +97,10 @@ const (
 
 // refresh gives a waiting change the consequences that it has now, in memory only. If it can't, it says why, and gives the last that are known.
 func (s *Service) refresh(ctx context.Context, change store.Change, p *plan.Plan, wanted factAge) error {
+	if wanted == afresh && change.Request.AboutCredential() && change.State.Pending() && !change.Blocked {
+		s.refreshCredential(ctx, change, p)
+		return nil
+	}
 	if wanted == asStored || !change.HasSpec() || !change.State.Pending() || !hasFacts(p) || time.Since(p.FactsAt) < s.factTimes.current {
 		return nil
 	}
@@ -120,6 +124,21 @@ func (s *Service) refresh(ctx context.Context, change store.Change, p *plan.Plan
 	}
 	cmp.Or(read.found, read.earlier).showIn(p)
 	return read.err
+}
+
+// refreshCredential is for the findings on what the login may do, which ACLs change without making the change stale.
+func (s *Service) refreshCredential(ctx context.Context, change store.Change, p *plan.Plan) {
+	ctx, cancel := context.WithTimeout(ctx, s.factTimes.page)
+	defer cancel()
+	now, moved, err := s.replan(ctx, change, p)
+	if err != nil && ctx.Err() != nil {
+		err = errSlowFacts
+	}
+	if err != nil {
+		p.Findings.Add(kafka.Note, kafka.Position{}, "these findings are from the proposal, and couldn't be checked again: %s", s.whyOutdated(ctx, err))
+	} else if len(moved) == 0 {
+		p.Findings = now.Findings
+	}
 }
 
 // rereadOf starts a read unless there is a current one. It is nil if too many are under way.

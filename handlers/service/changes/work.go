@@ -104,6 +104,11 @@ func (s *Service) runRequested(ctx context.Context, change store.Change, reviewe
 	if now != nil {
 		err = cmp.Or(s.checkRights(ctx, change), s.checkAdmin(ctx, change, reviewed))
 	}
+	if now != nil && err == nil && len(moved) == 0 && change.Request.AboutCredential() {
+		// The record says what the login could do when it was handed out.
+		reviewed.Findings = now.Findings
+		err = s.db.Write(ctx, func(tx *store.Tx) error { return tx.SetFindings(ctx, change.ID, reviewed) })
+	}
 	switch {
 	case reviewed.Offsets != nil && service.Is(err, service.Unavailable):
 		s.putOff(ctx, change, err.Error())

@@ -1,6 +1,7 @@
 package credentials_test
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -87,6 +88,28 @@ func TestASecondRotationDoesNotVoidTheFirst(t *testing.T) {
 	w.Ended(second.ID, store.StateStale, "has carried out the rotation of SCRAM user app")
 	w.ends(elsewhere, store.StateApplied)
 	w.handoverIs(first, store.SecretWaits)
+}
+
+func TestARotationDoesNotOutliveItsUser(t *testing.T) {
+	w, _ := onFake(t)
+	w.secretOf(w.user(plan.CreationForm, "app"))
+	rotation := w.user(plan.RotationForm, "app")
+	w.ends(w.user(plan.DeletionForm, "app"), store.StateApplied)
+	w.Ended(rotation.ID, store.StateStale, "has carried out the deletion of SCRAM user app")
+}
+
+func TestAWaitingCredentialSaysWhatItsLoginMayDoNow(t *testing.T) {
+	w, fake := onFake(t)
+	creation := w.user(plan.CreationForm, "etl")
+	says := func(words string) {
+		t.Helper()
+		w.Contains(fmt.Sprint(must(w.Changes.Get(w.Ctx, w.Editor, creation.ID)).Plan.Findings), words)
+	}
+	says("no ACL allows User:etl anything yet")
+	w.NoError(fake.Allow(w.Ctx, "User:etl", kafka.Resource{Type: kafka.ResourceTopic, Pattern: kafka.Literal, Name: "salaries"}, kafka.OpRead))
+	says("salaries")
+	w.ends(creation, store.StateApplied)
+	says("salaries")
 }
 
 func TestWhatMovesWhileAChangeWaitsForItsTurnIsSeen(t *testing.T) {
