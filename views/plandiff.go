@@ -203,7 +203,7 @@ func (b block) note() string {
 		return "delete all its limits"
 	}
 	if b.kind == plan.KindSchema && topic.Verdict == plan.Removed {
-		return "delete softly, with all its versions"
+		return "delete, with all its versions"
 	}
 	switch topic.Verdict {
 	case plan.Added:

@@ -134,6 +134,6 @@ func (s *schemaPlanner) refuseDeletion(referrers []string) {
 }
 
 func (s *schemaPlanner) warnOfDeletion() {
-	s.say(kafka.Warning, "subject %s is deleted, softly, with its %s. Producers can no longer look its schemas up, and records with their ids may become unreadable",
+	s.say(kafka.Warning, "subject %s is deleted with its %s: softly on Confluent's registry, but for good on some others, such as Apicurio 2.3. Producers can no longer look its schemas up, and records with their ids may become unreadable",
 		s.name, usertext.Count(len(s.live.Versions), "version"))
 }

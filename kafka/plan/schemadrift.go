@@ -56,7 +56,7 @@ func (d Drift) schemaCaveat() string {
 	case d.How == DriftGone:
 		return fmt.Sprintf("if it is put back, %s returns with the spec's schema alone, perhaps under another version and id", d.Target)
 	case d.How == DriftBack:
-		return fmt.Sprintf("putting back deletes %s, softly, and records with its ids may become unreadable", d.Target)
+		return fmt.Sprintf("putting back deletes %s, and records with its ids may become unreadable", d.Target)
 	case d.HasNewVersion():
 		return fmt.Sprintf("the console deletes no single version, so the new version of %s can only be adopted, or be followed by another", d.Target)
 	}

@@ -175,7 +175,7 @@ func (s *schemaPlanner) withOwnership(steps []Step, found int) []Step {
 	}
 	carrier := slices.IndexFunc(steps, func(step Step) bool { return step.Action == Alter })
 	var releases []string
-	if level := string(s.want.Compatibility); level != "" && (carrier >= 0 || mine[spec.Compatibility] != level) {
+	if level := string(s.want.Compatibility); level != "" && (carrier >= 0 || s.live.Version() == 0 || mine[spec.Compatibility] != level) {
 		owns[spec.Compatibility] = level
 	} else if level == "" && mine[spec.Compatibility] != "" {
 		releases = []string{spec.Compatibility}

@@ -45,7 +45,7 @@ func (s Step) Registers() bool {
 	return s.Kind == KindSchema && (s.Action == Create || s.Action == Register)
 }
 
-// DeletesSubject reports whether the step deletes a subject, softly.
+// DeletesSubject reports whether the step deletes a subject.
 func (s Step) DeletesSubject() bool {
 	return s.Kind == KindSchema && s.Action == Delete
 }

@@ -161,3 +161,14 @@ func TestVerdictsOfARealRegistry(t *testing.T) {
 	same(t, compatible(required), false)
 	fails(t, client.ResetCompatibility(ctx, subject), registry.ErrRejected, "can't take")
 }
+
+// After a soft delete, the ids would still resolve, and the versions would be numbered on.
+func TestApicurioDeletesASubjectForGood(t *testing.T) {
+	ctx, shared, subject := t.Context(), kafkatest.SharedRegistry(t), kafkatest.Prefix()+"gone"
+	client := shared.Open(t)
+	id := must(client.Register(ctx, subject, record("Gone", "first string")))
+	same(t, client.Delete(ctx, subject), nil)
+	fails(t, errorOf(shared.Open(t).Resolve(ctx, id)), registry.ErrNotFound, "no schema with id")
+	must(client.Register(ctx, subject, record("Gone", "second string")))
+	same(t, must(client.Versions(ctx, subject)), []int{1})
+}

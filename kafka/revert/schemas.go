@@ -69,7 +69,7 @@ func (s *subject) uncreateSubject(live kafka.SubjectState) {
 	default:
 		s.editSchema(spec.Disabled, nil, nil)
 		s.aim("", nil)
-		s.note(Lost, "%s is deleted, softly, and the records that were written with it since may become unreadable", s)
+		s.note(Lost, "%s is deleted, and the records that were written with it since may become unreadable", s)
 	}
 }
 

@@ -113,7 +113,7 @@ func quotaRule() rule {
 }
 
 func subjectRule() rule {
-	return entryRule("subject", "the subject is deleted, softly. That takes its name at apply.", map[string]rule{
+	return entryRule("subject", "the subject is deleted. That takes its name at apply.", map[string]rule{
 		"subject":     anyText().saying("The subject's name. The values of a topic usually have TOPIC-value."),
 		SchemaType:    oneWordOf(kafka.Avro, kafka.JSONSchema, kafka.Protobuf).saying("The schema's format. By default, avro."),
 		Compatibility: oneWordOf(kafka.CompatibilityLevels...).saying("The subject's compatibility level. Without it, the level is left alone."),

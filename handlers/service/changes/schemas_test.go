@@ -16,6 +16,7 @@ import (
 	"kastellan/kafka/grants"
 	"kastellan/kafka/kafkatest"
 	"kastellan/kafka/plan"
+	"kastellan/kafka/registry"
 	"kastellan/store"
 )
 
@@ -220,6 +221,16 @@ func TestTwoSpecsAndOneSubject(t *testing.T) {
 	w.blocked("schemas:"+subject("A", "compatibility: none,", idField), "spec other owns it with the value FULL")
 	w.blocked("schemas: [{subject: NS-A, disabled: true}]", "disabled here, but spec other owns it")
 	w.hasSteps(w.converge("schemas:"+subject("A", "", idField)), "release subject NS-A")
+}
+
+func TestASubjectThatIsPutBackKeepsItsLevelOwned(t *testing.T) {
+	w, fake := onFakeRegistry(t)
+	text := "schemas:" + subject("A", "compatibility: full,", idField)
+	w.converge(text)
+	outsider := must(registry.Open(*fake.Settings()))
+	defer outsider.Close()
+	w.NoError(outsider.Delete(w.Ctx, w.own("NS-A")), outsider.SetCompatibility(w.Ctx, w.own("NS-A"), "FULL"))
+	w.hasSteps(w.converge(text), "create subject NS-A")
 }
 
 func TestGrantsCoverSubjectsAndWhatTheyReferTo(t *testing.T) {

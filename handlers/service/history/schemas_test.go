@@ -50,7 +50,7 @@ func TestRevertingSchemas(t *testing.T) {
 	w, _, fake := onRegistry(t)
 	w.apply("shop", "topics: [{name: a, others: {retention.ms: 5}}]")
 	created := w.apply("shop", typed("BACKWARD", "int"))
-	w.tells(created, revert.Choices{}, "delete subject a-value", "lost: subject a-value is deleted, softly")
+	w.tells(created, revert.Choices{}, "delete subject a-value", "lost: subject a-value is deleted, and")
 	w.tells(created, revert.Choices{KeepTopics: true}, "release subject a-value")
 
 	altered := w.apply("shop", typed("NONE", "long"))
