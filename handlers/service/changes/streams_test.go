@@ -270,7 +270,7 @@ func TestAStreamMovesToAnotherSpec(t *testing.T) {
 
 func TestLeavingStartNoneWarnsThatWaitingPartitionsAreCopiedWhole(t *testing.T) {
 	w, _, src := withSource(t, 0)
-	w.produce(src.Properties(), "a", 2)
-	w.converge("streams: [{name: s, source: src, topics: [a], start: none}]")
-	w.finds(w.propose("streams: [{name: s, source: src, topics: [a], start: latest}]"), kafka.Warning, "from its oldest record, whatever its start")
+	w.produce(src.Properties(), "a.1", 2)
+	w.converge("streams: [{name: s, source: src, topics: [a.1], start: none}]")
+	w.finds(w.propose("streams: [{name: s, source: src, topics: [a.1], start: latest}]"), kafka.Warning, "from its oldest record, whatever its start")
 }
