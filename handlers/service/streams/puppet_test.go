@@ -85,6 +85,8 @@ func (p *puppet) acknowledge() {
 // hush makes it a worker that has long been silent.
 func (p *puppet) hush() {
 	c := p.w.crew
+	c.enlisting.Lock()
+	defer c.enlisting.Unlock()
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.since = time.Now().Add(-2 * c.patience)
