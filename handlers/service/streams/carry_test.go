@@ -182,6 +182,8 @@ func TestAGroupThatIsAddedLaterIsPutEarlyUntilItReachesTheLedger(t *testing.T) {
 	w.b.delete(kafka.LedgerTopic)
 	w.a.commit("billing", "orders", 17)
 	w.wantCarried("s", "billing", kafka.FitExact, 17, 17)
+	// A worker can use the topic before its creation is read back and audited.
+	w.until("s", func(kafka.StreamStatus) bool { return len(w.audited("topic.create", store.OutcomeOK)) >= 3 })
 	w.wantAudited("topic.create", store.OutcomeOK, "create topic orders", "create topic "+kafka.LedgerTopic, "create topic "+kafka.LedgerTopic)
 }
 
