@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"errors"
 
 	"kastellan/kafka/grants"
 )
@@ -54,6 +55,18 @@ func (r Reader) Rights(ctx context.Context, personID int64) (grants.Rights, erro
 		WHERE (person_id = ?1 OR team_id IN (SELECT team_id FROM members WHERE person_id = ?1))
 			AND NOT (SELECT disabled OR ifnull(trusted_until <= ?2, FALSE) FROM people WHERE id = ?1)`, personID, r.now().UnixMicro())
 	return grants.Of(held...), err
+}
+
+// IsAdmin reports whether the person of a name is an admin of everything now. It is false if there is none.
+func (r Reader) IsAdmin(ctx context.Context, name string) (bool, error) {
+	person, err := r.Person(ctx, name)
+	if errors.Is(err, ErrNotFound) {
+		return false, nil
+	} else if err != nil {
+		return false, err
+	}
+	rights, err := r.Rights(ctx, person.ID)
+	return rights.Everywhere(grants.Admin), err
 }
 
 // adminExists takes a last condition, and the closing bracket.

@@ -140,7 +140,7 @@ func (a *API) getGroup(ctx context.Context, actor service.Actor, in *GroupPath) 
 	group := ConsumerGroup{
 		ListedGroup: listedGroupOf(detail.GroupSummary), Coordinator: detail.Coordinator.ID, Assignor: detail.Assignor,
 		Members: make([]GroupConsumer, len(detail.Consumers)), Partitions: make([]GroupPartition, len(detail.Positions)),
-		Checkpoints: ties.Checkpoints, CarriedAway: orEmpty(ties.CarriedAway), CarriedHere: orEmpty(ties.CarriedHere), Changes: listOf(ties.Changes, "", summaryOf).Body.Items,
+		Checkpoints: ties.Checkpoints, CarriedAway: orEmpty(ties.CarriedAway), CarriedHere: orEmpty(ties.CarriedHere), Changes: each(ties.Changes, summaryOf),
 	}
 	for i, m := range detail.Consumers {
 		group.Members[i] = GroupConsumer{ID: m.ID, ClientID: m.ClientID, Host: m.Host, InstanceID: m.InstanceID, Assigned: orEmpty(m.Assigned)}

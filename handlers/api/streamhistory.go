@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"kastellan/handlers/service"
+	"kastellan/kafka"
 )
 
 // StreamHistory is what a stream's charts show.
@@ -32,11 +33,9 @@ type streamHistoryInput struct {
 
 func (a *API) getStreamHistory(ctx context.Context, actor service.Actor, in *streamHistoryInput) (*answer[StreamHistory], error) {
 	kept, err := a.Streams.History(ctx, actor, in.Name, time.Duration(in.Minutes)*time.Minute)
-	history := StreamHistory{From: kept.From.UTC(), To: kept.To.UTC(), StepSeconds: kept.Step.Seconds(), Samples: make([]StreamSample, len(kept.Samples))}
-	for i, s := range kept.Samples {
-		history.Samples[i] = StreamSample{
-			At: s.At.UTC(), RecordsPerSecond: s.RecordsPerSecond, BytesPerSecond: s.BytesPerSecond, Lag: s.Lag, LagSeconds: s.Delay.Seconds(), Errors: s.Errors,
-		}
-	}
-	return &answer[StreamHistory]{history}, err
+	return &answer[StreamHistory]{StreamHistory{From: kept.From.UTC(), To: kept.To.UTC(), StepSeconds: kept.Step.Seconds(), Samples: each(kept.Samples, streamSampleOf)}}, err
+}
+
+func streamSampleOf(s kafka.StreamSample) StreamSample {
+	return StreamSample{At: s.At.UTC(), RecordsPerSecond: s.RecordsPerSecond, BytesPerSecond: s.BytesPerSecond, Lag: s.Lag, LagSeconds: s.Delay.Seconds(), Errors: s.Errors}
 }

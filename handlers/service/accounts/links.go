@@ -80,15 +80,11 @@ func (s *Service) linkOwner(ctx context.Context, r store.Reader, secret string) 
 	}
 	link, err := r.Credential(ctx, store.Link, hashSecret(secret), s.db.Now())
 	// The admin has seen the link, so it mustn't outlast their own access.
-	var admin store.Person
-	var rights grants.Rights
+	var isAdmin bool
 	if err == nil {
-		admin, err = r.Person(ctx, link.Label)
+		isAdmin, err = r.IsAdmin(ctx, link.Label)
 	}
-	if err == nil {
-		rights, err = r.Rights(ctx, admin.ID)
-	}
-	if errors.Is(err, store.ErrNotFound) || err == nil && !rights.Everywhere(grants.Admin) {
+	if errors.Is(err, store.ErrNotFound) || err == nil && !isAdmin {
 		return store.Person{}, errDeadLink
 	}
 	return link.Owner, err

@@ -8,7 +8,6 @@ import (
 	"strconv"
 
 	"kastellan/handlers/service"
-	"kastellan/kafka/grants"
 	"kastellan/kafka/usertext"
 	"kastellan/store"
 )
@@ -76,12 +75,8 @@ func (s *Service) ConfirmApprovals(ctx context.Context, actor service.Actor, nam
 
 // mustStillBeAdmin keeps the request of someone who has left from standing in for the second admin.
 func mustStillBeAdmin(ctx context.Context, r store.Reader, name string) error {
-	asker, err := r.Person(ctx, name)
-	var rights grants.Rights
-	if err == nil {
-		rights, err = r.Rights(ctx, asker.ID)
-	}
-	if errors.Is(err, store.ErrNotFound) || err == nil && !rights.Everywhere(grants.Admin) {
+	isAdmin, err := r.IsAdmin(ctx, name)
+	if err == nil && !isAdmin {
 		return service.Errorf(service.Conflict, "%s, who asked for this, is no longer an admin; ask for it yourself, and have another admin confirm it", name)
 	}
 	return err

@@ -94,7 +94,7 @@ type carrying struct {
 	partial error
 	// returns are the turning points that the stream has started from.
 	returns map[kafka.TopicPartition]int64
-	// starts is read only for a group that is before the ledger.
+	// starts is read only for a group whose offset the ledger doesn't cover.
 	starts map[string][]int64
 }
 
@@ -220,10 +220,10 @@ func (c *carrying) translate(ctx context.Context, client *cluster.Client) error 
 				book := c.bookOf(o.TopicPartition)
 				var place ledger.Place
 				place, err = index.Translate(book, o.Source, held, load)
-				if short := index.Shortfall(book, o.Source, held); place.Fit == kafka.FitEarlier && short > 0 && err == nil {
+				if place.Fit == kafka.FitEarlier && err == nil {
 					var start int64
 					start, err = c.startOf(ctx, o.TopicPartition)
-					place.Missing += max(0, min(short, start-o.Source))
+					place.Missing += max(0, min(index.Shortfall(book, o.Source, held), start-o.Source))
 				}
 				o.Translated, o.Fit, o.Uncopied = place.Offset, place.Fit, max(0, place.Missing-max(0, had.Oldest-o.Source))
 				if turn := c.returns[o.TopicPartition]; o.Source < turn && err == nil {
