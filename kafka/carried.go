@@ -13,7 +13,7 @@ const (
 	FitExact Fit = "exact"
 	// FitBehind is the end of what is copied, since the group has read further. It becomes exact when the stream catches up.
 	FitBehind Fit = "behind"
-	// FitEarlier is an earlier offset, since the ledger doesn't cover this one. Records before the group's may come again.
+	// FitEarlier is an earlier offset, since the ledger doesn't cover this one, or the source may have lost it. Records before the group's may come again.
 	FitEarlier Fit = "earlier"
 )
 
@@ -29,6 +29,8 @@ type CarriedOffset struct {
 	// Uncopied counts the offsets from Source on that the source still has, and the copy lacks: the stream began or was reset
 	// after them, or retention has removed them.
 	Uncopied int64
+	// PastEpoch is set if Source lies past the end of its leader epoch: the source has lost records that the group read, or its client commits old epochs.
+	PastEpoch bool
 }
 
 // CarriedGroup is how far one of a stream's groups is carried over.

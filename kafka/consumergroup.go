@@ -39,6 +39,8 @@ type DescribedGroup struct {
 	Coordinator        Broker
 	Members            []Consumer
 	Offsets            map[TopicPartition]int64
+	// Epochs are as in Group. A listing leaves them out.
+	Epochs map[TopicPartition]int32
 	// NoMembers and NoOffsets say why those are unknown, to follow "since".
 	NoMembers, NoOffsets string
 }

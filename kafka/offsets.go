@@ -13,6 +13,8 @@ type Group struct {
 	Members []GroupMember
 	// Offsets are those committed for the topics that the login may describe.
 	Offsets map[TopicPartition]int64
+	// Epochs has the leader epoch of each offset that was committed with one, from Kafka 2.3 on, where clients can check them.
+	Epochs map[TopicPartition]int32
 }
 
 // GroupMember is a client that is in a group now.

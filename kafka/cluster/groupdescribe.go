@@ -89,7 +89,10 @@ func (c *Client) describeGroupOnce(ctx context.Context, name string) (none kafka
 		group.Coordinator = kafka.Broker{ID: int(found.NodeID), Address: net.JoinHostPort(found.Host, strconv.Itoa(int(found.Port)))}
 		// Kafka takes commits whatever the members' protocol is, and a deletion must not lose them unseen.
 		if err = kerr.ErrorForCode(answers[0].code); err == nil && group.Type != kafka.ShareGroup {
-			group.Offsets, err = c.committed(ctx, name)
+			group.Offsets, group.Epochs, err = c.committed(ctx, name)
+		}
+		if offered[kmsg.OffsetForLeaderEpoch] < epochEndsForClients {
+			group.Epochs = nil
 		}
 		return group, err
 	}

@@ -22,14 +22,14 @@ func (c *Client) Group(ctx context.Context, name string) (kafka.Group, error) {
 	case err != nil:
 		return kafka.Group{}, fmt.Errorf("reading group %s: %w", kafka.Visible(name), c.diagnose(err))
 	}
-	group := kafka.Group{Exists: true, Offsets: found.Offsets}
+	group := kafka.Group{Exists: true, Offsets: found.Offsets, Epochs: found.Epochs}
 	for _, member := range found.Members {
 		group.Members = append(group.Members, kafka.GroupMember{ClientID: member.ClientID, Host: member.Host})
 	}
 	return group, nil
 }
 
-func (c *Client) committed(ctx context.Context, name string) (map[kafka.TopicPartition]int64, error) {
+func (c *Client) committed(ctx context.Context, name string) (offsets map[kafka.TopicPartition]int64, epochs map[kafka.TopicPartition]int32, _ error) {
 	// franz-go turns this form, for one group, into the newer one and back.
 	request := kmsg.NewPtrOffsetFetchRequest()
 	request.Group = name
@@ -38,18 +38,22 @@ func (c *Client) committed(ctx context.Context, name string) (map[kafka.TopicPar
 		err = kerr.ErrorForCode(response.ErrorCode)
 	}
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	offsets := map[kafka.TopicPartition]int64{}
+	offsets, epochs = map[kafka.TopicPartition]int64{}, map[kafka.TopicPartition]int32{}
 	for _, topic := range response.Topics {
 		for _, partition := range topic.Partitions {
 			if err := kerr.ErrorForCode(partition.ErrorCode); err != nil {
-				return nil, fmt.Errorf("partition %d of topic %s: %w", partition.Partition, topic.Topic, err)
+				return nil, nil, fmt.Errorf("partition %d of topic %s: %w", partition.Partition, topic.Topic, err)
 			}
-			if partition.Offset >= 0 {
-				offsets[kafka.TopicPartition{Topic: topic.Topic, Partition: partition.Partition}] = partition.Offset
+			if partition.Offset < 0 {
+				continue
+			}
+			at := kafka.TopicPartition{Topic: topic.Topic, Partition: partition.Partition}
+			if offsets[at] = partition.Offset; partition.LeaderEpoch >= 0 {
+				epochs[at] = partition.LeaderEpoch
 			}
 		}
 	}
-	return offsets, nil
+	return offsets, epochs, nil
 }

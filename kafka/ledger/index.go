@@ -118,6 +118,22 @@ func (x *Index) Translate(book Book, offset int64, held kafka.OffsetRange, load 
 	return place, err
 }
 
+// TranslateFirst is Translate for an offset that may lie in records which the source has since lost. The stream then
+// copied that offset twice, and the consumer has read nothing of the second time, so the first counts.
+func (x *Index) TranslateFirst(book Book, offset int64, held kafka.OffsetRange, load Loader) (Place, error) {
+	place, err := x.Translate(book, offset, held, load)
+	for _, e := range x.books[book] {
+		if err != nil || offset < e.from || e.to < offset {
+			continue
+		}
+		var at int64
+		if at, err = x.translate(e, offset, load); max(at, held.Oldest) < place.Offset {
+			place.Offset, place.Fit = max(at, held.Oldest), kafka.FitEarlier
+		}
+	}
+	return place, err
+}
+
 // Shortfall is by how much a copy is shorter than its source between an offset and the ledger's first page, if that comes after it.
 // Records that were never copied explain that, but so can transactions and compaction.
 func (x *Index) Shortfall(book Book, offset int64, held kafka.OffsetRange) int64 {

@@ -92,6 +92,38 @@ func TestTranslation(t *testing.T) {
 	}
 }
 
+// The source forks at offset 10, after the stream has copied up to 30.
+func TestAnOffsetInLostRecordsIsPlacedBeforeThoseThatReplacedThem(t *testing.T) {
+	const exact, earlier = kafka.FitExact, kafka.FitEarlier
+	lost, replaced, all := pageOf(0, 30, 0, Run{0, 0, 30}), pageOf(10, 60, 30, Run{10, 30, 50}), kafka.OffsetRange{End: 1000}
+	for name, c := range map[string]struct {
+		pages  []Page
+		held   kafka.OffsetRange
+		offset int64
+		want   Place
+	}{
+		"it has read all that is lost":     {[]Page{lost, replaced}, all, 30, Place{30, earlier, 0}},
+		"only the copy has the rest":       {[]Page{replaced, lost}, all, 20, Place{20, earlier, 0}},
+		"the new log is shorter":           {[]Page{lost, pageOf(10, 15, 30, Run{10, 30, 5})}, all, 30, Place{30, exact, 0}},
+		"a crash left an early checkpoint": {[]Page{lost, pageOf(8, 60, 30, Run{8, 30, 52})}, all, 30, Place{30, earlier, 0}},
+		"the new log begins with a marker": {[]Page{lost, pageOf(11, 60, 30, Run{11, 30, 49})}, all, 30, Place{30, earlier, 0}},
+		"the new records were replayed":    {[]Page{pageOf(10, 60, 80, Run{10, 80, 50}), lost, replaced}, all, 30, Place{30, earlier, 0}},
+		"a reset has left records out":     {[]Page{lost, replaced, pageOf(70, 75, 80, Run{70, 80, 5})}, all, 30, Place{30, earlier, 10}},
+		"the copy's retention has passed":  {[]Page{lost, replaced}, kafka.OffsetRange{Oldest: 34, End: 80}, 30, Place{34, earlier, 0}},
+		"it was copied once":               {[]Page{lost}, all, 20, Place{20, exact, 0}},
+		"it has read on past the lost":     {[]Page{lost, replaced}, all, 45, Place{65, exact, 0}},
+		"no page":                          {nil, all, 30, Place{kafka.NoOffset, kafka.FitBehind, 0}},
+	} {
+		var index Index
+		for i, p := range c.pages {
+			index.Add(int64(i), fmt.Sprint(i), p)
+		}
+		if got, err := index.TranslateFirst(book, c.offset, c.held, nil); got != c.want || err != nil {
+			t.Errorf("%s: got %+v, %v; want %+v", name, got, err, c.want)
+		}
+	}
+}
+
 // history is a source with gaps, copied by workers that may crash, and whose pages may be lost.
 type history struct {
 	// copied has each record's source offset, or -1 for another producer's.

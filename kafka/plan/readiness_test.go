@@ -40,6 +40,7 @@ func TestTheVerdictOfReadiness(t *testing.T) {
 		{func(r *Readiness) { r.Silent = []string{"worker east"} }, NotReady, true, "worker east"},
 		{func(r *Readiness) { r.Groups[0].Problem = "denied" }, NotReady, true, "can't be carried over: denied"},
 		{func(r *Readiness) { r.Groups[0].Offsets[0].Fit = kafka.FitEarlier }, Ready, false, "isn't exact"},
+		{func(r *Readiness) { r.Groups[0].Offsets[0].PastEpoch = true }, Ready, false, "past the end of its leader epoch"},
 		{func(r *Readiness) { r.Groups[0].Offsets[0].Uncopied = 2 }, NotReady, true, "that it hasn't read and b doesn't have"},
 		{behind(10, true), NotReady, true, "would read records again: no ledger"},
 		{behind(10, false), Ready, false, ""},

@@ -16,7 +16,6 @@ import (
 	"kastellan/kafka"
 	"kastellan/kafka/cluster"
 	"kastellan/kafka/grants"
-	"kastellan/kafka/ledger"
 	"kastellan/store"
 )
 
@@ -70,7 +69,7 @@ func (r *runner) carryGroups(ctx context.Context, stream store.Stream) []kafka.C
 			groups[i] = was
 		}
 		groups[i].Problem = ""
-		if err := cmp.Or(g.err, failed, c.partial); err != nil {
+		if err := cmp.Or(g.err, failed, c.partial, g.partial); err != nil {
 			if groups[i].Problem = err.Error(); was.Problem == "" && g.err != nil && ctx.Err() == nil {
 				r.meter.fail("", fmt.Sprintf("group %s can't be carried over: %v", kafka.Visible(name), err))
 			}
@@ -104,7 +103,11 @@ type carriedGroup struct {
 	turns map[kafka.TopicPartition]int64
 	// onDestination is what it had committed there before this round.
 	onDestination map[kafka.TopicPartition]int64
-	err           error
+	// epochs are those of its offsets on the source, and epochEnds is where they end there now.
+	epochs    map[kafka.TopicPartition]int32
+	epochEnds map[kafka.TopicPartition]int64
+	// err ends its round, and partial is why some of its partitions are left out.
+	err, partial error
 }
 
 func (c *carrying) run(ctx context.Context) (err error) {
@@ -167,7 +170,7 @@ func (c *carrying) readSource(ctx context.Context, client *cluster.Client) {
 	matches := c.stream.Matcher()
 	c.each(func(g *carriedGroup) error {
 		group, err := readGroup(ctx, client, g.Name, c.stream.Source, c.source)
-		g.SourceMembers, g.turns = len(group.Members), map[kafka.TopicPartition]int64{}
+		g.SourceMembers, g.epochs, g.turns = len(group.Members), group.Epochs, map[kafka.TopicPartition]int64{}
 		for _, at := range slices.SortedFunc(maps.Keys(group.Offsets), kafka.TopicPartition.Compare) {
 			if matches(at.Topic) {
 				g.Offsets = append(g.Offsets, kafka.CarriedOffset{
@@ -182,6 +185,10 @@ func (c *carrying) readSource(ctx context.Context, client *cluster.Client) {
 	if c.ranges, err = client.SomeOffsets(ctx, c.topics(c.source, func(o kafka.CarriedOffset) string { return o.Topic })); err != nil {
 		c.partial = fmt.Errorf("on %s, %w", c.stream.Source, err)
 	}
+	c.each(func(g *carriedGroup) error {
+		c.readEpochEnds(ctx, client, g)
+		return nil
+	})
 }
 
 // topics are those of one side in which the groups have offsets.
@@ -195,45 +202,6 @@ func (c *carrying) topics(side *kafka.State, nameOf func(kafka.CarriedOffset) st
 		}
 	}
 	return slices.Collect(maps.Values(topics))
-}
-
-func (c *carrying) translate(ctx context.Context, client *cluster.Client) error {
-	if _, exists := c.destination.Topics[kafka.LedgerTopic]; !exists {
-		return errors.New("there is no topic " + kafka.LedgerTopic + " that the console may read")
-	}
-	return c.withLedger(ctx, client, c.stream.DestinationID, func(index *ledger.Index, load ledger.Loader) error {
-		copies, err := client.SomeOffsets(ctx, c.topics(c.destination, func(o kafka.CarriedOffset) string { return o.Copy }))
-		if err != nil {
-			c.partial, err = fmt.Errorf("on %s, %w", c.stream.Destination, err), nil
-		}
-		for _, g := range c.groups {
-			for i := 0; i < len(g.Offsets) && err == nil; i++ {
-				o := &g.Offsets[i]
-				had, measured := c.ranges[o.TopicPartition]
-				if measured {
-					o.SourceEnd = had.End
-				}
-				held, exists := copies[kafka.TopicPartition{Topic: o.Copy, Partition: o.Partition}]
-				if !exists {
-					continue
-				}
-				book := c.bookOf(o.TopicPartition)
-				var place ledger.Place
-				place, err = index.Translate(book, o.Source, held, load)
-				if place.Fit == kafka.FitEarlier && err == nil {
-					var start int64
-					start, err = c.startOf(ctx, o.TopicPartition)
-					place.Missing += max(0, min(index.Shortfall(book, o.Source, held), start-o.Source))
-				}
-				o.Translated, o.Fit, o.Uncopied = place.Offset, place.Fit, max(0, place.Missing-max(0, had.Oldest-o.Source))
-				if turn := c.returns[o.TopicPartition]; o.Source < turn && err == nil {
-					place, err = index.Translate(book, turn, held, load)
-					g.turns[o.TopicPartition] = place.Offset
-				}
-			}
-		}
-		return err
-	})
 }
 
 // commit moves a group forward on the destination, and never back.

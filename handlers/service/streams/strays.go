@@ -11,34 +11,6 @@ import (
 	"kastellan/kafka/plan"
 )
 
-func (c *carrying) bookOf(at kafka.TopicPartition) ledger.Book {
-	itsCopy := c.stream.CopyOf(at.Topic)
-	return ledger.Book{
-		SourceCluster: c.stream.SourceID, Topic: at.Topic, TopicID: c.source.Topics[at.Topic].ID,
-		Copy: itsCopy, CopyID: c.destination.Topics[itsCopy].ID, Partition: at.Partition,
-	}
-}
-
-// startOf is where start: latest had the stream begin in a partition, or 0.
-func (c *carrying) startOf(ctx context.Context, at kafka.TopicPartition) (int64, error) {
-	if c.starts == nil {
-		topics, err := c.db.StreamTopics(ctx, c.stream.ID)
-		if err != nil {
-			return 0, err
-		}
-		c.starts = map[string][]int64{}
-		for _, topic := range topics {
-			if topic.StartsID == c.source.Topics[topic.Topic].ID {
-				c.starts[topic.Topic] = topic.Starts
-			}
-		}
-	}
-	if _, turned := c.returns[at]; turned || int(at.Partition) >= len(c.starts[at.Topic]) {
-		return 0, nil
-	}
-	return c.starts[at.Topic][at.Partition], nil
-}
-
 // unmatched are a group's offsets in the copies that have no counterpart on the source. origins are the source's topics, by copy.
 func (g *carriedGroup) unmatched(origins map[string]kafka.Topic) (strays []kafka.StrayOffset) {
 	for inCopy, offset := range g.onDestination {
