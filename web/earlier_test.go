@@ -45,6 +45,7 @@ func TestEarlierReleasesOnZooKeeper(t *testing.T) {
 			}{
 				{"the main job", (*earlier).mainJob}, {"what it lacks", (*earlier).refusals}, {"pages and a reset", (*earlier).pagesAndReset},
 				{"streams", (*earlier).streams}, {"a recreated source", (*earlier).recreatedSource}, {"old formats", (*earlier).oldFormats},
+				{"a recreated source after start: latest", (*earlier).recreatedAfterStart}, {"a writer's ACLs", (*earlier).idempotentWrite},
 			} {
 				t.Run(part.name, func(t *testing.T) {
 					e := &earlier{t: t, release: kafkatest.Release(release), old: old, today: today, broker: old.Brokers[0], prefix: kafkatest.Prefix(), spec: "shop"}

@@ -149,8 +149,28 @@ func (e *earlier) recreatedSource() {
 	e.old.CreateTopic(t, kafkatest.Topic{Name: topic, Partitions: 1})
 	first, second := numbered("first", 3, 1), numbered("second", 10, 1)
 	e.old.Producer(t, nil).Send(t, topic, first...)
-	name := e.startStream("old", "new", topic, "")
+	e.startStream("old", "new", topic, "")
 	e.awaitCopy(e.today, topic, [][]kafkatest.Record{first})
+	e.recreateAndReset(topic, second)
+	e.awaitCopy(e.today, topic, [][]kafkatest.Record{slices.Concat(first, second)})
+}
+
+// recreatedAfterStart has the stream begin past all that the new topic will have.
+func (e *earlier) recreatedAfterStart() {
+	t, topic := e.t, e.prefix+"orders"
+	e.old.CreateTopic(t, kafkatest.Topic{Name: topic, Partitions: 1})
+	first, second := numbered("first", 3, 1), numbered("second", 10, 1)
+	e.old.Producer(t, nil).Send(t, topic, numbered("before", 20, 1)...)
+	e.startStream("old", "new", topic, ", start: latest")
+	e.old.Producer(t, nil).Send(t, topic, first...)
+	e.awaitCopy(e.today, topic, [][]kafkatest.Record{first})
+	e.recreateAndReset(topic, second)
+	e.awaitCopy(e.today, topic, [][]kafkatest.Record{slices.Concat(first, second)})
+}
+
+// recreateAndReset gives a paused stream a new source with these records, and answers its halt with the oldest.
+func (e *earlier) recreateAndReset(topic string, records []kafkatest.Record) {
+	t, name := e.t, topic
 	e.order(name, "pause", "{}")
 	e.old.DeleteTopics(t, topic)
 	// ZooKeeper holds the name for a while after brokers have stopped listing it.
@@ -158,13 +178,44 @@ func (e *earlier) recreatedSource() {
 		_, err := e.old.Admin.CreateTopic(t.Context(), 1, 1, nil, topic)
 		return err
 	})
-	e.old.Producer(t, nil).Send(t, topic, second...)
+	e.old.Producer(t, nil).Send(t, topic, records...)
 	if halt := e.awaitHalt(name).Halt; halt.Cause != kafka.HaltSourceReplaced && halt.Cause != kafka.HaltCheckpointLost {
 		t.Errorf("it halts as %s", halt.Cause)
 	}
 	e.order(name, "resume", "{}")
 	e.order(name, "reset", fmt.Sprintf(`{"partitions": [{"topic": %q, "partition": 0, "to": "oldest"}]}`, topic))
-	e.awaitCopy(e.today, topic, [][]kafkatest.Record{slices.Concat(first, second)})
+}
+
+// idempotentWrite has the review of that ACL's removal agree with what the broker then does.
+func (e *earlier) idempotentWrite() {
+	t, topic, limited := e.t, e.prefix+"orders", e.old.Properties(kafkatest.Limited)
+	old := named(t, "old", 1, e.old.Properties(kafkatest.Admin))
+	old.Write = new(kafkatest.Settings(t, limited))
+	e.site = newSite(t, old, named(t, "new", 1, e.today.Properties(kafkatest.Admin)))
+	e.addPeople()
+	const writes = "acls:\n- {resource-type: topic, mask: copy.@, resource-pattern: prefixed, principals: [User:limited], operations: [write, describeconfigs]}\n"
+	e.settle(writes + "- {resource-type: cluster, mask: kafka-cluster, principals: [User:limited], operations: [idempotentwrite]}")
+	records := numbered("first", 3, 1)
+	e.today.CreateTopic(t, kafkatest.Topic{Name: topic, Partitions: 1})
+	e.today.Producer(t, nil).Send(t, topic, records...)
+	e.startStream("new", "old", topic, "")
+	e.awaitCopy(e.old, topic, [][]kafkatest.Record{records})
+
+	e.spec = "shop"
+	removal, producer := e.plan("old", writes), e.broker.Java(t, limited).With("enable.idempotence", "true")
+	if !e.release.Before(2, 8) {
+		e.apply(removal)
+		e.check(producer.Produce("copy."+topic, "a record"))
+		return
+	}
+	e.wantFinding(removal, kafka.Error, "the write login User:limited loses idempotentwrite on the cluster")
+	e.broker.Run(t, kafkatest.ACLsTool, "--remove", "--force", "--allow-principal", "User:limited", "--cluster", "--operation", "IdempotentWrite")
+	kafkatest.Await(t, func() error {
+		if err := producer.Produce("copy."+topic, "a record"); err == nil || !strings.Contains(err.Error(), "ClusterAuthorization") {
+			return fmt.Errorf("without the ACL, Java's producer gets: %w", err)
+		}
+		return nil
+	})
 }
 
 func (e *earlier) oldFormats() {

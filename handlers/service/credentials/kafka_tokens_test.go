@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"kastellan/handlers/service"
+	"kastellan/handlers/service/changes"
 	"kastellan/handlers/service/servicetest"
 	"kastellan/kafka"
 	"kastellan/kafka/kafkatest"
@@ -145,4 +146,39 @@ func TestAnUncollectedTokenThatWasExpiredNeedsNothingMore(t *testing.T) {
 	w.handoverIs(creation, store.SecretReplaced)
 	w.Refused(errOf(w.Collect(w.Ctx, w.Editor, creation.ID)), service.Conflict, fmt.Sprintf("change %d has expired the token", expiry.ID))
 	w.handoverIs(other, store.SecretLost)
+}
+
+// Brokers know such a console by the token's owner, a name that its own settings don't have.
+func TestAConsoleThatLogsInWithATokenIsNotLockedOut(t *testing.T) {
+	issuer, broker := onKafka(t)
+	owner := "User:" + kafkatest.Prefix() + "console"
+	login := broker.TokenLogin(issuer.secretOf(issuer.token(plan.CreationForm, owner)))
+	issuer.logsIn(broker, login, true)
+	onCluster := func(action, principal, operation string) {
+		broker.RunWarm(t, kafkatest.ACLsTool, action, "--force", "--allow-principal", principal, "--cluster", "--operation", operation)
+	}
+	// With this, the ACLs also fit a login that none of them names.
+	onCluster("--add", "User:*", "describe")
+	defer onCluster("--remove", "User:*", "describe")
+	onCluster("--add", owner, "alter")
+
+	w := newWorld(t, servicetest.Cluster(t, "prod", login))
+	w.Save("console", "acls: [{resource-type: cluster, mask: kafka-cluster, principals: ["+owner+"], operations: [alter], disabled: true}]")
+	var removal changes.Detail
+	w.Until("the binding is listed", func() bool {
+		removal = w.get(must(w.Changes.Propose(w.Ctx, w.Editor, changes.Proposal{Spec: "console", Cluster: "prod", Reason: "A test"})))
+		return len(removal.Plan.Steps) > 0
+	})
+	w.finds(removal, kafka.Error, "loses alter on the cluster, if brokers know it as "+owner)
+	w.Refused(w.Changes.Apply(w.Ctx, w.Editor, removal.ID, nil), service.Conflict, "blocked")
+
+	console := kafkatest.Open(t, login)
+	binding := []kafka.ACL{{
+		Resource: kafka.Resource{Type: kafka.ResourceGroup, Pattern: kafka.Literal, Name: owner}, Principal: owner, Host: "*", Operation: kafka.OpRead, Permission: kafka.Allow,
+	}}
+	w.NoError(console.CreateACLs(w.Ctx, binding)...)
+	onCluster("--remove", owner, "alter")
+	w.Until("the console is locked out", func() bool {
+		return strings.Contains(fmt.Sprint(console.CreateACLs(w.Ctx, binding)), "CLUSTER_AUTHORIZATION_FAILED")
+	})
 }
