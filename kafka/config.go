@@ -3,6 +3,8 @@ package kafka
 import (
 	"maps"
 	"slices"
+	"strings"
+	"unicode"
 )
 
 // ConfigType is how a broker parses a topic config.
@@ -96,4 +98,10 @@ func ConfigChoices(name string) []string {
 // IsThrottle reports whether reassignment tools set this config for as long as they run.
 func IsThrottle(name string) bool {
 	return name == "leader.replication.throttled.replicas" || name == "follower.replication.throttled.replicas"
+}
+
+// TrimConfig drops the spaces around a config's value or one of its items, and control characters too, as the broker does.
+// With them, a value would be judged as another than the one that it sets.
+func TrimConfig(text string) string {
+	return strings.TrimFunc(text, func(r rune) bool { return r < ' ' || unicode.IsSpace(r) })
 }

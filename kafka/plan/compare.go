@@ -12,7 +12,7 @@ import (
 // SameValue compares two values of a field by its type. A broker parses a config and
 // prints it again, so 0.0001 comes back as 1.0E-4.
 func SameValue(name, a, b string) bool {
-	a, b = strings.TrimSpace(a), strings.TrimSpace(b)
+	a, b = kafka.TrimConfig(a), kafka.TrimConfig(b)
 	if a == b {
 		return true
 	}
@@ -53,7 +53,7 @@ func sameNumber(a, b string) bool {
 func asList(value string) []string {
 	items := strings.Split(value, ",")
 	for i, item := range items {
-		items[i] = strings.TrimSpace(item)
+		items[i] = kafka.TrimConfig(item)
 	}
 	return items
 }

@@ -249,6 +249,8 @@ func TestSameValue(t *testing.T) {
 		{"preallocate", "TRUE", "true", true},
 		{"message.format.version", "1.10", "1.1", false},
 		{"vendor.order", "a,b", "b,a", false},
+		{"vendor.order", "a,b", "a\x01,b\x05", true},
+		{"compression.type", "lz4", "\x00lz4", true},
 	} {
 		if got := plan.SameValue(c.name, c.a, c.b); got != c.same {
 			t.Errorf("SameValue(%s, %q, %q) = %v", c.name, c.a, c.b, got)

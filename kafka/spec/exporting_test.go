@@ -246,6 +246,9 @@ func FuzzExport(f *testing.F) {
 	f.Add("null", "cleanup.policy", ",", "User:\ufffd", "h", "clusteraction", uint8(3))
 	f.Add("1.10", "retention.mss", "", "User:", "a\u2028b", "write", uint8(7))
 	f.Add("a", "min.cleanable.dirty.ratio", "NaN", "User:a", "*", "idempotentwrite", uint8(6))
+	f.Add("a", "vendor.tier", "0\x05", "User:a", "*", "read", uint8(0))
+	f.Add("a", "cleanup.policy", "compact\x05,\x01", "User:a", "*", "read", uint8(0))
+	f.Add("a", "compression.type", "\x05", "User:a", "*", "read", uint8(0))
 	f.Fuzz(func(t *testing.T, name, config, value, principal, host, operation string, kind uint8) {
 		acl := exportedACL(name, principal, host, kafka.Operation(operation))
 		acl.Type = kafka.ResourceTypes()[int(kind)%len(kafka.ResourceTypes())]

@@ -82,7 +82,7 @@ func (e *exporter) pickTopic(live kafka.Topic) exportTopic {
 // exportConfig gives a value as the text should spell it, and as the parser reads that.
 func exportConfig(name, value string) (written, read string, err error) {
 	kind := kafka.TypeOfConfig(name)
-	value = strings.TrimSpace(value)
+	value = kafka.TrimConfig(value)
 	switch {
 	case topicKeys.has(name):
 		return "", "", errors.New("a spec takes that name for one of a topic's own keys")
@@ -117,7 +117,7 @@ func exportMeansTheSame(kind kafka.ConfigType, value string) bool {
 	case kafka.ConfigDouble:
 		return !strings.Contains(value, "_")
 	case kafka.ConfigList:
-		return !slices.ContainsFunc(strings.Split(value, ","), func(item string) bool { return strings.TrimSpace(item) == "" })
+		return !slices.ContainsFunc(strings.Split(value, ","), func(item string) bool { return kafka.TrimConfig(item) == "" })
 	default:
 		return true
 	}

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 
 	"go.yaml.in/yaml/v3"
 
@@ -99,7 +98,7 @@ func (p *parser) config(f field, configs map[string]string) {
 	if kind == kafka.ConfigUnknown && !p.foreignConfig(f) {
 		return
 	}
-	if f.blank() || f.value.Kind == yaml.ScalarNode && trimmed(strings.ReplaceAll(f.value.Value, ",", "")) == "" {
+	if f.blank() || f.value.Kind == yaml.ScalarNode && kafka.TrimConfig(strings.ReplaceAll(f.value.Value, ",", "")) == "" {
 		p.blankConfig(f, kind)
 		return
 	}
@@ -158,7 +157,7 @@ func (p *parser) listConfig(f field) string {
 			return ""
 		}
 		for item := range strings.SplitSeq(node.Value, ",") {
-			if item = trimmed(item); item != "" {
+			if item = kafka.TrimConfig(item); item != "" {
 				p.checkChoice(f, item)
 				items = append(items, item)
 			}
@@ -196,11 +195,6 @@ func canonicalConfig(name string, kind kafka.ConfigType, text string) (string, e
 		set, err := parseBool(text)
 		return strconv.FormatBool(set), err
 	default:
-		return trimmed(text), nil
+		return kafka.TrimConfig(text), nil
 	}
-}
-
-// trimmed also drops control characters, as the broker does. With them, a value would be judged as another than the one that it sets.
-func trimmed(text string) string {
-	return strings.TrimFunc(text, func(r rune) bool { return r < ' ' || unicode.IsSpace(r) })
 }
