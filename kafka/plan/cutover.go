@@ -92,6 +92,10 @@ func (l Loss) Findings() (findings kafka.Findings) {
 			tell(kafka.Warning, "group %s skips records in %s: when it was last carried over, the copy lacked some that it hadn't read, or it was further there than on %s",
 				kafka.Visible(group.Name), skips, l.Source)
 		}
+		if past := pastEpochOf(group); len(past) > 0 {
+			tell(kafka.Note, "the offset of group %s in %s was past the end of its leader epoch, so it may skip records if %s had an unclean leader election",
+				kafka.Visible(group.Name), past, l.Source)
+		}
 	}
 	for _, name := range l.Stream.Groups {
 		group, when := l.Groups[name], ""

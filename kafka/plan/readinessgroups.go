@@ -16,6 +16,13 @@ func isAhead(group kafka.CarriedGroup, o kafka.CarriedOffset) bool {
 	return o.Translated != kafka.NoOffset && o.Destination > o.Translated && group.DestinationMembers == 0
 }
 
+func pastEpochOf(group kafka.CarriedGroup) (past places) {
+	for _, o := range group.Offsets {
+		past.addIf(o.PastEpoch, o.TopicPartition)
+	}
+	return past
+}
+
 func (r Readiness) judgeGroups(cs *Concerns) {
 	if len(r.Stream.Groups) == 0 {
 		cs.mention(Caveat, "the stream carries no groups, so consumers start on %s where their own offsets there, or auto.offset.reset, put them", r.Stream.Destination)
@@ -57,7 +64,7 @@ func (r Readiness) judgeMembers(cs *Concerns, group kafka.CarriedGroup) {
 }
 
 func (r Readiness) judgeOffsets(cs *Concerns, group kafka.CarriedGroup, partitions map[kafka.TopicPartition]Backlog) {
-	var ahead, early, behind, untranslated, unrecorded, uncopied, strays, pastEpoch places
+	var ahead, early, behind, untranslated, unrecorded, uncopied, strays places
 	for _, o := range group.Offsets {
 		p, known := partitions[o.TopicPartition]
 		untranslated.addIf(o.Translated == kafka.NoOffset, o.TopicPartition)
@@ -68,7 +75,6 @@ func (r Readiness) judgeOffsets(cs *Concerns, group kafka.CarriedGroup, partitio
 		// The ledger is written before the checkpoint, so only a round that came after that can show it to be missing.
 		unrecorded.addIf(o.Translated != kafka.NoOffset && o.Fit == kafka.FitBehind && known && o.Source <= p.Checkpoint && r.GroupsAreNewer, o.TopicPartition)
 		uncopied.addIf(o.Uncopied > 0, o.TopicPartition)
-		pastEpoch.addIf(o.PastEpoch, o.TopicPartition)
 	}
 	for _, stray := range group.Strays {
 		strays.addIf(group.DestinationMembers == 0, stray.TopicPartition)
@@ -96,7 +102,7 @@ func (r Readiness) judgeOffsets(cs *Concerns, group kafka.CarriedGroup, partitio
 	if len(behind) > 0 {
 		cs.mention(Caveat, "group %s has committed past the end of %s, and is put at the end of the copy", name, behind)
 	}
-	if len(pastEpoch) > 0 {
+	if pastEpoch := pastEpochOf(group); len(pastEpoch) > 0 {
 		cs.mention(Caveat, "the offset of group %s in %s is past the end of its leader epoch. That is harmless if its client commits old epochs, as Sarama can; "+
 			"after an unclean leader election it may skip records, so let it read and commit on %s first", name, pastEpoch, from)
 	}

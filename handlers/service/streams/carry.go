@@ -106,6 +106,8 @@ type carriedGroup struct {
 	// epochs are those of its offsets on the source, and epochEnds is where they end there now.
 	epochs    map[kafka.TopicPartition]int32
 	epochEnds map[kafka.TopicPartition]int64
+	// latest has the usual translation of each offset that is put at its first copy instead.
+	latest map[kafka.TopicPartition]int64
 	// err ends its round, and partial is why some of its partitions are left out.
 	err, partial error
 }
@@ -170,7 +172,8 @@ func (c *carrying) readSource(ctx context.Context, client *cluster.Client) {
 	matches := c.stream.Matcher()
 	c.each(func(g *carriedGroup) error {
 		group, err := readGroup(ctx, client, g.Name, c.stream.Source, c.source)
-		g.SourceMembers, g.epochs, g.turns = len(group.Members), group.Epochs, map[kafka.TopicPartition]int64{}
+		g.SourceMembers, g.epochs = len(group.Members), group.Epochs
+		g.turns, g.latest = map[kafka.TopicPartition]int64{}, map[kafka.TopicPartition]int64{}
 		for _, at := range slices.SortedFunc(maps.Keys(group.Offsets), kafka.TopicPartition.Compare) {
 			if matches(at.Topic) {
 				g.Offsets = append(g.Offsets, kafka.CarriedOffset{
@@ -221,6 +224,10 @@ func (c *carrying) commit(ctx context.Context, client *cluster.Client, g *carrie
 		if turn, before := g.turns[o.TopicPartition]; before && o.Translated < o.Destination && o.Destination <= turn {
 			// It is still reading what came from the destination. The ledger can't place it there, but it left this offset behind.
 			o.Translated, o.Fit, o.Uncopied = o.Destination, kafka.FitEarlier, 0
+		}
+		if latest, doubted := g.latest[o.TopicPartition]; doubted && o.Translated < o.Destination && o.Destination <= latest {
+			// It was carried into a replay before there was any doubt, and so isn't ahead.
+			o.Translated = o.Destination
 		}
 		if o.Translated > o.Destination {
 			moves[at] = o.Translated

@@ -26,6 +26,18 @@ func (c *carrying) readEpochEnds(ctx context.Context, client *cluster.Client, g 
 	}
 }
 
+func (g *carriedGroup) isPastEpoch(o kafka.CarriedOffset) bool {
+	end, answered := g.epochEnds[o.TopicPartition]
+	return answered && 0 <= end && end < o.Source
+}
+
+// hasUncheckedEpoch is also true of an offset that retention has reached, since a leader forgets the epochs of the records that it removes.
+func (g *carriedGroup) hasUncheckedEpoch(o kafka.CarriedOffset, had kafka.OffsetRange) bool {
+	_, hasEpoch := g.epochs[o.TopicPartition]
+	end, answered := g.epochEnds[o.TopicPartition]
+	return hasEpoch && (!answered || 0 <= end && end <= had.Oldest)
+}
+
 func (c *carrying) translate(ctx context.Context, client *cluster.Client) error {
 	if _, exists := c.destination.Topics[kafka.LedgerTopic]; !exists {
 		return errors.New("there is no topic " + kafka.LedgerTopic + " that the console may read")
@@ -65,14 +77,13 @@ func (t translation) place(ctx context.Context, g *carriedGroup, o *kafka.Carrie
 	if !exists {
 		return nil
 	}
-	book, translate := t.bookOf(o.TopicPartition), t.index.Translate
-	epochEnd, checked := g.epochEnds[o.TopicPartition]
-	o.PastEpoch = checked && 0 <= epochEnd && epochEnd < o.Source
-	// Going back to epochEnd, as Kafka's consumer does, would hold a group there for good if its client never updates the epoch.
-	if _, hasEpoch := g.epochs[o.TopicPartition]; o.PastEpoch || hasEpoch && !checked {
-		translate = t.index.TranslateFirst
+	book := t.bookOf(o.TopicPartition)
+	place, err := t.index.Translate(book, o.Source, held, t.load)
+	// Going back to the end of the epoch, as Kafka's consumer does, would hold a group there for good if its client never updates the epoch.
+	if o.PastEpoch = g.isPastEpoch(*o); err == nil && (o.PastEpoch || g.hasUncheckedEpoch(*o, had)) {
+		g.latest[o.TopicPartition] = place.Offset
+		place, err = t.index.TranslateFirst(book, o.Source, held, t.load)
 	}
-	place, err := translate(book, o.Source, held, t.load)
 	if place.Fit == kafka.FitEarlier && err == nil {
 		var start int64
 		start, err = t.startOf(ctx, o.TopicPartition)

@@ -57,6 +57,7 @@ func TestOnKafkaAnIdleGroupSkipsNothingAfterAnUncleanElection(t *testing.T) {
 	w.apply("b", fmt.Sprintf("streams: [{name: %s, source: a, topics: [%s], groups: [%s, %s, %s]}]", name, topic, idle, slow, stale))
 	w.wantCarried(name, stale, kafka.FitExact, 8, 8)
 	w.concerned(name, plan.Unsure, "the offset of group "+stale+" in partition "+topic+":0 is past the end of its leader epoch")
+	w.wantFinding(w.request(CutOverRequest(name, true)).Plan.Findings, kafka.Note, "was past the end of its leader epoch")
 
 	inSync := func(partition kadm.PartitionDetail) bool { return len(partition.ISR) == 2 }
 	source.AwaitPartitions(t, topic, inSync)
@@ -79,8 +80,10 @@ func TestOnKafkaAnIdleGroupSkipsNothingAfterAnUncleanElection(t *testing.T) {
 	if fork > 11 {
 		t.Fatalf("the source still ends at %d", fork)
 	}
-	fresh := write(30)
+	// The stream's group may be without a coordinator until then, and would copy records twice.
 	restart()
+	w.until(name, func(s kafka.StreamStatus) bool { return len(s.Partitions) == 1 && s.Partitions[0].Checkpoint == fork })
+	fresh := write(30)
 	w.b.comesToHave(topic, 60)
 	w.wantCarried(name, idle, kafka.FitEarlier, 30, 30)
 	w.wantCarried(name, slow, kafka.FitEarlier, 20, 20)
@@ -94,7 +97,7 @@ func TestOnKafkaAnIdleGroupSkipsNothingAfterAnUncleanElection(t *testing.T) {
 	w.wantCarried(name, idle, kafka.FitExact, fork+25, 55)
 
 	// From now on the source no longer knows where it forked.
-	must(source.Admin.DeleteRecords(w.ctx, kadm.Offsets{topic: {0: {Topic: topic, At: 15}}}))
+	must(source.Admin.DeleteRecords(w.ctx, kadm.Offsets{topic: {0: {Topic: topic, At: 22}}}))
 	w.carryOut(CutOverRequest(name, false))
 	described := destination.Brokers[0].Run(t, kafkatest.GroupsTool, "--describe", "--group", slow)
 	if !regexp.MustCompile(topic + " +0 +20 +60 +40 ").MatchString(described) {
@@ -125,4 +128,11 @@ func TestAnOffsetWhoseEpochCannotBeCheckedGoesToItsFirstCopy(t *testing.T) {
 	})
 	refusal.Remove()
 	w.wantCarried("s", "billing", kafka.FitExact, 5, 13)
+
+	// A doubt that comes later doesn't make the group seem ahead of its translation.
+	w.a.fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.OffsetForLeaderEpoch}, Err: kerr.UnknownServerError, Count: 1 << 30})
+	w.until("s", func(s kafka.StreamStatus) bool { return s.Carried[0].Offsets[0].Fit == kafka.FitEarlier })
+	if got := must(w.Get(w.ctx, w.admin, "s")).Carried[0].Offsets[0]; got.Translated != 13 || got.Destination != 13 {
+		t.Errorf("got %+v", got)
+	}
 }
