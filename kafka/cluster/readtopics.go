@@ -134,7 +134,9 @@ func (c *Client) readConfigs(ctx context.Context, state *kafka.State, names []st
 				return c.describeWithFranz(ctx, chunk, &recorder)
 			}
 			return c.withAdmin(ctx, func(admin *confluent.AdminClient) error {
-				results, err := admin.DescribeConfigs(ctx, resources, c.requestTimeout())
+				results, err := despiteLeavers(func() ([]confluent.ConfigResourceResult, error) {
+					return admin.DescribeConfigs(ctx, resources, c.requestTimeout())
+				})
 				if err != nil {
 					return fmt.Errorf("reading topic configs: %w", c.settings.Diagnose(err))
 				}
@@ -143,6 +145,16 @@ func (c *Client) readConfigs(ctx context.Context, state *kafka.State, names []st
 		})
 	}
 	return group.Wait()
+}
+
+// despiteLeavers repeats a read that librdkafka gave up because it dropped the broker, as it does with one that leaves the cluster's metadata.
+func despiteLeavers[T any](read func() (T, error)) (T, error) {
+	for attempt := 1; ; attempt++ {
+		answer, err := read()
+		if failure, is := errors.AsType[confluent.Error](err); !is || failure.Code() != confluent.ErrDestroyBroker || attempt == 3 {
+			return answer, err
+		}
+	}
 }
 
 // configRecorder puts DescribeConfigs answers into a state.
