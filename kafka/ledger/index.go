@@ -118,20 +118,22 @@ func (x *Index) Translate(book Book, offset int64, held kafka.OffsetRange, load 
 	return place, err
 }
 
-// TranslateFirst is Translate for an offset that may lie in records which the source has since lost. The stream then
-// copied that offset twice, and the consumer has read nothing of the second time, so the first counts.
-func (x *Index) TranslateFirst(book Book, offset int64, held kafka.OffsetRange, load Loader) (Place, error) {
-	place, err := x.Translate(book, offset, held, load)
+// FirstCopy takes back what Translate gave for an offset that may lie in records which the source has since lost. The stream
+// then copied that offset twice, and the consumer has read nothing of the second time, so the first counts.
+func (x *Index) FirstCopy(book Book, offset int64, place Place, held kafka.OffsetRange, load Loader) (Place, error) {
 	for _, e := range x.books[book] {
-		if err != nil || offset < e.from || e.to < offset {
+		if offset < e.from || e.to < offset {
 			continue
 		}
-		var at int64
-		if at, err = x.translate(e, offset, load); max(at, held.Oldest) < place.Offset {
-			place.Offset, place.Fit = max(at, held.Oldest), kafka.FitEarlier
+		at, err := x.translate(e, offset, load)
+		if at = max(at, held.Oldest); at < place.Offset {
+			place.Offset, place.Fit = at, kafka.FitEarlier
+		}
+		if err != nil {
+			return place, err
 		}
 	}
-	return place, err
+	return place, nil
 }
 
 // Shortfall is by how much a copy is shorter than its source between an offset and the ledger's first page, if that comes after it.

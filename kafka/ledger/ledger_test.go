@@ -118,7 +118,11 @@ func TestAnOffsetInLostRecordsIsPlacedBeforeThoseThatReplacedThem(t *testing.T) 
 		for i, p := range c.pages {
 			index.Add(int64(i), fmt.Sprint(i), p)
 		}
-		if got, err := index.TranslateFirst(book, c.offset, c.held, nil); got != c.want || err != nil {
+		usual, err := index.Translate(book, c.offset, c.held, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got, err := index.FirstCopy(book, c.offset, usual, c.held, nil); got != c.want || err != nil {
 			t.Errorf("%s: got %+v, %v; want %+v", name, got, err, c.want)
 		}
 	}

@@ -20,9 +20,14 @@ import (
 
 // commit gives a group offsets in a topic, by partition.
 func (s *side) commit(group, topic string, offsets ...int64) {
+	s.commitInEpoch(-1, group, topic, offsets...)
+}
+
+// commitInEpoch names one leader epoch, whatever that of the records. Sarama 1.41 names 0.
+func (s *side) commitInEpoch(epoch int32, group, topic string, offsets ...int64) {
 	all := kadm.Offsets{}
 	for partition, offset := range offsets {
-		all.Add(kadm.Offset{Topic: topic, Partition: int32(partition), At: offset, LeaderEpoch: -1})
+		all.Add(kadm.Offset{Topic: topic, Partition: int32(partition), At: offset, LeaderEpoch: epoch})
 	}
 	kafkatest.Await(s.t, func() error { return s.admin.CommitAllOffsets(s.t.Context(), group, all) })
 }

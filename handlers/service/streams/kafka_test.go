@@ -34,13 +34,17 @@ func allow(t *testing.T, c *kafkatest.Cluster, acls *kadm.ACLBuilder) {
 	})
 }
 
+func allowReadingTheSource(t *testing.T, source, destination *kafkatest.Cluster, prefix string) {
+	allow(t, source, kadm.NewACLs().Topics(prefix).Operations(kadm.OpRead, kadm.OpDescribeConfigs))
+	allow(t, source, kadm.NewACLs().Groups(kafka.DefaultGroupID(destination.ID, prefix)).Operations(kadm.OpRead))
+}
+
 // onKafka has logins with only the ACLs that docs/mirroring.md asks for, on clusters that create no topic by themselves.
 func onKafka(t *testing.T) (w *world, source, destination *kafkatest.Cluster, prefix string) {
 	source, destination = kafkatest.Pair(t)
 	t.Parallel()
 	prefix = kafkatest.Prefix()
-	allow(t, source, kadm.NewACLs().Topics(prefix).Operations(kadm.OpRead, kadm.OpDescribeConfigs))
-	allow(t, source, kadm.NewACLs().Groups(kafka.DefaultGroupID(destination.ID, prefix)).Operations(kadm.OpRead))
+	allowReadingTheSource(t, source, destination, prefix)
 	allow(t, destination, kadm.NewACLs().Topics(prefix).Operations(kadm.OpWrite, kadm.OpDescribeConfigs, kadm.OpCreate, kadm.OpAlter, kadm.OpAlterConfigs))
 	a, b := newSide(t, source.Properties(kafkatest.Admin)), newSide(t, destination.Properties(kafkatest.Admin))
 	a.properties, b.properties = source.Properties(kafkatest.Limited), destination.Properties(kafkatest.Limited)

@@ -82,7 +82,7 @@ func (t translation) place(ctx context.Context, g *carriedGroup, o *kafka.Carrie
 	// Going back to the end of the epoch, as Kafka's consumer does, would hold a group there for good if its client never updates the epoch.
 	if o.PastEpoch = g.isPastEpoch(*o); err == nil && (o.PastEpoch || g.hasUncheckedEpoch(*o, had)) {
 		g.latest[o.TopicPartition] = place.Offset
-		place, err = t.index.TranslateFirst(book, o.Source, held, t.load)
+		place, err = t.index.FirstCopy(book, o.Source, place, held, t.load)
 	}
 	if place.Fit == kafka.FitEarlier && err == nil {
 		var start int64

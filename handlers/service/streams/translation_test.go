@@ -18,22 +18,12 @@ import (
 	"kastellan/kafka/plan"
 )
 
-// commitInEpoch0 commits as Sarama 1.41 does, whatever the epoch of the records.
-func (s *side) commitInEpoch0(group, topic string, offsets ...int64) {
-	all := kadm.Offsets{}
-	for partition, offset := range offsets {
-		all.AddOffset(topic, int32(partition), offset, 0)
-	}
-	kafkatest.Await(s.t, func() error { return s.admin.CommitAllOffsets(s.t.Context(), group, all) })
-}
-
 // It kills a broker, so it doesn't run in parallel.
 func TestOnKafkaAnIdleGroupSkipsNothingAfterAnUncleanElection(t *testing.T) {
 	source, destination := kafkatest.Pair(t)
 	prefix := kafkatest.Prefix()
 	name, topic, idle, slow, stale := prefix+"s", prefix+"orders", prefix+"idle", prefix+"slow", prefix+"stale"
-	allow(t, source, kadm.NewACLs().Topics(prefix).Operations(kadm.OpRead, kadm.OpDescribeConfigs))
-	allow(t, source, kadm.NewACLs().Groups(kafka.DefaultGroupID(destination.ID, prefix)).Operations(kadm.OpRead))
+	allowReadingTheSource(t, source, destination, prefix)
 	allow(t, source, kadm.NewACLs().Groups(prefix).Operations(kadm.OpDescribe))
 	a := newSide(t, source.Properties(kafkatest.Admin))
 	a.properties = source.Properties(kafkatest.Limited)
@@ -53,7 +43,7 @@ func TestOnKafkaAnIdleGroupSkipsNothingAfterAnUncleanElection(t *testing.T) {
 	w.a.comesToHave(topic, 10)
 
 	// A clean change of leader has ended epoch 0, which says nothing of this group.
-	w.a.commitInEpoch0(stale, topic, 8)
+	w.a.commitInEpoch(0, stale, topic, 8)
 	w.apply("b", fmt.Sprintf("streams: [{name: %s, source: a, topics: [%s], groups: [%s, %s, %s]}]", name, topic, idle, slow, stale))
 	w.wantCarried(name, stale, kafka.FitExact, 8, 8)
 	w.concerned(name, plan.Unsure, "the offset of group "+stale+" in partition "+topic+":0 is past the end of its leader epoch")
@@ -87,7 +77,7 @@ func TestOnKafkaAnIdleGroupSkipsNothingAfterAnUncleanElection(t *testing.T) {
 	w.b.comesToHave(topic, 60)
 	w.wantCarried(name, idle, kafka.FitEarlier, 30, 30)
 	w.wantCarried(name, slow, kafka.FitEarlier, 20, 20)
-	w.a.commitInEpoch0(stale, topic, fork+28)
+	w.a.commitInEpoch(0, stale, topic, fork+28)
 	w.wantCarried(name, stale, kafka.FitExact, fork+28, 58)
 
 	// Kafka's own consumer goes back to the fork too, and its next commit makes the translation exact again.
@@ -121,7 +111,7 @@ func TestAnOffsetWhoseEpochCannotBeCheckedGoesToItsFirstCopy(t *testing.T) {
 	w.caughtUp("s", 1)
 
 	refusal := w.a.fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.OffsetForLeaderEpoch}, Err: kerr.UnknownServerError, Count: 1 << 30})
-	w.a.commitInEpoch0("billing", "orders", 5)
+	w.a.commitInEpoch(0, "billing", "orders", 5)
 	w.until("s", func(s kafka.StreamStatus) bool {
 		return len(s.Carried) > 0 && strings.Contains(s.Carried[0].Problem, "on a, reading the leader epochs of partition 0 of topic orders") &&
 			s.Carried[0].Offsets[0].Destination == 5 && s.Carried[0].Offsets[0].Fit == kafka.FitEarlier
