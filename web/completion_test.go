@@ -3,6 +3,7 @@ package web
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
@@ -37,6 +38,14 @@ func TestTheEditorCompletesWhatTheSchemaHas(t *testing.T) {
 	b.see(list, "retention.bytes:")
 	b.click(list + " [aria-selected]")
 	b.see(".cm-content", "retention.bytes: 1")
+
+	// An open list stays usable while the word grows. CodeMirror takes no key in a list's first 75 ms.
+	b.fill(".cm-content", "defaults:\n  ")
+	b.do(chromedp.KeyEvent("ret"))
+	b.see(list, "retention.bytes:", "retention.ms:")
+	time.Sleep(100 * time.Millisecond)
+	b.do(chromedp.KeyEvent("ention.m" + kb.Enter + "5"))
+	b.see(".cm-content", "retention.ms: 5")
 
 	b.fill(".cm-content", "acls:\n  - permission: ")
 	b.do(chromedp.KeyEvent("den"))

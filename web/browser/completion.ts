@@ -35,7 +35,9 @@ async function complete({ state, pos, explicit }: CompletionContext): Promise<Co
   }
   const options = optionsAt(await loadSchema(), keysAbove(state.doc, line.number, indent.length), key, /^ *:/.test(rest) ? "" : ": ");
   // A value that is whole needs no list, which would take the Enter that follows it.
-  return options.some(({ label }) => sameWord(label, word)) ? null : { from: pos - word.length, options };
+  const whole = (text: string): boolean => options.some(({ label }) => sameWord(label, text));
+  // Without validFor, each key turns the open list off until it is asked for again, and a click or Enter is lost.
+  return whole(word) ? null : { from: pos - word.length, options, validFor: (text) => /^\w[\w.-]*$/.test(text) && !whole(text) };
 }
 
 /** Offers the keys and fixed values that the spec's JSON Schema has at the cursor. */
