@@ -82,9 +82,9 @@ func (s *server) stop(t *testing.T) {
 }
 
 // enrol adds a person as an operator would, and gives their token.
-func enrol(t *testing.T, config, name, role string) string {
+func enrol(t *testing.T, config, name, role string, flags ...string) string {
 	t.Helper()
-	operate(t, config, "user", "add", name, "--role", role, "--password-stdin")
+	operate(t, config, append([]string{"user", "add", name, "--role", role, "--password-stdin"}, flags...)...)
 	return operate(t, config, "token", "create", name)
 }
 

@@ -132,7 +132,8 @@ func (r ran) want(status int, parts ...string) ran {
 // printed is the JSON document as a script knows it.
 type printed struct {
 	Result, Error, Digest string
-	ExitCode              int `json:"exit_code"`
+	ExitCode              int    `json:"exit_code"`
+	StepsDigest           string `json:"steps_digest"`
 	Revision              int
 	Confirm               []string
 	Steps                 []api.Step
@@ -146,7 +147,7 @@ type printed struct {
 
 func (r ran) json() (document printed) {
 	r.t.Helper()
-	const keys = "approvals_needed blocked change cluster command confirm diff digest error exit_code file findings message result revision spec steps"
+	const keys = "approvals_needed blocked change cluster command confirm diff digest error exit_code file findings message result revision spec steps steps_digest"
 	var top map[string]json.RawMessage
 	if err := errors.Join(json.Unmarshal([]byte(r.stdout), &document), json.Unmarshal([]byte(r.stdout), &top)); err != nil {
 		r.t.Fatalf("%v: %s", err, r.stdout)

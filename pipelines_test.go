@@ -41,6 +41,7 @@ func TestPipelines(t *testing.T) {
 		"from a plan to an apply": fromPlanToApply, "an edit in the console": editInTheConsole, "ways to end": waysToEnd, "bad files": badFiles, "bad flags": badFlags,
 		"subjects": subjects, "a terminal": onATerminal, "escape codes": escapeCodes, "HTTPS and a prefix": httpsAndPrefix, "strangers": strangers, "outages": outages, "races": races,
 		"two files of one name": twoFilesOfOneName, "a reverted commit": revertedCommit, "another account": anotherAccount,
+		"the reviewed steps": reviewedSteps, "a reviewed stream": reviewedStream, "steps that change late": stepsThatChangeLate,
 	} {
 		t.Run(name, func(t *testing.T) { test(j.in(t)) })
 	}
@@ -236,15 +237,17 @@ func badFiles(j *job) {
 func badFlags(j *job) {
 	j.write("flags.yaml", "topics: [{name: flags}]")
 	for line, want := range map[string]string{
-		"plan --clutser dev flags.yaml":                    "unknown flag: --clutser",
-		"plan flags.yaml":                                  "--cluster",
-		"plan --cluster dev":                               "got 0 arguments",
-		"plan - --cluster dev":                             "--spec",
-		"plan flags.yaml --cluster dev --timeout 5":        "missing unit",
-		"plan flags.yaml --cluster dev --throttle fast":    "--throttle",
-		"plan flags.yaml --cluster dev --console dev:8080": "must be the console's address",
-		"propose flags.yaml --cluster dev":                 "a reason is required",
-		"plan flags.yaml --cluster dev --recreate=":        "--recreate is empty",
+		"plan --clutser dev flags.yaml":                                   "unknown flag: --clutser",
+		"plan flags.yaml":                                                 "--cluster",
+		"plan --cluster dev":                                              "got 0 arguments",
+		"plan - --cluster dev":                                            "--spec",
+		"plan flags.yaml --cluster dev --timeout 5":                       "missing unit",
+		"plan flags.yaml --cluster dev --throttle fast":                   "--throttle",
+		"plan flags.yaml --cluster dev --console dev:8080":                "must be the console's address",
+		"propose flags.yaml --cluster dev":                                "a reason is required",
+		"plan flags.yaml --cluster dev --recreate=":                       "--recreate is empty",
+		"propose flags.yaml --cluster dev --reason A --steps-digest=":     "--steps-digest is empty",
+		"propose flags.yaml --cluster dev --reason A --steps-digest null": "must be a plan's steps digest",
 		"apply null":                   "is not a change's number",
 		"apply 1 --digest=":            "--digest is empty",
 		"apply 1 --digest null":        "must be a change's digest",
@@ -312,7 +315,9 @@ func TestOnKafkaAPipelineAppliesItsFile(t *testing.T) {
 	broker, prefix := kafkatest.Shared(t, kafkatest.Secured), kafkatest.Prefix()
 	j := newJobOn(t, fmt.Sprintf("listen: %s\npath_prefix: /kafka\nclusters: [{name: prod, approvals: 1, properties_file: %q}]", must(kafkatest.FreeAddress()), broker.PropertiesFile()))
 	for i, text := range []string{shopSpec, laterShopSpec} {
-		change := j.propose("shop", "prod", fmt.Sprintf(text, prefix))
+		j.write("shop.yaml", fmt.Sprintf(text, prefix))
+		reviewed := j.run("plan", "shop.yaml", "--cluster", "prod", "--format", "json").want(2).json()
+		change := j.run("propose", "shop.yaml", "--cluster", "prod", "--reason", "A test", "--steps-digest", reviewed.StepsDigest, "--format", "json").want(2).json()
 		waiting := j.begin("Waiting", "kastellan", "apply", change.Change.ID.String(), "--digest", change.Digest, "--confirm", prefix+"old", "--wait-for-approval", "5m")
 		if i == 0 {
 			// The job waits through a restart.

@@ -192,19 +192,20 @@ func (a *API) getChange(ctx context.Context, actor service.Actor, in *idPath) (*
 
 type proposeInput struct {
 	Body struct {
-		Spec     string   `json:"spec"`
-		Cluster  string   `json:"cluster"`
-		Reason   string   `json:"reason"`
-		Revision int      `json:"revision,omitempty" minimum:"0" doc:"The latest by default"`
-		Release  bool     `json:"release,omitempty" doc:"Keep on the cluster what the spec owns and no longer declares"`
-		Recreate []string `json:"recreate,omitempty" doc:"Topics with recreate: true to replace although their shape is right"`
-		Throttle *int64   `json:"throttle,omitempty" doc:"Bytes a second for each broker while replicas are copied, or 0 for no limit"`
+		Spec        string   `json:"spec"`
+		Cluster     string   `json:"cluster"`
+		Reason      string   `json:"reason"`
+		Revision    int      `json:"revision,omitempty" minimum:"0" doc:"The latest by default"`
+		Release     bool     `json:"release,omitempty" doc:"Keep on the cluster what the spec owns and no longer declares"`
+		Recreate    []string `json:"recreate,omitempty" doc:"Topics with recreate: true to replace although their shape is right"`
+		Throttle    *int64   `json:"throttle,omitempty" doc:"Bytes a second for each broker while replicas are copied, or 0 for no limit"`
+		StepsDigest *string  `json:"steps_digest,omitempty" pattern:"^[0-9a-f]{64}$" doc:"That of an earlier plan. No change is opened if the steps would now be others"`
 	}
 }
 
 func (a *API) propose(ctx context.Context, actor service.Actor, in *proposeInput) (*answer[Change], error) {
 	id, err := a.Changes.Propose(ctx, actor, changes.Proposal{
-		Spec: in.Body.Spec, Revision: in.Body.Revision, Cluster: in.Body.Cluster, Reason: in.Body.Reason,
+		Spec: in.Body.Spec, Revision: in.Body.Revision, Cluster: in.Body.Cluster, Reason: in.Body.Reason, StepsDigest: in.Body.StepsDigest,
 		Options: plan.Options{Release: in.Body.Release, Recreate: in.Body.Recreate, Throttle: in.Body.Throttle},
 	})
 	return a.changeAfter(ctx, actor, id, err)

@@ -29,6 +29,7 @@ type Plan struct {
 	Revision        int            `json:"revision" doc:"The stored revision that was planned, or 0 for a text that differs from the latest"`
 	LatestRevision  int            `json:"latest_revision" doc:"The spec's newest revision, or 0 for a new spec. It is the If-Match for saving this text"`
 	Digest          string         `json:"digest,omitempty" doc:"The digest that the change would have. Missing where revision is 0"`
+	StepsDigest     string         `json:"steps_digest" doc:"Covers the cluster id and the steps, but no revision. A proposal can insist on it"`
 	ReadAt          time.Time      `json:"read_at" doc:"When the cluster was read"`
 	Steps           []Step         `json:"steps" doc:"In the order in which they would be applied. Empty if there is nothing to do"`
 	Findings        kafka.Findings `json:"findings"`
@@ -70,7 +71,7 @@ func (a *API) plan(ctx context.Context, actor service.Actor, in *struct{ Body Pl
 	}
 	p := run.Plan
 	planned := Plan{
-		Spec: in.Body.Spec, Cluster: in.Body.Cluster, Revision: run.Revision, LatestRevision: run.Latest, ReadAt: run.ReadAt,
+		Spec: in.Body.Spec, Cluster: in.Body.Cluster, Revision: run.Revision, LatestRevision: run.Latest, ReadAt: run.ReadAt, StepsDigest: p.StepsDigest(),
 		Steps: stepsOf(p), Findings: orEmpty(p.Findings), Blocked: p.Blocked(), Destroys: p.ToConfirm(), Offers: p.Offers,
 		ApprovalsNeeded: run.Approvals, ApprovalsReason: run.WhyMore, CannotPropose: a.whyNot(ctx, run.NoProposal), Diff: diffOf(p, in.Body.Unchanged),
 	}

@@ -53,6 +53,8 @@ type Proposal struct {
 	Revision int    `json:"revision"`
 	Cluster  string `json:"cluster"`
 	Reason   string `json:"reason"`
+	// StepsDigest, if set, is what the change's must be.
+	StepsDigest string `json:"steps_digest,omitempty"`
 	plan.Options
 }
 

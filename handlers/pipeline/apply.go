@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -24,8 +23,6 @@ const (
 	// mostStarts bounds the requests to apply that get no answer, while the change stays as it was.
 	mostStarts = 5
 )
-
-var digestShape = regexp.MustCompile(`^[0-9a-f]{12,64}$`)
 
 type applying struct {
 	id       int64
@@ -51,17 +48,15 @@ func Apply() *cobra.Command {
 }
 
 func (a *applying) check(_ *session, id string) (err error) {
-	a.digest = strings.ToLower(strings.TrimSpace(a.digest))
 	a.id, err = strconv.ParseInt(strings.TrimPrefix(strings.TrimSpace(id), "#"), 10, 64)
 	switch {
 	case err != nil || a.id < 1:
 		return fmt.Errorf("%s is not a change's number; apply takes the one that propose printed", usertext.Quote(id))
-	case a.digest != "" && !digestShape.MatchString(a.digest):
-		return fmt.Errorf("--digest is %s, but must be a change's digest, or at least its first 12 characters", usertext.Quote(a.digest))
 	case a.approval < 0:
 		return errors.New("--wait-for-approval can't be negative")
 	}
-	return nil
+	a.digest, err = givenDigest("digest", a.digest, "a change's digest")
+	return err
 }
 
 func (a *applying) run(ctx context.Context, s *session) error {

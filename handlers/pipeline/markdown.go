@@ -42,6 +42,9 @@ func (r *report) markdown() string {
 	if r.Change != nil {
 		fmt.Fprintf(&text, "\n[Change %d](<%s>), with the digest %s\n", r.Change.ID, linkEscaper.Replace(r.Change.URL), span(r.Digest))
 	}
+	if r.StepsDigest != "" {
+		fmt.Fprintf(&text, "\nSteps digest: %s\n", span(r.StepsDigest))
+	}
 	lists := r.markdownFindings() + r.markdownSteps()
 	if r.Diff != nil {
 		text.WriteString(markdownDiff(blocksOf(r.Diff), mostMarkdown-text.Len()-len(lists)))

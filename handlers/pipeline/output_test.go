@@ -24,7 +24,7 @@ import (
 // reportWith has the text in every place that a user's can reach.
 func reportWith(text string, objects int) *report {
 	r := newReport("apply")
-	r.File, r.Spec, r.Cluster, r.Digest, r.Confirm = text, text, text, text, []string{text}
+	r.File, r.Spec, r.Cluster, r.Digest, r.StepsDigest, r.Confirm = text, text, text, text, text, []string{text}
 	r.Diff = &api.Diff{Counts: plan.Counts{plan.Changed: objects}}
 	for range objects {
 		r.Diff.Objects = append(r.Diff.Objects, api.ObjectDiff{Kind: plan.KindTopic, Name: text, Verdict: plan.Changed, Rows: []api.FieldDiff{

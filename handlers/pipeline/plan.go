@@ -36,6 +36,9 @@ func (p *planning) run(ctx context.Context, s *session) error {
 	if err != nil {
 		return err
 	}
+	if !planned.Blocked {
+		s.report.StepsDigest = planned.StepsDigest
+	}
 	lost, err := p.lostEdit(ctx, s, planned)
 	if lost != "" {
 		s.report.Findings.Add(kafka.Warning, kafka.Position{}, "propose will refuse this: %s", lost)

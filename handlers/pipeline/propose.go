@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -19,6 +20,8 @@ type proposing struct {
 	specFile
 	reason     string
 	allowEmpty bool
+	// stepsDigest is that of the plan that was reviewed, or its start.
+	stepsDigest string
 }
 
 // Propose is `kastellan propose`.
@@ -35,6 +38,7 @@ func Propose() *cobra.Command {
 	p.register(command)
 	command.Flags().StringVar(&p.reason, "reason", "", "a `TEXT` that tells reviewers why")
 	command.Flags().BoolVar(&p.allowEmpty, "allow-empty", false, "open a change with no steps too, which records that the cluster matches this revision")
+	command.Flags().StringVar(&p.stepsDigest, "steps-digest", "", "propose only if the steps still have this `DIGEST`, as plan printed it")
 	return newCommand(command, planTimeout, &p)
 }
 
@@ -46,7 +50,8 @@ func (p *proposing) check(s *session, path string) (err error) {
 	if p.reason, err = service.RequiredProse("reason", p.reason); err != nil {
 		return fmt.Errorf("--reason: %w", err)
 	}
-	return nil
+	p.stepsDigest, err = givenDigest("steps-digest", p.stepsDigest, "a plan's steps digest")
+	return err
 }
 
 func (p *proposing) run(ctx context.Context, s *session) error {
@@ -72,6 +77,8 @@ func (p *proposing) propose(ctx context.Context, s *session) error {
 	switch earlier, err := p.earlierChange(ctx, s, planned); {
 	case err != nil:
 		return err
+	case earlier.State != store.StateApplying && p.hasUnseenSteps(planned):
+		return p.refuseUnseen(planned)
 	case earlier.ID != 0:
 		return p.show(ctx, s, earlier, false)
 	case planned.Blocked:
@@ -86,13 +93,31 @@ func (p *proposing) propose(ctx context.Context, s *session) error {
 		s.report.end(noChange, "No change: the cluster matches the file, which is revision %d.", s.report.Revision)
 		return nil
 	}
-	change, err := s.console.Propose(ctx, client.Proposal{Spec: p.name, Revision: s.report.Revision, Cluster: p.cluster, Reason: p.reason, Options: p.options})
+	proposal := client.Proposal{Spec: p.name, Revision: s.report.Revision, Cluster: p.cluster, Reason: p.reason, Options: p.options}
+	if p.stepsDigest != "" {
+		// The console plans once more, and the cluster may have moved by then.
+		proposal.StepsDigest = planned.StepsDigest
+	}
+	change, err := s.console.Propose(ctx, proposal)
 	if client.IsOutage(err) {
 		return fmt.Errorf("%w; if the change was opened, a rerun finds it", err)
 	} else if err != nil {
 		return err
 	}
 	return p.show(ctx, s, change, true)
+}
+
+// hasUnseenSteps lets a plan with no steps pass, which is what a rerun finds after the apply.
+func (p *proposing) hasUnseenSteps(planned api.Plan) bool {
+	return p.stepsDigest != "" && (planned.StepsDigest == "" || !planned.Blocked && len(planned.Steps) > 0 && !strings.HasPrefix(planned.StepsDigest, p.stepsDigest))
+}
+
+func (p *proposing) refuseUnseen(planned api.Plan) error {
+	if planned.StepsDigest == "" {
+		return errors.New("the console is of an earlier release, which can't check --steps-digest; nothing was stored")
+	}
+	return fmt.Errorf("these steps are not those with the digest %s, so nothing was stored: the file, the flags or the cluster have changed since that plan; "+
+		"run plan again, and have it reviewed", p.stepsDigest)
 }
 
 // earlierChange finds the change that an earlier run opened, unless it is of no more use. It is zero if there is none.

@@ -33,6 +33,7 @@ type report struct {
 	Cluster         string         `json:"cluster"`
 	Revision        int            `json:"revision"`
 	Digest          string         `json:"digest"`
+	StepsDigest     string         `json:"steps_digest"`
 	Blocked         bool           `json:"blocked"`
 	ApprovalsNeeded int            `json:"approvals_needed"`
 	Confirm         []string       `json:"confirm"`

@@ -72,6 +72,9 @@ func (r *report) closingLines(s screen) (lines []string) {
 	if r.Digest != "" {
 		lines = append(lines, "Digest: "+printable(r.Digest))
 	}
+	if r.StepsDigest != "" {
+		lines = append(lines, "Steps digest: "+printable(r.StepsDigest))
+	}
 	if r.Message != "" {
 		lines = append(lines, s.paint(bold, printable(r.Message)))
 	}

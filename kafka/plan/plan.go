@@ -104,6 +104,11 @@ func (p *Plan) Bind(revision string) {
 	p.Digest = digest(p.ClusterID, revision, p.Steps)
 }
 
+// StepsDigest leaves out the revision, so it is the same for a text before and after it is saved.
+func (p *Plan) StepsDigest() string {
+	return digest(p.ClusterID, "", p.Steps)
+}
+
 type planner struct {
 	Input
 	plan   Plan

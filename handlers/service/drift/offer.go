@@ -157,14 +157,13 @@ func (s *Service) meetOpenChanges(ctx context.Context, actor service.Actor, o *O
 	open, err := s.changes.List(ctx, actor, store.ChangeFilter{
 		States: []store.State{store.StateOpen, store.StateApplying}, Spec: o.Base.Spec, ClusterID: o.clusterID, Actionable: true,
 	})
-	stepsOf := func(p *plan.Plan) string { return plan.Of(p.ClusterID, "", p.Steps, nil).Digest }
 	for _, change := range open {
 		if change.Revision == o.Base.Number && o.Before == o.After && !change.Blocked {
 			p, err := s.db.Plan(ctx, change.ID)
 			if err != nil {
 				return err
 			}
-			if stepsOf(p) == stepsOf(o.Plan) {
+			if p.StepsDigest() == o.Plan.StepsDigest() {
 				o.Twin = change.ID
 				continue
 			}

@@ -1,0 +1,109 @@
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"net/http/httptest"
+	"path/filepath"
+	"strings"
+
+	"kastellan/handlers/api"
+)
+
+const otherSteps = "these steps are not those with the digest"
+
+const boundSpec = `topics: [{name: bound-a, others: {retention.ms: 1000}}]
+acls: [{resource-type: topic, mask: bound-a, principals: [User:bound], operations: [read]}]
+quotas: [{user: bound, producer-byte-rate: 1000}]
+schemas: [{subject: bound-a-value, schema: '"string"'}]
+`
+
+func (j *job) stepsDigest(file string) string {
+	j.t.Helper()
+	return j.run("plan", file, "--cluster", "dev", "--format", "json").want(2).json().StepsDigest
+}
+
+func (j *job) proposeSteps(file, digest string, more ...string) ran {
+	j.t.Helper()
+	return j.run(append([]string{"propose", file, "--cluster", "dev", "--reason", "A test", "--steps-digest", digest}, more...)...)
+}
+
+func (j *job) grow(topic string, partitions int32) {
+	if err := j.fakes["dev"].Grow(j.t.Context(), topic, partitions); err != nil {
+		j.t.Error(err)
+	}
+}
+
+func reviewedSteps(j *job) {
+	pullRequest := j.in(j.t, "KASTELLAN_TOKEN="+enrol(j.t, filepath.Join(j.dir, "console/kastellan.yaml"), "bound-viewer", "viewer"))
+	j.write("bound.yaml", boundSpec)
+	reviewed := pullRequest.stepsDigest("bound.yaml")
+	pullRequest.run("plan", "bound.yaml", "--cluster", "dev").want(2, "Steps digest: "+reviewed+"\n")
+	pullRequest.run("plan", "bound.yaml", "--cluster", "dev", "--format", "markdown").want(2, "Steps digest: `"+reviewed+"`")
+	j.proposeSteps("bound.yaml", reviewed, "--cluster", "prod").want(1, otherSteps)
+	j.write("bound.yaml", strings.Replace(boundSpec, "[read]", "[read, write]", 1))
+	j.proposeSteps("bound.yaml", reviewed).want(1, otherSteps, "ALLOW read, write on topic bound-a")
+	j.wantStored("bound", 0, 0)
+
+	j.write("bound.yaml", "# A comment makes no step.\n"+boundSpec)
+	opened := j.proposeSteps("bound.yaml", strings.ToUpper(reviewed[:12]), "--format", "json").want(2).json()
+	j.proposeSteps("bound.yaml", reviewed).want(2, "has this plan already")
+	j.proposeSteps("bound.yaml", strings.Repeat("0", 64)).want(1, otherSteps)
+	j.run("apply", opened.Change.ID.String()).want(2)
+	j.proposeSteps("bound.yaml", reviewed).want(0, "No change")
+
+	j.write("bound.yaml", strings.Replace(boundSpec, "name: bound-a,", "name: bound-a, partitions: 5,", 1))
+	reviewed = pullRequest.stepsDigest("bound.yaml")
+	j.grow("bound-a", 2)
+	j.proposeSteps("bound.yaml", reviewed).want(1, otherSteps)
+	j.wantStored("bound", 1, 1)
+}
+
+func reviewedStream(j *job) {
+	j = j.in(j.t, "KASTELLAN_TOKEN="+enrol(j.t, filepath.Join(j.dir, "console/kastellan.yaml"), "bound-copier", "editor", "--messages"))
+	const stream = "streams: [{name: bound-copy, source: prod, topics: [bound-b], start: %s}]"
+	j.write("copy.yaml", fmt.Sprintf(stream, "earliest"))
+	reviewed := j.stepsDigest("copy.yaml")
+	j.write("copy.yaml", fmt.Sprintf(stream, "latest"))
+	j.proposeSteps("copy.yaml", reviewed).want(1, otherSteps)
+	j.write("copy.yaml", fmt.Sprintf(stream, "earliest"))
+	j.proposeSteps("copy.yaml", reviewed).want(2, "stream bound-copy")
+}
+
+func stepsThatChangeLate(j *job) {
+	j.run("apply", j.propose("late", "dev", "topics: [{name: late}]").Change.ID.String()).want(2)
+	j.write("late.yaml", "topics: [{name: late, partitions: 5}]")
+	j.proxied(func(w http.ResponseWriter, r *http.Request, console http.Handler) {
+		if r.Method == http.MethodPut {
+			j.grow("late", 2)
+		}
+		console.ServeHTTP(w, r)
+	}).proposeSteps("late.yaml", j.stepsDigest("late.yaml")).want(1, "no longer those that were planned")
+	j.wantStored("late", 2, 1)
+
+	// A console of an earlier release tells no digest, which mustn't pass for a match.
+	reviewed := j.stepsDigest("late.yaml")
+	j.proxied(func(w http.ResponseWriter, r *http.Request, console http.Handler) {
+		answer := httptest.NewRecorder()
+		r.Header.Del("Accept-Encoding")
+		console.ServeHTTP(answer, r)
+		maps.Copy(w.Header(), answer.Header())
+		w.WriteHeader(answer.Code)
+		must(w.Write(bytes.ReplaceAll(answer.Body.Bytes(), []byte(`"steps_digest"`), []byte(`"something_of"`))))
+	}).proposeSteps("late.yaml", reviewed).want(1, "can't check --steps-digest")
+
+	// A script's unset variable mustn't turn the check off.
+	request := must(http.NewRequestWithContext(j.t.Context(), http.MethodPost, j.console.url+api.Prefix+"/changes",
+		strings.NewReader(`{"spec": "late", "cluster": "dev", "reason": "A test", "steps_digest": ""}`)))
+	request.Header = http.Header{"Authorization": {"Bearer " + j.console.token}, "Content-Type": {"application/json"}}
+	response := must(http.DefaultClient.Do(request))
+	defer response.Body.Close()
+	if body := string(must(io.ReadAll(response.Body))); response.StatusCode/100 != 4 || !strings.Contains(body, "steps_digest") {
+		j.t.Errorf("an empty digest gets %d: %s", response.StatusCode, body)
+	}
+	j.wantStored("late", 2, 1)
+	call[api.Change](j.t, j.console, http.MethodPost, "/changes", fmt.Sprintf(`{"spec": "late", "cluster": "dev", "reason": "A test", "steps_digest": %q}`, reviewed))
+}
