@@ -36,7 +36,7 @@ func TestTheAccessPagesOfTheDemo(t *testing.T) {
 		{"hygiene", "hygiene", "A DENY refuses all that it allows. DENY User:warehouse all on topic prefix payments."},
 	} {
 		b.open("/clusters/prod/" + page[1])
-		b.see("main", page[2])
+		b.seeOnReload("main", page[2])
 		b.inspect(page[0])
 	}
 	b.see("#matches-nothing", "billing.invoices", "shipping.*")

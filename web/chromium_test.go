@@ -12,6 +12,7 @@ import (
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 
 	"kastellan/kafka/kafkatest"
 )
@@ -39,6 +40,11 @@ func newBrowser(t *testing.T, base string) *browser {
 	}
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.DisableGPU,
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("hide-scrollbars", true),
+		// Chromium would drop a click that comes before a page's first frame.
+		chromedp.Flag("allow-pre-commit-input", true),
+		// Chromium's own toolbar and helper processes would take a fifth of its time.
+		chromedp.Flag("disable-features", "Translate,InitialWebUI,PreloadTopChromeWebUI,WebUIReloadButton,WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup"),
+		chromedp.Flag("enable-features", "NetworkServiceInProcess2"),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"))
 	ctx, cancel := context.WithTimeout(t.Context(), 12*time.Minute)
 	ctx, stopBrowser := chromedp.NewExecAllocator(ctx, options...)
@@ -96,9 +102,14 @@ func (b *browser) withoutScripts() {
 	b.check(err)
 }
 
+// open tries again if the old page has just begun to reload itself, which chromedp takes for the load that it asked for.
 func (b *browser) open(path string) {
 	b.t.Helper()
-	b.do(chromedp.Navigate(b.base + path))
+	err := chromedp.Do(b.ctx, chromedp.Navigate(b.base+path))
+	if err != nil && strings.Contains(err.Error(), "ERR_ABORTED") {
+		err = chromedp.Do(b.ctx, chromedp.Navigate(b.base+path))
+	}
+	b.check(err)
 }
 
 func (b *browser) signIn(name, password string) {
@@ -118,8 +129,13 @@ func (b *browser) evaluate(expression string) string {
 	return text
 }
 
+// onceLoaded is empty until the page has its styles and its script, so that nothing is clicked before.
+func (b *browser) onceLoaded(expression string) string {
+	return b.evaluate(`document.readyState == "complete" ? ` + expression + ` : ""`)
+}
+
 func (b *browser) text(selector string) string {
-	return strings.Join(strings.Fields(b.evaluate(fmt.Sprintf("[...document.querySelectorAll(%q)].map(e => e.innerText).join(' ')", selector))), " ")
+	return strings.Join(strings.Fields(b.onceLoaded(fmt.Sprintf("[...document.querySelectorAll(%q)].map(e => e.innerText).join(' ')", selector))), " ")
 }
 
 func (b *browser) await(what string, holds func() bool) {
@@ -139,8 +155,21 @@ func (b *browser) see(selector string, texts ...string) {
 	}
 }
 
+// seeOnReload is see for a part that the server leaves out if it takes too long, as it may on a busy machine.
+func (b *browser) seeOnReload(selector, text string) {
+	b.t.Helper()
+	b.await(fmt.Sprintf("%q in %s", text, selector), func() bool {
+		seen := strings.Contains(b.text(selector), text)
+		if !seen {
+			// A reload that meets the page's own fails, and the next is soon enough.
+			_ = chromedp.Do(b.ctx, chromedp.Reload())
+		}
+		return seen
+	})
+}
+
 func (b *browser) has(selector string) bool {
-	return b.evaluate(fmt.Sprintf("document.querySelector(%q) !== null", selector)) == "true"
+	return b.onceLoaded(fmt.Sprintf("document.querySelector(%q) !== null", selector)) == "true"
 }
 
 func (b *browser) click(selector string) {
@@ -153,8 +182,25 @@ func (b *browser) click(selector string) {
 func (b *browser) follow(selector string) {
 	b.t.Helper()
 	b.await(selector, func() bool { return b.has(selector) })
-	_, err := chromedp.RunResponse(b.ctx, chromedp.Click(chromedp.CSS(selector)))
+	ctx, cancel := context.WithTimeout(b.ctx, 2*time.Minute)
+	defer cancel()
+	_, err := chromedp.RunResponse(ctx, chromedp.Click(chromedp.CSS(selector)))
 	b.check(err)
+}
+
+// loads does something that leads to another page, and waits for it.
+func (b *browser) loads(action func()) {
+	b.t.Helper()
+	b.evaluate("window.left = true")
+	action()
+	b.await("next page", func() bool { return b.onceLoaded("!window.left") == "true" })
+}
+
+// activate is click by the keyboard, for a control that a live page may move from under the mouse.
+func (b *browser) activate(selector string) {
+	b.t.Helper()
+	b.await(selector, func() bool { return b.has(selector) })
+	b.do(chromedp.Focus(chromedp.CSS(selector)), chromedp.KeyEvent(kb.Enter))
 }
 
 // fill replaces what a field, or the code editor, holds.

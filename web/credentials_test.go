@@ -87,12 +87,9 @@ func TestAPersonManagesUsersAndTokens(t *testing.T) {
 	id := b.text("#token-id")
 	s.check(broker.Java(t, broker.TokenLogin(id, b.text("#secret"))).LogIn())
 	b.inspect("token-hmac")
-	// On a busy machine the card gives up.
-	eventually(t, "the card is read", func() bool {
-		b.open(views.PrincipalURL("prod", "User:"+name))
-		return b.has("#credentials dl")
-	})
-	b.see("#credentials", "SCRAM-SHA-256 with 4,096 iterations", id)
+	b.open(views.PrincipalURL("prod", "User:"+name))
+	b.seeOnReload("#credentials", id)
+	b.see("#credentials", "SCRAM-SHA-256 with 4,096 iterations")
 	b.inspect("principal-credentials")
 	b.follow("#credentials [href*=tokens]")
 	b.see("#delegation-tokens", id, "User:CN=flink,OU=jobs")

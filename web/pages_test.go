@@ -109,7 +109,8 @@ func TestEveryPageOfTheDemo(t *testing.T) {
 		b.open(page[1])
 		b.see("main", page[2])
 		if page[0] == "failover" {
-			b.see("#schema-ids", "storefront.page-views", "The same")
+			b.seeOnReload("#schema-ids", "The same")
+			b.see("#schema-ids", "storefront.page-views")
 			b.see("#concerns", "Schema Registry of stage")
 		}
 		if page[0] == "audit" {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
@@ -61,14 +62,6 @@ func (b *browser) tabTo(selector string, most int, options ...chromedp.KeyOption
 		}
 	}
 	b.t.Fatalf("%d presses of Tab don't reach %s, but %s", most, selector, b.evaluate("document.activeElement.outerHTML.slice(0, 200)"))
-}
-
-// loads does something that leads to another page, and waits for it.
-func (b *browser) loads(action func()) {
-	b.t.Helper()
-	b.evaluate("window.left = true")
-	action()
-	b.await("next page", func() bool { return b.evaluate(`!window.left && document.readyState == "complete"`) == "true" })
 }
 
 func TestAWholeReviewByKeyboardAlone(t *testing.T) {
@@ -137,8 +130,17 @@ func (b *browser) tap(selector string) {
 	if left < 0 || right > phoneWidth || width != phoneWidth {
 		b.t.Errorf("%s reaches from %v to %v px, on a page of %v", selector, left, right, width)
 	}
-	must(chromedp.Call(b.ctx, input.DispatchTouchEvent, input.DispatchTouchEventParams{Type: "touchStart", TouchPoints: []*input.TouchPoint{{X: (left + right) / 2, Y: y}}}))
-	must(chromedp.Call(b.ctx, input.DispatchTouchEvent, input.DispatchTouchEventParams{Type: "touchEnd", TouchPoints: []*input.TouchPoint{}}))
+	b.await("short touch", func() bool {
+		began := time.Now()
+		must(chromedp.Call(b.ctx, input.DispatchTouchEvent, input.DispatchTouchEventParams{Type: "touchStart", TouchPoints: []*input.TouchPoint{{X: (left + right) / 2, Y: y}}}))
+		// On a busy machine it may have become a long press, which clicks nothing.
+		lift := input.DispatchTouchEventParams{Type: "touchEnd", TouchPoints: []*input.TouchPoint{}}
+		if time.Since(began) > 300*time.Millisecond {
+			lift.Type = "touchCancel"
+		}
+		must(chromedp.Call(b.ctx, input.DispatchTouchEvent, lift))
+		return lift.Type == "touchEnd"
+	})
 }
 
 func TestAWholeReviewOnAPhone(t *testing.T) {

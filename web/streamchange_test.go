@@ -45,6 +45,7 @@ streams:
 	b.inspect("review-streams")
 	b.follow("#approve")
 	b.follow("#apply")
+	b.see("#state", "Applied")
 	b.see("#progress", "4 done", "create stream logs-dr")
 	b.await("a link to the stream", func() bool { return b.has(`#streams a[href="/streams/logs-dr"]`) })
 	b.inspect("applied-streams")

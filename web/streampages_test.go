@@ -23,7 +23,7 @@ func (b *browser) throughReview(s *site, id int64) {
 	b.check(s.Changes.Approve(b.t.Context(), approver, id, must(s.Changes.Get(b.t.Context(), approver, id)).Digest, ""))
 	b.open(fmt.Sprint("/changes/", id))
 	b.follow("#apply")
-	s.ended(id)
+	b.see("#state", "Applied")
 }
 
 // drawn is what a chart's canvas shows.
@@ -98,6 +98,7 @@ func TestAStreamFromItsFormToItsDeletion(t *testing.T) {
 
 	b.follow("#pause-chosen")
 	b.see("#partitions", "1 paused", "3 copying", "orders:2 Paused")
+	b.await("pause that has taken effect", func() bool { return !b.has("#pending") })
 	held := prod.PartitionInfo("edge.orders", 2).HighWatermark
 	edge.write(400)
 	behind := edge.PartitionInfo("orders", 2).HighWatermark - held

@@ -53,7 +53,8 @@ func TestAnAdminMendsAWebhook(t *testing.T) {
 
 	b.withoutScripts()
 	b.follow(".webhook button")
-	b.see("main", "Failing", "Given up after 1 attempt")
+	b.seeOnReload("main", "Given up after 1 attempt")
+	b.see("main", "Failing")
 	b.click(".delivery[data-state=waiting] summary")
 	b.see(".delivery pre", `"event": "change.review_requested"`)
 	b.inspect("webhooks-failing")

@@ -127,9 +127,9 @@ func TestWorkersOnThePages(t *testing.T) {
 
 	b.follow("#resume")
 	b.open("/workers")
-	b.click("#worker-tokens summary")
+	b.activate("#worker-tokens summary")
 	b.inspect("workers-revoking")
-	b.follow("#worker-tokens button")
+	b.loads(func() { b.activate("#worker-tokens button") })
 	for _, ended := range []<-chan error{near, far} {
 		if err := <-ended; err == nil || !strings.Contains(err.Error(), "revoked") {
 			t.Errorf("a worker ended with %v", err)
@@ -137,8 +137,8 @@ func TestWorkersOnThePages(t *testing.T) {
 	}
 	b.see("[data-name=mirror-1]", "Gone", "Its token has been revoked")
 	b.see(`[data-name="(console)"]`, "9 partitions")
-	b.click("[data-name=mirror-1] summary")
-	b.follow("[data-name=mirror-1] button")
+	b.activate("[data-name=mirror-1] summary")
+	b.loads(func() { b.activate("[data-name=mirror-1] button") })
 	if b.see("main", "The worker is forgotten"); b.has("[data-name=mirror-1]") {
 		t.Error("the forgotten worker is still listed")
 	}

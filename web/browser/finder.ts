@@ -101,6 +101,10 @@ export function startFinder(box: HTMLInputElement): void {
     }
     event.preventDefault();
   });
+  // What was typed while this script was still loading.
+  if (document.activeElement === box) {
+    void suggest();
+  }
   window.addEventListener("resize", place);
   window.addEventListener("scroll", place, true);
 
