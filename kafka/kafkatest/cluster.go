@@ -30,6 +30,7 @@ log.initial.task.delay.ms=100
 log.segment.delete.delay.ms=100
 `
 	faultProperties = `
+broker.heartbeat.interval.ms=500
 broker.session.timeout.ms=6000
 replica.lag.time.max.ms=5000
 replica.fetch.backoff.ms=100
@@ -41,6 +42,7 @@ num.network.threads=2
 	speedProperties = `
 log.index.size.max.bytes=10485760
 broker.heartbeat.interval.ms=2000
+metadata.max.idle.interval.ms=500
 `
 )
 

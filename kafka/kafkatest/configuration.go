@@ -8,6 +8,7 @@ import (
 	"strings"
 )
 
+// Heartbeats and the metadata log's empty records are most of what an idle broker spends, so there are few.
 const commonProperties = `
 process.roles=broker,controller
 node.id=1
@@ -27,7 +28,8 @@ transaction.state.log.num.partitions=1
 share.coordinator.state.topic.replication.factor=1
 share.coordinator.state.topic.min.isr=1
 group.initial.rebalance.delay.ms=0
-broker.heartbeat.interval.ms=200
+broker.heartbeat.interval.ms=1000
+metadata.max.idle.interval.ms=0
 broker.session.timeout.ms=60000
 log.cleaner.dedupe.buffer.size=2097152
 log.index.size.max.bytes=4096

@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// keptIdle is how long shared brokers outlive their last test. Each takes 4% of a core meanwhile, and about 7 seconds to start again.
+// keptIdle is how long shared brokers outlive their last test. Each takes 2% of a core meanwhile, and about 7 seconds to start again.
 const keptIdle = 2 * time.Minute
 
 // lease counts the tests that use some brokers.

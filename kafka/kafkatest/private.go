@@ -14,12 +14,13 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 )
 
-// Nothing is fenced, elected or dropped from an ISR unless the test asks for it.
+// Nothing is fenced, elected or dropped from an ISR unless the test asks for it. The metadata log has empty records, as by default.
 const privateProperties = `
 auto.create.topics.enable=false
 auto.leader.rebalance.enable=false
 broker.session.timeout.ms=3600000
 replica.lag.time.max.ms=3600000
+metadata.max.idle.interval.ms=500
 `
 
 // Private starts a Secured broker for this test alone, with further lines in its server.properties.
