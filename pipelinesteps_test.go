@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -9,11 +10,13 @@ import (
 	"net/http/httptest"
 	"path/filepath"
 	"strings"
+	"testing"
 
 	"kastellan/handlers/api"
+	"kastellan/kafka/kafkatest"
 )
 
-const otherSteps = "these steps are not those with the digest"
+const otherSteps = "steps are not those with the digest"
 
 const boundSpec = `topics: [{name: bound-a, others: {retention.ms: 1000}}]
 acls: [{resource-type: topic, mask: bound-a, principals: [User:bound], operations: [read]}]
@@ -35,6 +38,19 @@ func (j *job) grow(topic string, partitions int32) {
 	if err := j.fakes["dev"].Grow(j.t.Context(), topic, partitions); err != nil {
 		j.t.Error(err)
 	}
+}
+
+// answeredWith is the job with a text replaced in all that the console answers.
+func (j *job) answeredWith(text, replacement string) *job {
+	return j.proxied(func(w http.ResponseWriter, r *http.Request, console http.Handler) {
+		answer := httptest.NewRecorder()
+		r.Header.Del("Accept-Encoding")
+		console.ServeHTTP(answer, r)
+		maps.Copy(w.Header(), answer.Header())
+		w.Header().Del("Content-Length")
+		w.WriteHeader(answer.Code)
+		must(w.Write(bytes.ReplaceAll(answer.Body.Bytes(), []byte(text), []byte(replacement))))
+	})
 }
 
 func reviewedSteps(j *job) {
@@ -71,6 +87,25 @@ func reviewedStream(j *job) {
 	j.proposeSteps("copy.yaml", reviewed).want(1, otherSteps)
 	j.write("copy.yaml", fmt.Sprintf(stream, "earliest"))
 	j.proposeSteps("copy.yaml", reviewed).want(2, "stream bound-copy")
+
+	// An apply that is under way is handed back whatever the plan is now, so its own steps count.
+	applying := j.answeredWith(`"state":"open"`, `"state":"applying"`)
+	applying.proposeSteps("copy.yaml", reviewed).want(2, "and is applying")
+	applying.proposeSteps("copy.yaml", strings.Repeat("0", 64)).want(1, "is applying, but its "+otherSteps)
+
+	// A group that appears changes no step, but the stream would go on from its offsets.
+	source := j.fakes["prod"]
+	if err := source.CreateUnreplicated(j.t.Context(), "inherited", 1); err != nil {
+		j.t.Fatal(err)
+	}
+	j.write("heir.yaml", "streams: [{name: heir, source: prod, topics: [inherited], group-id: heir}]")
+	reviewed = j.stepsDigest("heir.yaml")
+	if err := source.Commit(j.t.Context(), "heir", "inherited", 0); err != nil {
+		j.t.Fatal(err)
+	}
+	j.proposeSteps("heir.yaml", reviewed).want(1, otherSteps)
+	viewer := j.in(j.t, "KASTELLAN_TOKEN="+enrol(j.t, filepath.Join(j.dir, "console/kastellan.yaml"), "heir-viewer", "viewer"))
+	j.proposeSteps("heir.yaml", viewer.stepsDigest("heir.yaml")).want(2, "stream heir")
 }
 
 func stepsThatChangeLate(j *job) {
@@ -86,24 +121,43 @@ func stepsThatChangeLate(j *job) {
 
 	// A console of an earlier release tells no digest, which mustn't pass for a match.
 	reviewed := j.stepsDigest("late.yaml")
-	j.proxied(func(w http.ResponseWriter, r *http.Request, console http.Handler) {
-		answer := httptest.NewRecorder()
-		r.Header.Del("Accept-Encoding")
-		console.ServeHTTP(answer, r)
-		maps.Copy(w.Header(), answer.Header())
-		w.WriteHeader(answer.Code)
-		must(w.Write(bytes.ReplaceAll(answer.Body.Bytes(), []byte(`"steps_digest"`), []byte(`"something_of"`))))
-	}).proposeSteps("late.yaml", reviewed).want(1, "can't check --steps-digest")
+	j.answeredWith(`"steps_digest"`, `"something_of"`).proposeSteps("late.yaml", reviewed).want(1, "can't check --steps-digest")
 
 	// A script's unset variable mustn't turn the check off.
-	request := must(http.NewRequestWithContext(j.t.Context(), http.MethodPost, j.console.url+api.Prefix+"/changes",
-		strings.NewReader(`{"spec": "late", "cluster": "dev", "reason": "A test", "steps_digest": ""}`)))
-	request.Header = http.Header{"Authorization": {"Bearer " + j.console.token}, "Content-Type": {"application/json"}}
-	response := must(http.DefaultClient.Do(request))
-	defer response.Body.Close()
-	if body := string(must(io.ReadAll(response.Body))); response.StatusCode/100 != 4 || !strings.Contains(body, "steps_digest") {
-		j.t.Errorf("an empty digest gets %d: %s", response.StatusCode, body)
+	for _, unset := range []string{`""`, "null"} {
+		request := must(http.NewRequestWithContext(j.t.Context(), http.MethodPost, j.console.url+api.Prefix+"/changes",
+			strings.NewReader(`{"spec": "late", "cluster": "dev", "reason": "A test", "steps_digest": `+unset+"}")))
+		request.Header = http.Header{"Authorization": {"Bearer " + j.console.token}, "Content-Type": {"application/json"}}
+		response := must(http.DefaultClient.Do(request))
+		body := string(must(io.ReadAll(response.Body)))
+		response.Body.Close()
+		if response.StatusCode/100 != 4 || !strings.Contains(body, "steps_digest") {
+			j.t.Errorf("the digest %s gets %d: %s", unset, response.StatusCode, body)
+		}
 	}
 	j.wantStored("late", 2, 1)
 	call[api.Change](j.t, j.console, http.MethodPost, "/changes", fmt.Sprintf(`{"spec": "late", "cluster": "dev", "reason": "A test", "steps_digest": %q}`, reviewed))
+}
+
+func TestOnKafkaAPipelineOpensNoTopicThatItsPlanLeftClosed(t *testing.T) {
+	t.Parallel()
+	broker, topic := kafkatest.Shared(t, kafkatest.OpenByDefault), kafkatest.Prefix()+"guarded"
+	j := newJobOn(t, fmt.Sprintf("listen: 127.0.0.1:0\nclusters: [{name: dev, approvals: 0, properties_file: %q}]", broker.PropertiesFile()))
+	other := []string{"--force", "--allow-principal", "User:other", "--operation", "Read", "--topic", topic}
+	broker.Run(t, kafkatest.ACLsTool, append(other, "--add")...)
+	const acl = "acls: [{resource-type: topic, mask: %s, principals: [User:guard], operations: [read]}]"
+	j.run("apply", j.propose("guarded", "dev", fmt.Sprintf(acl, topic)).Change.ID.String()).want(2)
+	j.write("guarded.yaml", fmt.Sprintf(acl, topic+"-later"))
+	reviewed := j.stepsDigest("guarded.yaml")
+
+	// The steps stay the same, but now remove the topic's last ACL.
+	broker.Run(t, kafkatest.ACLsTool, append(other, "--remove")...)
+	kafkatest.Await(t, func() error {
+		if j.stepsDigest("guarded.yaml") == reviewed {
+			return errors.New("the digest is the same")
+		}
+		return nil
+	})
+	j.proposeSteps("guarded.yaml", reviewed).want(1, otherSteps, "everyone")
+	j.proposeSteps("guarded.yaml", j.stepsDigest("guarded.yaml")).want(2, "Opened change")
 }

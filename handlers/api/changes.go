@@ -2,6 +2,8 @@ package api
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
 	"strconv"
 	"time"
 
@@ -43,6 +45,7 @@ type Emergency struct {
 type Change struct {
 	ChangeSummary
 	Steps          []Step            `json:"steps"`
+	StepsDigest    string            `json:"steps_digest" doc:"As that of a plan"`
 	Findings       kafka.Findings    `json:"findings"`
 	Events         []Event           `json:"events"`
 	Destroys       []string          `json:"destroys,omitempty" doc:"The topics and subjects that it deletes, which an apply must confirm"`
@@ -107,7 +110,7 @@ func stepsOf(p *plan.Plan) []Step {
 
 func changeOf(d changes.Detail) Change {
 	change := Change{
-		ChangeSummary: summaryOf(d.Change), Steps: stepsOf(d.Plan),
+		ChangeSummary: summaryOf(d.Change), Steps: stepsOf(d.Plan), StepsDigest: d.Plan.StepsDigest(),
 		Findings: orEmpty(d.Plan.Findings), Events: make([]Event, len(d.Events)),
 		FactsAt: d.Plan.FactsAt, FactsOutdated: d.Outdated, Destroys: d.Plan.ToConfirm(), LatestRevision: d.Latest, Lapsed: d.Lapsed,
 	}
@@ -190,22 +193,32 @@ func (a *API) getChange(ctx context.Context, actor service.Actor, in *idPath) (*
 	return a.changeAfter(ctx, actor, in.ID, nil)
 }
 
+// insistedDigest refuses null, which is what jq makes of an unset variable, and which huma takes for no value.
+type insistedDigest string
+
+func (d *insistedDigest) UnmarshalJSON(text []byte) error {
+	if string(text) == "null" {
+		return errors.New("steps_digest is null; give a plan's, or leave it out")
+	}
+	return json.Unmarshal(text, (*string)(d))
+}
+
 type proposeInput struct {
 	Body struct {
-		Spec        string   `json:"spec"`
-		Cluster     string   `json:"cluster"`
-		Reason      string   `json:"reason"`
-		Revision    int      `json:"revision,omitempty" minimum:"0" doc:"The latest by default"`
-		Release     bool     `json:"release,omitempty" doc:"Keep on the cluster what the spec owns and no longer declares"`
-		Recreate    []string `json:"recreate,omitempty" doc:"Topics with recreate: true to replace although their shape is right"`
-		Throttle    *int64   `json:"throttle,omitempty" doc:"Bytes a second for each broker while replicas are copied, or 0 for no limit"`
-		StepsDigest *string  `json:"steps_digest,omitempty" pattern:"^[0-9a-f]{64}$" doc:"That of an earlier plan. No change is opened if the steps would now be others"`
+		Spec        string         `json:"spec"`
+		Cluster     string         `json:"cluster"`
+		Reason      string         `json:"reason"`
+		Revision    int            `json:"revision,omitempty" minimum:"0" doc:"The latest by default"`
+		Release     bool           `json:"release,omitempty" doc:"Keep on the cluster what the spec owns and no longer declares"`
+		Recreate    []string       `json:"recreate,omitempty" doc:"Topics with recreate: true to replace although their shape is right"`
+		Throttle    *int64         `json:"throttle,omitempty" doc:"Bytes a second for each broker while replicas are copied, or 0 for no limit"`
+		StepsDigest insistedDigest `json:"steps_digest,omitempty" pattern:"^[0-9a-f]{64}$" doc:"That of an earlier plan. No change is opened if the steps would now be others"`
 	}
 }
 
 func (a *API) propose(ctx context.Context, actor service.Actor, in *proposeInput) (*answer[Change], error) {
 	id, err := a.Changes.Propose(ctx, actor, changes.Proposal{
-		Spec: in.Body.Spec, Revision: in.Body.Revision, Cluster: in.Body.Cluster, Reason: in.Body.Reason, StepsDigest: in.Body.StepsDigest,
+		Spec: in.Body.Spec, Revision: in.Body.Revision, Cluster: in.Body.Cluster, Reason: in.Body.Reason, StepsDigest: string(in.Body.StepsDigest),
 		Options: plan.Options{Release: in.Body.Release, Recreate: in.Body.Recreate, Throttle: in.Body.Throttle},
 	})
 	return a.changeAfter(ctx, actor, id, err)

@@ -74,11 +74,13 @@ func (p *proposing) propose(ctx context.Context, s *session) error {
 	if err != nil {
 		return err
 	}
-	switch earlier, err := p.earlierChange(ctx, s, planned); {
+	earlier, err := p.earlierChange(ctx, s, planned)
+	if err == nil {
+		err = p.mustBeReviewed(planned, earlier)
+	}
+	switch {
 	case err != nil:
 		return err
-	case earlier.State != store.StateApplying && p.hasUnseenSteps(planned):
-		return p.refuseUnseen(planned)
 	case earlier.ID != 0:
 		return p.show(ctx, s, earlier, false)
 	case planned.Blocked:
@@ -107,17 +109,19 @@ func (p *proposing) propose(ctx context.Context, s *session) error {
 	return p.show(ctx, s, change, true)
 }
 
-// hasUnseenSteps lets a plan with no steps pass, which is what a rerun finds after the apply.
-func (p *proposing) hasUnseenSteps(planned api.Plan) bool {
-	return p.stepsDigest != "" && (planned.StepsDigest == "" || !planned.Blocked && len(planned.Steps) > 0 && !strings.HasPrefix(planned.StepsDigest, p.stepsDigest))
-}
-
-func (p *proposing) refuseUnseen(planned api.Plan) error {
-	if planned.StepsDigest == "" {
+// mustBeReviewed checks --steps-digest. A plan with no steps passes, since a rerun finds that after the apply.
+func (p *proposing) mustBeReviewed(planned api.Plan, earlier api.Change) error {
+	switch {
+	case p.stepsDigest == "":
+	case planned.StepsDigest == "":
 		return errors.New("the console is of an earlier release, which can't check --steps-digest; nothing was stored")
+	case earlier.ID != 0 && !strings.HasPrefix(earlier.StepsDigest, p.stepsDigest):
+		return fmt.Errorf("change %d of this file is %s, but its steps are not those with the digest %s; run plan again, and have it reviewed", earlier.ID, earlier.State, p.stepsDigest)
+	case earlier.ID == 0 && !planned.Blocked && len(planned.Steps) > 0 && !strings.HasPrefix(planned.StepsDigest, p.stepsDigest):
+		return fmt.Errorf("these steps are not those with the digest %s, so nothing was stored: the file, the flags or the cluster have changed since that plan; "+
+			"run plan again, and have it reviewed", p.stepsDigest)
 	}
-	return fmt.Errorf("these steps are not those with the digest %s, so nothing was stored: the file, the flags or the cluster have changed since that plan; "+
-		"run plan again, and have it reviewed", p.stepsDigest)
+	return nil
 }
 
 // earlierChange finds the change that an earlier run opened, unless it is of no more use. It is zero if there is none.

@@ -105,8 +105,9 @@ func (p *Plan) Bind(revision string) {
 }
 
 // StepsDigest leaves out the revision, so it is the same for a text before and after it is saved.
+// In its place are the effects that Moved minds although they change no step.
 func (p *Plan) StepsDigest() string {
-	return digest(p.ClusterID, "", p.Steps)
+	return digest(p.ClusterID, fmt.Sprintf("%q %q", p.Opens, slices.Sorted(slices.Values(p.TakesOver))), p.Steps)
 }
 
 type planner struct {

@@ -23,7 +23,7 @@ type Proposal struct {
 	Reason   string
 	Options  plan.Options
 	// StepsDigest, if set, is what the plan's must be.
-	StepsDigest *string
+	StepsDigest string
 	// Also, if set, runs in the transaction that opens the change, whose audit entry it may add to.
 	Also func(*store.Tx, *store.Entry) error
 }
@@ -94,7 +94,7 @@ func (s *Service) Propose(ctx context.Context, actor service.Actor, proposal Pro
 		return 0, service.RecordRefusal(ctx, s.db, entry, err)
 	}
 	p := preview.Plan
-	if proposal.StepsDigest != nil && *proposal.StepsDigest != p.StepsDigest() {
+	if proposal.StepsDigest != "" && proposal.StepsDigest != p.StepsDigest() {
 		return 0, service.Errorf(service.Conflict, "the steps are no longer those that were planned, so no change was opened; plan again")
 	}
 	change := store.Change{
