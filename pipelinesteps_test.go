@@ -128,7 +128,10 @@ func stepsThatChangeLate(j *job) {
 		request := must(http.NewRequestWithContext(j.t.Context(), http.MethodPost, j.console.url+api.Prefix+"/changes",
 			strings.NewReader(`{"spec": "late", "cluster": "dev", "reason": "A test", "steps_digest": `+unset+"}")))
 		request.Header = http.Header{"Authorization": {"Bearer " + j.console.token}, "Content-Type": {"application/json"}}
-		response := must(http.DefaultClient.Do(request))
+		response, err := http.DefaultClient.Do(request)
+		if err != nil {
+			j.t.Fatal(err)
+		}
 		body := string(must(io.ReadAll(response.Body)))
 		response.Body.Close()
 		if response.StatusCode/100 != 4 || !strings.Contains(body, "steps_digest") {

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/chromedp/cdproto/input"
+	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 	"github.com/google/go-cmp/cmp"
@@ -193,6 +194,12 @@ func TestTheSearchBoxInChromium(t *testing.T) {
 	if got := b.evaluate("document.activeElement.value"); got != "a/" {
 		t.Errorf("a slash in another field gives %q", got)
 	}
+
+	// A page is interactive before its script has run.
+	must(chromedp.Call(b.ctx, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: `
+		if (location.hash == "#early") document.addEventListener("readystatechange", () => Object.assign(document.getElementById("finder"), {value: "shop reader"}).focus(), {once: true})`}))
+	b.open("/specs#early")
+	b.see("#suggestions", "shop.orders-reader")
 
 	b.withoutScripts()
 	b.open("/")
