@@ -107,15 +107,20 @@ func fetch(t *testing.T, address string) string {
 	return string(must(io.ReadAll(response.Body)))
 }
 
-func call[T any](t *testing.T, s *server, method, path, body string) T {
-	t.Helper()
+// ask gives the API's status and text, also of a refusal.
+func (s *server) ask(t *testing.T, method, path, body string) (int, []byte) {
 	request := must(http.NewRequestWithContext(t.Context(), method, s.url+api.Prefix+path, strings.NewReader(body)))
 	request.Header.Set("Authorization", "Bearer "+s.token)
 	response := must(http.DefaultClient.Do(request)) //nolint:bodyclose // It is closed on the next line.
 	defer response.Body.Close()
+	return response.StatusCode, must(io.ReadAll(response.Body))
+}
+
+func call[T any](t *testing.T, s *server, method, path, body string) T {
+	t.Helper()
 	var answer T
-	if text := must(io.ReadAll(response.Body)); response.StatusCode >= http.StatusBadRequest || response.StatusCode != http.StatusNoContent && json.Unmarshal(text, &answer) != nil {
-		t.Fatalf("%s %s: %s %s", method, path, response.Status, text)
+	if status, text := s.ask(t, method, path, body); status >= http.StatusBadRequest || status != http.StatusNoContent && json.Unmarshal(text, &answer) != nil {
+		t.Fatalf("%s %s: %d %s", method, path, status, text)
 	}
 	return answer
 }

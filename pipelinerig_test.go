@@ -69,6 +69,14 @@ func (j *job) in(t *testing.T, env ...string) *job {
 	return &other
 }
 
+// as is the job with the token of a new account.
+func (j *job) as(name, role string, flags ...string) *job {
+	token := enrol(j.t, filepath.Join(j.dir, "console/kastellan.yaml"), name, role, flags...)
+	other := j.in(j.t, "KASTELLAN_TOKEN="+token)
+	other.console = &server{url: j.console.url, token: token}
+	return other
+}
+
 func (j *job) write(name, text string) string {
 	j.t.Helper()
 	path := filepath.Join(j.dir, name)
@@ -172,6 +180,12 @@ func (j *job) review(verb string, change printed) {
 		body = fmt.Sprintf(`{"digest": %q}`, change.Digest)
 	}
 	call[api.Change](j.t, j.approver, http.MethodPost, "/changes/"+change.Change.ID.String()+"/"+verb, body)
+}
+
+func (j *job) grow(topic string, partitions int32) {
+	if err := j.fakes["dev"].Grow(j.t.Context(), topic, partitions); err != nil {
+		j.t.Error(err)
+	}
 }
 
 // stored counts the revisions and changes of a spec.

@@ -154,14 +154,7 @@ func revertedCommit(j *job) {
 }
 
 func anotherAccount(j *job) {
-	config := filepath.Join(j.dir, "console/kastellan.yaml")
-	as := func(name, role string) (*job, *server) {
-		token := enrol(j.t, config, name, role)
-		return j.in(j.t, "KASTELLAN_TOKEN="+token), &server{url: j.console.url, token: token}
-	}
-	former, _ := as("former", "editor")
-	pullRequest, _ := as("pull-request", "viewer")
-	_, admin := as("boss", "admin")
+	former, pullRequest, admin := j.as("former", "editor"), j.as("pull-request", "viewer"), j.as("boss", "admin").console
 	const text = "topics: [{name: handed}]"
 	j.write("handed.yaml", text)
 	pullRequest.run("plan", "handed.yaml", "--cluster", "prod").want(2, "+ topic handed", "It is planned as a new spec")
@@ -188,9 +181,7 @@ func waysToEnd(j *job) {
 	j.run("apply", j.propose("ends", "dev", "topics: [{name: ends-a}]").Change.ID.String()).want(2)
 	const grown = "topics: [{name: ends-a, partitions: 5}]"
 	stale := j.propose("ends", "dev", grown)
-	if err := j.fakes["dev"].Grow(j.t.Context(), "ends-a", 2); err != nil {
-		j.t.Fatal(err)
-	}
+	j.grow("ends-a", 2)
 	fresh := j.propose("ends", "dev", grown)
 	if fresh.Change.ID == stale.Change.ID || fresh.Revision != stale.Revision {
 		j.t.Errorf("after the cluster has moved: %+v, then %+v", stale, fresh)

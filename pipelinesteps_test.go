@@ -4,11 +4,10 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"net/http"
 	"net/http/httptest"
-	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -34,12 +33,6 @@ func (j *job) proposeSteps(file, digest string, more ...string) ran {
 	return j.run(append([]string{"propose", file, "--cluster", "dev", "--reason", "A test", "--steps-digest", digest}, more...)...)
 }
 
-func (j *job) grow(topic string, partitions int32) {
-	if err := j.fakes["dev"].Grow(j.t.Context(), topic, partitions); err != nil {
-		j.t.Error(err)
-	}
-}
-
 // answeredWith is the job with a text replaced in all that the console answers.
 func (j *job) answeredWith(text, replacement string) *job {
 	return j.proxied(func(w http.ResponseWriter, r *http.Request, console http.Handler) {
@@ -54,7 +47,7 @@ func (j *job) answeredWith(text, replacement string) *job {
 }
 
 func reviewedSteps(j *job) {
-	pullRequest := j.in(j.t, "KASTELLAN_TOKEN="+enrol(j.t, filepath.Join(j.dir, "console/kastellan.yaml"), "bound-viewer", "viewer"))
+	pullRequest := j.as("bound-viewer", "viewer")
 	j.write("bound.yaml", boundSpec)
 	reviewed := pullRequest.stepsDigest("bound.yaml")
 	pullRequest.run("plan", "bound.yaml", "--cluster", "dev").want(2, "Steps digest: "+reviewed+"\n")
@@ -79,7 +72,7 @@ func reviewedSteps(j *job) {
 }
 
 func reviewedStream(j *job) {
-	j = j.in(j.t, "KASTELLAN_TOKEN="+enrol(j.t, filepath.Join(j.dir, "console/kastellan.yaml"), "bound-copier", "editor", "--messages"))
+	j = j.as("bound-copier", "editor", "--messages")
 	const stream = "streams: [{name: bound-copy, source: prod, topics: [bound-b], start: %s}]"
 	j.write("copy.yaml", fmt.Sprintf(stream, "earliest"))
 	reviewed := j.stepsDigest("copy.yaml")
@@ -104,7 +97,7 @@ func reviewedStream(j *job) {
 		j.t.Fatal(err)
 	}
 	j.proposeSteps("heir.yaml", reviewed).want(1, otherSteps)
-	viewer := j.in(j.t, "KASTELLAN_TOKEN="+enrol(j.t, filepath.Join(j.dir, "console/kastellan.yaml"), "heir-viewer", "viewer"))
+	viewer := j.as("heir-viewer", "viewer")
 	j.proposeSteps("heir.yaml", viewer.stepsDigest("heir.yaml")).want(2, "stream heir")
 }
 
@@ -124,22 +117,14 @@ func stepsThatChangeLate(j *job) {
 	j.answeredWith(`"steps_digest"`, `"something_of"`).proposeSteps("late.yaml", reviewed).want(1, "can't check --steps-digest")
 
 	// A script's unset variable mustn't turn the check off.
+	const proposal = `{"spec": "late", "cluster": "dev", "reason": "A test", "steps_digest": %s}`
 	for _, unset := range []string{`""`, "null"} {
-		request := must(http.NewRequestWithContext(j.t.Context(), http.MethodPost, j.console.url+api.Prefix+"/changes",
-			strings.NewReader(`{"spec": "late", "cluster": "dev", "reason": "A test", "steps_digest": `+unset+"}")))
-		request.Header = http.Header{"Authorization": {"Bearer " + j.console.token}, "Content-Type": {"application/json"}}
-		response, err := http.DefaultClient.Do(request)
-		if err != nil {
-			j.t.Fatal(err)
-		}
-		body := string(must(io.ReadAll(response.Body)))
-		response.Body.Close()
-		if response.StatusCode/100 != 4 || !strings.Contains(body, "steps_digest") {
-			j.t.Errorf("the digest %s gets %d: %s", unset, response.StatusCode, body)
+		if status, text := j.console.ask(j.t, http.MethodPost, "/changes", fmt.Sprintf(proposal, unset)); status/100 != 4 || !bytes.Contains(text, []byte("steps_digest")) {
+			j.t.Errorf("the digest %s gets %d: %s", unset, status, text)
 		}
 	}
 	j.wantStored("late", 2, 1)
-	call[api.Change](j.t, j.console, http.MethodPost, "/changes", fmt.Sprintf(`{"spec": "late", "cluster": "dev", "reason": "A test", "steps_digest": %q}`, reviewed))
+	call[api.Change](j.t, j.console, http.MethodPost, "/changes", fmt.Sprintf(proposal, strconv.Quote(reviewed)))
 }
 
 func TestOnKafkaAPipelineOpensNoTopicThatItsPlanLeftClosed(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -156,10 +157,11 @@ func (b *browser) see(selector string, texts ...string) {
 }
 
 // seeOnReload is see for a part that the server leaves out if it takes too long, as it may on a busy machine.
-func (b *browser) seeOnReload(selector, text string) {
+func (b *browser) seeOnReload(selector string, texts ...string) {
 	b.t.Helper()
-	b.await(fmt.Sprintf("%q in %s", text, selector), func() bool {
-		seen := strings.Contains(b.text(selector), text)
+	b.await(fmt.Sprintf("%q in %s", texts, selector), func() bool {
+		shown := b.text(selector)
+		seen := !slices.ContainsFunc(texts, func(text string) bool { return !strings.Contains(shown, text) })
 		if !seen {
 			// A reload that meets the page's own fails, and the next is soon enough.
 			_ = chromedp.Do(b.ctx, chromedp.Reload())

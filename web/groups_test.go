@@ -168,15 +168,13 @@ func TestAGroupIsResetDeletedAndBroughtBackInTheBrowser(t *testing.T) {
 		b.see("#state", "Applied")
 	}
 	approve(1)
-	b.seeOnReload("#held", "has 1 member")
-	b.see("#held", "keeps its approvals")
+	b.seeOnReload("#held", "has 1 member", "keeps its approvals")
 	b.see(".page-head", "On hold")
 	b.inspect("group-held")
 	leave()
 	s.check(fake.Commit(t.Context(), group, "orders", 9))
 	b.follow("#held a")
-	b.seeOnReload("#offset-diff", "partition 0 offset 9 lag 1 partition 0 offset 4")
-	b.see("#offset-diff", "prod now")
+	b.seeOnReload("#offset-diff", "partition 0 offset 9 lag 1 partition 0 offset 4", "prod now")
 	applied(1)
 	b.see("main", "Before the apply", "It skips 0 records, and reads 5 again")
 

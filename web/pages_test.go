@@ -109,8 +109,7 @@ func TestEveryPageOfTheDemo(t *testing.T) {
 		b.open(page[1])
 		b.see("main", page[2])
 		if page[0] == "failover" {
-			b.seeOnReload("#schema-ids", "The same")
-			b.see("#schema-ids", "storefront.page-views")
+			b.seeOnReload("#schema-ids", "The same", "storefront.page-views")
 			b.see("#concerns", "Schema Registry of stage")
 		}
 		if page[0] == "audit" {

@@ -53,8 +53,7 @@ func TestAnAdminMendsAWebhook(t *testing.T) {
 
 	b.withoutScripts()
 	b.follow(".webhook button")
-	b.seeOnReload("main", "Given up after 1 attempt")
-	b.see("main", "Failing")
+	b.seeOnReload("main", "Given up after 1 attempt", "Failing")
 	b.click(".delivery[data-state=waiting] summary")
 	b.see(".delivery pre", `"event": "change.review_requested"`)
 	b.inspect("webhooks-failing")
